@@ -1,0 +1,1 @@
+"""The catalog, the file store, the indexes, search and quality measures."""

@@ -1,0 +1,1 @@
+"""Readers, pose, sampling, rendering and descriptors: arrays in, arrays out."""

@@ -1,0 +1,21 @@
+"""The value that readers produce and everything else consumes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """A triangle surface, which may be open, non-manifold, unwelded or badly wound.
+
+    Attributes:
+        vertices: (n, 3) C-contiguous, finite, and each used by a face.
+        faces: (m, 3) C-contiguous indices into `vertices`.
+        units: "mm" where the file or the caller declared a unit, else None.
+    """
+
+    vertices: NDArray[np.float64]
+    faces: NDArray[np.int32]
+    units: str | None = None

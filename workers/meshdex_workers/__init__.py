@@ -1,0 +1,1 @@
+"""The ingestion step, the processes that run it, and evaluation jobs."""
