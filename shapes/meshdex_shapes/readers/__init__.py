@@ -1,0 +1,64 @@
+"""Model files in, meshes out. NumPy, Numba and each reader are imported on first use."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers.formats import millimetres_per
+from meshdex_shapes.readers.signatures import format_of
+
+if TYPE_CHECKING:
+    from meshdex_shapes.mesh import Mesh
+    from meshdex_shapes.readers.scene import Scene
+
+__all__ = ["read_bodies", "read_model"]
+
+
+def read_model(name: str, content: bytes, units: str | None = None) -> Mesh:
+    """The file's whole scene as one mesh. No other file and no URL is opened.
+
+    `units` applies where the format declares none. Raises MeshError, naming file and cause.
+    """
+    millimetres = millimetres_per(units)
+    with _refusals_naming(name):
+        return _scene(name, content).flattened(millimetres)
+
+
+def read_bodies(name: str, content: bytes, units: str | None = None) -> list[Mesh]:
+    """The scene's distinct objects; one mesh for a format that has no scene structure."""
+    millimetres = millimetres_per(units)
+    with _refusals_naming(name):
+        return _scene(name, content).bodies(millimetres)
+
+
+def _scene(name: str, content: bytes) -> Scene:
+    limits.check_count(len(content), limits.MAX_FILE_BYTES, "bytes")
+    content = bytes(content)
+    file_format = format_of(name, content)
+    try:
+        return importlib.import_module(file_format.module).read(content)
+    except ModuleNotFoundError as error:
+        if file_format.extra is None:
+            raise
+        raise MeshError(
+            f"reading it needs an extra: pip install 'meshdex[{file_format.extra}]'"
+        ) from error
+
+
+@contextmanager
+def _refusals_naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MeshError as error:
+        raise MeshError(f"{name}: {error}") from error
+    except MemoryError as error:
+        raise MeshError(f"{name}: too large for the memory that is available") from error
+    except Exception as error:
+        # Any field of a structured file can be absent or of the wrong type, and each
+        # library has errors of its own.
+        raise MeshError(f"{name}: is damaged ({type(error).__name__}: {error})") from error

@@ -1,0 +1,101 @@
+"""The table of formats and units. It imports no parser, so that clients start quickly."""
+
+from dataclasses import dataclass
+
+from meshdex_shapes.errors import InputError
+from meshdex_shapes.readers.gltf_buffers import self_contained
+
+__all__ = [
+    "FORMATS",
+    "UNITS",
+    "UNSUPPORTED",
+    "Format",
+    "millimetres_per",
+    "reader_version",
+    "self_contained",
+    "suffix_of",
+]
+
+
+@dataclass(frozen=True)
+class Format:
+    """One reader.
+
+    Attributes:
+        module: has `read(content: bytes) -> Scene`.
+        version: raised whenever the reader's result for some file changes.
+        extra: the optional dependency group that the reader needs.
+    """
+
+    module: str
+    version: int = 1
+    extra: str | None = None
+
+
+_GLTF = Format("meshdex_shapes.readers.gltf")
+_STEP = Format("meshdex_shapes.readers.step", extra="step")
+_VRML = Format("meshdex_shapes.readers.vrml")
+
+FORMATS: dict[str, Format] = {
+    ".stl": Format("meshdex_shapes.readers.stl"),
+    ".obj": Format("meshdex_shapes.readers.obj"),
+    ".off": Format("meshdex_shapes.readers.off"),
+    ".ply": Format("meshdex_shapes.readers.ply"),
+    ".gltf": _GLTF,
+    ".glb": _GLTF,
+    ".3mf": Format("meshdex_shapes.readers.three_mf"),
+    ".dae": Format("meshdex_shapes.readers.collada"),
+    ".step": _STEP,
+    ".stp": _STEP,
+    ".fbx": Format("meshdex_shapes.readers.fbx", extra="fbx"),
+    ".wrl": _VRML,
+    ".vrml": _VRML,
+    ".wrz": _VRML,
+}
+
+_EXPORTS = {
+    "STEP or STL": ".sldprt .sldasm .ipt .iam .iges .igs .f3d .f3z .catpart .catproduct .prt .par "
+    ".psm .x_t .x_b .sat .sab .jt .3dm .3dxml .fcstd .brep .dwg .dxf .123dx .shapr .scdoc .stpz",
+    "glTF or OBJ": ".blend .max .3ds .c4d .ma .mb .lwo .ztl .usd .usda .usdc .usdz .abc .x3d "
+    ".x3db .x3dv .ifc .rvt .drc",
+    "COLLADA or STL": ".skp .kmz",
+    "STL or 3MF": ".scad .amf",
+    "a meshed PLY or OBJ": ".e57 .las .laz .pcd .vtk .vtp",
+}
+UNSUPPORTED: dict[str, str] = {
+    suffix: export for export, suffixes in _EXPORTS.items() for suffix in suffixes.split()
+}
+
+_UNIT_NAMES = {
+    0.001: "um µm micron microns micrometre micrometres micrometer micrometers",
+    1.0: "mm millimetre millimetres millimeter millimeters",
+    10.0: "cm centimetre centimetres centimeter centimeters",
+    1000.0: "m metre metres meter meters",
+    25.4: "in inch inches",
+    304.8: "ft foot feet",
+}
+UNITS: dict[str, float] = {  # name -> millimetres
+    name: length for length, names in _UNIT_NAMES.items() for name in names.split()
+}
+
+
+def suffix_of(name: str) -> str:
+    """The lower-case suffix with its dot, or "" where there is none."""
+    _, dot, suffix = name.rpartition("/")[2].rpartition(".")
+    return dot + suffix.lower() if dot else ""
+
+
+def reader_version(name: str) -> int:
+    """The version of the reader for a file of this name, or 0 where there is none."""
+    file_format = FORMATS.get(suffix_of(name))
+    return file_format.version if file_format else 0
+
+
+def millimetres_per(units: str | None) -> float | None:
+    """The length of a named unit; None for no unit."""
+    if not units:
+        return None
+    length = UNITS.get(str(units).strip().lower())
+    if length is None:
+        raise InputError(f"unknown units {units!r}: use mm, cm, m, in, ft or um")
+    return length

@@ -1,0 +1,197 @@
+"""What every reader returns: surfaces, and the transforms that place copies of them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.validation import adopted, checked_indices
+
+Key = TypeVar("Key", bound=Hashable)
+Transforms = NDArray[np.float64]  # (4, 4) or (k, 4, 4), acting on column vectors
+
+IDENTITY = np.eye(4)
+IDENTITY.flags.writeable = False
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Writable, C-contiguous (n, 3) vertices and (m, 3) faces, not yet validated."""
+
+    vertices: NDArray[np.float64]
+    faces: NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Node(Generic[Key]):
+    """A scene graph's node: its own surface, and other nodes with their transforms."""
+
+    surface: Surface | None = None
+    children: Sequence[tuple[Key, Transforms]] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A file's content. Validation works in place, so a scene gives its meshes once.
+
+    Attributes:
+        placements: each surface with its (k, 4, 4) transforms, or with IDENTITY itself.
+        millimetres: the length of the file's unit, where it declares one.
+    """
+
+    placements: Sequence[tuple[Surface, Transforms]]
+    millimetres: float | None = None
+
+    def flattened(self, assumed_millimetres: float | None) -> Mesh:
+        """Every copy of every surface, as one mesh."""
+        whole = merged([_placed(*placement) for placement in self.placements])
+        return adopted(whole.vertices, whole.faces, self.millimetres or assumed_millimetres)
+
+    def bodies(self, assumed_millimetres: float | None) -> list[Mesh]:
+        """Each surface that has an area, once for each scale at which it is placed."""
+        meshes = []
+        refusal = MeshError("is empty: it holds no faces or triangles")
+        for surface, transforms in self.placements:
+            for transform in _one_per_scale(transforms):
+                body = _placed(surface, transform)
+                try:
+                    unit = self.millimetres or assumed_millimetres
+                    meshes.append(adopted(body.vertices, body.faces, unit))
+                except MeshError as error:
+                    refusal = error
+        if not meshes:
+            raise refusal
+        return meshes
+
+
+def single(
+    vertices: NDArray[np.float64], faces: NDArray[np.int32], millimetres: float | None = None
+) -> Scene:
+    """The scene of a format that holds one surface."""
+    return Scene([(Surface(vertices, faces), IDENTITY)], millimetres)
+
+
+def surface_of(vertices: NDArray, faces: NDArray) -> Surface:
+    """A surface from arrays of any numeric type, holding only the vertices that it uses.
+
+    Unused vertices would otherwise be copied for each instance, unbounded by any limit.
+    """
+    if faces.size % 3:
+        raise MeshError("is damaged: a list of triangles ends in the middle of one")
+    indices = checked_indices(faces, len(vertices)).reshape(-1, 3)
+    if 0 < indices.size < len(vertices):
+        used, inverse = np.unique(indices, return_inverse=True)
+        vertices, indices = vertices[used], inverse.astype(np.int32).reshape(-1, 3)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        points = np.require(vertices, np.float64, "CAW")
+    return Surface(points, np.require(indices, requirements="CAW"))
+
+
+def merged(surfaces: Sequence[Surface]) -> Surface:
+    """Several surfaces as one."""
+    if len(surfaces) == 1:
+        return surfaces[0]
+    # Bare points are kept only to explain a refusal.
+    surfaces = [surface for surface in surfaces if len(surface.faces)] or surfaces[:1]
+    vertices = np.concatenate([np.empty((0, 3)), *(surface.vertices for surface in surfaces)])
+    faces = np.empty((sum(len(surface.faces) for surface in surfaces), 3), np.int32)
+    first_face = first_vertex = 0
+    for surface in surfaces:
+        np.add(surface.faces, first_vertex, out=faces[first_face:][: len(surface.faces)])
+        first_face += len(surface.faces)
+        first_vertex += len(surface.vertices)
+    return Surface(vertices, faces)
+
+
+def from_graph(
+    root: Key, describe: Callable[[Key], Node[Key]], millimetres: float | None = None
+) -> Scene:
+    """The scene below `root`. Each node is described once, however often it is used.
+
+    Copies are counted before any is made, since a few lines can ask for billions.
+    """
+    nodes = _parents_first(root, describe)
+    _check_copies(root, nodes)
+    arriving = {root: [IDENTITY[None]]}
+    placements = []
+    with np.errstate(over="ignore", invalid="ignore"):
+        for key, node in nodes.items():
+            transforms = np.concatenate(arriving.pop(key))
+            if node.surface is not None:
+                # Copies of bare points would be made only to be dropped.
+                placements.append((node.surface, transforms[: None if _size(node) else 1]))
+            for child, local in node.children:
+                product = transforms[:, None] @ local.reshape(-1, 4, 4)
+                arriving.setdefault(child, []).append(product.reshape(-1, 4, 4))
+    return Scene(placements, millimetres)
+
+
+def _size(node: Node) -> int:
+    return 0 if node.surface is None else len(node.surface.faces)
+
+
+def _parents_first(root: Key, describe: Callable[[Key], Node[Key]]) -> dict[Key, Node[Key]]:
+    finished: dict[Key, Node[Key]] = {}
+    ancestors: set[Key] = set()
+    triangles = 0
+
+    def visit(key: Key) -> None:
+        nonlocal triangles
+        if key in ancestors:
+            raise MeshError("is damaged: its scene has a cycle (a part contains itself)")
+        if key in finished:
+            return
+        limits.check_count(len(ancestors), limits.MAX_NESTING, "levels of nesting")
+        node = describe(key)
+        triangles += _size(node)
+        limits.check_count(triangles, limits.MAX_TRIANGLES, "triangles")
+        ancestors.add(key)
+        for child, _ in reversed(node.children):  # so that the result is in the file's order
+            visit(child)
+        ancestors.remove(key)
+        finished[key] = node
+
+    visit(root)
+    return dict(reversed(finished.items()))
+
+
+def _check_copies(root: Key, nodes: dict[Key, Node[Key]]) -> None:
+    copies = dict.fromkeys(nodes, 0) | {root: 1}
+    for key, node in nodes.items():
+        for child, local in node.children:
+            copies[child] += copies[key] * (local.size // 16)
+        limits.check_count(copies[key], limits.MAX_INSTANCES, "instances")
+    limits.check_count(sum(copies.values()), limits.MAX_INSTANCES, "instances")
+    triangles = sum(copies[key] * _size(node) for key, node in nodes.items())
+    limits.check_count(triangles, limits.MAX_TRIANGLES, "triangles, counting instances")
+
+
+def _placed(surface: Surface, transforms: Transforms) -> Surface:
+    if transforms is IDENTITY:
+        return surface
+    linear = transforms[:, :3, :3]
+    with np.errstate(over="ignore", invalid="ignore"):
+        vertices = surface.vertices @ linear.transpose(0, 2, 1)
+        vertices += transforms[:, None, :3, 3]
+        mirrored = np.linalg.det(linear) < 0
+    offsets = np.arange(len(transforms), dtype=np.int32) * len(surface.vertices)
+    faces = surface.faces + offsets[:, None, None]
+    faces[mirrored] = faces[mirrored, :, ::-1]  # keeps the outside outside
+    return Surface(vertices.reshape(-1, 3), faces.reshape(-1, 3))
+
+
+def _one_per_scale(transforms: Transforms) -> list[Transforms]:
+    if len(transforms) == 1 or transforms is IDENTITY:
+        return [transforms]
+    linear = transforms[:, :3, :3]
+    with np.errstate(all="ignore"):
+        metrics = (linear.transpose(0, 2, 1) @ linear).reshape(-1, 9)  # blind to turns and mirrors
+        size = metrics.max(axis=1, keepdims=True)
+        rounded = np.hstack([metrics / size, np.log(size)]).round(3) + 0.0
+    firsts = np.unique(rounded, axis=0, return_index=True)[1]
+    return [transforms[first : first + 1] for first in np.sort(firsts)]

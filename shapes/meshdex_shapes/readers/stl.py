@@ -1,0 +1,152 @@
+"""STL, binary and ASCII. Corners are not welded: nothing downstream needs them to be."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.jit import kernel
+from meshdex_shapes.readers.polygons import triangulated
+from meshdex_shapes.readers.scene import Scene, single
+from meshdex_shapes.readers.text import (
+    LOWER_CASE,
+    Text,
+    as_array,
+    as_utf8,
+    fault_at,
+    number,
+    peek,
+    skip_space,
+    word_end,
+)
+
+_HEADER_BYTES = 84
+_RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("attribute", "<u2")])
+_SAMPLE_BYTES = 1024
+_ASCII_FACET = re.compile(rb"facet\s+normal|outer\s+loop|end\s*solid", re.I)
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08]")
+
+# The scan knows a keyword by its length and its last seven letters, packed into one integer.
+_VERTEX, _LOOP, _ENDLOOP, _SOLID, _END, _ENDSOLID, _FACET = (
+    len(word) << 56 | int.from_bytes(word[-7:], "big")
+    for word in (b"vertex", b"loop", b"endloop", b"solid", b"end", b"endsolid", b"facet")
+)
+
+
+def read(content: bytes) -> Scene:
+    declared = int.from_bytes(content[80:_HEADER_BYTES], "little")
+    if len(content) != _HEADER_BYTES + declared * _RECORD.itemsize and _is_ascii(content):
+        return _read_ascii(as_utf8(content))
+    count = _triangle_count(content, declared)
+    vertices = np.empty((3 * count, 3))
+    _widen(np.frombuffer(content, _RECORD, count, _HEADER_BYTES), vertices.reshape(-1))
+    return single(vertices, np.arange(3 * count, dtype=np.int32).reshape(-1, 3))
+
+
+def _is_ascii(content: bytes) -> bool:
+    """Binary files often start with "solid" too, but soon have bytes that no text has."""
+    sample = as_utf8(content[:_SAMPLE_BYTES]).rstrip(b"\0")
+    if _ASCII_FACET.search(sample, 80):
+        return True
+    return not _CONTROL_BYTE.search(sample) and (b"solid" in sample.lower() or len(sample) > 84)
+
+
+def _triangle_count(content: bytes, declared: int) -> int:
+    if len(content) < _HEADER_BYTES:
+        raise MeshError(f"is cut short (truncated): {len(content)} bytes are too few for an STL")
+    present, spare = divmod(len(content) - _HEADER_BYTES, _RECORD.itemsize)
+    if declared > present:
+        raise MeshError(
+            f"is cut short (truncated), or is no STL: it declares {declared:,} triangles "
+            f"and holds {present:,}"
+        )
+    if declared == 0 and spare > 2:
+        raise MeshError("is cut short (truncated), or is no STL: it ends inside a triangle")
+    count = present if declared == 0 or _goes_on(content, declared, spare) else declared
+    limits.check_count(count, limits.MAX_TRIANGLES, "triangles")
+    return count
+
+
+def _goes_on(content: bytes, declared: int, spare: int) -> bool:
+    """Whether more triangles, rather than padding or a note, follow the declared ones."""
+    start = _HEADER_BYTES + declared * _RECORD.itemsize
+    if spare or start == len(content):
+        return False
+    rest = np.frombuffer(content, _RECORD, offset=start)[:1000]
+    with np.errstate(all="ignore"):
+        lengths = np.linalg.norm(rest["normal"], axis=1)
+        is_unit_or_unset = (abs(lengths - 1) < 1e-3) | (lengths == 0)
+    return bool(is_unit_or_unset.all() and rest["corners"].any())
+
+
+def _read_ascii(content: bytes) -> Scene:
+    text = as_array(content)
+    room = len(content) // 40  # corners, in all but the tersest files
+    while True:
+        vertices, sizes = np.empty((room, 3)), np.empty(room, np.int32)
+        at, corner_count, facet_count, closed = _scan(text, vertices.reshape(-1), sizes)
+        if at < len(content):
+            raise fault_at(content, at, "a vertex of three numbers")
+        if not closed and (corner_count or b"solid" in content[:_SAMPLE_BYTES].lower()):
+            raise MeshError("is cut short (truncated): it ends before 'endsolid'")
+        limits.check_count(corner_count // 3, limits.MAX_TRIANGLES, "triangles")
+        if corner_count <= room:
+            break
+        room = corner_count
+    if corner_count == 0:
+        raise MeshError("has no facets: it is an empty solid with no triangles, or no STL at all")
+    vertices = vertices[:corner_count]
+    corners = np.arange(corner_count, dtype=np.int32)
+    return single(vertices, triangulated(vertices, corners, sizes[:facet_count]))
+
+
+@kernel
+def _widen(records: NDArray, xyz: NDArray[np.float64]) -> None:
+    for triangle in range(len(records)):
+        corners = records[triangle].corners
+        for slot in range(9):
+            xyz[9 * triangle + slot] = corners[slot]
+
+
+@kernel
+def _scan(text: Text, xyz: NDArray[np.float64], sizes: NDArray[np.int32]) -> tuple[int, ...]:
+    """Read word by word, since a few writers put a whole facet on one line.
+
+    Returns the position reached, the counts of corners and facets, and whether the last solid
+    was closed. Corners that do not fit are counted only.
+    """
+    corner_count = facet_count = loop_start = closed = 0
+    in_loop = False  # elsewhere "vertex" is part of a solid's name
+    previous = 0
+    at = skip_space(text, np.int64(0))  # type: ignore[arg-type]
+    while at < len(text):
+        end = word_end(text, at)
+        word = 0
+        if end - at <= 8 and peek(text, at) > ord("9"):
+            for letter in range(max(at, end - 7), end):
+                word = word << 8 | peek(text, letter) | LOWER_CASE
+            word |= (end - at) << 56
+        at = skip_space(text, end)
+        if word == _VERTEX and in_loop:
+            for slot in range(3 * corner_count, 3 * corner_count + 3):
+                value, end = number(text, at)
+                if end == at:
+                    return min(at, len(text) - 1), corner_count, facet_count, 0
+                if slot < len(xyz):
+                    xyz[np.uint64(slot)] = value
+                at = skip_space(text, end)
+            corner_count += 1
+            closed = 0
+        elif word in (_LOOP, _ENDLOOP, _FACET, _ENDSOLID, _SOLID):
+            if corner_count > loop_start:
+                if facet_count < len(sizes):
+                    sizes[facet_count] = corner_count - loop_start
+                facet_count += 1
+                loop_start = corner_count
+            in_loop = word == _LOOP and previous != _END
+            if word == _ENDSOLID or (word == _SOLID and previous == _END):
+                closed = 1
+        previous = word
+    return at, corner_count, facet_count, closed
