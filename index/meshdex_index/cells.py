@@ -1,0 +1,88 @@
+"""Decides which columns of a table hold numbers or truth values, without damaging codes."""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from meshdex_index.tables import Table
+
+Value = str | int | float | bool
+
+_TRUTH = {"true": True, "false": False}
+_NO_VALUE = re.compile(r"n/?a|nan|null|none|[-–?]|#[a-z/0]+[!?]?", re.IGNORECASE)
+_EXACT_DIGITS = 15
+# By decimal mark. No leading zero, and an exponent needs its sign: 007 and 12E3 are codes.
+_NUMBER = {
+    mark: re.compile(
+        rf"(?P<sign>-?)(?P<whole>0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{grouping}\xa0\u202f]\d{{3}})+)"
+        rf"(?:[{mark}](?P<fraction>\d+))?(?P<exponent>[eE][-+]\d{{1,3}})?",
+        re.ASCII,
+    )
+    for mark, grouping in ((".", ","), (",", "."))
+}
+
+
+@dataclass(frozen=True)
+class ColumnTypes:
+    """The decimal mark of each column of numbers, and the columns of truth values."""
+
+    decimal_marks: dict[str, str]
+    truths: frozenset[str]
+
+    def value(self, column: str, cell: str) -> Value:
+        if column in self.truths:
+            return _TRUTH.get(cell.lower(), cell)
+        mark = self.decimal_marks.get(column)
+        number = _number(cell, mark) if mark else None
+        return cell if number is None else number
+
+
+def column_types(table: Table, columns: Collection[str]) -> ColumnTypes:
+    """Reads the table once. A column is converted only if no cell in it would be damaged."""
+    marks = {column: {".", ","} for column in columns}
+    ambiguous: set[str] = set()
+    truths = set(columns)
+    for row in table.rows():
+        for column, cell in row.cells.items():
+            still_open = marks.get(column) or column in truths
+            if row.problem or not still_open or _NO_VALUE.fullmatch(cell):
+                continue
+            if cell.lower() not in _TRUTH:
+                truths.discard(column)
+            readings = {mark: _number(cell, mark) for mark in marks[column]}
+            marks[column] = {mark for mark, number in readings.items() if number is not None}
+            if len(set(readings.values())) > 1:
+                ambiguous.add(column)
+
+    # 1.234 reads both ways: other columns may settle it, and commas between cells do.
+    evident = {mark for found in marks.values() if len(found) == 1 for mark in found}
+    usual = {"."} if table.separator == "," else evident
+    settled = {
+        column: found & usual if len(found) > 1 and column in ambiguous else found
+        for column, found in marks.items()
+    }
+    return ColumnTypes(
+        {
+            column: max(found)
+            for column, found in settled.items()
+            if len(found) == 1 or (found and column not in ambiguous)
+        },
+        frozenset(truths),
+    )
+
+
+def _number(cell: str, mark: str) -> int | float | None:
+    parts = _NUMBER[mark].fullmatch(cell)
+    if parts is None:
+        return None
+    whole = re.sub(r"\D", "", parts["whole"])
+    fraction, exponent = parts["fraction"] or "", parts["exponent"] or ""
+    if len(whole) > _EXACT_DIGITS:
+        return None
+    if not fraction and not exponent:
+        return int(parts["sign"] + whole)
+    if len(fraction) > 1 and fraction.endswith("0") and not exponent:
+        return None  # Revision 1.10 is not revision 1.1.
+    number = float(f"{parts['sign']}{whole}.{fraction}{exponent}")
+    return number if math.isfinite(number) else None

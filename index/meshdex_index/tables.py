@@ -1,0 +1,169 @@
+"""Reads tables as spreadsheets save them, for manifests and label files.
+
+Errors name the line and the cause; the caller adds the file's name.
+"""
+
+import csv
+import re
+import tempfile
+import unicodedata
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import IO
+
+import webencodings
+
+from meshdex_shapes.errors import InputError
+
+MAX_TABLE_BYTES = 4 << 30
+MAX_LINE_CHARACTERS = 1 << 20
+HEADER_SEARCH_LINES = 50
+
+_SEPARATORS = "\t;,|"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_SAVE_AS = "save it as CSV UTF-8, or as UTF-8 text"
+
+
+@contextmanager
+def open_text(stream: IO[bytes]) -> Iterator[IO[str]]:
+    """The stream's text, in a temporary file that can be read many times.
+
+    It is UTF-8 unless a byte-order mark says UTF-16. Line ends are left as they are.
+    """
+    decoder = webencodings.IncrementalDecoder("utf-8", errors="strict")
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
+        line, size, finished = 1, 0, False
+        while not finished:
+            chunk = stream.read(1 << 20)
+            size, finished = size + len(chunk), not chunk
+            if size > MAX_TABLE_BYTES:
+                raise InputError(f"larger than the limit of {MAX_TABLE_BYTES >> 30} GiB: split it")
+            try:
+                piece = decoder.decode(chunk, final=finished)
+            except UnicodeDecodeError as error:
+                line += error.object[: error.start].count(b"\n")
+                raise InputError(f"line {line} is not UTF-8 text: {_SAVE_AS}") from None
+            if "\0" in piece:
+                line += piece[: piece.index("\0")].count("\n")
+                raise InputError(f"line {line} holds a NUL character: {_SAVE_AS}")
+            line += piece.count("\n")
+            text.write(piece)
+        yield text
+
+
+def read_lines(text: IO[str]) -> Iterator[str]:
+    """The lines of a text from its start, each within the limit on length."""
+    text.seek(0)
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise InputError(f"line {number} is longer than {MAX_LINE_CHARACTERS:,} characters")
+        yield line
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row that is not blank.
+
+    Attributes:
+        line: where it starts in the file, from 1.
+        cells: its filled cells by column name, without padding and in NFC.
+        problem: why the cells cannot be trusted, if so.
+    """
+
+    line: int
+    cells: dict[str, str]
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows below `header_line`. Column names are in lower case."""
+
+    text: IO[str]
+    separator: str
+    header_line: int
+    columns: tuple[str, ...]
+
+    def rows(self) -> Iterator[Row]:
+        """Streams the rows. Each call starts again from the first."""
+        lines = islice(read_lines(self.text), self.header_line, None)
+        # Without `strict`, one stray quotation mark swallows the rows after it.
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        line = self.header_line + 1
+        try:
+            for record in reader:
+                cells = _tidy(record)
+                if cells and not self._repeats_header(cells):
+                    yield self._row(line, cells)
+                line = self.header_line + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"line {line} has a quotation mark that does not enclose a whole cell ({error})"
+            ) from None
+
+    def _repeats_header(self, cells: list[str]) -> bool:
+        return len(cells) > 1 and all(
+            cell.lower() == name for cell, name in zip(cells, self.columns, strict=False)
+        )
+
+    def _row(self, line: int, cells: list[str]) -> Row:
+        filled = {name: cell for name, cell in zip(self.columns, cells, strict=False) if cell}
+        if len(cells) <= len(self.columns):
+            return Row(line, filled)
+        return Row(
+            line,
+            filled,
+            f"line {line} has {len(cells)} cells for {len(self.columns)} columns: "
+            f"put a value that holds {self.separator!r} in quotation marks",
+        )
+
+
+def find_table(text: IO[str], *required: Collection[str]) -> Table | None:
+    """The table under the first line that has a column name from each set of `required`."""
+    for number, separator, cells in _opening_rows(text):
+        names = [cell.lower() for cell in cells]
+        if all(any(name in choices for name in names) for choices in required):
+            for name in names:
+                if name and names.count(name) > 1:
+                    raise InputError(f"line {number} names the column {name!r} twice")
+            columns = tuple(name or f"column {at}" for at, name in enumerate(names, 1))
+            return Table(text, separator, number, columns)
+    return None
+
+
+def find_bare_table(text: IO[str], columns: tuple[str, ...]) -> Table | None:
+    """The table with no header, from the first line that fills exactly these columns."""
+    rows = [
+        (number, separator)
+        for number, separator, cells in _opening_rows(text)
+        if len(cells) == len(columns) and all(cells)
+    ]
+    if not rows:
+        return None
+    separator = max(_SEPARATORS, key=lambda choice: sum(used == choice for _, used in rows))
+    first = next(number for number, used in rows if used == separator)
+    return Table(text, separator, first - 1, columns)
+
+
+def _opening_rows(text: IO[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each of the first lines as (number, separator, cells), for each possible separator."""
+    separators = _SEPARATORS
+    for number, line in enumerate(list(islice(read_lines(text), HEADER_SEARCH_LINES)), 1):
+        if declared := _SEPARATOR_LINE.fullmatch(line):
+            separators = declared[1]
+            continue
+        for separator in separators:
+            try:
+                record = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            except (csv.Error, ValueError) as error:
+                raise InputError(f"line {number} cannot be split into cells ({error})") from None
+            yield number, separator, _tidy(record)
+
+
+def _tidy(record: list[str]) -> list[str]:
+    cells = [unicodedata.normalize("NFC", cell.strip()) for cell in record]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

@@ -1,0 +1,85 @@
+"""What a file's name says about it, and how names become ids."""
+
+import re
+import unicodedata
+from enum import Enum, auto
+
+from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, suffix_of
+
+
+class Role(Enum):
+    MODEL = auto()
+    ZIP = auto()
+    TAR = auto()
+    MANIFEST = auto()
+    BUFFER = auto()
+    UNSUPPORTED = auto()
+    OTHER = auto()
+
+
+ARCHIVES = (Role.ZIP, Role.TAR)
+
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_ENDINGS = {
+    Role.ZIP: (".zip",),
+    Role.TAR: (".tar", ".tgz", ".tbz2", ".txz", ".tzst", *(f".tar{end}" for end in _COMPRESSED)),
+    Role.MANIFEST: (".csv", ".tsv", ".jsonl", ".ndjson"),
+    Role.BUFFER: (".bin", ".glbin", ".glbuf"),
+}
+_CLUTTER_NAMES = {".git", ".hg", ".svn", "__MACOSX", "@eaDir", "$RECYCLE.BIN", ".Trashes"}
+_CLUTTER_STARTS = ("._", "~$", ".Trash-")
+# Control characters, and the surrogates that stand for bytes that were not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def role_of(name: str) -> Role:
+    if suffix_of(name) in FORMATS:
+        return Role.MODEL
+    for role, endings in _ENDINGS.items():
+        if name.lower().endswith(endings):
+            return role
+    return Role.UNSUPPORTED if _advice(name) else Role.OTHER
+
+
+def is_clutter(path: str) -> bool:
+    """Whether a relative path belongs to version control, a bin or the operating system."""
+    return any(
+        part in _CLUTTER_NAMES or part.startswith(_CLUTTER_STARTS) for part in path.split("/")
+    )
+
+
+def why_unsupported(name: str) -> str:
+    """Why a file with this name is not read as a model, and what to do instead."""
+    if advice := _advice(name):
+        return advice
+    if suffix_of(name) in (".xlsx", ".xls", ".ods"):
+        return "workbooks are not read: save a manifest as CSV UTF-8"
+    return f"not a model by its name, which must end in one of {', '.join(sorted(FORMATS))}"
+
+
+def _advice(name: str) -> str | None:
+    ending = suffix_of(name)
+    if ending in UNSUPPORTED:
+        return f"{ending} files are not read: export it as {UNSUPPORTED[ending]}"
+    if ending in (".7z", ".rar"):
+        return f"{ending} archives are not read: unpack it, or pack it as zip or tar"
+    if ending in _COMPRESSED and suffix_of(name[: -len(ending)]) in FORMATS:
+        return f"single {ending} files are not read: unpack it, or pack it as zip or tar"
+    return None
+
+
+def printable(name: str) -> str:
+    """The name with control characters and undecodable bytes written as %XX."""
+    return _UNPRINTABLE.sub(lambda found: f"%{ord(found[0]) & 0xFF:02X}", name)
+
+
+def as_id(name: str) -> str:
+    # NFC comes last, as an accent may combine with the letter that ends an escape.
+    return unicodedata.normalize("NFC", printable(name))
+
+
+def spellings(path: str) -> list[str]:
+    """The ways in which a path that was typed on another system may be spelled on this one."""
+    slashed = path.replace("\\", "/")
+    forms = (unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed))
+    return list(dict.fromkeys((path, *forms)))
