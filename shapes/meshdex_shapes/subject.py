@@ -17,7 +17,7 @@ RESOLUTION = 256
 
 
 class Subject:
-    """Computes each thing on first use. All arrays are in the principal frame: never write to one."""
+    """Computes each thing on first use, in the principal frame. Never write to its arrays."""
 
     def __init__(self, mesh: Mesh, render: Renderer = raster.render) -> None:
         self.mesh = mesh

@@ -1,56 +1,199 @@
-"""Octrees (Leifman, Katz, Tal and Meir): S = (1 - D) R."""
+"""Octrees (Leifman, Katz, Tal and Meir): S = (1 - D) R.
+
+The root is the posed shape's bounding box, and each node holds the filled share of its volume.
+D is the difference in filled volume between matching nodes, averaged over the five levels from
+1³ to 16³. R is the cosine between the two boxes' diagonals.
+
+Real meshes are seldom watertight, so a point is inside where it lies between the near and far
+depth images on all three axes. The visible surface counts too, which keeps sheets and tubes.
+
+Stored: the box's sides, the levels 1³ to 8³ at a byte a node, and 16³ at half a byte a node.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_shapes.blocks import kernel_input
 from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.jit import fast_kernel, kernel
 from meshdex_shapes.subject import Subject
 from meshdex_shapes.views import IMAGE_AXES
 
-_STARTS = (3, 4, 12, 76, 588, 4684)
+LEVELS = 5
+_VOXELS = 32  # Along each side: eight to a leaf.
+_STARTS = (3, 4, 12, 76, 588, 2636)
+
+# A flat shape's box is given this share of its length as thickness.
+_THINNEST = 1 / 255
 
 
 def compute(subject: Subject) -> NDArray[np.uint8]:
+    """(2636,), with each level's nodes in (z, y, x) order."""
     views, pose = subject.views, subject.pose
-    at = pose.low[:, None] + (pose.high - pose.low)[:, None] * (np.arange(32) + 0.5) / 32
-    pixel = ((at - views.grid.low[:, None]) / views.grid.pitch[:, None]).astype(int)
-    filled = np.ones((32, 32, 32), bool)
+    sides = pose.high - pose.low
+    sides = np.maximum(sides, sides.max() * _THINNEST)
+    low, voxel = (pose.low + pose.high - sides) / 2, sides / _VOXELS
+    frame = np.array([low, voxel, views.grid.low, views.grid.pitch])
+    spans = np.empty((3, 2, _VOXELS, _VOXELS), np.int8)
     for axis, (row, column) in enumerate(IMAGE_AXES):
-        near, far = (
-            np.expand_dims(i[axis][np.ix_(pixel[row], pixel[column])].T, axis)
-            for i in (views.near, views.far)
-        )
-        depth = at[axis].reshape([32 if a == axis else 1 for a in range(3)])
-        half = (pose.high - pose.low)[axis] / 64
-        filled &= (near - half <= depth) & (depth <= far + half)
-    levels = [filled.reshape(16, 2, 16, 2, 16, 2).mean((1, 3, 5))]
-    for n in (8, 4, 2, 1):
-        levels.append(levels[-1].reshape(n, 2, n, 2, n, 2).mean((1, 3, 5)))
-    sides = (pose.high - pose.low) / (pose.high - pose.low).max()
-    return np.rint(
-        np.concatenate([sides] + [level.ravel() for level in levels[::-1]]) * 255
-    ).astype(np.uint8)
+        _find_spans(views.near[axis], views.far[axis], frame, axis, row, column, spans[axis])
+    stored = np.empty(_STARTS[-1], np.uint8)
+    stored[:3] = np.rint(sides * (255 / sides.max()))
+    _fill(spans, stored)
+    return stored
 
 
 def similarity(query: NDArray[np.uint8], stored: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """S from 0 to 1 between a (length,) query and each of (n, length)."""
-    weights = np.concatenate(
-        [np.full(8**level, 8.0**-level / 5 / 255, np.float32) for level in range(5)]
-    )
-    difference = np.abs(stored[:, 3:].astype(np.float32) - query[3:]) @ weights
-    diagonals, own = stored[:, :3].astype(float), query[:3].astype(float)
-    cosine = diagonals @ own / np.linalg.norm(diagonals, axis=1) / np.linalg.norm(own)
-    return ((1 - difference) * cosine).astype(np.float32)
+    """(n,) values of S, from 0 to 1, between a (length,) query and (n, length) stored trees."""
+    return _bounds(query, stored, np.arange(len(stored)), LEVELS)
 
 
 def nearest(
     query: NDArray[np.uint8], stored: NDArray[np.uint8], k: int, allowed: NDArray[np.bool_]
 ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """The best k allowed rows and every row tied with the k-th, best first, with their S."""
-    rows = np.flatnonzero(allowed)
-    scores = similarity(query, stored[rows])
+    """The best k allowed rows and all that tie with the k-th, best first, with their S.
+
+    Exact, though most rows are read only at the coarse levels: a level differs at least as much
+    as the one above it, so those bound S from above.
+    """
+    rows = np.flatnonzero(allowed) if k > 0 else np.empty(0, np.int64)
+    for levels in (LEVELS - 2, LEVELS - 1):
+        trial = 4 * k
+        if len(rows) <= trial:
+            break
+        bounds = _bounds(query, stored, rows, levels)
+        promising = rows[np.argpartition(bounds, -trial)[-trial:]]
+        rows = rows[bounds >= np.partition(_bounds(query, stored, promising, LEVELS), -k)[-k]]
+    scores = _bounds(query, stored, rows, LEVELS)
     order = np.argsort(-scores, kind="stable")
+    if len(order) > k:
+        order = order[scores[order] >= scores[order[k - 1]]]
     return rows[order], scores[order]
+
+
+def _bounds(
+    query: NDArray[np.uint8], stored: NDArray[np.uint8], rows: NDArray[np.int64], levels: int
+) -> NDArray[np.float32]:
+    """The most that S can be for each row, given the first levels. With all of them, S itself."""
+    if query.shape != (_STARTS[-1],) or stored.shape[1:] != query.shape:
+        raise ValueError(f"octrees have {_STARTS[-1]} bytes, not {query.shape} and {stored.shape}")
+    scores = np.empty(len(rows), np.float32)
+    _compare(kernel_input(query, np.uint8), kernel_input(stored, np.uint8), rows, levels, scores)
+    return scores
+
+
+@fast_kernel
+def _find_spans(
+    near: NDArray[np.float32],
+    far: NDArray[np.float32],
+    frame: NDArray[np.float64],
+    axis: int,
+    row: int,
+    column: int,
+    spans: NDArray[np.int8],
+) -> None:
+    """The first and last voxel that the surface reaches in each line of voxels along an axis.
+
+    `frame` holds the root's corner, a voxel's sides, the images' corner and a pixel's sides.
+    """
+    pixels = np.empty((2, _VOXELS), np.uint32)
+    for side in range(2):
+        along = column if side else row
+        for i in range(_VOXELS):
+            offset = frame[0, along] + (i + 0.5) * frame[1, along] - frame[2, along]
+            pixels[side, i] = min(max(int(offset / frame[3, along]), 0), near.shape[side] - 1)
+    low, density = frame[0, axis], 1 / frame[1, axis]
+    for i in range(_VOXELS):
+        for j in range(_VOXELS):
+            first = (near[pixels[0, i], pixels[1, j]] - low) * density
+            last = (far[pixels[0, i], pixels[1, j]] - low) * density
+            # A face on the border of two voxels takes both, whichever way it was rounded.
+            # An empty line gets a span that lies outside the root at both ends.
+            covered = first <= last
+            spans[0, i, j] = int(min(max(first - 0.01, 0), _VOXELS - 1)) if covered else _VOXELS
+            spans[1, i, j] = int(min(max(last + 0.01, 0), _VOXELS - 1)) if covered else -1
+
+
+@fast_kernel
+def _fill(spans: NDArray[np.int8], stored: NDArray[np.uint8]) -> None:
+    side = _VOXELS // 2
+    counts = np.zeros((side, side, side), np.int32)
+    line = np.empty(_VOXELS, np.uint8)
+    for z in range(_VOXELS):
+        for y in range(_VOXELS):
+            x_first, x_last = spans[0, 0, z, y], spans[0, 1, z, y]
+            for x in range(_VOXELS):
+                y_first, y_last = spans[1, 0, z, x], spans[1, 1, z, x]
+                z_first, z_last = spans[2, 0, y, x], spans[2, 1, y, x]
+                inside = (x_first <= x) & (y_first <= y) & (z_first <= z)
+                inside &= (x <= x_last) & (y <= y_last) & (z <= z_last)
+                surface = (x == x_first) | (y == y_first) | (z == z_first)
+                surface |= (x == x_last) | (y == y_last) | (z == z_last)
+                line[x] = inside | surface
+            for x in range(side):
+                counts[z // 2, y // 2, x] += line[2 * x] + line[2 * x + 1]
+
+    leaves = counts.ravel()
+    for i in range(len(leaves) // 2):
+        stored[_STARTS[LEVELS - 1] + i] = leaves[i] | leaves[i + len(leaves) // 2] << 4
+    # Each level is summed into the corner of the one below, behind the nodes still to be read.
+    for level in range(LEVELS - 2, -1, -1):
+        side, place = 1 << level, _STARTS[level]
+        to_byte = 255 / (_VOXELS // side) ** 3
+        for z in range(side):
+            for y in range(side):
+                for x in range(side):
+                    total = 0
+                    for child in range(8):
+                        total += counts[
+                            2 * z + child // 4, 2 * y + child // 2 % 2, 2 * x + child % 2
+                        ]
+                    counts[z, y, x] = total
+                    stored[place] = int(total * to_byte + 0.5)
+                    place += 1
+
+
+@kernel
+def _compare(
+    query: NDArray[np.uint8],
+    stored: NDArray[np.uint8],
+    rows: NDArray[np.int64],
+    levels: int,
+    scores: NDArray[np.float32],
+) -> None:
+    own_square = 0.0
+    for axis in range(3):
+        own_square += float(query[axis]) ** 2
+    for i in range(len(rows)):
+        other = stored[rows[i]]
+        product = square = 0.0
+        for axis in range(3):
+            product += float(query[axis]) * other[axis]
+            square += float(other[axis]) ** 2
+        finest = _difference(query, other, _STARTS[2], 64, 255) / (64 * 255)
+        total = finest + _difference(query, other, _STARTS[1], 8, 255) / (8 * 255)
+        total += _difference(query, other, _STARTS[0], 1, 255) / 255
+        if levels > 3:
+            finest = _difference(query, other, _STARTS[3], 512, 255) / (512 * 255)
+            total += finest
+        if levels > 4:
+            total += _difference(query, other, _STARTS[4], 2048, 0x0F) / (4096 * 8)
+            total += _difference(query, other, _STARTS[4], 2048, 0xF0) / (4096 * 8 * 16)
+        # Rounding to bytes can have added up to 1/255 to a level's difference, at each of two.
+        total += (LEVELS - levels) * max(finest - 2 / 255, 0.0)
+        scores[i] = (1 - total / LEVELS) * product / np.sqrt(max(own_square * square, 1.0))
+
+
+@kernel
+def _difference(
+    a: NDArray[np.uint8], b: NDArray[np.uint8], start: int, count: int, bits: int
+) -> int:
+    """Σ|a - b| over the chosen bits of some bytes. Narrow types let this become one instruction."""
+    total = np.uint32(0)
+    for i in range(count):
+        p, q = np.uint8(a[np.uint64(start + i)] & bits), np.uint8(b[np.uint64(start + i)] & bits)
+        total = np.uint32(total + np.uint8(max(p, q) - min(p, q)))
+    return int(total)
 
 
 DESCRIPTOR = Descriptor("octree", 1, np.dtype(np.uint8), _STARTS[-1], compute)

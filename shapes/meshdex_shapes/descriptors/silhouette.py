@@ -12,7 +12,7 @@ from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.descriptors.relevance import pack, weighted
 from meshdex_shapes.jit import fast_kernel
 from meshdex_shapes.subject import RESOLUTION, Subject
-from meshdex_shapes.views import IMAGE_AXES
+from meshdex_shapes.views import EMPTY, IMAGE_AXES
 
 COEFFICIENTS = 100
 RELEVANCE = ("ra", "rsa", "rc")
@@ -22,13 +22,12 @@ _DIRECTIONS = np.array([np.sin(_ANGLES), np.cos(_ANGLES)], np.float32)
 
 
 def compute(subject: Subject) -> NDArray[np.float16]:
+    """Three views, each as 100 magnitudes (in half-sides of the cube) and R̄_a, R̄_sa, R̄_c."""
     views = subject.views
     centre = (-views.grid.low / views.grid.pitch).tolist()
     lengths, indices = np.empty((3, RAYS), np.float32), np.empty((3, len(RELEVANCE)))
     for axis, (row, column) in enumerate(IMAGE_AXES):
-        area, chord = _trace(
-            views.far[axis], centre[row], centre[column], _DIRECTIONS, lengths[axis]
-        )
+        area, chord = _trace(views.far[axis], centre[row], centre[column], lengths[axis])
         indices[axis] = area, area**0.5, chord
     spectra = np.abs(np.fft.rfft(lengths)[:, :COEFFICIENTS]) / (RAYS * RESOLUTION / 2)
     return pack(spectra, indices)
@@ -40,28 +39,37 @@ def vectors(stored: NDArray[np.float16], relevance: str | None) -> NDArray[np.fl
 
 
 @fast_kernel
-def _trace(far, centre_row, centre_column, directions, lengths):
+def _trace(
+    far: NDArray[np.float32], centre_row: float, centre_column: float, lengths: NDArray[np.float32]
+) -> tuple[int, np.float32]:
+    """Fill (RAYS,) with the pixels out to the last covered one. Returns R_a and R_c."""
     rows, columns = far.shape
+    contour = np.empty((2, 2, RAYS // 2), np.float32)
     for ray in range(RAYS):
-        dy, dx = directions[0, ray], directions[1, ray]
-        reach = min(
+        dy, dx = _DIRECTIONS[0, ray], _DIRECTIONS[1, ray]
+        to_border = min(
             ((rows if dy > 0 else 0) - centre_row) / dy,
             ((columns if dx > 0 else 0) - centre_column) / dx,
         )
-        step = int(reach - 0.501)
-        while (
-            step >= 0
-            and far[int(centre_row + dy * (step + 0.5)), int(centre_column + dx * (step + 0.5))]
-            < -1e17
-        ):
-            step -= 1
-        lengths[ray] = step + 1
-    y, x = lengths * directions[0], lengths * directions[1]
-    chords = 0.0
-    for i in range(RAYS):
-        for j in range(RAYS):
-            chords += np.sqrt((x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2)
-    return (far > -1e17).sum(), chords / (RAYS * (RAYS - 1))
+        # Walk inwards through the middles of unit steps, from the last that is inside the image.
+        length = int(to_border + 0.499)
+        y, x = centre_row + dy * (length - 0.5), centre_column + dx * (length - 0.5)
+        while length > 0 and far[np.uint64(int(y)), np.uint64(int(x))] == -EMPTY:
+            length, y, x = length - 1, y - dy, x - dx
+        lengths[ray] = length
+        contour[ray % 2, 0, ray // 2], contour[ray % 2, 1, ray // 2] = length * dy, length * dx
+
+    # The chords from even points to odd ones sample all chords evenly, at a quarter of the cost.
+    chords = np.float32(0)
+    for i in range(RAYS // 2):
+        for j in range(RAYS // 2):
+            rise, run = contour[0, 0, i] - contour[1, 0, j], contour[0, 1, i] - contour[1, 1, j]
+            chords += np.sqrt(rise * rise + run * run)
+    area = 0
+    pixels = far.ravel()
+    for i in range(len(pixels)):
+        area += pixels[i] != -EMPTY
+    return area, chords / (RAYS // 2) ** 2
 
 
 DESCRIPTOR = Descriptor(

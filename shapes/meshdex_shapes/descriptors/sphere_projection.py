@@ -1,41 +1,88 @@
-"""Sphere projection (Leifman, Katz, Tal and Meir, Equations 1 and 2). Metric: L2."""
+"""Sphere projection (Leifman, Katz, Tal and Meir, Equations 1 and 2). Metric: L2.
+
+On a grid of directions over the enclosing sphere, of radius R:
+
+    D₁ = the distance from that point of the sphere to the nearest point of the surface
+    D₂ = the mean of R - r over the surface points that lie in that direction, or R if none does
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_shapes.blocks import lesser
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.jit import fast_kernel
+from meshdex_shapes.subject import SAMPLE_COUNT, Subject
 
-LONGITUDES, LATITUDES = 24, 12
-_CELLS = LONGITUDES * LATITUDES
-_ALPHA, _THETA = np.meshgrid(
-    (np.arange(24) + 0.5) * np.pi / 12, (np.arange(12) + 0.5) * np.pi / 12 - np.pi / 2
+LATITUDES, LONGITUDES = 12, 24
+_CELLS = LATITUDES * LONGITUDES
+_QUARTER = LONGITUDES // 4
+_STEP = np.pi / LATITUDES
+
+_ALPHA = (np.arange(_CELLS) % LONGITUDES + 0.5) * _STEP
+_THETA = (np.arange(_CELLS) // LONGITUDES + 0.5) * _STEP - np.pi / 2
+DIRECTIONS = np.array(
+    [np.cos(_THETA) * np.cos(_ALPHA), np.cos(_THETA) * np.sin(_ALPHA), np.sin(_THETA)], np.float32
 )
-DIRECTIONS = (
-    np.stack([np.cos(_THETA) * np.cos(_ALPHA), np.cos(_THETA) * np.sin(_ALPHA), np.sin(_THETA)], -1)
-    .reshape(-1, 3)
-    .astype(np.float32)
-)
+# The cells' borders within a right angle: comparing slopes vectorises, and atan2 does not.
+_BORDERS = np.tan(np.arange(1, _QUARTER) * _STEP).astype(np.float32)
+
+# D₁ varies slowly, so every fourth point is enough for it.
+_SPARSE_COUNT = SAMPLE_COUNT // 4
 
 
 def compute(subject: Subject) -> NDArray[np.float16]:
-    points = subject.samples.points / np.float32(subject.pose.radius)
-    squares = (points * points).sum(0)
-    first = np.sqrt(np.maximum(1 + (squares[::4] - 2 * DIRECTIONS @ points[:, ::4]).min(1), 0))
-    radii = np.sqrt(squares)
-    i = (np.arctan2(points[1], points[0]) % (2 * np.pi) * 12 / np.pi).astype(int) % 24
-    j = np.minimum(
-        (np.arctan2(points[2], np.hypot(points[0], points[1])) * 12 / np.pi + 6).astype(int), 11
-    )
-    second = 1 - np.bincount(j * 24 + i, radii, _CELLS) / np.maximum(
-        np.bincount(j * 24 + i, None, _CELLS), 1
-    )
-    return np.concatenate([first, second]).astype(np.float16)
+    """D₁ and then D₂, each (LATITUDES, LONGITUDES) flattened, in units of R. The poles are on z."""
+    parts = np.empty((2, _CELLS), np.float32)
+    _project(subject.samples.points, np.float32(subject.pose.radius), parts)
+    return parts.astype(np.float16).ravel()
 
 
 def vectors(stored: NDArray[np.float16]) -> NDArray[np.float32]:
     """(n, length) to (n, length), to compare by L2."""
     return stored.astype(np.float32)
+
+
+@fast_kernel
+def _project(points: NDArray[np.float32], radius: np.float32, parts: NDArray[np.float32]) -> None:
+    # |u - p|² = 1 + |p|² - 2 u·p for a unit vector u.
+    terms = np.empty((4, _SPARSE_COUNT), np.float32)
+    for i in range(_SPARSE_COUNT):
+        j = i * (SAMPLE_COUNT // _SPARSE_COUNT)
+        x, y, z = points[0, j] / radius, points[1, j] / radius, points[2, j] / radius
+        terms[0, i], terms[1, i], terms[2, i] = x + x, y + y, z + z
+        terms[3, i] = np.float32(1) + x * x + y * y + z * z
+    for cell in range(_CELLS):
+        x, y, z = DIRECTIONS[0, cell], DIRECTIONS[1, cell], DIRECTIONS[2, cell]
+        least = np.float32(4)
+        for i in range(_SPARSE_COUNT):
+            least = lesser(least, terms[3, i] - x * terms[0, i] - y * terms[1, i] - z * terms[2, i])
+        parts[0, cell] = np.sqrt(max(least, np.float32(0)))
+
+    cells, radii = np.empty(SAMPLE_COUNT, np.uint32), np.empty(SAMPLE_COUNT, np.float32)
+    for i in range(SAMPLE_COUNT):
+        x, y, z = points[0, i], points[1, i], points[2, i]
+        cells[i], radii[i] = _cell(x, y, z), np.sqrt(x * x + y * y + z * z) / radius
+    sums = np.zeros((_CELLS, 2), np.float32)
+    for i in range(SAMPLE_COUNT):
+        sums[cells[i], 0] += radii[i]
+        sums[cells[i], 1] += np.float32(1)
+    for cell in range(_CELLS):
+        parts[1, cell] = 1 - sums[cell, 0] / max(sums[cell, 1], 1)
+
+
+@fast_kernel
+def _cell(x: np.float32, y: np.float32, z: np.float32) -> int:
+    """The direction with the nearest longitude and latitude, found in one octant and unfolded."""
+    across = np.sqrt(x * x + y * y)
+    longitude = latitude = 0
+    for border in range(_QUARTER - 1):
+        longitude += abs(y) > _BORDERS[border] * abs(x)
+        latitude += abs(z) > _BORDERS[border] * across
+    longitude = 2 * _QUARTER - 1 - longitude if x < 0 else longitude
+    longitude = LONGITUDES - 1 - longitude if y < 0 else longitude
+    latitude = _QUARTER - 1 - latitude if z < 0 else _QUARTER + latitude
+    return latitude * LONGITUDES + longitude
 
 
 DESCRIPTOR = Descriptor("sphere", 1, np.dtype(np.float16), 2 * _CELLS, compute)
