@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO
 
@@ -97,7 +97,8 @@ def folder_labels(ids: Iterable[str]) -> dict[str, str]:
     """
     folders = {shape: posixpath.dirname(shape) for shape in ids if "/" in shape}
     paths = [folder.split("/") for folder in set(folders.values())]
-    shared = len(os.path.commonprefix(paths)) - (len(paths) == 1)
+    levels = (len(set(names)) == 1 for names in zip(*paths, strict=False))
+    shared = sum(takewhile(bool, levels)) - (len(paths) == 1)
     names = {"/".join(path): "/".join(path[shared:]) for path in paths}
     return {shape: names[folder] for shape, folder in folders.items() if names[folder]}
 

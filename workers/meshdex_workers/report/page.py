@@ -1,0 +1,133 @@
+"""Arranges an evaluation's figures for the template."""
+
+import base64
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from itertools import cycle
+from statistics import fmean
+
+import jinja2
+
+from meshdex_index.quality.results import (
+    MEASURE_NAMES,
+    RECALL_LEVELS,
+    Evaluation,
+    MethodResult,
+    QueryScores,
+)
+from meshdex_shapes.errors import MeshdexError
+
+WORST_QUERIES = 4
+RESULTS_SHOWN = 5
+CLASSES_SHOWN = 150
+
+_COLOURS = (
+    *("#1d5fbf", "#d9631e", "#1b8a5a", "#c2357b", "#7548c8", "#0e8fa3", "#b08900"),
+    *("#c9302c", "#5d8a1c", "#8a5a3c", "#3d4a8f", "#a85fb5", "#5c6b7a"),
+)
+_HEADINGS = {
+    **{"nn": "NN", "ft": "FT", "st": "ST", "dcg": "DCG", "map": "mAP"},
+    **{"precision": "P", "recall": "R", "f": "F", "e": "E", "borko": "Borko", "cg": "CG"},
+}
+
+
+@dataclass(frozen=True)
+class _ClassBar:
+    """A class's first tier under one method, beside the best that any method reached."""
+
+    label: str
+    queries: int
+    first_tier: float
+    best: float
+
+
+@dataclass(frozen=True)
+class _Method:
+    name: str
+    colour: str
+    result: MethodResult
+    bars: list[_ClassBar]
+    worst: list[QueryScores]
+
+
+def evaluation_report(evaluation: Evaluation, thumbnail: Callable[[str], bytes]) -> str:
+    """The page, which runs no script and loads nothing.
+
+    Args:
+        thumbnail: a PNG for a shape's id, shown up to 160 pixels wide. It is called once for
+            each shape shown, and may raise a `MeshdexError` for one that is gone.
+    """
+
+    @cache
+    def picture(shape: str) -> str | None:
+        try:
+            return "data:image/png;base64," + base64.b64encode(thumbnail(shape)).decode()
+        except MeshdexError:
+            return None
+
+    results = evaluation.methods.values()
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(percent=_percent, duration=_duration, thousands="{:,}".format)
+    template = "robustness.html" if evaluation.kind == "robustness" else "labels.html"
+    return environment.get_template(template).render(
+        run=evaluation,
+        methods=_ranked_methods(evaluation),
+        headings=_HEADINGS,
+        measure_names=MEASURE_NAMES,
+        recall_levels=RECALL_LEVELS,
+        results_shown=RESULTS_SHOWN,
+        perturbations=list(dict.fromkeys(name for r in results for name in r.robustness)),
+        labels={query.id: query.label for result in results for query in result.queries},
+        picture=picture,
+    )
+
+
+def _ranked_methods(evaluation: Evaluation) -> list[_Method]:
+    best: dict[str, float] = {}
+    for result in evaluation.methods.values():
+        for label, scores in result.classes.items():
+            best[label] = max(best.get(label, 0.0), scores.ft)
+    ranked = sorted(evaluation.methods.items(), key=lambda item: -_merit(item[1]))
+    return [
+        _Method(name, colour, result, _class_bars(result, best), _worst_queries(result))
+        for (name, result), colour in zip(ranked, cycle(_COLOURS))
+    ]
+
+
+def _merit(result: MethodResult) -> float:
+    return fmean(result.robustness.values()) if result.robustness else result.scores.map
+
+
+def _class_bars(result: MethodResult, best: dict[str, float]) -> list[_ClassBar]:
+    counts = Counter(query.label for query in result.queries)
+    bars = [
+        _ClassBar(label, counts[label], scores.ft, best[label])
+        for label, scores in result.classes.items()
+    ]
+    return sorted(bars, key=lambda bar: (bar.first_tier, bar.label))[:CLASSES_SHOWN]
+
+
+def _worst_queries(result: MethodResult) -> list[QueryScores]:
+    """At most one for a class, or one hard class would fill the list."""
+    worst: dict[str, QueryScores] = {}
+    for query in sorted(result.queries, key=lambda query: (query.scores.map, query.id)):
+        worst.setdefault(query.label, query)
+    return list(worst.values())[:WORST_QUERIES]
+
+
+def _percent(fraction: float) -> str:
+    return f"{100 * fraction:.1f}".replace("-", "−")
+
+
+def _duration(seconds: float) -> str:
+    if not seconds:
+        return "–"
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.2f} ms"
