@@ -64,3 +64,23 @@ def first_equal_rows(rows: NDArray[np.int64]) -> NDArray[np.int32]:
             table[slot] = row
         first[row] = table[slot]
     return first
+
+
+@kernel
+def components(count: int, links: NDArray[np.int64]) -> NDArray[np.int32]:
+    """Label `count` items that (k, 2) `links` join: 0, 1, 2, ... in order of first appearance."""
+    parent = np.arange(count)
+    for link in range(len(links)):
+        first, second = links[link, 0], links[link, 1]
+        while parent[first] != first:
+            parent[first] = parent[parent[first]]
+            first = parent[first]
+        while parent[second] != second:
+            parent[second] = parent[parent[second]]
+            second = parent[second]
+        parent[max(first, second)] = min(first, second)
+    labels, used = np.empty(count, np.int32), 0
+    for item in range(count):
+        labels[item] = used if parent[item] == item else labels[parent[item]]
+        used += parent[item] == item
+    return labels

@@ -56,6 +56,7 @@ def nut(rng: Generator) -> list[Mesh]:
     if rng.random() < 0.3:
         flange = flats * rng.uniform(0.66, 0.8)
         foot = [(flange, 0), (flange, height * 0.12), (hexagon, height * 0.3)]
+    top: list[tuple[np.ndarray | float, float]]
     top = [(hexagon, height - chamfer), (flats * 0.47, height), (bore + chamfer, height)]
     return [_stack([*foot, *top, (bore, height - chamfer), (bore, 0)], loop=True)]
 

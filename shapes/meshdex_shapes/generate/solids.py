@@ -1,17 +1,19 @@
 """The closed, outward-wound solids that the generated shapes are put together from."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import mapbox_earcut
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from meshdex_shapes.mesh import Mesh
 
 Points = NDArray[np.float64]
+Numbers = float | Sequence[Any] | NDArray[Any]
 
 
-def circle(radius: ArrayLike, sides: int = 24, centre: ArrayLike = (0.0, 0.0)) -> Points:
+def circle(radius: Numbers, sides: int = 24, centre: Numbers = (0.0, 0.0)) -> Points:
     """(sides, 2) anticlockwise corners. `radius` is one number, or one for each corner."""
     angles = np.arange(sides) * (2 * np.pi / sides)
     return (np.array([np.cos(angles), np.sin(angles)]) * radius).T + centre
@@ -32,7 +34,7 @@ def loft(rings: Points, *, loop: bool = False) -> Mesh:
     return Mesh(rings.reshape(-1, 3), np.vstack(faces))
 
 
-def lathe(profile: ArrayLike, sides: int = 24, *, loop: bool = False) -> Mesh:
+def lathe(profile: Numbers, sides: int = 24, *, loop: bool = False) -> Mesh:
     """Turn (k, 2) points of radius and height about z, going up the outside."""
     points = np.asarray(profile, dtype=np.float64)
     rings = np.empty((len(points), sides, 3))
@@ -41,22 +43,22 @@ def lathe(profile: ArrayLike, sides: int = 24, *, loop: bool = False) -> Mesh:
     return loft(rings, loop=loop)
 
 
-def box(size: ArrayLike, centre: ArrayLike = (0.0, 0.0, 0.0)) -> Mesh:
+def box(size: Numbers, centre: Numbers = (0.0, 0.0, 0.0)) -> Mesh:
     """An axis-aligned box."""
     return Mesh(_UNIT_BOX.vertices * size + centre, _UNIT_BOX.faces)
 
 
-def ellipsoid(radii: ArrayLike, centre: ArrayLike = (0.0, 0.0, 0.0)) -> Mesh:
+def ellipsoid(radii: Numbers, centre: Numbers = (0.0, 0.0, 0.0)) -> Mesh:
     """An axis-aligned ellipsoid."""
     return Mesh(_UNIT_BALL.vertices * radii + centre, _UNIT_BALL.faces)
 
 
-def tube(path: ArrayLike, radii: ArrayLike, sides: int = 12) -> Mesh:
+def tube(path: Numbers, radii: Numbers, sides: int = 12) -> Mesh:
     """A round bar through (k, 3) points, with one radius or one at each point."""
     return loft(tube_rings(path, radii, sides))
 
 
-def tube_rings(path: ArrayLike, radii: ArrayLike, sides: int) -> Points:
+def tube_rings(path: Numbers, radii: Numbers, sides: int) -> Points:
     """(k, sides, 3) circles across a path, which must keep close to one plane."""
     points = np.asarray(path, dtype=np.float64)
     padded = np.vstack([points[:1], points, points[-1:]])
@@ -70,7 +72,7 @@ def tube_rings(path: ArrayLike, radii: ArrayLike, sides: int) -> Points:
     return points[:, None] + circle(1.0, sides) @ frames * np.reshape(radii, (-1, 1, 1))
 
 
-def extrude(outline: ArrayLike, height: float, holes: Sequence[Points] = ()) -> Mesh:
+def extrude(outline: Numbers, height: float, holes: Sequence[Points] = ()) -> Mesh:
     """Raise an anticlockwise (k, 2) outline with anticlockwise holes from z = 0 to `height`."""
     rings = [np.asarray(outline, dtype=np.float64), *(hole[::-1] for hole in holes)]
     flat = np.vstack(rings)
@@ -85,7 +87,7 @@ def extrude(outline: ArrayLike, height: float, holes: Sequence[Points] = ()) -> 
     return Mesh(vertices, np.vstack([lid[:, ::-1], lid + count, walls.reshape(-1, 3)]))
 
 
-def moved(mesh: Mesh, offset: ArrayLike) -> Mesh:
+def moved(mesh: Mesh, offset: Numbers) -> Mesh:
     """The solid, shifted."""
     return Mesh(mesh.vertices + offset, mesh.faces)
 
