@@ -7,6 +7,7 @@ MAX_TRIANGLES = 30_000_000  # after instances are counted
 MAX_VERTICES = 3 * MAX_TRIANGLES
 MAX_INSTANCES = 1_000_000  # placed copies of all of a scene's nodes together
 MAX_NESTING = 200
+MAX_ELEMENTS = 3_000_000  # of an XML, VRML or FBX document, apart from its lists of numbers
 MAX_EXPANDED_BYTES = 2_000_000_000  # all that is unpacked from one 3MF, glTF, FBX or VRML file
 MAX_EXPANSION_RATIO = 200
 FREE_EXPANSION_BYTES = 64_000_000  # below this the ratio does not matter
@@ -19,6 +20,15 @@ def check_count(count: int, limit: int, what: str) -> None:
         raise MeshError(f"too large: {count:,} {what}, and the limit is {limit:,}")
 
 
-def expansion_limit(packed_bytes: int) -> int:
-    """The most that so many compressed bytes may unpack to."""
-    return min(MAX_EXPANDED_BYTES, max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed_bytes))
+class ExpansionBudget:
+    """What may still be unpacked from one file."""
+
+    def __init__(self, packed_bytes: int) -> None:
+        by_ratio = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * packed_bytes)
+        self.limit = min(MAX_EXPANDED_BYTES, by_ratio)
+        self._spent = 0
+
+    def spend(self, size: int) -> None:
+        """Call before unpacking so many bytes."""
+        self._spent += max(size, 0)
+        check_count(self._spent, self.limit, "bytes once expanded")

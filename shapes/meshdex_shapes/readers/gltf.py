@@ -1,0 +1,167 @@
+"""glTF 2.0 and GLB: the default scene, in metres, with skinned meshes in their bind pose."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers.formats import UNITS
+from meshdex_shapes.readers.gltf_data import GltfData, Json, normalised
+from meshdex_shapes.readers.polygons import from_fans, from_strips
+from meshdex_shapes.readers.scene import (
+    IDENTITY,
+    Node,
+    Scene,
+    Surface,
+    Transforms,
+    from_graph,
+    merged,
+    surface_of,
+)
+from meshdex_shapes.readers.transforms import composed
+
+_Key = tuple[str, int]  # the name of a top-level list, and a place in it
+_ROOT = ("scenes", -1)
+_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+_DRACO = "KHR_draco_mesh_compression"
+_INSTANCING = "EXT_mesh_gpu_instancing"
+_AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
+# Extensions that are read, or that leave the shape as it is.
+_UNDERSTOOD = re.compile(
+    rf"{_DRACO}|{_INSTANCING}|meshopt_compression|mesh_quantization|CESIUM_RTC"
+    r"|_(materials?|texture|lights|techniques?|animation|audio|physics|xmp|node_visibility)"
+)
+
+
+def read(content: bytes) -> Scene:
+    data = GltfData(content)
+    for extension in data.json.get("extensionsRequired", ()):
+        if not _UNDERSTOOD.search(extension):
+            raise MeshError(f"needs the glTF extension {extension[:80]}, which is not supported")
+    return from_graph(_ROOT, _Graph(data).describe, UNITS["m"])
+
+
+class _Graph:
+    def __init__(self, data: GltfData) -> None:
+        self._data = data
+
+    def describe(self, key: _Key) -> Node[_Key]:
+        if key == _ROOT:
+            return Node(children=[(root, IDENTITY) for root in self._roots()])
+        kind, index = key
+        entry = self._data.item(kind, index)
+        if kind == "meshes":
+            return Node(self._surface(entry))
+        local = _local_transform(entry)
+        children = [(("nodes", child), local) for child in entry.get("children", ())]
+        if "mesh" in entry:
+            children.insert(0, (("meshes", entry["mesh"]), self._mesh_transforms(index, local)))
+        return Node(children=children)
+
+    def _roots(self) -> list[_Key]:
+        document = self._data.json
+        if document.get("scenes"):
+            scene = self._data.item("scenes", document.get("scene", 0))
+            return [("nodes", node) for node in scene.get("nodes", ())]
+        if nodes := document.get("nodes"):
+            return [("nodes", node) for node in range(len(nodes)) if node not in self._parents]
+        return [("meshes", mesh) for mesh in range(len(document.get("meshes", ())))]
+
+    @cached_property
+    def _parents(self) -> dict[int, int]:
+        nodes = enumerate(self._data.json["nodes"])
+        return {child: index for index, node in nodes for child in node.get("children", ())}
+
+    def _world_transform(self, index: int | None) -> Transforms:
+        world = IDENTITY
+        for _ in range(limits.MAX_NESTING):
+            if index is None:
+                break
+            world = _local_transform(self._data.item("nodes", index)) @ world
+            index = self._parents.get(index)
+        return world
+
+    def _mesh_transforms(self, index: int, local: Transforms) -> Transforms:
+        node = self._data.item("nodes", index)
+        if "skin" in node:
+            # Joints place a skinned mesh, not its node. In the bind pose they all agree.
+            skin = self._data.item("skins", node["skin"])
+            joint = self._world_transform(skin["joints"][0])
+            if "inverseBindMatrices" in skin:
+                joint = joint @ self._data.accessor(skin["inverseBindMatrices"])[0].reshape(4, 4).T
+            return np.linalg.solve(self._world_transform(self._parents.get(index)), joint)
+        if attributes := node.get("extensions", {}).get(_INSTANCING, {}).get("attributes"):
+            for accessor in attributes.values():
+                count = self._data.item("accessors", accessor)["count"]
+                limits.check_count(count, limits.MAX_INSTANCES, "instances")
+            parts = [
+                self._data.accessor(attributes[name.upper()])
+                if name.upper() in attributes
+                else default
+                for name, default in _AT_REST.items()
+            ]
+            return local @ composed(*parts)
+        return local
+
+    def _surface(self, mesh: Json) -> Surface:
+        primitives = [
+            primitive
+            for primitive in mesh.get("primitives", ())
+            if "POSITION" in primitive.get("attributes", ())
+        ]
+        triangles = sum(map(self._declared_triangles, primitives))
+        limits.check_count(triangles, limits.MAX_TRIANGLES, "triangles")
+        weights = mesh.get("weights", ())
+        return merged([self._primitive(primitive, weights) for primitive in primitives])
+
+    def _declared_triangles(self, primitive: Json) -> int:
+        accessor = primitive.get("indices", primitive["attributes"]["POSITION"])
+        corners = max(0, self._data.item("accessors", accessor)["count"])
+        mode = primitive.get("mode", _TRIANGLES)
+        return corners // 3 if mode == _TRIANGLES else corners if mode in (_STRIP, _FAN) else 0
+
+    def _primitive(self, primitive: Json, weights: list[float]) -> Surface:
+        mode = primitive.get("mode", _TRIANGLES)
+        position = primitive["attributes"]["POSITION"]
+        corners: NDArray
+        if packed := primitive.get("extensions", {}).get(_DRACO):
+            vertices, corners = self._draco(packed)
+            vertices, mode = normalised(vertices, self._data.item("accessors", position)), _TRIANGLES
+        else:
+            vertices = self._data.accessor(position)
+            if mode not in (_TRIANGLES, _STRIP, _FAN):
+                corners, mode = np.empty(0, np.int32), _TRIANGLES
+            elif "indices" in primitive:
+                corners = self._data.accessor(primitive["indices"]).reshape(-1)
+            else:
+                corners = np.arange(len(vertices), dtype=np.int32)
+        if vertices.shape[1:] != (3,):
+            raise MeshError("is damaged: its positions do not have three coordinates")
+        for weight, target in zip(weights, primitive.get("targets", ()), strict=False):
+            if weight and "POSITION" in target:
+                vertices = vertices + weight * self._data.accessor(target["POSITION"])
+        if mode != _TRIANGLES:
+            corners = (from_strips if mode == _STRIP else from_fans)(
+                corners, np.array([len(corners)])
+            )
+        return surface_of(vertices, corners)
+
+    def _draco(self, packed: Json) -> tuple[NDArray, NDArray]:
+        import DracoPy
+
+        try:
+            decoded = DracoPy.decode(bytes(self._data.view(packed["bufferView"])))
+        except (DracoPy.FileTypeException, ValueError) as error:
+            raise MeshError(f"is damaged: its Draco data cannot be decoded ({error})") from error
+        return np.asarray(decoded.points), np.asarray(getattr(decoded, "faces", ()))
+
+
+def _local_transform(node: Json) -> Transforms:
+    if "matrix" in node:
+        return np.array(node["matrix"], np.float64).reshape(4, 4).T
+    if node.keys().isdisjoint(_AT_REST):
+        return IDENTITY
+    return composed(*(node.get(name, default) for name, default in _AT_REST.items()))[0]

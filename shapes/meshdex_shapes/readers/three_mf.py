@@ -1,0 +1,191 @@
+"""3MF, with the production extension and the projects of Bambu Studio, Orca and PrusaSlicer."""
+
+import io
+import zipfile
+import zlib
+from collections import defaultdict
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers.formats import UNITS
+from meshdex_shapes.readers.scene import (
+    IDENTITY,
+    Node,
+    Scene,
+    Surface,
+    Transforms,
+    from_graph,
+    surface_of,
+)
+from meshdex_shapes.readers.text import as_utf8, numbers
+from meshdex_shapes.readers.three_mf_lists import ModelPart, parse_model_part
+from meshdex_shapes.readers.xml_tree import parse_xml
+
+_Key = tuple[str, str | None]  # a model part, and an object's id in it (None: the build)
+_USUAL_ROOT = "3d/3dmodel.model"
+_BAMBU_SETTINGS = "metadata/model_settings.config"
+_PRUSA_SETTINGS = "metadata/slic3r_pe_model.config"
+_SUPPORTS = ("support", "solidsupport")
+_UNREAD_GEOMETRY = {
+    "mesh/beamlattice/beams/beam": "a beam lattice",
+    "booleanshape": "a boolean shape",
+    "displacementmesh": "a displacement mesh",
+    "levelset": "a level set",
+}
+_UTF8_NAME, _ENCRYPTED = 0x800, 0x1  # flags of a zip entry
+
+
+def read(content: bytes) -> Scene:
+    package = _Package(content)
+    graph = _Graph(package)
+    unit = graph.part(graph.root).root.get("unit", "millimeter").strip().lower()
+    if unit not in UNITS:
+        raise MeshError(f"declares an unknown unit, {unit[:40]!r}")
+    scene = from_graph((graph.root, None), graph.describe, UNITS[unit])
+    if not scene.placements and any(name.endswith(".gcode") for name in package.entries):
+        raise MeshError("holds sliced G-code and no mesh: save the slicer's project instead")
+    return scene
+
+
+class _Package:
+    """The zip archive. Names are compared without letter case or percent escapes."""
+
+    def __init__(self, content: bytes) -> None:
+        try:
+            self._archive = zipfile.ZipFile(io.BytesIO(content))
+        except zipfile.BadZipFile as error:
+            cause = "is cut short (truncated)" if content[:2] == b"PK" else "is not a 3MF file"
+            raise MeshError(f"{cause}: it is no complete zip archive") from error
+        self._budget = limits.ExpansionBudget(len(content))
+        self.entries = {_part_name(_spelling(entry)): entry for entry in self._archive.infolist()}
+
+    def read(self, name: str) -> bytes:
+        if name not in self.entries:
+            raise MeshError(f"is not a complete 3MF file: its part {name[:200]!r} is missing")
+        entry = self.entries[name]
+        if entry.flag_bits & _ENCRYPTED:
+            raise MeshError("is encrypted with a password")
+        # zipfile bounds its output for these two methods alone, and 3MF allows no others.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise MeshError("uses a zip compression method other than Deflate")
+        self._budget.spend(entry.file_size)
+        try:
+            with self._archive.open(entry) as stream:
+                return stream.read(entry.file_size + 1)
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise MeshError(f"is damaged: its zip data is corrupt ({error})") from error
+
+    def tree(self, name: str) -> Element:
+        """An optional XML part; an empty element where it is absent."""
+        content = self.read(name) if name in self.entries else b""
+        return parse_xml(as_utf8(content)) if content.strip() else Element("absent")
+
+
+class _Graph:
+    def __init__(self, package: _Package) -> None:
+        self._package = package
+        self._parts: dict[str, ModelPart] = {}
+        self._objects: dict[_Key, Element] = {}
+        self._bambu = _objects_by_id(package.tree(_BAMBU_SETTINGS))
+        self._prusa = _objects_by_id(package.tree(_PRUSA_SETTINGS))
+        targets = [
+            _part_name(link.get("Target", ""))
+            for link in package.tree("_rels/.rels")
+            if link.get("Type", "").endswith("/3dmodel")
+        ]
+        self.root = targets[0] if targets else _USUAL_ROOT
+
+    def part(self, name: str) -> ModelPart:
+        if name not in self._parts:
+            part = self._parts[name] = parse_model_part(self._package.read(name))
+            for element in part.root.iterfind("resources/object"):
+                self._objects[name, element.get("id", "")] = element
+        return self._parts[name]
+
+    def describe(self, key: _Key) -> Node[_Key]:
+        name, object_id = key
+        if object_id is None:
+            return Node(children=self._build())
+        element = self._object(key)
+        for path, feature in _UNREAD_GEOMETRY.items():
+            if element.find(path) is not None:
+                raise MeshError(f"has {feature}, which is not supported: export it as a mesh")
+        # Bambu's settings name each component's role, in order; one mesh can serve twice.
+        roles = defaultdict(list)
+        if name == self.root:
+            for volume in self._bambu.get(object_id, Element("absent")).iterfind("part"):
+                roles[volume.get("id")].append(volume.get("subtype", "normal_part"))
+        children = []
+        for component in element.iterfind("components/component"):
+            child = _reference(component, name)
+            kind = self._object(child).get("type")
+            role = roles[child[1]].pop(0) if roles[child[1]] else None
+            if role == "normal_part" or (role is None and kind not in (*_SUPPORTS, "other")):
+                children.append((child, _transform(component)))
+        mesh = element.find("mesh")
+        return Node(None if mesh is None else self._surface(key, mesh), children)
+
+    def _object(self, key: _Key) -> Element:
+        self.part(key[0])
+        if key not in self._objects:
+            raise MeshError(f"is damaged: it refers to a missing object, {key[1]!r:.40}")
+        return self._objects[key]
+
+    def _build(self) -> list[tuple[_Key, Transforms]]:
+        model = self.part(self.root).root
+        items = [(_reference(i, self.root), _transform(i)) for i in model.iterfind("build/item")]
+        if not items:  # a library of objects, with no plate
+            inner = {_reference(component, self.root) for component in model.iter("component")}
+            items = [(key, IDENTITY) for key in self._objects if key not in inner]
+        return [item for item in items if self._object(item[0]).get("type") not in _SUPPORTS]
+
+    def _surface(self, key: _Key, mesh: Element) -> Surface:
+        part = self.part(key[0])
+        triangles = part.table(mesh, "triangles")
+        if key[0] == self.root and key[1] in self._prusa:
+            triangles = _without_modifiers(triangles, self._prusa[key[1]])
+        return surface_of(part.table(mesh, "vertices"), triangles)
+
+
+def _without_modifiers(triangles: NDArray, settings: Element) -> NDArray:
+    """PrusaSlicer keeps all of an object's volumes in one mesh, as ranges of triangles."""
+    keep = np.ones(len(triangles), np.bool_)
+    for volume in settings.iterfind("volume"):
+        notes = {note.get("key"): note.get("value") for note in volume.iterfind("metadata")}
+        if notes.get("volume_type", "ModelPart") != "ModelPart" or notes.get("modifier") == "1":
+            keep[int(volume.attrib["firstid"]) : int(volume.attrib["lastid"]) + 1] = False
+    return triangles if keep.all() else triangles[keep]
+
+
+def _objects_by_id(settings: Element) -> dict[str | None, Element]:
+    return {element.get("id"): element for element in settings.iterfind("object")}
+
+
+def _spelling(entry: zipfile.ZipInfo) -> str:
+    """Slicers write UTF-8 names without the flag that says so, and zipfile then reads CP437."""
+    if entry.flag_bits & _UTF8_NAME:
+        return entry.filename
+    return entry.filename.encode("cp437", "replace").decode(errors="replace")
+
+
+def _part_name(path: str) -> str:
+    return unquote(path).replace("\\", "/").removeprefix("./").lstrip("/").lower()
+
+
+def _reference(element: Element, own_part: str) -> _Key:
+    paths = [value for name, value in element.items() if name.endswith(":path")]
+    return _part_name(paths[0]) if paths else own_part, element.get("objectid", "")
+
+
+def _transform(element: Element) -> Transforms:
+    values = numbers(element.get("transform", "").encode())
+    if len(values) == 0:
+        return IDENTITY
+    matrix = np.eye(4)
+    matrix[:3] = values.reshape(4, 3).T  # 3MF multiplies row vectors
+    return matrix

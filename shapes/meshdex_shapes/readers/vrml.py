@@ -1,0 +1,133 @@
+"""VRML 2 (VRML97) and VRML 1, plain or gzipped."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers.scene import IDENTITY, Node, Scene, Transforms, from_graph
+from meshdex_shapes.readers.text import as_utf8
+from meshdex_shapes.readers.transforms import rotation, scaling, translation
+from meshdex_shapes.readers.vrml_shapes import SOLIDS, face_set, solid
+from meshdex_shapes.readers.vrml_syntax import VrmlNode, parse_vrml
+
+_Key = tuple[VrmlNode, VrmlNode | None]  # a node, and the coordinates that VRML 1 hands down to it
+_HEADER = re.compile(rb"\s*#\s*VRML\s+V?(\d)", re.I)
+_GZIP_MAGIC = b"\x1f\x8b"
+_CHUNK_BYTES = 1 << 24
+_UNREAD = {
+    "Inline": "an Inline node, which refers to another file",
+    "WWWInline": "a WWWInline node, which refers to another file",
+    "PROTO": "shapes made by a PROTO or EXTERNPROTO",
+    "Extrusion": "an Extrusion node",
+    "NurbsSurface": "a NURBS surface",
+    "IndexedTriangleSet": "an X3D IndexedTriangleSet",
+}
+_VRML1_TRANSFORMS = ("Transform", "MatrixTransform", "Translation", "Rotation", "Scale")
+_VRML1_OPEN_GROUPS = ("Group", "Switch")  # what is set inside them lasts beyond them
+
+
+def read(content: bytes) -> Scene:
+    text = as_utf8(_gunzipped(content) if content.startswith(_GZIP_MAGIC) else content)
+    header = _HEADER.match(text)
+    if not header:
+        raise MeshError("is not a VRML file: it does not start with #VRML")
+    return from_graph((parse_vrml(text), None), _Graph(header[1] == b"1").describe)
+
+
+def _gunzipped(content: bytes) -> bytes:
+    budget = limits.ExpansionBudget(len(content))
+    stream = zlib.decompressobj(zlib.MAX_WBITS | 16)
+    chunks = []
+    while not stream.eof:
+        chunks.append(stream.decompress(content, _CHUNK_BYTES))
+        content = stream.unconsumed_tail
+        if not chunks[-1] and not stream.eof:
+            raise MeshError("is cut short (truncated): its gzip data ends early")
+        budget.spend(len(chunks[-1]))
+    return b"".join(chunks)
+
+
+class _Graph:
+    def __init__(self, is_vrml1: bool) -> None:
+        self._is_vrml1 = is_vrml1
+        self._points = cache(_points)
+        self._steps = 0
+
+    def describe(self, key: _Key) -> Node[_Key]:
+        node, coordinates = key
+        if node.kind in _UNREAD:
+            raise MeshError(f"has {_UNREAD[node.kind]}: export it as one plain mesh")
+        if node.kind == "IndexedFaceSet":
+            coordinates = next(iter(node.nodes("coord")), coordinates)
+            return Node(face_set(node, self._points(coordinates)) if coordinates else None)
+        if node.kind in SOLIDS:
+            return Node(solid(node))
+        if self._is_vrml1:
+            return Node(children=self._vrml1_children(node, coordinates))
+        local = _transform(node) if node.kind == "Transform" else IDENTITY
+        return Node(children=[((child, None), local) for child in _shown(node)])
+
+    def _vrml1_children(
+        self, group: VrmlNode, coordinates: VrmlNode | None
+    ) -> list[tuple[_Key, Transforms]]:
+        """In VRML 1 a transform or a list of points applies to the siblings that follow it."""
+        local = IDENTITY
+        children = []
+        for child in self._in_order(group, 0):
+            if child.kind == "Coordinate3":
+                coordinates = child
+            elif child.kind == "MatrixTransform":
+                local = local @ child.numbers("matrix", *IDENTITY.flat).reshape(4, 4).T
+            elif child.kind in _VRML1_TRANSFORMS:
+                local = local @ _transform(child)
+            else:
+                children.append(((child, coordinates), local))
+        return children
+
+    def _in_order(self, group: VrmlNode, depth: int) -> Iterator[VrmlNode]:
+        limits.check_count(depth, limits.MAX_NESTING, "levels of nesting")
+        for child in _shown(group):
+            self._steps += 1
+            limits.check_count(self._steps, limits.MAX_INSTANCES, "instances")
+            if child.kind in _VRML1_OPEN_GROUPS:
+                yield from self._in_order(child, depth + 1)
+            else:
+                yield child
+
+
+def _shown(node: VrmlNode) -> list[VrmlNode]:
+    """The nodes below this one that a viewer draws, at the finest level of detail."""
+    children = node.nodes("children")
+    if node.kind == "LOD":
+        return (node.nodes("level") or children)[:1]
+    if node.kind == "Switch":
+        chosen = int(node.numbers("whichChoice", *node.numbers("whichChild", -1))[0])
+        choices = node.nodes("choice") or children
+        return choices if chosen == -3 else choices[chosen : chosen + 1] if chosen >= 0 else []
+    return children + node.nodes("geometry")
+
+
+def _points(coordinates: VrmlNode) -> NDArray[np.float64]:
+    values = coordinates.numbers("point")
+    if len(values) % 3:
+        raise MeshError("is damaged: a list of points ends in the middle of one")
+    return values.reshape(-1, 3)
+
+
+def _transform(node: VrmlNode) -> Transforms:
+    def turn(name: str) -> Transforms:
+        if name not in node.fields:
+            return IDENTITY
+        *axis, radians = node.numbers(name)
+        return rotation(axis, radians)
+
+    centre, frame = node.numbers("center", 0, 0, 0), turn("scaleOrientation")
+    stretch = scaling(node.numbers("scale", *node.numbers("scaleFactor", 1, 1, 1)))
+    moved = translation(node.numbers("translation", 0, 0, 0) + centre)
+    return moved @ turn("rotation") @ frame @ stretch @ frame.T @ translation(-centre)

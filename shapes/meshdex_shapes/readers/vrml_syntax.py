@@ -1,0 +1,171 @@
+"""The syntax that VRML 1 and VRML 2 share: nodes, fields, DEF and USE."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers.text import numbers
+
+_STRING_OR_COMMENT = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|#[^\r\n]*+', re.DOTALL)
+_WORD = re.compile(rb"\s*+(\S*+)")
+_NUMBERS = re.compile(rb"(?:\s*+[-+.\d]\S*+)++")
+_BRACKET = re.compile(rb"[\[\]{}]")
+_NUMBER_STARTS = frozenset(b"+-.0123456789")
+_TO_SPACES = bytes.maketrans(b",\0\x1a", b"   ")
+_MAKES_SHAPES = re.compile(rb"\s(?:geometry|children|choice|level|coordIndex|Inline)\s")
+_CUT_SHORT = "is cut short (truncated): it ends inside a node"
+
+
+@dataclass(frozen=True, eq=False)
+class VrmlNode:
+    """A node. Each field is a list of nodes and of text, which is parsed only when asked for.
+
+    VRML 1 nests nodes directly, and these are in the field "children".
+    """
+
+    kind: str
+    fields: dict[str, list["VrmlNode | bytes"]] = field(default_factory=dict)
+
+    def nodes(self, name: str) -> list["VrmlNode"]:
+        return [value for value in self.fields.get(name, ()) if isinstance(value, VrmlNode)]
+
+    def text(self, name: str) -> bytes:
+        return b" ".join(value for value in self.fields.get(name, ()) if isinstance(value, bytes))
+
+    def numbers(self, name: str, *default: float) -> NDArray[np.float64]:
+        return numbers(self.text(name)) if name in self.fields else np.array(default, np.float64)
+
+    def flag(self, name: str) -> bool:
+        """A boolean field whose default is TRUE."""
+        return self.text(name).strip() != b"FALSE"
+
+
+def parse_vrml(utf8: bytes) -> VrmlNode:
+    """A Group of the file's top-level nodes."""
+    text = _STRING_OR_COMMENT.sub(lambda found: b' "" ' if found[0][:1] == b'"' else b" ", utf8)
+    text = text.translate(_TO_SPACES)
+    for bracket in (b"[", b"]", b"{", b"}"):
+        text = text.replace(bracket, b" %b " % bracket)
+    root = VrmlNode("Group")
+    _Parser(text).fill(root, b"", 0)
+    return root
+
+
+class _Parser:
+    def __init__(self, text: bytes) -> None:
+        self._text = text
+        self._at = self._words = 0
+        self._named: dict[bytes, VrmlNode] = {}
+        self._shape_prototypes: set[bytes] = set()
+
+    def fill(self, node: VrmlNode, closing: bytes, depth: int) -> None:
+        """Read fields and children up to the closing word."""
+        limits.check_count(depth, limits.MAX_NESTING, "levels of nesting")
+        while (word := self._take(closing)) != closing:
+            if self._skipped_statement(word):
+                continue
+            if self._starts_node(word):
+                node.fields.setdefault("children", []).append(self._node(word, depth))
+            elif not word[:1].isalpha() and word[:1] != b"_":
+                raise MeshError(f"is damaged: {word[:40].decode(errors='replace')!r} is misplaced")
+            elif node.kind == "Script":  # its fields are declarations, and it has no shape
+                self._skip_to_closing()
+                return
+            else:
+                node.fields[word.decode(errors="replace")] = self._value(depth)
+
+    def _value(self, depth: int) -> list[VrmlNode | bytes]:
+        if run := _NUMBERS.match(self._text, self._at):
+            self._at = run.end()
+            return [run[0]]
+        word = self._take()
+        if word.startswith(b"("):  # VRML 1's flags, such as ( SIDES | TOP )
+            return [word + self._through(b")")] if b")" not in word else [word]
+        if word != b"[":
+            return [self._node(word, depth) if self._starts_node(word) else word]
+        first = self._peek()
+        if first and first[0] in _NUMBER_STARTS:
+            return [self._through(b"]")]
+        values: list[VrmlNode | bytes] = []
+        while (word := self._take()) != b"]":
+            if not self._skipped_statement(word):
+                values.append(self._node(word, depth) if self._starts_node(word) else word)
+        return values
+
+    def _starts_node(self, word: bytes) -> bool:
+        return word in (b"DEF", b"USE") or self._peek() == b"{"
+
+    def _node(self, word: bytes, depth: int) -> VrmlNode:
+        if word == b"USE":
+            name = self._take()
+            if name not in self._named:
+                shown = name[:40].decode(errors="replace")
+                raise MeshError(f"is damaged: it uses {shown!r}, which it does not define")
+            return self._named[name]
+        name, kind = (self._take(), self._take()) if word == b"DEF" else (b"", word)
+        while self._peek() != b"{" and name:  # CAD exporters leave spaces in names
+            kind = self._take()
+        self._take()
+        node = VrmlNode("PROTO" if kind in self._shape_prototypes else kind.decode(errors="replace"))
+        self._named[name] = node
+        self.fill(node, b"}", depth + 1)
+        return node
+
+    def _skipped_statement(self, word: bytes) -> bool:
+        if word == b"ROUTE":
+            while self._take() != b"TO":
+                pass
+            self._take()
+        elif word in (b"PROTO", b"EXTERNPROTO"):
+            name, start = self._take(), self._at
+            for _ in ("interface", "body or address"):
+                if self._take() in (b"[", b"{"):
+                    self._skip_to_closing()
+            body = self._text[start : self._at]
+            if (
+                word == b"EXTERNPROTO"
+                or _MAKES_SHAPES.search(body)
+                or not self._shape_prototypes.isdisjoint(body.split())
+            ):
+                self._shape_prototypes.add(name)
+        else:
+            return False
+        return True
+
+    def _skip_to_closing(self) -> None:
+        depth = 1
+        for bracket in _BRACKET.finditer(self._text, self._at):
+            depth += 1 if bracket[0] in b"[{" else -1
+            if depth == 0:
+                self._at = bracket.end()
+                return
+        raise MeshError(_CUT_SHORT)
+
+    def _through(self, closing: bytes) -> bytes:
+        start, end = self._at, self._text.find(closing, self._at)
+        if end < 0:
+            raise MeshError(_CUT_SHORT)
+        self._at = end + 1
+        return self._text[start:end]
+
+    def _peek(self) -> bytes:
+        return self._next()[1]
+
+    def _take(self, closing: bytes = b"}") -> bytes:
+        """The next word. The text may end only where `closing` is empty."""
+        word = self._next()
+        if closing and not word[1]:
+            raise MeshError(_CUT_SHORT)
+        self._at = word.end()
+        self._words += 1
+        limits.check_count(self._words, limits.MAX_ELEMENTS, "VRML words")
+        return word[1]
+
+    def _next(self) -> re.Match[bytes]:
+        word = _WORD.match(self._text, self._at)
+        assert word  # the pattern matches the empty text
+        return word
