@@ -16,6 +16,18 @@ from meshdex_shapes.jit import fast_kernel
 
 BLOCK = 256
 
+# Radon's seven points integrate a triangle exactly up to degree five: (u, v, weight).
+QUADRATURE = np.array(
+    [(1 / 3, 1 / 3, 9 / 40)]
+    + [
+        (u, v, (155 + root) / 1200)
+        for root in (-(15**0.5), 15**0.5)
+        for side in [(6 + root) / 21]
+        for u, v in ((side, side), (side, 1 - 2 * side), (1 - 2 * side, side))
+    ],
+    np.float32,
+)
+
 # A float32 or a float64: Numba compiles the functions below for whichever it is given.
 Real = Any
 Point = tuple[Real, Real, Real]

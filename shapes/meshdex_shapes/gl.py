@@ -50,21 +50,22 @@ def _render(vertices: NDArray[np.float32], faces: NDArray[np.int32], grid: Grid)
     in_pixels = (vertices - centre) / pitch
     reach = float(np.abs(in_pixels).max())
     scene = pyrender.Scene()
-    material = pyrender.MetallicRoughnessMaterial(doubleSided=True)
-    surface = pyrender.Primitive(in_pixels / reach, indices=faces, material=material)
-    scene.add(pyrender.Mesh([surface]))
+    # A depth-only pass culls back faces whatever the material says, so draw both windings.
+    surface = pyrender.Primitive(in_pixels / reach, indices=np.concatenate([faces, faces[:, ::-1]]))
+    # Only a segmentation pass turns off multisampling, which would read depth off centre.
+    flags = pyrender.RenderFlags.DEPTH_ONLY | pyrender.RenderFlags.SEG
+    segments = {scene.add(pyrender.Mesh([surface])): (255, 255, 255)}
     camera = pyrender.OrthographicCamera(1, 1, znear=_Z_NEAR, zfar=_Z_FAR)
     node = scene.add(camera)
     images: dict[int, list[NDArray[np.float32]]] = {-1: [], 1: []}
     for axis, (row, column) in enumerate(IMAGE_AXES):
         target.viewport_height = grid.resolution[row]
         target.viewport_width = grid.resolution[column]
-        camera.xmag = grid.resolution[column] / 2 / reach
         camera.ymag = grid.resolution[row] / 2 / reach
         for side, seen in images.items():
             pose = _camera_pose(axis, side)
             scene.set_pose(node, pose)
-            reported = target.render(scene, pyrender.RenderFlags.DEPTH_ONLY)
+            reported = target.render(scene, flags, segments)
             reported = reported[::-1, :: int(pose[column, 0])]
             coordinate = side * (_DISTANCE - _true_depth(reported)) * reach * pitch[axis]
             image = np.where(reported > 0, coordinate + centre[axis], -side * EMPTY)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.blocks import (
     BLOCK,
+    QUADRATURE,
     Point,
     between,
     cross,
@@ -30,17 +31,8 @@ from meshdex_shapes.mesh import Mesh
 # An area this small beside the whole (or beside the squared size) is rounding error.
 _NO_AREA = 1e-12
 
-# Radon's seven points integrate a triangle exactly up to degree five: (u, v, weight).
-_RULE = np.array(
-    [(1 / 3, 1 / 3, 9 / 40)]
-    + [
-        (u, v, (155 + root) / 1200)
-        for root in (-(15**0.5), 15**0.5)
-        for side in [(6 + root) / 21]
-        for u, v in ((side, side), (side, 1 - 2 * side), (1 - 2 * side, side))
-    ],
-    np.float32,
-)
+# Beyond this many times the surface's spread, powers of a coordinate overflow float32.
+_REMOTEST = 1e8
 
 # The axes are signed to make ∫x|x|, ∫y|y| and ∫z|z| positive. Those vanish for a shape that a
 # half turn maps to itself, so x³y, x³z, y³z and xyz then choose between it and its mirror image.
@@ -93,7 +85,11 @@ def principal_pose(mesh: Mesh) -> Pose:
     areas /= area
     shares = areas.astype(np.float32)
     odd_moments, box = np.zeros(len(_DEGREES)), np.zeros((2, 3))
-    distance, radius = _survey(kernel_input(posed, np.float32), faces, shares, odd_moments, box)
+    distance, radius, remotest = _survey(
+        kernel_input(posed, np.float32), faces, shares, odd_moments, box
+    )
+    if not remotest + distance < _REMOTEST:
+        raise MeshError(f"a stray vertex lies over {_REMOTEST:.0e} times the shape's size from it")
     signs = _signs(odd_moments, np.sqrt(variances) / spread)
 
     scale = distance * spread
@@ -200,12 +196,15 @@ def _survey(
     shares: NDArray[np.float32],
     odd_moments: NDArray[np.float64],
     box: NDArray[np.float64],
-) -> tuple[float, float]:
-    """The mean and the greatest distance from the origin. Adds to the moments, widens the box."""
+) -> tuple[float, float, float]:
+    """From the origin: the surface's mean and greatest distance, and any vertex's greatest.
+
+    Adds to the odd moments, and widens the (2, 3) box.
+    """
     corners = np.empty((3, 3, BLOCK), np.float32)
     smooth = np.empty(BLOCK, np.float32)
     zero = np.float32(0)
-    distance, farthest = 0.0, zero
+    distance, farthest, remotest = 0.0, zero, zero
     for start in range(0, len(faces), BLOCK):
         count, share = gather(vertices, faces, start, corners), shares[start:]
         for axis in range(3):
@@ -222,8 +221,9 @@ def _survey(
             a, b, c = triangle(corners, i)
             reach = max(dot(a, a), dot(b, b), dot(c, c))
             farthest = greater(farthest, np.float32(share[i] > _NO_AREA) * reach)
-            # The distance has a kink at the origin, which defeats the rule on a triangle that
-            # is long beside its own distance from there.
+            remotest = greater(remotest, reach)
+            # The distance has a kink at the origin, which defeats quadrature on a triangle that
+            # is long beside its own distance from there. Those few are integrated exactly.
             ab, bc, ca = minus(b, a), minus(c, b), minus(a, c)
             longest = max(dot(ab, ab), dot(bc, bc), dot(ca, ca))
             kinked = (longest + longest > reach) & (share[i] > _NO_AREA)
@@ -234,8 +234,8 @@ def _survey(
                 distance += share[i] * _mean_distance(a, b, c)
 
         length = xxxy = xxxz = yyyz = xyz = zero
-        for node in range(len(_RULE)):
-            u, v, weight = _RULE[node, 0], _RULE[node, 1], _RULE[node, 2]
+        for node in range(len(QUADRATURE)):
+            u, v, weight = QUADRATURE[node, 0], QUADRATURE[node, 1], QUADRATURE[node, 2]
             for i in range(count):
                 a, b, c = triangle(corners, i)
                 x, y, z = between(a, b, c, u, v)
@@ -244,10 +244,10 @@ def _survey(
                 xxxz += weight * share[i] * x * x * x * z
                 yyyz += weight * share[i] * y * y * y * z
                 xyz += weight * share[i] * x * y * z
-        distance += length
+        distance += float(length)
         for place, moment in enumerate((xxxy, xxxz, yyyz, xyz)):
             odd_moments[3 + place] += moment
-    return distance, math.sqrt(farthest)
+    return distance, math.sqrt(farthest), math.sqrt(remotest)
 
 
 @fast_kernel

@@ -146,7 +146,7 @@ def _scan(
     near: NDArray[np.float32],
     far: NDArray[np.float32],
 ) -> None:
-    last = np.float32(columns - 0.5)
+    width = np.float32(columns)
     for i in visible:
         x_top, y_top, z_top = setup[_X_TOP, i], setup[_Y_TOP, i], setup[_Z_TOP, i]
         x_middle, y_middle = setup[_X_MIDDLE, i], setup[_Y_MIDDLE, i]
@@ -161,8 +161,10 @@ def _scan(
             y = np.float32(row)
             long_side = x_top + (y - y_top) * long_slope
             short_side = x_middle + (y - y_middle) * (upper_slope if y < y_middle else lower_slope)
-            left = min(max(np.ceil(min(long_side, short_side) - _SLACK), np.float32(0)), last)
-            right = min(max(max(long_side, short_side) + _SLACK, np.float32(-1)), last)
+            left = min(max(np.ceil(min(long_side, short_side) - _SLACK), np.float32(0)), width)
+            right = min(
+                max(max(long_side, short_side) + _SLACK, np.float32(-1)), width - np.float32(1)
+            )
             pixel = image_start + row * columns + int(left)
             remaining = int(np.floor(right)) - int(left)
             z = z_top + (left - x_top) * dz_dx + (y - y_top) * dz_dy

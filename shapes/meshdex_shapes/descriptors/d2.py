@@ -12,7 +12,7 @@ from meshdex_shapes.subject import SAMPLE_COUNT, Subject
 
 BINS = 64
 LONGEST = 4.0  # The last bin also takes what is longer.
-_ROUNDS = 4
+_ROUNDS = 12
 _STRIDE = int(SAMPLE_COUNT * 0.618034) | 1
 
 

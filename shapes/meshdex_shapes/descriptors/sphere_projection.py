@@ -26,6 +26,8 @@ DIRECTIONS = np.array(
 )
 # The cells' borders within a right angle: comparing slopes vectorises, and atan2 does not.
 _BORDERS = np.tan(np.arange(1, _QUARTER) * _STEP).astype(np.float32)
+# A sheet in a principal plane lies on a border, and rounding must not choose its side.
+_ON_PLANE = np.float32(1e-4)
 
 # D₁ varies slowly, so every fourth point is enough for it.
 _SPARSE_COUNT = SAMPLE_COUNT // 4
@@ -79,9 +81,9 @@ def _cell(x: np.float32, y: np.float32, z: np.float32) -> int:
     for border in range(_QUARTER - 1):
         longitude += abs(y) > _BORDERS[border] * abs(x)
         latitude += abs(z) > _BORDERS[border] * across
-    longitude = 2 * _QUARTER - 1 - longitude if x < 0 else longitude
-    longitude = LONGITUDES - 1 - longitude if y < 0 else longitude
-    latitude = _QUARTER - 1 - latitude if z < 0 else _QUARTER + latitude
+    longitude = 2 * _QUARTER - 1 - longitude if x < -_ON_PLANE else longitude
+    longitude = LONGITUDES - 1 - longitude if y < -_ON_PLANE else longitude
+    latitude = _QUARTER - 1 - latitude if z < -_ON_PLANE else _QUARTER + latitude
     return latitude * LONGITUDES + longitude
 
 
