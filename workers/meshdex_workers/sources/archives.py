@@ -10,8 +10,10 @@ from meshdex_workers.sources.names import ARCHIVES, Role, is_clutter, role_of
 
 MAX_DEPTH = 3
 MAX_MEMBERS = 2_000_000
-# Any archive may expand this far, however small it is.
-FREE_EXPANSION_BYTES = 1 << 30
+MAX_EXPANSION_RATIO = 200
+# Up to these sizes the ratio does not matter: for a whole archive, and for one member.
+FREE_EXPANSION_BYTES = 1_000_000_000
+FREE_MEMBER_BYTES = 256_000_000
 
 LINK_PROBLEM = "a link inside an archive is not followed: pack the file itself"
 
@@ -24,7 +26,7 @@ class Budget:
     """What is left to an archive and to all the archives inside it."""
 
     def __init__(self, archive_bytes: int) -> None:
-        self._limit = max(FREE_EXPANSION_BYTES, limits.MAX_EXPANSION_RATIO * archive_bytes)
+        self._limit = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * archive_bytes)
         self._bytes = self._members = 0
 
     def spend(self, size: int = 0, members: int = 0) -> None:
@@ -52,9 +54,10 @@ class Member:
     def named(cls, name: str, size: int, packed: int, problem: str | None) -> "Member":
         path = posixpath.normpath(name.replace("\\", "/").lstrip("/"))
         role = Role.OTHER if is_clutter(path) else role_of(path)
+        limit = min(limits.MAX_FILE_BYTES, max(FREE_MEMBER_BYTES, MAX_EXPANSION_RATIO * packed))
         if path.partition("/")[0] == "..":
             problem = "its path leads out of the archive"
-        elif role not in ARCHIVES and size > (limit := limits.expansion_limit(packed)):
+        elif role not in ARCHIVES and size > limit:
             problem = f"too large: {packed:,} bytes unpack to {size:,}, and the limit is {limit:,}"
         return cls(path, role, problem)
 

@@ -107,7 +107,8 @@ class LocalEntry(Entry):
         return LocalEntry(path, self._roots.resolve(path) if detail else path, self._roots)
 
     def beside(self, path: str) -> "LocalEntry":
-        return LocalEntry.at(str(Path(self._path).parent / path), self._roots)
+        local = os.fsdecode(path.encode())
+        return LocalEntry.at(str(Path(self._path).parent / local), self._roots)
 
     def folder_location(self) -> str:
         return printable(os.path.realpath(Path(self._path).parent))

@@ -70,6 +70,8 @@ def _advice(name: str) -> str | None:
 
 def printable(name: str) -> str:
     """The name with control characters and undecodable bytes written as %XX."""
+    if not name.isascii():  # Names are UTF-8 whatever the locale took them for.
+        name = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
     return _UNPRINTABLE.sub(lambda found: f"%{ord(found[0]) & 0xFF:02X}", name)
 
 

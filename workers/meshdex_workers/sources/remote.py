@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote, urljoin
 import fsspec
 
 from meshdex_shapes.errors import InputError, MeshdexError
-from meshdex_workers.sources.blobs import CHUNK_BYTES, Blob, check_size, gather
+from meshdex_workers.sources.blobs import CHUNK_BYTES, Blob, Spool, check_size, gather
 from meshdex_workers.sources.entries import Entry
 from meshdex_workers.sources.names import printable
 from meshdex_workers.sources.roots import Roots, is_url
@@ -31,8 +31,8 @@ class RemoteEntry(Entry):
     @classmethod
     def at(cls, url: str, roots: Roots) -> "RemoteEntry":
         roots.check_url(url)
-        # A redirection could lead out of the roots.
-        options = {"allow_redirects": False} if roots.confined and url.startswith(_WEB) else {}
+        # A redirection could lead out of the roots. With this, the first one raises.
+        options = {"max_redirects": 1} if roots.confined and url.startswith(_WEB) else {}
         with _as_os_errors(url):
             try:
                 files, path = fsspec.core.url_to_fs(url, **options)
@@ -48,26 +48,22 @@ class RemoteEntry(Entry):
         return f"{size}:{version}" if version else ""
 
     def blob(self) -> Blob:
-        if self._info.get("size") is None:
-            raise OSError("the server does not tell its size, so download it first")
+        if self._on_web:  # Not every web server sends parts of a file.
+            return Spool().keep(self._chunks())
         return Blob(self._info["size"], self._window)
-
-    def _window(self, start: int, count: int) -> bytes:
-        if self._on_web and count == self._info["size"]:
-            return self.content()[:count]
-        with _as_os_errors(self._url):
-            if self._on_web:
-                # Unlike `cat_file`, this stops when a server ignores the range.
-                with self._files.open(self._path, size=self._info["size"], cache_type="none") as f:
-                    f.seek(start)
-                    return f.read(count)[:count]
-            return self._files.cat_file(self._path, start, start + count)
 
     def content(self) -> bytes:
         check_size(self._info.get("size") or 0)
+        return gather(self._chunks())
+
+    def _window(self, start: int, count: int) -> bytes:
+        with _as_os_errors(self._url):
+            return self._files.cat_file(self._path, start=start, end=start + count)
+
+    def _chunks(self) -> Iterator[bytes]:
         options = {"block_size": 0} if self._on_web else {}
         with _as_os_errors(self._url), self._files.open(self._path, **options) as file:
-            return gather(iter(lambda: file.read(16 * CHUNK_BYTES), b""))
+            yield from iter(lambda: file.read(16 * CHUNK_BYTES), b"")
 
     def children(self) -> dict[str, object]:
         with _as_os_errors(self._url):
@@ -118,6 +114,8 @@ def _as_os_errors(url: str) -> Iterator[None]:
         status = getattr(cause, "status", None)
         if isinstance(cause, FileNotFoundError) or status == 404:
             raise FileNotFoundError from None
+        if type(cause).__name__ == "TooManyRedirects":
+            raise OSError("the server redirects to another address: name that one") from None
         if status is not None:
             raise OSError(f"the server answered with status {status}") from None
         message = str(cause).replace(url, without_secrets(url))

@@ -254,7 +254,8 @@ class _Scanner:
                 entry = find_beside(manifest, path)
         except (*_FAILURES, ValueError) as error:
             own = f"{manifest.name}:{row.line}" if is_url(path) else _id_of_path(path, manifest)
-            reason = f"line {row.line} of {as_id(manifest.name)}: {explain(error)}"
+            cause = explain(error) if is_url(path) else f"{path}: {explain(error)}"
+            reason = printable(f"line {row.line} of {manifest.name}: {cause}")
             yield _Label(prefix + (row.id or own)).rejected(manifest.location, reason)
             return
         own = _id_of_path(entry.location if is_url(path) else path, manifest) or entry.name
