@@ -1,18 +1,14 @@
 """Altered copies of a mesh, for measuring how well search and comparison withstand them."""
 
-import threading
 from collections.abc import Callable
 
-import fast_simplification
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from meshdex_shapes.decimation import simplified
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.topology import compacted, edges, welded
-
-# fast-simplification holds its mesh in global variables between three native calls.
-_SIMPLIFIER = threading.Lock()
+from meshdex_shapes.topology import compacted, edges, face_areas, welded
 
 
 def rotated(mesh: Mesh, rng: Generator) -> Mesh:
@@ -51,39 +47,16 @@ def subdivided(mesh: Mesh) -> Mesh:
     return Mesh(vertices, np.ascontiguousarray(faces), mesh.units)
 
 
-def decimated(mesh: Mesh, keep: float = 0.5) -> Mesh:
-    """About `keep` of the triangles, or more where fewer would change the area or the box."""
-    mesh = welded(mesh)
-    count, area, size = len(mesh.faces), _areas(mesh).sum(), _diagonal(mesh)
-    target = max(1, round(count * keep))
-    for allowed in (target, (target + count) // 2, (target + 3 * count) // 4):
-        result = simplified(mesh, allowed)
-        drift = np.abs(_box(result) - _box(mesh)).max()
-        if abs(_areas(result).sum() - area) <= 0.02 * area and drift <= 0.01 * size:
-            return result
-    return mesh
-
-
-def simplified(mesh: Mesh, triangles: int) -> Mesh:
-    """Collapse the edges of a welded mesh, least quadric error first, down to `triangles`."""
-    centre, size = _box(mesh).mean(axis=0), _diagonal(mesh)
-    if triangles >= len(mesh.faces) or size == 0:
-        return mesh
-    with _SIMPLIFIER:
-        # The library's error thresholds are absolute, so every mesh is given the same size.
-        vertices, faces = fast_simplification.simplify(
-            (mesh.vertices - centre) / size, mesh.faces, target_count=triangles, agg=4
-        )
-    if len(faces) == 0 or not np.isfinite(vertices).all():
-        return mesh
-    return compacted(vertices * size + centre, faces, mesh.units)
+def decimated(mesh: Mesh, keep: float = 0.5, max_error: float = 0.02) -> Mesh:
+    """`keep` of the triangles, or more where fewer would err by `max_error` of the size."""
+    return simplified(mesh, max(1, round(len(mesh.faces) * keep)), max_error)
 
 
 def partial(mesh: Mesh, rng: Generator, keep: float = 0.8) -> Mesh:
     """About `keep` of the surface: what lies behind a random plane. The cut is left open."""
     heights = mesh.vertices @ rng.normal(size=3)
     corner_heights = np.sort(heights[mesh.faces], axis=1)
-    level = _level_with_area_below(corner_heights, _areas(mesh), keep)
+    level = _level_with_area_below(corner_heights, face_areas(mesh), keep)
     above = heights[mesh.faces] > level
     cut = above.any(axis=1) & ~above.all(axis=1)
     # Turn each cut triangle so that the corner alone on its side of the plane comes first.
@@ -118,17 +91,8 @@ def _level_with_area_below(
     return over
 
 
-def _box(mesh: Mesh) -> NDArray[np.float64]:
-    return np.array([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
-
-
 def _diagonal(mesh: Mesh) -> float:
     return float(np.linalg.norm(np.ptp(mesh.vertices, axis=0)))
-
-
-def _areas(mesh: Mesh) -> NDArray[np.float64]:
-    first, second, third = mesh.vertices[mesh.faces.T]
-    return np.linalg.norm(np.cross(second - first, third - first), axis=1) / 2
 
 
 PERTURBATIONS: dict[str, Callable[[Mesh, Generator], Mesh]] = {

@@ -8,9 +8,9 @@ import numpy as np
 from anyascii import anyascii
 from PIL import Image, ImageDraw, ImageFont
 
+from meshdex_shapes.decimation import simplified
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.perturb import simplified
 from meshdex_shapes.shading import Camera, shaded
 from meshdex_shapes.topology import compacted, welded
 
@@ -61,7 +61,7 @@ def preview(mesh: Mesh, max_triangles: int = 60000) -> Mesh:
 
 def reduced(mesh: Mesh, max_triangles: int) -> Mesh:
     """The mesh, welded and in its place, with at most `max_triangles`."""
-    result = mesh = simplified(welded(mesh), max_triangles)
+    result = mesh = simplified(mesh, max_triangles)
     # Loose triangles have no edges to collapse: merge their corners on ever coarser grids.
     extent = np.ptp(mesh.vertices, axis=0).max()
     pitch = extent / 1024

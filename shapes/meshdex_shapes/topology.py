@@ -1,5 +1,7 @@
 """Which triangles of a mesh touch: welding, subsets and edges."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,6 +27,20 @@ def compacted(
     renumbered = np.cumsum(used, dtype=np.int32) - 1
     kept = np.ascontiguousarray(vertices[used], dtype=np.float64)
     return Mesh(kept, np.ascontiguousarray(renumbered[faces]), units)
+
+
+def merged(meshes: Sequence[Mesh]) -> Mesh:
+    """One mesh that holds them all, unwelded, with the first one's units."""
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])])
+    faces = np.vstack([mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)])
+    vertices = np.vstack([mesh.vertices for mesh in meshes])
+    return Mesh(vertices, faces.astype(np.int32), meshes[0].units)
+
+
+def face_areas(mesh: Mesh) -> NDArray[np.float64]:
+    """(m,) in the mesh's units."""
+    first, second, third = mesh.vertices[mesh.faces.T]
+    return np.linalg.norm(np.cross(second - first, third - first), axis=1) / 2
 
 
 def edges(faces: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:

@@ -1,13 +1,13 @@
 """Seeded shapes in recognisable families, for the demo, the tests and the benchmarks."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from meshdex_shapes.generate import hardware, household, living, vehicles
-from meshdex_shapes.generate.solids import joined
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.topology import merged
 
 _BUILDERS: dict[str, Callable[[np.random.Generator], list[Mesh]]] = {
     "chair": household.chair,
@@ -45,4 +45,5 @@ def generate_shapes(count: int, seed: int = 0) -> Iterator[GeneratedShape]:
     for index in range(count):
         number, turn = divmod(index, len(FAMILIES))
         family = FAMILIES[turn]
-        yield GeneratedShape(family, f"{family}-{number:03d}", joined(_BUILDERS[family](rng)))
+        mesh = replace(merged(_BUILDERS[family](rng)), units="mm")
+        yield GeneratedShape(family, f"{family}-{number:03d}", mesh)

@@ -1,6 +1,6 @@
 """The closed, outward-wound solids that the generated shapes are put together from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import mapbox_earcut
@@ -104,14 +104,6 @@ def turned(mesh: Mesh, axis: str, degrees: float) -> Mesh:
 def pair(mesh: Mesh) -> list[Mesh]:
     """The solid and its reflection in the plane y = 0."""
     return [mesh, Mesh(mesh.vertices * (1, -1, 1), mesh.faces[:, ::-1])]
-
-
-def joined(meshes: Iterable[Mesh]) -> Mesh:
-    """One mesh in millimetres that holds all the solids. They may overlap."""
-    parts = list(meshes)
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
-    faces = np.vstack([part.faces + start for part, start in zip(parts, starts, strict=True)])
-    return Mesh(np.vstack([part.vertices for part in parts]), faces.astype(np.int32), "mm")
 
 
 _SQUARE = [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]

@@ -1,0 +1,171 @@
+"""The search for a placement under which two surfaces coincide, or else come closest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshdex_shapes.comparison import icp, starts
+from meshdex_shapes.comparison.pairing import TOLERANCE, both_ways
+from meshdex_shapes.comparison.prepared import Prepared
+from meshdex_shapes.comparison.tree import FAR
+from meshdex_shapes.vectors import Floats, affine, transformed
+
+_SCREENING_PROBES, _ROUGH_PROBES, _WITNESSES = 24, 64, 6
+_MAX_STARTS, _WITNESS_ROUNDS = 6, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A (4, 4) placement, its mean probe distance, and whether the surfaces coincide under it."""
+
+    placement: Floats
+    misfit: float
+    coincides: bool
+
+
+def could_coincide(first: Prepared, second: Prepared, scale: float) -> bool:
+    """False where measures that need no alignment already rule it out."""
+    gap = max(
+        float(np.abs(first.spreads - second.spreads * scale).max()),
+        abs(first.radius - second.radius * scale) / 2,
+    )
+    if gap <= TOLERANCE * first.size:
+        return True
+    return gap <= 0.02 * first.size and gap <= TOLERANCE * first.size + max(
+        first.most_slack, second.most_slack * scale
+    )
+
+
+class Alignment:
+    """One search, with or without a reflection (`hand` -1 or 1) and a change of scale."""
+
+    def __init__(self, first: Prepared, second: Prepared, hand: int, rescale: bool) -> None:
+        self.first, self.second, self.hand, self.rescale = first, second, hand, rescale
+        self.scale = first.spread / second.spread if rescale else 1.0
+        self.hopeful = could_coincide(first, second, self.scale)
+        self._axes = starts.free_axes(first, second)
+        self._fits: list[Fit] = []
+
+    def best(self) -> Fit:
+        """The first fit found that coincides, or else the closest."""
+        for fit in self._attempts():
+            if fit.coincides:
+                return fit
+            self._fits.append(fit)
+        return self._closest()
+
+    def _closest(self) -> Fit:
+        return min(self._fits, key=lambda fit: fit.misfit)
+
+    def _attempts(self) -> Iterator[Fit]:
+        """Cheap starts come first, and the costly ones only as those fail."""
+        first, second, hand, scale = self.first, self.second, self.hand, self.scale
+        likely = [starts.principal(hand, scale), starts.congruent(first, second, hand, scale)]
+        yield from self._refine(np.vstack(likely), first.probes, second.probes)
+        spread = starts.widespread(self._axes, hand, scale)
+        yield from self._refine(spread, first.probes, second.probes)
+        if self.hopeful and self._axes:
+            yield from self._follow_witnesses()
+
+    def _follow_witnesses(self) -> Iterator[Fit]:
+        """A gear's keyway is too small to steer the search: let the points at fault steer it."""
+        probes = [self.first.probes, self.second.probes]
+        for _ in range(_WITNESS_ROUNDS):
+            closest = self._closest()
+            witnesses = self._witnesses(closest.placement)
+            if witnesses is None:
+                return
+            placements = self._turns_of(closest.placement, witnesses)
+            few = [points[:: -(-len(points) // _WITNESSES)] for points in witnesses]
+            few = [np.resize(points, (_WITNESSES, 3)) for points in few]
+            misfits = self._misfits(placements, few[0], few[1], FAR)
+            probes = [np.vstack(both) for both in zip(few, probes, strict=True)]
+            yield from self._refine(placements[np.argsort(misfits)[:96]], probes[0], probes[1])
+            if self._closest() is closest:
+                return
+
+    def _witnesses(self, placement: Floats) -> list[Floats] | None:
+        """Each shape's worst points, unless so much is at fault that no turn will mend it."""
+        witnesses = []
+        directions = both_ways(self.first, self.second, placement)
+        if any((way.faults(way.source.probes[::2]) > 0).mean() > 0.15 for way in directions):
+            return None
+        for way in directions:
+            points = np.vstack([way.source.face_centres, way.source.probes])
+            faults = way.faults(points)
+            if not faults.any():
+                return None
+            worst = np.argsort(-faults)[:64]
+            witnesses.append(points[worst[faults[worst] >= faults.max() / 3]])
+        return witnesses
+
+    def _turns_of(self, placement: Floats, witnesses: list[Floats]) -> Floats:
+        """The placement, turned finely about the free axis or else to bring witnesses together."""
+        if len(self._axes) == 1:
+            turns = starts.spins(np.eye(3)[self._axes[0]], 480)
+            flips = starts.end_for_end(self._axes[0], 1)
+            return affine(np.vstack([turns @ flip for flip in flips])) @ placement
+        anchor = witnesses[0][np.linalg.norm(witnesses[0], axis=1).argmax()]
+        others = transformed(placement, witnesses[1])
+        radius, radii = np.linalg.norm(anchor), np.linalg.norm(others, axis=1)
+        turns = starts.spins(anchor / radius, 72)
+        alike = np.argsort(np.abs(radii - radius))[:16]
+        onto = [starts.turn_onto(others[row] / radii[row], anchor / radius) for row in alike]
+        return affine(np.vstack([turns @ turn for turn in onto])) @ placement
+
+    def _misfits(self, placements: Floats, ours: Floats, theirs: Floats, margin: float) -> Floats:
+        trees = self.first.tree, self.second.tree
+        return icp.misfits(*trees, ours, theirs, placements, self.first.size, margin)
+
+    def _icp(
+        self, start: Floats, ours: Floats, theirs: Floats, rounds: int
+    ) -> tuple[Floats, float]:
+        trees = self.first.tree, self.second.tree
+        return icp.refined(*trees, ours, theirs, start, self.first.size, self.rescale, rounds)
+
+    def _refine(self, placements: Floats, ours: Floats, theirs: Floats) -> Iterator[Fit]:
+        """Screen the placements, run ICP from the best unlike ones, and verify the best results."""
+        tolerance = TOLERANCE * self.first.size
+        misfits = self._misfits(
+            placements, ours[:_SCREENING_PROBES], theirs[:_SCREENING_PROBES], 2.0
+        )
+        order = np.argsort(misfits, kind="stable")
+        order = order[misfits[order] <= 2 * misfits[order[0]] + tolerance / 20]
+        rough = [
+            self._icp(start, ours[:_ROUGH_PROBES], theirs[:_ROUGH_PROBES], 12)
+            for start in self._unlike(placements[order])
+        ]
+        rough.sort(key=lambda result: result[1])
+        for start, misfit in rough:
+            least = min([rough[0][1], *(fit.misfit for fit in self._fits)])
+            if self._fits and misfit > 1.5 * least + tolerance / 20:
+                return
+            if not self._tried(start):
+                yield self._verified(self._icp(start, ours, theirs, 20)[0])
+
+    def _unlike(self, placements: Floats) -> Iterator[Floats]:
+        """The first few, less any within about 5° of an earlier one."""
+        for _ in range(_MAX_STARTS):
+            if len(placements):
+                yield placements[0]
+                gaps = np.abs(placements[:, :3, :3] - placements[0, :3, :3]).max(axis=(1, 2))
+                placements = placements[gaps > 0.07 * self.scale]
+
+    def _tried(self, placement: Floats) -> bool:
+        reach = np.array([1, 1, 1, 1 / self.second.radius]) * self.second.radius
+        return any(
+            np.abs((fit.placement - placement) * reach).max() < TOLERANCE * self.first.size / 2
+            for fit in self._fits
+        )
+
+    def _verified(self, placement: Floats) -> Fit:
+        first, second = self.first, self.second
+        misfit = self._misfits(placement[None], first.probes, second.probes, FAR)[0]
+        directions = both_ways(first, second, placement)
+        coincides = (
+            self.hopeful
+            and not any(way.faults(way.source.probes).any() for way in directions)
+            and all(way.first_fault() is None for way in directions)
+        )
+        return Fit(placement, float(misfit), coincides)

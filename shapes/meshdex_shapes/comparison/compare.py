@@ -1,0 +1,165 @@
+"""Aligns two shapes and gives the verdict."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from meshdex_shapes.comparison import icp
+from meshdex_shapes.comparison.alignment import Alignment, Fit
+from meshdex_shapes.comparison.copies import as_copy
+from meshdex_shapes.comparison.pairing import RESOLUTION, TOLERANCE, both_ways
+from meshdex_shapes.comparison.prepared import Prepared, prepare
+from meshdex_shapes.comparison.result import (
+    DIFFERENT,
+    MIRRORED,
+    NEAR_VARIANT,
+    RESCALED,
+    SAME_SHAPE,
+    VERDICTS,
+    Comparison,
+)
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.vectors import Floats, scale_of
+
+__all__ = ["Prepared", "compare", "compare_prepared", "prepare"]
+
+# A near variant has this share of each surface within this share of the size from the other.
+NEAR_SHARE, NEAR_DISTANCE = 0.8, 0.01
+_SAMPLE_COUNT = 2048
+# Verdict, hand and whether to rescale, plainest first: so a symmetric part is never "mirrored".
+_READINGS = (
+    (SAME_SHAPE, 1, False),
+    (RESCALED, 1, True),
+    (MIRRORED, -1, False),
+    (MIRRORED, -1, True),
+)
+
+
+def compare(first: Mesh, second: Mesh) -> Comparison:
+    """Place the second mesh on the first, and measure what differs."""
+    comparison = compare_prepared(prepare(first), prepare(second))
+    assert comparison is not None, "every verdict is wanted"
+    return comparison
+
+
+def compare_prepared(
+    first: Prepared, second: Prepared, wanted: Collection[str] = VERDICTS
+) -> Comparison | None:
+    """`compare`, or None as soon as it is clear that the verdict is not among those `wanted`."""
+    copy = as_copy(first, second)
+    if copy and np.linalg.det(copy.placement) > 0:
+        verdict = RESCALED if _is_rescaled(copy.placement) else SAME_SHAPE
+        if verdict not in wanted:
+            return None
+        return _comparison(first, second, verdict, copy.placement, copy.mean_gap, copy.max_gap)
+
+    wants_closest = NEAR_VARIANT in wanted or DIFFERENT in wanted
+    searches = [
+        (verdict, Alignment(first, second, hand, rescale))
+        for verdict, hand, rescale in _readings(first, second, wanted, wants_closest)
+    ]
+    fits: list[Fit] = []
+    for verdict, search in searches:
+        if not search.hopeful:
+            continue
+        if copy and verdict == MIRRORED:
+            return (
+                None
+                if MIRRORED not in wanted
+                else _comparison(
+                    first, second, verdict, copy.placement, copy.mean_gap, copy.max_gap
+                )
+            )
+        fits.append(search.best())
+        if fits[-1].coincides:
+            return _as_coinciding(first, second, fits[-1], wanted)
+    if not wants_closest or (DIFFERENT not in wanted and not _could_be_near(first, second)):
+        return None
+    fits += [search.best() for _, search in searches if not search.hopeful]
+    closest = min(fits, key=lambda fit: _cost(fit, first.size))
+    return _measured(first, second, None, closest.placement, wanted)
+
+
+def _readings(
+    first: Prepared, second: Prepared, wanted: Collection[str], wants_closest: bool
+) -> list[tuple[str, int, bool]]:
+    """The searches that bear on the wanted verdicts, and that the two sizes leave open."""
+    ratio = abs(np.log(first.spread / second.spread))
+    needed = len(_READINGS) if wants_closest or MIRRORED in wanted else 1 + (RESCALED in wanted)
+    return [
+        (verdict, hand, rescale)
+        for verdict, hand, rescale in _READINGS[:needed]
+        if (ratio > TOLERANCE if rescale else ratio < np.log(1.5))
+    ]
+
+
+def _is_rescaled(placement: Floats) -> bool:
+    return abs(np.log(scale_of(placement))) > TOLERANCE
+
+
+def _could_be_near(first: Prepared, second: Prepared) -> bool:
+    proportions = first.spreads / first.spread - second.spreads / second.spread
+    return bool(np.abs(proportions).max() < 0.25)
+
+
+def _cost(fit: Fit, size: float) -> float:
+    """A reflection or a change of scale must earn its place by a clearly closer fit."""
+    liberties = int(np.linalg.det(fit.placement) < 0) + int(abs(scale_of(fit.placement) - 1) > 1e-9)
+    return (fit.misfit + RESOLUTION * size) * 1.5**liberties
+
+
+def _as_coinciding(
+    first: Prepared, second: Prepared, fit: Fit, wanted: Collection[str]
+) -> Comparison | None:
+    placement = fit.placement
+    if (
+        fit.misfit > RESOLUTION * first.size
+        and abs(np.log(first.spread / second.spread)) > TOLERANCE
+    ):
+        # Faceting can excuse a slightly larger copy. But then scaling takes nearly all the error.
+        surfaces = first.tree, second.tree, first.probes, second.probes
+        scaled, misfit = icp.refined(*surfaces, placement, first.size, True, 12)
+        if misfit < fit.misfit / 10:
+            placement = scaled
+    if np.linalg.det(placement) < 0:
+        return _measured(first, second, MIRRORED, placement, wanted)
+    return _measured(
+        first, second, RESCALED if _is_rescaled(placement) else SAME_SHAPE, placement, wanted
+    )
+
+
+def _measured(
+    first: Prepared,
+    second: Prepared,
+    verdict: str | None,
+    placement: Floats,
+    wanted: Collection[str],
+) -> Comparison | None:
+    """With no verdict given, the deviations decide between a near variant and a different shape."""
+    if verdict and verdict not in wanted:
+        return None
+    directions = both_ways(first, second, placement)
+    gaps = np.array([way.distances(way.source.samples(_SAMPLE_COUNT)) for way in directions])
+    is_near = (gaps <= NEAR_DISTANCE * first.size).mean(axis=1).min() >= NEAR_SHARE
+    verdict = verdict or (NEAR_VARIANT if is_near else DIFFERENT)
+    if verdict not in wanted:
+        return None
+    largest = float(gaps.max())
+    for way in directions:
+        largest = way.largest_distance(largest)
+    return _comparison(first, second, verdict, placement, float(gaps.mean()), largest)
+
+
+def _comparison(
+    first: Prepared, second: Prepared, verdict: str, placement: Floats, mean: float, largest: float
+) -> Comparison:
+    transform = first.from_frame @ placement @ second.to_frame
+    scale = scale_of(placement)
+    return Comparison(
+        verdict,
+        tuple(transform.ravel().tolist()),
+        1.0 if abs(scale - 1) < 1e-9 else scale,
+        bool(np.linalg.det(placement) < 0),
+        mean,
+        largest,
+    )

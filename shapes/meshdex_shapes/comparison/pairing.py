@@ -1,0 +1,71 @@
+"""Measurements of two prepared shapes under a placement of the second on the first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshdex_shapes.comparison.hausdorff import NO_EXCUSES, Excuses, farthest, unexcused_distances
+from meshdex_shapes.comparison.icp import inverted
+from meshdex_shapes.comparison.prepared import Prepared
+from meshdex_shapes.comparison.tree import FAR, distances
+from meshdex_shapes.vectors import Floats, scale_of, transformed
+
+# Shares of the first shape's size: what any two surfaces may differ by, and what goes unmeasured.
+TOLERANCE = 0.002
+RESOLUTION = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Direction:
+    """From the points of `source` to the surface of `target`. Results are in the first's units.
+
+    Attributes:
+        to_target: (4, 4) from the source's frame.
+        unit: the length of the target's unit, in the first's units.
+        size: the first's size, in the target's units.
+    """
+
+    source: Prepared
+    target: Prepared
+    to_target: Floats
+    unit: float
+    size: float
+
+    def distances(self, points: Floats) -> Floats:
+        """(n,) from (n, 3) points in the source's frame."""
+        return distances(self.target.tree, transformed(self.to_target, points)) * self.unit
+
+    def faults(self, points: Floats) -> Floats:
+        """`distances`, with 0 wherever the tolerance or the faceting accounts for them."""
+        placed = transformed(self.to_target, points)
+        trees = self.source.tree, self.target.tree
+        return unexcused_distances(*trees, self._excuses(), placed) * self.unit
+
+    def first_fault(self) -> Floats | None:
+        """(3,) some point of the source that is a fault, or None if the whole surface has none."""
+        tolerance = TOLERANCE * self.size
+        distance, point = self._farthest(self._excuses(), tolerance, tolerance)
+        return transformed(inverted(self.to_target), np.array(point)) if distance else None
+
+    def largest_distance(self, known: float) -> float:
+        """From any point of the source, or `known` if none is farther than that."""
+        floor = max(known / self.unit, RESOLUTION * self.size)
+        return max(known, self._farthest(NO_EXCUSES, floor, FAR)[0] * self.unit)
+
+    def _farthest(self, excuses: Excuses, floor: float, enough: float) -> tuple[float, tuple]:
+        source, target = self.source.tree, self.target.tree
+        return farthest(source, target, excuses, source.triangles, self.to_target, floor, enough)
+
+    def _excuses(self) -> Excuses:
+        source, target, tolerance = self.source, self.target, TOLERANCE * self.size
+        most = tolerance + max(source.most_slack * scale_of(self.to_target), target.most_slack)
+        return Excuses(source.slack, target.slack, most, tolerance, inverted(self.to_target))
+
+
+def both_ways(first: Prepared, second: Prepared, placement: Floats) -> tuple[Direction, Direction]:
+    """From the first to the second, and back."""
+    scale = scale_of(placement)
+    return (
+        Direction(first, second, inverted(placement), scale, first.size / scale),
+        Direction(second, first, placement, 1.0, first.size),
+    )

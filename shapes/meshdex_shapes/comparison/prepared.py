@@ -1,0 +1,117 @@
+"""One shape's share of the work of comparing, kept so that many comparisons can use it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from meshdex_shapes.comparison.faceting import chord_errors
+from meshdex_shapes.comparison.tree import Tree, build_tree
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.pose import principal_pose
+from meshdex_shapes.sampling import sample
+from meshdex_shapes.vectors import Floats, affine, transformed
+
+PROBE_COUNT = 512
+MAX_SLACK = 0.02
+
+
+class Prepared:
+    """A mesh in its own units, turned (never reflected) into its principal frame.
+
+    What a quick verdict does not need is computed on first use.
+
+    Attributes:
+        mesh: as given.
+        to_frame, from_frame: (4, 4) between the mesh's coordinates and the frame.
+        spreads: (3,) the surface's standard deviation along each axis of the frame.
+        spread: the root mean square distance of the surface from its centroid.
+        radius: the largest such distance.
+        area: of the surface.
+    """
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh = mesh
+        self._pose = pose = principal_pose(mesh)
+        axes = pose.axes.copy()
+        axes[2] *= np.sign(np.linalg.det(axes))
+        self.to_frame = affine(axes, -axes @ pose.centroid)
+        self.from_frame = affine(axes.T, pose.centroid)
+        self.spreads = np.sqrt(pose.variances) * pose.scale
+        self.spread = float(np.linalg.norm(self.spreads))
+        self.radius = pose.radius * pose.scale
+        self.area = pose.area
+        self._has_area = pose.face_areas > 1e-13
+
+    @cached_property
+    def vertices(self) -> Floats:
+        """(n, 3) in the frame."""
+        return transformed(self.to_frame, self.mesh.vertices)
+
+    @cached_property
+    def size(self) -> float:
+        """The shape's length: from its outermost vertex to the vertex farthest from that."""
+        tip = self.vertices[np.einsum("ij,ij->i", self.vertices, self.vertices).argmax()]
+        steps = self.vertices - tip
+        return float(np.sqrt(np.einsum("ij,ij->i", steps, steps).max()))
+
+    @cached_property
+    def _surface(self) -> Mesh:
+        """In the frame, less the faces with no area, which are no part of the surface."""
+        return Mesh(self.vertices, self.mesh.faces[self._has_area])
+
+    @cached_property
+    def tree(self) -> Tree:
+        return build_tree(self.vertices.take(self._surface.faces, axis=0))
+
+    @cached_property
+    def slack(self) -> Floats:
+        """(m,) how far each of the tree's triangles may lie from the surface that it stands for."""
+        return np.minimum(chord_errors(self._surface), MAX_SLACK * self.size)[self.tree.faces]
+
+    @cached_property
+    def most_slack(self) -> float:
+        return float(self.slack.max())
+
+    @cached_property
+    def face_centres(self) -> Floats:
+        """(m, 3) of the tree's triangles. They crowd where the small features are."""
+        triangles = self.tree.triangles
+        return (triangles[:, 0:3] + triangles[:, 3:6] + triangles[:, 6:9]) / 3
+
+    @cached_property
+    def sides(self) -> Floats:
+        """(m, 3) the length of the side opposite each corner of the tree's triangles."""
+        corners = self.tree.triangles[:, :9].reshape(-1, 3, 3)
+        steps = corners[:, [1, 2, 0]] - corners[:, [2, 0, 1]]
+        return np.sqrt(np.einsum("ijk,ijk->ij", steps, steps))
+
+    @cached_property
+    def perimeters(self) -> Floats:
+        """(m,) of the tree's triangles."""
+        return self.sides @ np.ones(3)
+
+    @cached_property
+    def landmarks(self) -> list[int]:
+        """The tree's largest triangle in each third of its leaves, so in three places."""
+        areas = self._pose.face_areas[self._has_area][self.tree.faces]
+        thirds = np.array_split(np.arange(len(areas)), min(3, len(areas)))
+        return [int(rows[areas[rows].argmax()]) for rows in thirds]
+
+    @cached_property
+    def probes(self) -> Floats:
+        """(`PROBE_COUNT`, 3): even samples and face centres in turn. Any prefix is well spread."""
+        half = PROBE_COUNT // 2
+        order = np.arange(half) * 159 % half
+        centres = self.face_centres[order * len(self.face_centres) // half]
+        return np.hstack([self.samples(half)[order], centres]).reshape(-1, 3)
+
+    def samples(self, count: int) -> Floats:
+        """(count, 3) points spread evenly over the surface."""
+        vertices = self.vertices.astype(np.float32)
+        points = sample(vertices, self.mesh.faces, self._pose.face_areas, count).points
+        return np.ascontiguousarray(points.T, dtype=np.float64)
+
+
+def prepare(mesh: Mesh) -> Prepared:
+    """Raises MeshError if the mesh has no area."""
+    return Prepared(mesh)
