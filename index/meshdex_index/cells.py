@@ -11,7 +11,10 @@ Value = str | int | float | bool
 
 _TRUTH = {"true": True, "false": False}
 _NO_VALUE = re.compile(r"n/?a|nan|null|none|[-–?]|#[a-z/0]+[!?]?", re.IGNORECASE)
+_PADDED = re.compile(r"\d+\.\d+0")  # Revision 1.10 is not revision 1.1.
 _EXACT_DIGITS = 15
+# East Asian keyboards type full-width digits and signs.
+_NARROW = {code + 0xFEE0: code for code in range(ord("+"), ord("9") + 1)}
 # By decimal mark. No leading zero, and an exponent needs its sign: 007 and 12E3 are codes.
 _NUMBER = {
     mark: re.compile(
@@ -40,8 +43,10 @@ class ColumnTypes:
 
 def column_types(table: Table, columns: Collection[str]) -> ColumnTypes:
     """Reads the table once. A column is converted only if no cell in it would be damaged."""
-    marks = {column: {".", ","} for column in columns}
+    # Where commas separate the cells, "1,2" may as well be a list.
+    marks = {column: {".", ","} - {table.separator} for column in columns}
     ambiguous: set[str] = set()
+    padded: set[str] = set()
     truths = set(columns)
     for row in table.rows():
         for column, cell in row.cells.items():
@@ -54,26 +59,22 @@ def column_types(table: Table, columns: Collection[str]) -> ColumnTypes:
             marks[column] = {mark for mark, number in readings.items() if number is not None}
             if len(set(readings.values())) > 1:
                 ambiguous.add(column)
+            if _PADDED.fullmatch(cell):
+                padded.add(column)
 
-    # 1.234 reads both ways: other columns may settle it, and commas between cells do.
+    # 1.234 reads both ways, but the other columns may settle it.
     evident = {mark for found in marks.values() if len(found) == 1 for mark in found}
-    usual = {"."} if table.separator == "," else evident
-    settled = {
-        column: found & usual if len(found) > 1 and column in ambiguous else found
-        for column, found in marks.items()
-    }
-    return ColumnTypes(
-        {
-            column: max(found)
-            for column, found in settled.items()
-            if len(found) == 1 or (found and column not in ambiguous)
-        },
-        frozenset(truths),
-    )
+    decimal_marks = {}
+    for column, found in marks.items():
+        if len(found) > 1:
+            found = evident if column in ambiguous else {"."}
+        if found == {","} or (found == {"."} and column not in padded):
+            (decimal_marks[column],) = found
+    return ColumnTypes(decimal_marks, frozenset(truths))
 
 
 def _number(cell: str, mark: str) -> int | float | None:
-    parts = _NUMBER[mark].fullmatch(cell)
+    parts = _NUMBER[mark].fullmatch(cell if cell.isascii() else cell.translate(_NARROW))
     if parts is None:
         return None
     whole = re.sub(r"\D", "", parts["whole"])
@@ -82,7 +83,5 @@ def _number(cell: str, mark: str) -> int | float | None:
         return None
     if not fraction and not exponent:
         return int(parts["sign"] + whole)
-    if len(fraction) > 1 and fraction.endswith("0") and not exponent:
-        return None  # Revision 1.10 is not revision 1.1.
     number = float(f"{parts['sign']}{whole}.{fraction}{exponent}")
     return number if math.isfinite(number) else None

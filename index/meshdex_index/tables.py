@@ -99,9 +99,10 @@ class Table:
                     yield self._row(line, cells)
                 line = self.header_line + reader.line_num + 1
         except csv.Error as error:
-            raise InputError(
-                f"line {line} has a quotation mark that does not enclose a whole cell ({error})"
-            ) from None
+            cause = "a quotation mark that does not enclose a whole cell"
+            if "field limit" in str(error):
+                cause = f"a cell longer than {csv.field_size_limit():,} characters, or {cause}"
+            raise InputError(f"line {line} has {cause}") from None
 
     def _repeats_header(self, cells: list[str]) -> bool:
         return len(cells) > 1 and all(

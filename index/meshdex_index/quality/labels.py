@@ -126,7 +126,8 @@ def _table_labels(text: IO[str]) -> Iterator[tuple[int, str, str]]:
         if label := row.cells.get(class_column):
             if key_column not in row.cells:
                 raise InputError(f"line {row.line} has a class but no {key_column!r}")
-            yield row.line, row.cells[key_column], spelling.setdefault(label.casefold(), label)
+            plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+            yield row.line, row.cells[key_column], spelling.setdefault(plain, label)
 
 
 def _princeton_labels(text: IO[str]) -> Iterator[tuple[int, str, str]]:

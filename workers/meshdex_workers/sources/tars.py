@@ -26,6 +26,7 @@ _DAMAGE = (
     lzma.LZMAError,
     zstandard.ZstdError,
     EOFError,
+    MemoryError,
     RecursionError,
     IndexError,
     ValueError,

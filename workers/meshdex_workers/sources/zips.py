@@ -27,6 +27,7 @@ _DAMAGE = (
     struct.error,
     EOFError,
     NotImplementedError,
+    MemoryError,
     OverflowError,
     ValueError,
 )
