@@ -5,6 +5,8 @@ from meshdex_shapes.descriptors import (
     depth_buffer,
     moments,
     octree,
+    shortlist,
+    signature,
     silhouette,
     sphere_projection,
 )
@@ -19,5 +21,7 @@ DESCRIPTORS: dict[str, Descriptor] = {
         octree.DESCRIPTOR,
         silhouette.DESCRIPTOR,
         depth_buffer.DESCRIPTOR,
+        signature.DESCRIPTOR,
+        shortlist.DESCRIPTOR,
     )
 }

@@ -1,0 +1,1 @@
+"""The histograms that the signature is compressed from."""

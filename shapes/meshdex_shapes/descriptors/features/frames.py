@@ -1,0 +1,126 @@
+"""The two frames in which the signature sees a shape.
+
+Matching tries every order and sign of the axes, so a frame only has to find three lines.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.jit import fast_kernel
+from meshdex_shapes.subject import Subject
+
+# Principal axes whose variances are nearer than this ratio turn when a part is remeshed.
+_TIED = 0.9
+_RINGS, _HARMONICS, _ANGLES = 4, 16, 1440
+_WAVES = np.exp(-1j * np.outer(np.arange(1, _HARMONICS + 1), np.arange(_ANGLES) * np.pi / _ANGLES))
+_DOUBLED_WAVES = _WAVES**2
+
+
+def frames(subject: Subject) -> NDArray[np.float32]:
+    """(2, 3, 3) axes as rows, in the principal frame. Both are right-handed in the mesh's own."""
+    both = np.array([_snapped(subject.samples.normals), _principal(subject)], np.float32)
+    both[:, 2] *= np.sign(np.linalg.det(both @ subject.pose.axes))[:, None]
+    return both
+
+
+def _principal(subject: Subject) -> NDArray[np.floating]:
+    """The principal axes. Two that tie, as a gear's do, are turned onto the best mirror plane."""
+    wide, middle, narrow = subject.pose.variances
+    if middle < _TIED * wide and narrow < _TIED * middle:
+        return np.eye(3)
+    if narrow < _TIED**2 * wide:
+        axes = np.eye(3)[[2, 0, 1] if narrow * wide < middle**2 else [0, 1, 2]]
+    else:
+        # All three tie, but the normals of a nut or a squat cylinder still single out its axis.
+        normals = subject.samples.normals
+        (low, between, high), columns = np.linalg.eigh(normals @ normals.T)
+        axes = columns.T[[0, 1, 2] if between - low > high - between else [2, 0, 1]]
+    harmonics = _harmonics(axes.astype(np.float32) @ subject.samples.points)
+    # A mirror line at angle t makes every c_k exp(-ikt) real.
+    mirroring = ((harmonics**2).sum(axis=0) @ _DOUBLED_WAVES).real
+    # A square has two kinds of mirror line. Prefer the kind that reaches further out.
+    reach = harmonics[-2, 3::4]
+    angle = np.argmax(mirroring + 0.2 * ((reach * np.abs(reach)) @ _WAVES[3::4]).real)
+    cos, sin = np.cos(angle * np.pi / _ANGLES), np.sin(angle * np.pi / _ANGLES)
+    return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]]) @ axes
+
+
+@fast_kernel
+def _harmonics(points):
+    """(2 × rings, harmonics) angular Fourier coefficients about axis 0: plain, then by height."""
+    count = points.shape[1]
+    radius = np.sqrt(points[1] ** 2 + points[2] ** 2) + np.float32(1e-9)
+    cos, sin = points[1] / radius, points[2] / radius
+    weights = np.empty((2 * _RINGS, count), np.float32)
+    for ring in range(_RINGS):
+        for i in range(count):
+            offset = min(radius[i] * np.float32(3), np.float32(_RINGS)) - np.float32(ring + 1)
+            weights[2 * ring, i] = max(np.float32(1) - abs(offset), np.float32(0))
+            weights[2 * ring + 1, i] = weights[2 * ring, i] * points[0, i]
+    harmonics = np.empty((2 * _RINGS, _HARMONICS), np.complex128)
+    real, imaginary = cos.copy(), sin.copy()
+    for order in range(_HARMONICS):
+        for row in range(2 * _RINGS):
+            along = across = np.float32(0)
+            for i in range(count):
+                along += weights[row, i] * real[i]
+                across += weights[row, i] * imaginary[i]
+            harmonics[row, order] = complex(along, across) / np.sqrt(order + 1)
+        for i in range(count):
+            real[i], imaginary[i] = (
+                real[i] * cos[i] - imaginary[i] * sin[i],
+                real[i] * sin[i] + imaginary[i] * cos[i],
+            )
+    return harmonics
+
+
+@fast_kernel
+def _snapped(normals):
+    """The axes e that maximise Σ (n·e)⁸ over (3, n) normals: those of a part's flat faces."""
+    few = np.ascontiguousarray(normals[:, ::8])
+    count = few.shape[1]
+    best = np.eye(3, dtype=np.float32)
+    highest = _climb(few, best, 4)
+    axes = np.empty((3, 3), np.float32)
+    for start in range(48):
+        # Any two faces that are far from parallel suggest a frame.
+        first, second = start * count // 48, (start * 389 + 211) % count
+        cosine = (few[:, first] * few[:, second]).sum()
+        if abs(cosine) > 0.8:
+            continue
+        for a in range(3):
+            axes[0, a] = few[a, first]
+            axes[1, a] = (few[a, second] - cosine * few[a, first]) / np.sqrt(1 - cosine**2)
+        for a in range(3):
+            b, c = (a + 1) % 3, (a + 2) % 3
+            axes[2, a] = axes[0, b] * axes[1, c] - axes[0, c] * axes[1, b]
+        height = _climb(few, axes, 2)
+        if height > highest and abs((axes * axes).sum() - 3) < 1e-3:
+            highest, best = height, axes.copy()
+    _climb(normals, best, 8)
+    return best
+
+
+@fast_kernel
+def _climb(normals, axes, steps):
+    """Turn `axes` uphill in place, and return Σ (n·e)⁸ as it was before the last step."""
+    height = 0.0
+    for _ in range(steps):
+        xx = yy = zz = xy = yz = zx = np.float32(0)
+        for i in range(normals.shape[1]):
+            x = axes[0, 0] * normals[0, i] + axes[0, 1] * normals[1, i] + axes[0, 2] * normals[2, i]
+            y = axes[1, 0] * normals[0, i] + axes[1, 1] * normals[1, i] + axes[1, 2] * normals[2, i]
+            z = axes[2, 0] * normals[0, i] + axes[2, 1] * normals[1, i] + axes[2, 2] * normals[2, i]
+            x7, y7, z7 = x * (x * x) ** 3, y * (y * y) ** 3, z * (z * z) ** 3
+            xx, yy, zz = xx + x7 * x, yy + y7 * y, zz + z7 * z
+            xy, yz, zx = xy + x7 * y - y7 * x, yz + y7 * z - z7 * y, zx + z7 * x - x7 * z
+        height = xx + yy + zz
+        for a, torque, weight in ((0, xy, xx + yy), (1, yz, yy + zz), (2, zx, zz + xx)):
+            b, angle = (a + 1) % 3, np.arctan2(torque, weight)
+            cos, sin = np.cos(angle), np.sin(angle)
+            for c in range(3):
+                axes[a, c], axes[b, c] = (
+                    cos * axes[a, c] + sin * axes[b, c],
+                    cos * axes[b, c] - sin * axes[a, c],
+                )
+    return height

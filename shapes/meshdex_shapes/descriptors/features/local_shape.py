@@ -1,0 +1,55 @@
+"""How much of the surface is rod, sheet or lump, at three scales. Bending a limb changes little."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.descriptors.features.histogram import soft_histogram
+from meshdex_shapes.jit import fast_kernel
+from meshdex_shapes.sampling import Samples
+
+_STEP, _BINS = 4, 5
+_RADII = (0.25, 0.5, 1.0)
+
+
+def local_shape(samples: Samples) -> NDArray[np.float32]:
+    """(radii × bins³,) neighbourhoods by their two axis ratios and their distance from the centre."""
+    places = _measure(samples.points)
+    weights = np.ones((1, places.shape[2]), np.float32)
+    return np.concatenate([soft_histogram(place, weights, _BINS) for place in places])
+
+
+@fast_kernel
+def _measure(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    places = np.empty((len(_RADII), 3, points.shape[1] // _STEP), np.float32)
+    for centre in range(places.shape[2]):
+        px, py, pz = points[:, centre * _STEP + _STEP // 2]
+        places[:, 2, centre] = np.tanh(np.sqrt(px * px + py * py + pz * pz) / 1.5)
+        for scale, radius in enumerate(_RADII):
+            falloff = np.float32(1 / radius**2)
+            mass = mx = my = mz = xx = yy = zz = xy = yz = zx = np.float32(0)
+            for i in range(points.shape[1]):
+                x, y, z = points[0, i] - px, points[1, i] - py, points[2, i] - pz
+                weight = max(np.float32(1) - (x * x + y * y + z * z) * falloff, np.float32(0))
+                wx, wy, wz = weight * x, weight * y, weight * z
+                mass, mx, my, mz = mass + weight, mx + wx, my + wy, mz + wz
+                xx, yy, zz = xx + wx * x, yy + wy * y, zz + wz * z
+                xy, yz, zx = xy + wx * y, yz + wy * z, zx + wz * x
+            places[scale, 0, centre], places[scale, 1, centre] = _axis_ratios(
+                (xx - mx * mx / mass, yy - my * my / mass, zz - mz * mz / mass),
+                (xy - mx * my / mass, yz - my * mz / mass, zx - mz * mx / mass),
+            )
+    return places
+
+
+@fast_kernel
+def _axis_ratios(squares: tuple[float, ...], products: tuple[float, ...]) -> tuple[float, float]:
+    """A covariance's middle and shortest axis over its longest, by the cubic's cosine formula."""
+    mean = (squares[0] + squares[1] + squares[2]) / 3
+    a, b, c = squares[0] - mean, squares[1] - mean, squares[2] - mean
+    d, e, f = products
+    spread = np.sqrt((a * a + b * b + c * c + 2 * (d * d + e * e + f * f)) / 6) + 1e-12
+    determinant = a * b * c + 2 * d * e * f - a * e * e - b * f * f - c * d * d
+    angle = np.arccos(min(max(determinant / (2 * spread**3), -1.0), 1.0)) / 3
+    longest = max(mean + 2 * spread * np.cos(angle), 1e-9)
+    shortest = max(mean + 2 * spread * np.cos(angle + 2 * np.pi / 3), 0.0)
+    return np.sqrt(max(3 * mean - longest - shortest, 0.0) / longest), np.sqrt(shortest / longest)

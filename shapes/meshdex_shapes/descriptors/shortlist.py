@@ -1,0 +1,70 @@
+"""The shortlist vector: 128 bytes whose L2 distance follows the similarity of two signatures.
+
+A signature changes with the order and signs of its axes, and an index cannot try them all. How
+well a shape matches each of some fixed landmark shapes does not change. Those matches, with the
+features that need no pose, are projected to a direction.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import layout
+from meshdex_shapes.descriptors import signature
+from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.subject import Subject
+
+FROZEN = Path(__file__).with_suffix(".npz")
+DIMENSIONS = 128
+
+# Every vector has this length, which puts the ends of a byte 4.5 standard deviations out.
+RADIUS = 320
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """From a signature to its shortlist vector.
+
+    Attributes:
+        landmarks: (3 × posed width, m) posed parts of generated shapes, one a column.
+        mean, basis: (m + free width,) and (m + free width, dimensions), for `invariants`.
+    """
+
+    landmarks: NDArray[np.float32]
+    mean: NDArray[np.float32]
+    basis: NDArray[np.float32]
+
+    def vector(self, stored: NDArray[np.int8]) -> NDArray[np.int8]:
+        return quantised((invariants(stored, self.landmarks) - self.mean) @ self.basis)
+
+
+def compute(subject: Subject) -> NDArray[np.int8]:
+    return frozen_embedding().vector(signature.compute(subject))
+
+
+def invariants(stored: NDArray[np.int8], landmarks: NDArray[np.float32]) -> NDArray[np.float32]:
+    """What no alignment changes in a (length,) signature: its matches, then its free part."""
+    matches = [
+        (layout.aligned(rows) @ landmarks).max(axis=0) / np.linalg.norm(rows)
+        for rows in layout.posed_part(stored[None])[0].astype(np.float32)
+    ]
+    free = layout.free_part(stored[None])[0].astype(np.float32)
+    return np.concatenate([sum(matches), free / np.linalg.norm(free)])
+
+
+def quantised(direction: NDArray[np.floating]) -> NDArray[np.int8]:
+    """The stored form of a (dimensions,) direction."""
+    scaled = direction * (RADIUS / (np.linalg.norm(direction) or 1))
+    return np.rint(scaled).clip(-127, 127).astype(np.int8)
+
+
+@cache
+def frozen_embedding() -> Embedding:
+    with np.load(FROZEN) as arrays:
+        return Embedding(**{name: arrays[name].astype(np.float32) for name in arrays})
+
+
+DESCRIPTOR = Descriptor("shortlist", 1, np.dtype(np.int8), DIMENSIONS, compute)

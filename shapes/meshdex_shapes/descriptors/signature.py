@@ -1,0 +1,112 @@
+"""The signature: all that the default search needs to compare two shapes, in 2,840 bytes.
+
+Histograms of the shape are compressed by a projection that `scripts/fit_signature.py` freezes on
+generated shapes. `meshdex_shapes.layout` says where each part lies.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import layout
+from meshdex_shapes.descriptors import octree
+from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.descriptors.features.density import density
+from meshdex_shapes.descriptors.features.framed import Framed
+from meshdex_shapes.descriptors.features.frames import frames
+from meshdex_shapes.descriptors.features.gradients import gradients
+from meshdex_shapes.descriptors.features.local_shape import local_shape
+from meshdex_shapes.descriptors.features.point_pairs import point_pairs
+from meshdex_shapes.descriptors.features.thinning import thinned
+from meshdex_shapes.subject import Subject
+
+FROZEN = Path(__file__).with_suffix(".npz")
+POSED_FEATURES = (gradients, density)
+FREE_FEATURES = (point_pairs, local_shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A shape before compression. Each histogram is the square root of its shares.
+
+    Attributes:
+        posed: (frames, p) the posed histograms, end to end.
+        free: (f,) those that need no pose.
+        octrees: (frames, octree width).
+    """
+
+    posed: NDArray[np.float32]
+    free: NDArray[np.float32]
+    octrees: NDArray[np.uint8]
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """From features to coefficients.
+
+    Attributes:
+        cycles: (3, p) how posed features move when each axis in turn is made the first.
+        posed_basis: (p, posed width) gives the first axis's row of coefficients.
+        free_basis: (f, free width).
+    """
+
+    cycles: NDArray[np.int16]
+    posed_mean: NDArray[np.float32]
+    posed_basis: NDArray[np.float32]
+    free_mean: NDArray[np.float32]
+    free_basis: NDArray[np.float32]
+
+    def signature(self, features: Features) -> NDArray[np.int8]:
+        rows = (features.posed - self.posed_mean).take(self.cycles, axis=1)
+        posed = (rows.reshape(layout.FRAMES * 3, -1) @ self.posed_basis).reshape(layout.FRAMES, -1)
+        free = (features.free - self.free_mean) @ self.free_basis
+        parts = (_filling_a_byte(posed), _filling_a_byte(free), features.octrees >> 1)
+        return np.concatenate(parts, axis=None, dtype=np.int8, casting="unsafe")
+
+
+_computed: WeakKeyDictionary[Subject, NDArray[np.int8]] = WeakKeyDictionary()
+
+
+def compute(subject: Subject) -> NDArray[np.int8]:
+    """(length,). It is kept while the subject lives, since the shortlist vector derives from it."""
+    if subject not in _computed:
+        _computed[subject] = frozen_projection().signature(features(subject))
+    return _computed[subject]
+
+
+def features(subject: Subject) -> Features:
+    posed, octrees = [], []
+    for axes in frames(subject):
+        framed = Framed(subject, axes)
+        posed.append(posed_features(framed))
+        octrees.append(octree.compute(framed)[: layout.OCTREE_WIDTH])
+    few = thinned(subject.samples)
+    free = _rooted([feature(few) for feature in FREE_FEATURES])
+    return Features(np.array(posed), free, np.array(octrees))
+
+
+def posed_features(framed: Framed) -> NDArray[np.float32]:
+    return _rooted([feature(framed) for feature in POSED_FEATURES])
+
+
+@cache
+def frozen_projection() -> Projection:
+    with np.load(FROZEN) as arrays:
+        reals = {name: arrays[name].astype(np.float32) for name in arrays if name != "cycles"}
+        return Projection(arrays["cycles"], **reals)
+
+
+def _rooted(histograms: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+    return np.sqrt(np.concatenate([counts / (counts.sum() or 1) for counts in histograms]))
+
+
+def _filling_a_byte(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Rows are compared by cosine, so each can have its own scale."""
+    return np.rint(rows * (127 / np.abs(rows).max(axis=-1, keepdims=True)))
+
+
+DESCRIPTOR = Descriptor("signature", 1, np.dtype(np.int8), layout.LENGTH, compute)
