@@ -7,30 +7,34 @@ of close neighbours. Walks along a nearest-neighbour graph find such chains.
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_shapes.blocks import kernel_input
 from meshdex_shapes.jit import fast_kernel
 
-_NEIGHBOURS = 8
-_STEPS = 8
+_NEIGHBOURS, _STEPS = 8, 5
 
 # The share of its mean similarity to its neighbours that a shape loses, so that none is a hub.
-_HUB = np.float32(0.3)
+_HUB = np.float32(0.2)
 
-# An edge weighs exp(sharpness × similarity), and less where only one end chose the other.
-_SHARPNESS, _ONE_SIDED = np.float32(10), np.float32(0.1)
+# An edge weighs exp(sharpness × similarity) / (1 + fading × rank). Similarity is capped there,
+# or walks would never leave a group of copies.
+_SHARPNESS, _FADING, _CAP = 10.0, 0.3, 0.6
 
-# How much of a walk goes on at each step, and the weight of direct similarity beside the walks.
-_ONWARD, _DIRECT = np.float32(0.85), np.float32(0.3)
+# The weight of direct similarity beside the overlap of two shapes' walks.
+_DIRECT = np.float32(0.2)
+
+# Rows of this many numbers fill the vector registers, and leave no slow remainder.
+_LANES = 16
 
 
 def neighbourhood_scores(similarity: NDArray[np.float32], sources: int = 1) -> NDArray[np.float32]:
     """(sources, n) how near each shape is to each of the first few, from a symmetric (n, n)."""
-    corrected, walks = _diffuse(np.array(similarity, np.float32, order="C"))
-    return walks[:sources] @ walks.T + _DIRECT * corrected[:sources]
+    hubness, walks = _walk(kernel_input(similarity, np.float32))
+    return walks[:sources] @ walks.T + _DIRECT * (similarity[:sources] - hubness)
 
 
 @fast_kernel
-def _diffuse(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The matrix corrected for hubs in place, and a unit row for where each shape's walks end."""
+def _walk(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Each shape's (n,) penalty as a hub, and a unit row for the places that its walks visit."""
     count = len(similarity)
     wanted = min(_NEIGHBOURS, count - 1)
     nearest = np.empty((count, wanted), np.int64)
@@ -39,40 +43,41 @@ def _diffuse(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDAr
         _find_nearest(similarity[i], i, nearest[i])
         for j in nearest[i]:
             hubness[i] += _HUB * similarity[i, j] / wanted
-    chosen = np.zeros((count, count), np.bool_)
-    for i in range(count):
-        for j in range(count):
-            similarity[i, j] -= hubness[i] + hubness[j]
-        _find_nearest(similarity[i], i, nearest[i])
-        for j in nearest[i]:
-            chosen[i, j] = True
 
     weights = np.empty((count, wanted), np.float32)
-    degrees = np.full(count, 1e-20, np.float32)
+    degrees = np.zeros(count, np.float32)
     for i in range(count):
         for rank, j in enumerate(nearest[i]):
-            share = _ONE_SIDED + 0.5 * chosen[j, i]
-            weights[i, rank] = share * np.exp(_SHARPNESS * similarity[i, j])
+            corrected = min(similarity[i, j] - hubness[i] - hubness[j], _CAP)
+            weights[i, rank] = np.exp(_SHARPNESS * corrected) / (1 + _FADING * rank)
             degrees[i] += weights[i, rank]
             degrees[j] += weights[i, rank]
+    for i in range(count):
+        for rank, j in enumerate(nearest[i]):
+            weights[i, rank] /= np.sqrt(degrees[i] * degrees[j])
 
-    walks, following = np.eye(count, dtype=np.float32), np.empty((count, count), np.float32)
+    width = -(-count // _LANES) * _LANES
+    walks, following = np.zeros((count, width), np.float32), np.empty((count, width), np.float32)
+    for i in range(count):
+        walks[i, i] = 1
     for _ in range(_STEPS):
         following[:] = 0
         for i in range(count):
             following[i, i] += 1
-            for rank, j in enumerate(nearest[i]):
-                weight = _ONWARD * weights[i, rank] / np.sqrt(degrees[i] * degrees[j])
-                for k in range(count):
+            for rank in range(wanted):
+                j, weight = np.uint64(nearest[i, rank]), weights[i, rank]
+                for k in range(width):
                     following[i, k] += weight * walks[j, k]
-                for k in range(count):
+                for k in range(width):
                     following[j, k] += weight * walks[i, k]
         walks, following = following, walks
     for i in range(count):
-        total = walks[i].sum()
-        for j in range(count):
-            walks[i, j] = np.sqrt(walks[i, j] / total)
-    return similarity, walks
+        total = np.float32(0)
+        for k in range(width):
+            total += walks[i, k]
+        for k in range(width):
+            walks[i, k] = np.sqrt(walks[i, k] / total)
+    return hubness, walks
 
 
 @fast_kernel

@@ -1,0 +1,145 @@
+"""Copies a live database. A backup is itself a database folder, so restoring is the same copy."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+import zstandard
+
+from meshdex_index.catalog import loose_files, schema
+from meshdex_index.catalog.connection import chunks
+from meshdex_index.database import Database, open_database
+from meshdex_index.settings import Settings
+from meshdex_index.store import address
+from meshdex_shapes.errors import ConflictError, UnavailableError
+
+_HOLD_SECONDS = 900
+# A copy has its own identity and store, and its followers start afresh.
+_NOT_COPIED = (schema.properties, schema.changes, schema.loose_files)
+
+Progress = Callable[[int, int], None]  # files copied, and how many there are
+
+
+@dataclass(frozen=True)
+class Copied:
+    """`lost` names the stored files that were missing or damaged in the source."""
+
+    shapes: int
+    files: int
+    lost: list[str]
+
+
+def backup(source: Settings, folder: Path, progress: Progress | None = None) -> Copied:
+    """Write a consistent copy of `source` to `folder`, which appears only once it is complete."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise ConflictError(f"{folder} exists: name a new or empty folder")
+    with closing(open_database(source, create=False)) as database:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(".partial", f"{folder.name}.", folder.parent))
+        try:
+            with closing(open_database(Settings(db=str(partial)))) as target:
+                copied = _copy(database, target, progress)
+            if folder.exists():
+                folder.rmdir()
+            partial.rename(folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+    return copied
+
+
+def restore(folder: Path, target: Settings, progress: Progress | None = None) -> Copied:
+    """Fill a new or empty database from a backup: all of it, or nothing."""
+    with (
+        closing(open_database(Settings(db=str(folder)), create=False)) as source,
+        closing(open_database(target)) as database,
+    ):
+        return _copy(source, database, progress)
+
+
+def _copy(source: Database, target: Database, progress: Progress | None) -> Copied:
+    with target.catalog.read() as reader:
+        _require_empty(reader)
+    renewed = _hold_files(source)
+    with source.catalog.snapshot() as reader:
+        used = (sa.select(table.c.content) for table in (schema.shapes, schema.items))
+        contents = sorted(set(reader.scalars(sa.union(*used))) - {""})
+        lost: list[str] = []
+        for number, chunk in enumerate(chunks(contents, 64)):
+            if time.monotonic() - renewed > _HOLD_SECONDS / 4:
+                renewed = _hold_files(source)
+            lost += _copy_files(source, target, chunk)
+            if progress:
+                progress(64 * number + len(chunk), len(contents))
+        with target.catalog.write() as writer:
+            _require_empty(writer)
+            for table in schema.tables.tables.values():
+                if table not in _NOT_COPIED:
+                    _copy_rows(reader, writer, table)
+            _continue_numbering(writer)
+            shapes = writer.execute(
+                sa.select(sa.func.count()).select_from(schema.shapes)
+            ).scalar_one()
+    return Copied(shapes, len(contents) - len(lost), lost)
+
+
+def _require_empty(reader: sa.Connection) -> None:
+    if any(
+        reader.execute(table.select().limit(1)).first() for table in (schema.shapes, schema.jobs)
+    ):
+        raise ConflictError("the database is in use: restore into a new or empty one")
+
+
+def _hold_files(source: Database) -> float:
+    try:
+        with source.catalog.write() as writer:
+            loose_files.hold(writer, _HOLD_SECONDS)
+    except UnavailableError:
+        pass  # read-only or full: then nobody deletes from it either
+    return time.monotonic()
+
+
+def _copy_files(source: Database, target: Database, keys: list[str]) -> Iterable[str]:
+    def copied(key: str) -> bool:
+        try:
+            packed = source.store.get_packed(key)
+            sound = address(zstandard.decompress(packed)) == key
+        except (FileNotFoundError, zstandard.ZstdError):
+            return False
+        if sound:
+            target.store.put_packed(key, packed)
+        return sound
+
+    with ThreadPoolExecutor(4) as threads:
+        lost = [key for key, done in zip(keys, threads.map(copied, keys), strict=True) if not done]
+    target.store.flush(keys)
+    return lost
+
+
+def _copy_rows(reader: sa.Connection, writer: sa.Connection, table: sa.Table) -> None:
+    writer.execute(table.delete())
+    key = sa.tuple_(*table.primary_key)
+    page = table.select().order_by(*table.primary_key).limit(2000)
+    following = page
+    while rows := [row._asdict() for row in reader.execute(following)]:
+        writer.execute(table.insert(), rows)
+        following = page.where(key > sa.tuple_(*(rows[-1][c.name] for c in table.primary_key)))
+
+
+def _continue_numbering(writer: sa.Connection) -> None:
+    """Keys must go on from the copied ones. Finished items live on as `shapes.item`."""
+    for table in (schema.collections, schema.fits, schema.items, schema.evaluations):
+        (key,) = table.primary_key
+        columns = [key, schema.shapes.c.item] if table is schema.items else [key]
+        last = max(writer.scalar(sa.select(sa.func.max(column))) or 1 for column in columns)
+        if writer.dialect.name == "sqlite":
+            writer.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+            writer.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (table.name, last))
+        else:
+            sequence = sa.func.pg_get_serial_sequence(table.name, key.name)
+            writer.execute(sa.select(sa.func.setval(sequence, last)))

@@ -1,0 +1,47 @@
+"""The ordered log of which slots changed. Followers look up what each holds now."""
+
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+
+from meshdex_index.catalog.schema import changes, collections
+from meshdex_shapes.errors import NotFoundError
+
+_HEAD = sa.select(
+    sa.select(sa.func.coalesce(sa.func.max(changes.c.position), 0))
+    .where(changes.c.collection == sa.bindparam("collection"))
+    .scalar_subquery()
+).where(collections.c.key == sa.bindparam("collection"))
+_SINCE = (
+    sa.select(changes.c.position, changes.c.slot)
+    .where(changes.c.collection == sa.bindparam("collection"))
+    .where(changes.c.position > sa.bindparam("position"))
+    .order_by(changes.c.position)
+    .limit(5000)
+)
+
+
+class DroppedError(NotFoundError):
+    """The collection is gone, though another may have taken its name."""
+
+
+def log(writer: sa.Connection, collection: int, slots: Iterable[int | None]) -> None:
+    if rows := [{"collection": collection, "slot": slot} for slot in slots]:
+        writer.execute(changes.insert(), rows)
+
+
+def head(reader: sa.Connection, collection: int) -> int:
+    position = reader.scalar(_HEAD, {"collection": collection})
+    if position is None:
+        raise DroppedError("the collection has been dropped")
+    return int(position)
+
+
+def count_since(reader: sa.Connection, collection: int, position: int) -> int:
+    later = sa.and_(changes.c.collection == collection, changes.c.position > position)
+    return reader.execute(sa.select(sa.func.count()).where(later)).scalar_one()
+
+
+def since(reader: sa.Connection, collection: int, position: int) -> Sequence[sa.Row]:
+    """The next run of (position, slot) after `position`."""
+    return reader.execute(_SINCE, {"collection": collection, "position": position}).all()

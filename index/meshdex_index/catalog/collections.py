@@ -1,0 +1,82 @@
+"""Named collections, and the settings that stay with each."""
+
+import re
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from meshdex_index.catalog import loose_files, schema
+from meshdex_index.catalog.schema import collections
+from meshdex_shapes.errors import InputError, NotFoundError
+
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class CollectionRecord:
+    key: int
+    name: str
+    renderer: str
+    deep_model: str
+    reindexed_to: str
+
+
+_RECORDS = sa.select(*(collections.c[name] for name in CollectionRecord.__dataclass_fields__))
+
+
+def every(reader: sa.Connection) -> list[CollectionRecord]:
+    return [CollectionRecord(*row) for row in reader.execute(_RECORDS.order_by("name"))]
+
+
+def by_key(reader: sa.Connection, key: int) -> CollectionRecord:
+    row = reader.execute(_RECORDS.where(collections.c.key == key)).first()
+    if row is None:
+        raise NotFoundError("the collection has been dropped")
+    return CollectionRecord(*row)
+
+
+def named(reader: sa.Connection, name: str) -> CollectionRecord:
+    row = reader.execute(_RECORDS.where(collections.c.name == _checked(name))).first()
+    if row is None:
+        others = ", ".join(record.name for record in every(reader)[:20])
+        raise NotFoundError(f"there is no collection {name!r}; this database has: {others}")
+    return CollectionRecord(*row)
+
+
+def slots_used(reader: sa.Connection, key: int) -> int:
+    """How many shapes were ever stored: a quick upper bound on how many there are."""
+    return reader.scalar(sa.select(collections.c.next_slot).where(collections.c.key == key)) or 0
+
+
+def ensure(writer: sa.Connection, name: str) -> CollectionRecord:
+    try:
+        return named(writer, name)
+    except NotFoundError:
+        row = {"name": _checked(name), "renderer": "builtin", "deep_model": ""}
+        writer.execute(collections.insert(), row)
+        return named(writer, name)
+
+
+def configure(writer: sa.Connection, key: int, **settings: str) -> None:
+    writer.execute(collections.update().where(collections.c.key == key).values(**settings))
+
+
+def drop(writer: sa.Connection, key: int) -> None:
+    """Delete a collection and all that belongs to it."""
+    for table in (schema.shapes, schema.items):
+        contents = writer.scalars(sa.select(table.c.content).where(table.c.collection == key))
+        loose_files.mark(writer, contents.all())
+    for table in schema.tables.tables.values():
+        if "collection" in table.c:
+            writer.execute(table.delete().where(table.c.collection == key))
+    writer.execute(collections.delete().where(collections.c.key == key))
+    ensure(writer, DEFAULT)
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(r"[\w. -]{0,100}", name):
+        raise InputError(
+            f"{name[:100]!r} cannot name a collection: use up to 100 letters, digits, spaces, "
+            "dots, dashes and underscores"
+        )
+    return name or DEFAULT

@@ -1,0 +1,111 @@
+"""Turns finished work items into shapes, unless something newer got there first."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+import sqlalchemy as sa
+
+from meshdex_index import metadata
+from meshdex_index.catalog import jobs, leases, loose_files, shapes
+from meshdex_index.catalog.admission import same_geometry
+from meshdex_index.catalog.geometry import Geometry
+from meshdex_index.catalog.leases import Claim
+from meshdex_index.catalog.shapes import FILE_COLUMNS, IndexedFile
+from meshdex_shapes.errors import ConflictError, InputError
+
+# By item key: the version and the bodies that were computed, or the reason why none were.
+Results = Mapping[int, tuple[str, Sequence[Geometry]] | str]
+
+
+def complete(writer: sa.Connection, claim: Claim, results: Results) -> list[str]:
+    """Store a batch's results, which is harmless to do twice. Returns the ids written."""
+    collection = claim.collection.key
+    finished = [item for item in leases.still_pending(writer, claim) if item.key in results]
+    leases.release(writer, claim, but=results)
+    ids = {item.id for item in finished}
+    stored = _grouped(shapes.rows_with(writer, collection, "file", ids), "file")
+    waiting = _grouped(jobs.queued(writer, collection, "id", ids), "id")
+
+    files: dict[str, IndexedFile] = {}
+    outcomes: dict[int, tuple[sa.Row, str | None]] = {}
+    for item in reversed(finished):  # newest first, where one id comes twice
+        before = sorted(stored.get(item.id, []), key=lambda row: row.body)
+        result = results[item.key]
+        # Older items for this id, as an interrupted job leaves them, end with this one.
+        overtaken = [row for row in waiting.get(item.id, []) if row.key < item.key]
+        overtaken = [] if item.slot is not None else overtaken
+        if item.id in files or _is_outdated(item, before):
+            outcomes[item.key] = item, "unchanged"
+        elif isinstance(result, str):
+            jobs.fail(writer, item, result)
+        else:
+            try:
+                files[item.id] = _indexed_file(writer, item, overtaken, before, *result)
+            except (ConflictError, InputError) as error:
+                jobs.fail(writer, item, str(error))
+            else:
+                outcomes[item.key] = item, _outcome(item, before)
+                outcomes.update({row.key: (row, "unchanged") for row in overtaken})
+
+    replaced = [row for shape_id in files for row in stored.get(shape_id, [])]
+    shapes.delete(writer, collection, replaced)
+    shapes.insert(writer, collection, list(files.values())[::-1])
+    _keep_body_metadata(writer, collection, replaced, files)
+    jobs.settle(writer, list(outcomes.values()))
+    unused = (item.content for item, outcome in outcomes.values() if outcome == "unchanged")
+    loose_files.mark(writer, unused)
+    return list(files)
+
+
+def _grouped(rows: Sequence[sa.Row], column: str) -> dict[str, list[sa.Row]]:
+    groups: dict[str, list[sa.Row]] = {}
+    for row in rows:
+        groups.setdefault(getattr(row, column), []).append(row)
+    return groups
+
+
+def _is_outdated(item: sa.Row, before: Sequence[sa.Row]) -> bool:
+    if item.slot is not None:
+        return not before or before[0].slot != item.slot
+    return bool(before) and before[0].item > item.key
+
+
+def _outcome(item: sa.Row, before: Sequence[sa.Row]) -> str:
+    if not before or item.slot is not None:
+        return "added"
+    return "unchanged" if same_geometry(before[0], dict(item._mapping)) else "replaced"
+
+
+def _indexed_file(
+    writer: sa.Connection,
+    item: sa.Row,
+    overtaken: Sequence[sa.Row],
+    before: Sequence[sa.Row],
+    version: str,
+    bodies: Sequence[Geometry],
+) -> IndexedFile:
+    ids = [shapes.body_id(item.id, number) for number in range(len(bodies))]
+    if len(ids) > 1 or "#" in item.id:
+        for row in shapes.rows_with(writer, item.collection, "id", ids):
+            if row.file != item.id:
+                raise ConflictError(f"the id {row.id} belongs to another file")
+    if item.slot is not None:
+        kept = {name: getattr(before[0], name) for name in (*FILE_COLUMNS, "item")}
+        return IndexedFile({**kept, "version": version}, bodies)
+    columns = {name: getattr(item, name) for name in FILE_COLUMNS}
+    patches = (row.metadata for row in (*before[:1], *overtaken, item))
+    columns["metadata"] = reduce(metadata.merged, patches, metadata.EMPTY)
+    return IndexedFile({**columns, "item": item.key, "version": version}, bodies)
+
+
+def _keep_body_metadata(
+    writer: sa.Connection,
+    collection: int,
+    replaced: Sequence[sa.Row],
+    files: Mapping[str, IndexedFile],
+) -> None:
+    """Bodies start with their file's metadata; what was set on one body alone outlives it."""
+    of_file = {row.id: row.metadata for row in replaced if not row.body}
+    own = {row.id: row.metadata for row in replaced if row.metadata != of_file[row.file]}
+    for row in shapes.rows_with(writer, collection, "id", own):
+        shapes.update(writer, row, metadata=metadata.merged(row.metadata, own[row.id]))

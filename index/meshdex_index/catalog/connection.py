@@ -1,0 +1,168 @@
+"""Opens a SQLite or PostgreSQL catalog and runs its transactions."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from meshdex_index.catalog import schema
+from meshdex_shapes.errors import ConflictError, InputError, UnavailableError
+
+Item = TypeVar("Item")
+
+_WRITE_LOCK = 0x6D657368
+_WAIT_SECONDS = 120
+
+
+def chunks(values: Iterable[Item], size: int = 900) -> Iterator[list[Item]]:
+    """Runs of `values` short enough for an IN clause."""
+    remaining = iter(values)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def now(writer: sa.Connection) -> float:
+    """When this write transaction began, by the one clock that all its machines share."""
+    return float(writer.info["now"])
+
+
+class Catalog:
+    """Reads see each acknowledged write. Writers take turns, so log order is commit order."""
+
+    def __init__(self, url: sa.URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self._turn = threading.Lock()
+        self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """A connection on which each statement is its own transaction."""
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
+            raise
+        except sa.exc.DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise UnavailableError(f"the catalog is unavailable: {cause}") from error
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that holds the catalog's one write lock."""
+        with self._turn, self._transaction("BEGIN IMMEDIATE", "BEGIN") as connection:
+            if self.is_sqlite:
+                connection.info["now"] = time.time()
+            else:
+                connection.info["now"] = connection.exec_driver_sql(
+                    f"SELECT extract(epoch FROM clock_timestamp()) "
+                    f"FROM pg_advisory_xact_lock({_WRITE_LOCK})"
+                ).scalar_one()
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """A transaction that sees the catalog at one moment, while writers go on."""
+        with self._transaction("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, on_sqlite: str, on_postgres: str) -> Iterator[sa.Connection]:
+        with self.read() as connection:
+            connection.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgres)
+            try:
+                yield connection
+                connection.commit()
+            finally:
+                connection.rollback()
+
+    def revision(self) -> str | None:
+        """The stored format's revision, or None for an empty database."""
+        with self.read() as connection:
+            return _revision(connection)
+
+    def migrate(self) -> None:
+        """Create or upgrade the tables. A newer release's catalog is refused, untouched."""
+        if self.revision() == schema.REVISION:
+            return
+        # Alembic takes longer to import than a search takes to run.
+        from alembic import command
+        from alembic.config import Config
+        from alembic.script import ScriptDirectory
+
+        config = Config()
+        folder = Path(__file__).with_name("migrations")
+        config.set_main_option("script_location", str(folder).replace("%", "%%"))
+        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        with self.write() as writer:
+            config.attributes["connection"] = writer
+            found = _revision(writer)
+            if found is None:
+                schema.tables.create_all(writer, checkfirst=False)
+                command.stamp(config, "head")
+            elif found in known:
+                command.upgrade(config, "head")
+            else:
+                raise ConflictError(
+                    f"this database has format {found}, from a newer meshdex than this one "
+                    f"(format {schema.REVISION}): upgrade meshdex to open it"
+                )
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(
+        url,
+        isolation_level="AUTOCOMMIT",
+        max_overflow=-1,
+        pool_use_lifo=True,
+        connect_args={"timeout": _WAIT_SECONDS},
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA cache_size = -16384")
+        _use_write_ahead_log(connection)
+
+    return engine
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # The switch does not wait for locks, and processes may create one database together.
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    try:
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            isolation_level="AUTOCOMMIT",
+            max_overflow=-1,
+            pool_use_lifo=True,
+            pool_pre_ping=True,
+            connect_args={"connect_timeout": 10},
+        )
+    except ImportError as error:
+        raise InputError('PostgreSQL needs its driver: pip install ".[postgres]"') from error

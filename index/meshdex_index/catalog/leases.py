@@ -1,0 +1,92 @@
+"""Hands pending items to workers, and takes them back from those that fall silent."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from meshdex_index.catalog import collections, jobs
+from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.catalog.connection import Catalog, now
+from meshdex_index.catalog.schema import items
+
+MAX_ATTEMPTS = 3
+BATCH_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Claim:
+    job: sa.Row
+    collection: CollectionRecord
+    items: Sequence[sa.Row]
+
+
+def claim(
+    catalog: Catalog, kinds: Collection[str], seconds: float, only_jobs: Collection[str] | None
+) -> Claim | None:
+    """Lease a batch from the most urgent job that has one. The attempt is counted first."""
+
+    def candidates(reader: sa.Connection) -> list[sa.Row]:
+        waiting = [job for job in jobs.with_work(reader) if job.kind in kinds]
+        return [job for job in waiting if only_jobs is None or job.id in only_jobs]
+
+    with catalog.read() as reader:
+        if not candidates(reader):
+            return None
+    with catalog.write() as writer:
+        for job in candidates(writer):
+            if batch := _next_batch(writer, job):
+                leased = items.update().where(items.c.key.in_([item.key for item in batch]))
+                writer.execute(
+                    leased.values(lease=now(writer) + seconds, attempts=items.c.attempts + 1)
+                )
+                return Claim(job, collections.by_key(writer, job.collection), batch)
+    return None
+
+
+def batch_size(job: sa.Row) -> int:
+    """Batches shrink towards the end of a job, so that the workers finish together."""
+    return int(min(BATCH_SIZE, 1 + job.pending // 8))
+
+
+def _next_batch(writer: sa.Connection, job: sa.Row) -> list[sa.Row]:
+    busy = items.alias()
+    twin_is_leased = sa.exists().where(
+        busy.c.content == items.c.content,
+        busy.c.lease > now(writer),
+        busy.c.job.concat("") == job.id,  # an expression, so that the index on content is used
+    )
+    free = items.select().where(
+        items.c.job == job.id,
+        items.c.state == "pending",
+        items.c.lease <= now(writer),
+        ~twin_is_leased,
+    )
+    batch: list[sa.Row] = []
+    for item in writer.execute(free.order_by(items.c.key).limit(batch_size(job))).all():
+        if item.attempts >= MAX_ATTEMPTS:
+            jobs.fail(writer, item, f"set aside: its worker died on each of {MAX_ATTEMPTS} tries")
+        elif not item.attempts:
+            batch.append(item)
+        elif not batch:
+            return [item]  # alone, so that the file which kills workers takes no other with it
+    return batch
+
+
+def renew(writer: sa.Connection, held: Claim, seconds: float) -> None:
+    keys = [item.key for item in held.items]
+    leased = items.update().where(items.c.key.in_(keys), items.c.lease > 0)
+    writer.execute(leased.values(lease=now(writer) + seconds))
+
+
+def release(writer: sa.Connection, held: Claim, but: Collection[int] = ()) -> None:
+    """Give items back, without counting the attempt against them."""
+    if keys := [item.key for item in held.items if item.key not in but]:
+        leased = items.update().where(items.c.key.in_(keys), items.c.attempts > 0)
+        writer.execute(leased.values(lease=0, attempts=items.c.attempts - 1))
+
+
+def still_pending(writer: sa.Connection, held: Claim) -> list[sa.Row]:
+    """The claim's items that were not cancelled, withdrawn or finished by another worker."""
+    rows = writer.execute(items.select().where(items.c.key.in_([item.key for item in held.items])))
+    return sorted(row for row in rows if row.state == "pending")

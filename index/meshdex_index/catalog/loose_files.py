@@ -1,0 +1,54 @@
+"""Deletes stored files that nothing has used for a while.
+
+A file is marked when it loses a user, and just before it is written. The delay between mark and
+deletion is what keeps removal from racing an add.
+"""
+
+from collections.abc import Callable, Iterable
+
+import sqlalchemy as sa
+
+from meshdex_index.catalog.connection import Catalog, chunks, now
+from meshdex_index.catalog.schema import items, loose_files, properties, shapes
+
+_HOLD = "keep files until"
+
+
+def mark(writer: sa.Connection, contents: Iterable[str]) -> None:
+    for chunk in chunks(set(contents) - {""}):
+        unmark(writer, chunk)
+        rows = [{"content": content, "since": now(writer)} for content in chunk]
+        writer.execute(loose_files.insert(), rows)
+
+
+def unmark(writer: sa.Connection, contents: Iterable[str]) -> None:
+    for chunk in chunks(contents):
+        writer.execute(loose_files.delete().where(loose_files.c.content.in_(chunk)))
+
+
+def hold(writer: sa.Connection, seconds: float) -> None:
+    """Keep every file for a while, so that a backup can copy those of its snapshot."""
+    writer.execute(properties.delete().where(properties.c.name == _HOLD))
+    writer.execute(properties.insert(), {"name": _HOLD, "value": str(now(writer) + seconds)})
+
+
+def in_use(reader: sa.Connection, contents: list[str]) -> set[str]:
+    users = (sa.select(t.c.content).where(t.c.content.in_(contents)) for t in (shapes, items))
+    return set(reader.scalars(sa.union(*users)))
+
+
+def collect(catalog: Catalog, delete: Callable[[str], None], delay: float) -> None:
+    """Delete files marked over `delay` seconds ago, under the lock that an add must take too."""
+    with catalog.read() as reader:
+        if reader.scalar(sa.select(loose_files.c.content).limit(1)) is None:
+            return
+    while True:
+        with catalog.write() as writer:
+            held = writer.scalar(sa.select(properties.c.value).where(properties.c.name == _HOLD))
+            due = sa.select(loose_files.c.content).where(loose_files.c.since <= now(writer) - delay)
+            contents = list(writer.scalars(due.limit(100)))
+            if not contents or float(held or 0) > now(writer):
+                return
+            for content in set(contents) - in_use(writer, contents):
+                delete(content)
+            unmark(writer, contents)

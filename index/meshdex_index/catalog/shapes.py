@@ -1,0 +1,245 @@
+"""Reads and writes shapes and their descriptors. Every write is entered in the change log."""
+
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from meshdex_index import metadata
+from meshdex_index.catalog import changes, loose_files
+from meshdex_index.catalog.connection import chunks
+from meshdex_index.catalog.geometry import Geometry
+from meshdex_index.catalog.schema import collections, descriptors, shapes
+from meshdex_index.values import Shape
+from meshdex_shapes.errors import NotFoundError
+
+FILE_COLUMNS = ("id", "name", "source", "stamp", "content", "given_units", "parts", "metadata")
+
+_DESCRIPTORS_AT = (
+    sa.select(descriptors.c.slot, descriptors.c.data)
+    .where(*(descriptors.c[key] == sa.bindparam(key) for key in ("collection", "name", "version")))
+    .where(descriptors.c.slot.in_(sa.bindparam("slots", expanding=True)))
+    .order_by(descriptors.c.slot)
+)
+
+
+@dataclass(frozen=True)
+class IndexedFile:
+    """A file ready to be stored: FILE_COLUMNS with `item` and `version`, and its geometry.
+
+    The whole file comes first in `bodies`, so that a body's number is its place there.
+    """
+
+    columns: Mapping[str, Any]
+    bodies: Sequence[Geometry]
+
+
+def as_shape(row: sa.Row) -> Shape:
+    return Shape(
+        id=row.id,
+        name=row.name,
+        metadata=json.loads(row.metadata),
+        source=row.source,
+        stamp=row.stamp,
+        sha256=row.content,
+        units=row.units,
+        size=row.size,
+        area=row.area,
+        extents=tuple(json.loads(row.extents)),
+        triangles=row.triangles,
+        file=row.file,
+        body=row.body,
+    )
+
+
+def rows_with(
+    reader: sa.Connection, collection: int, column: str, values: Iterable[Any]
+) -> list[sa.Row]:
+    """The shapes whose `column` holds one of `values`."""
+    found: list[sa.Row] = []
+    for chunk in chunks(values):
+        found += reader.execute(_rows_with(column), {"collection": collection, "values": chunk})
+    return found
+
+
+@cache
+def _rows_with(column: str) -> sa.Select:
+    return shapes.select().where(
+        shapes.c.collection == sa.bindparam("collection"),
+        shapes.c[column].in_(sa.bindparam("values", expanding=True)),
+    )
+
+
+def contents_among(reader: sa.Connection, contents: Iterable[str]) -> list[str]:
+    """Those of `contents` that a shape of any collection has."""
+    stored = sa.select(shapes.c.content).where(shapes.c.content.in_(list(contents))).distinct()
+    return list(reader.scalars(stored))
+
+
+def some_files_with(reader: sa.Connection, content: str) -> Sequence[sa.Row]:
+    twins = shapes.select().where(shapes.c.content == content, shapes.c.body == 0)
+    return reader.execute(twins.limit(8)).all()
+
+
+def row_of(reader: sa.Connection, collection: int, shape_id: str) -> sa.Row:
+    found = rows_with(reader, collection, "id", [metadata.normal_id(shape_id)])
+    if not found:
+        raise missing(shape_id)
+    return found[0]
+
+
+def missing(shape_id: str) -> NotFoundError:
+    return NotFoundError(f"there is no shape {shape_id[:300]!r} in this collection")
+
+
+def page(reader: sa.Connection, collection: int, after: str, limit: int) -> list[sa.Row]:
+    following = shapes.select().where(
+        shapes.c.collection == collection, shapes.c.id > metadata.normal_id(after)
+    )
+    return list(reader.execute(following.order_by(shapes.c.id).limit(limit)))
+
+
+def scan(reader: sa.Connection, collection: int, *columns: str) -> Iterator[Sequence[sa.Row]]:
+    """Every shape's slot and `columns`, a run at a time."""
+    wanted = sa.select(shapes.c.slot, *(shapes.c[name] for name in columns))
+    wanted = wanted.where(shapes.c.collection == collection).order_by(shapes.c.slot).limit(20_000)
+    last = -1
+    while rows := reader.execute(wanted.where(shapes.c.slot > last)).all():
+        yield rows
+        last = rows[-1][0]
+
+
+def count(reader: sa.Connection, collection: int, *conditions: sa.ColumnElement[bool]) -> int:
+    counted = sa.select(sa.func.count()).where(shapes.c.collection == collection, *conditions)
+    return reader.execute(counted).scalar_one()
+
+
+def columns_at(
+    reader: sa.Connection, collection: int, slots: Sequence[int], *columns: str
+) -> Sequence[sa.Row]:
+    """The slot and `columns` of those of `slots` that hold a shape, in slot order."""
+    return reader.execute(_columns_at(columns), {"collection": collection, "slots": slots}).all()
+
+
+@cache
+def _columns_at(columns: tuple[str, ...]) -> sa.Select:
+    wanted = sa.select(shapes.c.slot, *(shapes.c[name] for name in columns))
+    return wanted.where(
+        shapes.c.collection == sa.bindparam("collection"),
+        shapes.c.slot.in_(sa.bindparam("slots", expanding=True)),
+    ).order_by(shapes.c.slot)
+
+
+def stored_descriptors(
+    reader: sa.Connection, collection: int, name: str, version: int, slots: Sequence[int]
+) -> Sequence[sa.Row]:
+    """(slot, data) in slot order, for those of `slots` that have this version."""
+    wanted = {"collection": collection, "name": name, "version": version, "slots": slots}
+    return reader.execute(_DESCRIPTORS_AT, wanted).all()
+
+
+def geometry_of(reader: sa.Connection, row: sa.Row, names: Iterable[str]) -> Geometry:
+    found = reader.execute(
+        descriptors.select().where(
+            descriptors.c.collection == row.collection,
+            descriptors.c.name.in_(list(names)),
+            descriptors.c.slot == row.slot,
+        )
+    )
+    stored = {each.name: (each.version, each.data) for each in found}
+    extents = tuple(json.loads(row.extents))
+    return Geometry(row.units, row.size, row.area, extents, row.triangles, stored)
+
+
+def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile]) -> None:
+    """Store new shapes, whose ids must be free."""
+    bodies = [(file, *numbered) for file in files for numbered in enumerate(file.bodies)]
+    if not bodies:
+        return
+    counter = collections.update().where(collections.c.key == collection)
+    counter = counter.values(next_slot=collections.c.next_slot + len(bodies))
+    first = writer.execute(counter.returning(collections.c.next_slot)).scalar_one() - len(bodies)
+    rows = [
+        {
+            **file.columns,
+            "collection": collection,
+            "slot": slot,
+            "fingerprint": secrets.randbits(62) + 1,
+            "id": body_id(file.columns["id"], number),
+            "file": file.columns["id"],
+            "body": number,
+            "units": geometry.units,
+            "size": geometry.size,
+            "area": geometry.area,
+            "extents": json.dumps(geometry.extents),
+            "triangles": geometry.triangles,
+        }
+        for slot, (file, number, geometry) in enumerate(bodies, first)
+    ]
+    writer.execute(shapes.insert(), rows)
+    described = {slot: body[2].descriptors for slot, body in enumerate(bodies, first)}
+    add_descriptors(writer, collection, described)
+
+
+def body_id(file_id: str, body: int) -> str:
+    return f"{file_id}#{body}" if body else file_id
+
+
+def add_descriptors(
+    writer: sa.Connection, collection: int, by_slot: Mapping[int, Mapping[str, tuple[int, bytes]]]
+) -> None:
+    rows = [
+        {"collection": collection, "name": name, "slot": slot, "version": version, "data": data}
+        for slot, described in by_slot.items()
+        for name, (version, data) in described.items()
+    ]
+    rows.sort(key=lambda row: str(row["name"]))  # an index then loads from few pages
+    if rows:
+        writer.execute(descriptors.insert(), rows)
+    changes.log(writer, collection, by_slot)
+
+
+def delete(writer: sa.Connection, collection: int, rows: Sequence[sa.Row]) -> None:
+    if not rows:
+        return
+    names = _descriptor_names(writer, collection)
+    for slots in chunks(row.slot for row in rows):
+        writer.execute(
+            shapes.delete().where(shapes.c.collection == collection, shapes.c.slot.in_(slots))
+        )
+        delete_descriptors(writer, collection, names, slots)
+        changes.log(writer, collection, slots)
+    loose_files.mark(writer, (row.content for row in rows))
+
+
+def delete_descriptors(
+    writer: sa.Connection, collection: int, names: Iterable[str], slots: Iterable[int]
+) -> None:
+    writer.execute(
+        descriptors.delete().where(
+            descriptors.c.collection == collection,
+            descriptors.c.name.in_(list(names)),
+            descriptors.c.slot.in_(list(slots)),
+        )
+    )
+
+
+def _descriptor_names(reader: sa.Connection, collection: int) -> list[str]:
+    """Steps along the primary key from name to name, where DISTINCT would read all of it."""
+    least = sa.select(sa.func.min(descriptors.c.name)).where(descriptors.c.collection == collection)
+    names = [""]
+    while name := reader.scalar(least.where(descriptors.c.name > names[-1])):
+        names.append(name)
+    return names[1:]
+
+
+def update(writer: sa.Connection, row: sa.Row, **values: Any) -> None:
+    """Change columns that leave the geometry as it is."""
+    this = sa.and_(shapes.c.collection == row.collection, shapes.c.slot == row.slot)
+    writer.execute(shapes.update().where(this).values(**values))
+    if values.get("metadata", row.metadata) != row.metadata:
+        changes.log(writer, row.collection, [row.slot])

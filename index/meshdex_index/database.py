@@ -1,0 +1,138 @@
+"""One database: a catalog, its file store, and a local folder for derived indexes."""
+
+import shutil
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+import sqlalchemy as sa
+
+from meshdex_index.catalog import collections, jobs, loose_files
+from meshdex_index.catalog.connection import Catalog
+from meshdex_index.catalog.schema import properties
+from meshdex_index.settings import Settings
+from meshdex_index.store import FileStore
+from meshdex_shapes.errors import InputError, NotFoundError, UnavailableError
+
+if TYPE_CHECKING:
+    from meshdex_index.replica.replica import Replica
+
+CATALOG_FILE = "catalog.sqlite"
+SNAPSHOT_FROM = 5000  # a smaller index is built from the catalog as fast as it is read
+
+
+@dataclass(frozen=True)
+class Database:
+    catalog: Catalog
+    store: FileStore
+    index_folder: Path
+    identity: str
+    settings: Settings
+    keys: dict[str, int] = field(default_factory=dict)  # by name; a key is never reused
+    _replicas: "dict[int, Replica]" = field(default_factory=dict)
+
+    def replica(self, collection: int) -> "Replica":
+        """This process's one searchable copy of a collection."""
+        if collection not in self._replicas:
+            from meshdex_index.replica.replica import Replica  # FAISS loads on first search
+
+            self._replicas.setdefault(collection, Replica(self, collection))
+        return self._replicas[collection]
+
+    def prepare_indexes(self, collection: int) -> None:
+        """Fit and snapshot a large collection's default index, so that searches start at once."""
+        with self.catalog.read() as reader:
+            large = collections.slots_used(reader, collection) >= SNAPSHOT_FROM
+        if large:
+            from meshdex_index.replica import upkeep
+
+            upkeep.prepare(self.replica(collection))
+
+    def replicas(self) -> "list[Replica]":
+        return list(self._replicas.values())
+
+    def forget_replica(self, collection: int) -> None:
+        """Free what was derived from a collection that has been dropped."""
+        self._replicas.pop(collection, None)
+        shutil.rmtree(self.index_folder / str(collection), ignore_errors=True)
+
+    def tidy(self) -> None:
+        """Forget old jobs, and delete the stored files that have lost their last user."""
+        with self.catalog.write() as writer:
+            jobs.prune(writer)
+        loose_files.collect(self.catalog, self.store.delete, self.settings.keep_unused_seconds)
+
+    def close(self) -> None:
+        self._replicas.clear()
+        self.catalog.close()
+
+
+def open_database(settings: Settings, create: bool = True) -> Database:
+    folder = None if "://" in settings.db else Path(settings.db).expanduser().resolve()
+    catalog = Catalog(_sqlite_url(folder, create) if folder else _postgres_url(settings.db))
+    try:
+        if not create and catalog.revision() is None:
+            raise NotFoundError("this database is empty: `meshdex add` starts it")
+        catalog.migrate()
+        recorded = _properties(catalog, _absolute(settings.store), needs_store=folder is None)
+    except BaseException:
+        catalog.close()
+        raise
+    store = _absolute(settings.store) or recorded["store"] or f"{folder}/files"
+    if folder and not settings.index_folder:
+        index_folder = folder / "indexes"
+    else:
+        cache = settings.index_folder or platformdirs.user_cache_dir("meshdex")
+        index_folder = Path(cache) / recorded["identity"]
+    return Database(catalog, FileStore(store), index_folder, recorded["identity"], settings)
+
+
+def _absolute(store: str) -> str:
+    store = store.removeprefix("file://")
+    return store if not store or "://" in store else str(Path(store).expanduser().resolve())
+
+
+def _sqlite_url(folder: Path, create: bool) -> sa.URL:
+    if not create and not (folder / CATALOG_FILE).exists():
+        raise NotFoundError(f"there is no database at {folder}: `meshdex add` makes one")
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, and a database is a folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UnavailableError(f"cannot make the database folder: {error}") from error
+    return sa.URL.create("sqlite", database=str(folder / CATALOG_FILE))
+
+
+def _postgres_url(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
+        raise InputError("a database is a folder, or postgresql://user:password@host:port/name")
+    return url
+
+
+def _properties(catalog: Catalog, store: str, needs_store: bool) -> dict[str, str]:
+    """What was recorded when the database was made, which this call does if it is the first."""
+
+    def recorded(reader: sa.Connection) -> dict[str, str]:
+        return {row.name: row.value for row in reader.execute(properties.select())}
+
+    with catalog.read() as reader:
+        if found := recorded(reader):
+            return found
+    if needs_store and not store:
+        raise InputError(
+            "a new PostgreSQL database needs a place for its files that all its machines reach: "
+            "give --store FOLDER_OR_URL"
+        )
+    with catalog.write() as writer:
+        if not recorded(writer):
+            first = {"identity": uuid.uuid4().hex, "store": store}
+            writer.execute(properties.insert(), [{"name": k, "value": v} for k, v in first.items()])
+            collections.ensure(writer, collections.DEFAULT)
+        return recorded(writer)

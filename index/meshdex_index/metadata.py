@@ -1,0 +1,69 @@
+"""Checks and merges what users attach to shapes: ids and JSON metadata."""
+
+import json
+import re
+import unicodedata
+from typing import Any
+
+from meshdex_index.values import Json
+from meshdex_shapes.errors import InputError
+
+MAX_ID_BYTES = 2000  # PostgreSQL indexes no value past 2,704 bytes
+MAX_METADATA_BYTES = 1 << 20
+MAX_METADATA_DEPTH = 32
+EMPTY = "{}"
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """`text` without the characters that a database or a protobuf string cannot hold."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def normal_id(shape_id: str) -> str:
+    """macOS spells accents in file names apart from their letters; keyboards do not."""
+    return unicodedata.normalize("NFC", storable(shape_id))
+
+
+def checked_id(shape_id: str) -> str:
+    shape_id = normal_id(shape_id)
+    if not 0 < len(shape_id.encode()) <= MAX_ID_BYTES:
+        raise InputError(f"an id must have 1 to {MAX_ID_BYTES:,} bytes")
+    return shape_id
+
+
+def encoded(metadata: Json | None) -> str:
+    if metadata is None or metadata == {}:
+        return EMPTY
+    if not isinstance(metadata, dict) or not all(isinstance(key, str) for key in metadata):
+        raise InputError("metadata must be a JSON object, with text for keys")
+    _check_depth(metadata, MAX_METADATA_DEPTH)
+    try:
+        text = json.dumps(metadata, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"metadata must be JSON: {error}") from None
+    if len(text) > MAX_METADATA_BYTES:
+        raise InputError(f"metadata may have at most {MAX_METADATA_BYTES:,} bytes as JSON")
+    return text
+
+
+def merged(stored: str, patch: str) -> str:
+    """`stored` with the keys of `patch` set, or deleted where `patch` has null."""
+    if patch == EMPTY:
+        return stored
+    result = json.loads(stored)
+    for key, value in json.loads(patch).items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = value
+    return encoded(result)
+
+
+def _check_depth(value: Any, allowed: int) -> None:
+    if isinstance(value, dict | list | tuple):
+        if not allowed:
+            raise InputError(f"metadata may nest at most {MAX_METADATA_DEPTH} deep")
+        for inner in value.values() if isinstance(value, dict) else value:
+            _check_depth(inner, allowed - 1)

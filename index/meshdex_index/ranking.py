@@ -1,0 +1,167 @@
+"""Orders a collection for one query: FAISS finds candidates, and the rerank sorts the nearest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_index.methods import Method
+from meshdex_index.replica.replica import Replica
+from meshdex_index.replica.vectors import Selection
+from meshdex_index.rerank import SHORTLIST_SIZE, rerank, steer
+from meshdex_shapes.descriptors import DESCRIPTORS, octree
+from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.errors import ConflictError, InputError
+from meshdex_shapes.matching import Matches, octree_similarity
+
+SIGNATURE = DESCRIPTORS["signature"]
+PAPER_RERANK_SIZE = 100
+_OCTREES_AT_ONCE = 4096
+
+
+def _no_slots() -> NDArray[np.int64]:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """Descriptors by name and the real size; `slot` for a stored shape, which is left out."""
+
+    arrays: Mapping[str, np.ndarray]
+    size: float
+    slot: int | None = None
+    good: NDArray[np.int64] = field(default_factory=_no_slots)
+    bad: NDArray[np.int64] = field(default_factory=_no_slots)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Slots, best first. `matches` covers as many leading ones as the rerank has compared."""
+
+    slots: NDArray[np.int64]
+    scores: NDArray[np.float64]
+    matches: Matches | None = None
+
+
+def rank(
+    replica: Replica,
+    method: Method,
+    query: Query,
+    count: int,
+    selection: Selection,
+    blend_octree: bool = False,
+    exact: bool = False,
+) -> Ranking:
+    """At least the best `count` selected shapes, if there are as many. Call it in `current`."""
+    if method.metric == "bytes":
+        slots, distances = _nearest(
+            replica, method, query, max(count, SHORTLIST_SIZE), selection, exact
+        )
+        return _reranked(replica, query, slots, np.sqrt(distances))
+    wanted = max(count, PAPER_RERANK_SIZE) if blend_octree else count
+    slots, distances = _nearest(replica, method, query, wanted, selection, exact=True)
+    if method.metric == "l2":
+        distances = np.sqrt(distances)
+    if blend_octree and len(slots):
+        return _blended(replica, query, slots, distances)
+    return Ranking(slots, -distances)
+
+
+def _nearest(
+    replica: Replica, method: Method, query: Query, count: int, selection: Selection, exact: bool
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    left_out = [*query.good.tolist(), *query.bad.tolist(), -1 if query.slot is None else query.slot]
+    vector = _search_vector(replica, method, query)
+    if method.metric == "octree":
+        slots, distances = _scan_octrees(replica, method, vector, count + len(left_out), selection)
+    else:
+        index = replica.indexes[method]
+        slots, distances = index.nearest(vector, count + len(left_out), selection, exact)
+    wanted = slots != left_out[0] if len(left_out) == 1 else ~np.isin(slots, left_out)
+    slots, distances = slots[wanted], distances[wanted]
+    order = replica.table.order(slots, distances)[:count]
+    return slots[order], distances[order].astype(np.float64)
+
+
+def _search_vector(replica: Replica, method: Method, query: Query) -> np.ndarray:
+    vector = method.vectors(query.arrays[method.descriptor.name][None])[0]
+    if not len(query.good) and not len(query.bad):
+        return vector
+    if method.metric == "octree":
+        raise InputError("the octree method has no vector for feedback to move: use another")
+    good, bad = (
+        method.vectors(_marked(replica, method.descriptor, slots))
+        for slots in (query.good, query.bad)
+    )
+    if method.metric == "bytes":
+        return steer(vector, good, bad)
+    centre = np.vstack([vector, good]).mean(axis=0)  # Rocchio's rule
+    return centre + 0.25 * (centre - bad.mean(axis=0)) if len(bad) else centre
+
+
+def _marked(replica: Replica, descriptor: Descriptor, slots: NDArray[np.int64]) -> np.ndarray:
+    if not len(slots):
+        return np.zeros((0, descriptor.length), descriptor.dtype)
+    records, found = replica.records(descriptor, slots)
+    if not found.all():
+        shape_id = replica.table.ids[slots[~found][0]]
+        raise ConflictError(f"{shape_id} has no current descriptor for this method: run reindex")
+    return records
+
+
+def _scan_octrees(
+    replica: Replica, method: Method, query: np.ndarray, count: int, selection: Selection
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    selected = np.flatnonzero(selection.mask)
+    slots, similarities = [_no_slots()], [np.zeros(0, np.float32)]
+    for start in range(0, len(selected), _OCTREES_AT_ONCE):
+        run = selected[start : start + _OCTREES_AT_ONCE]
+        stored, found = replica.records(method.descriptor, run)
+        rows, similarity = octree.nearest(query, stored, min(count, len(run)), found)
+        slots.append(run[rows])
+        similarities.append(similarity)
+    return np.concatenate(slots), -np.concatenate(similarities)
+
+
+def _reranked(
+    replica: Replica, query: Query, slots: NDArray[np.int64], distances: NDArray[np.float64]
+) -> Ranking:
+    signatures, found = replica.records(SIGNATURE, slots[:SHORTLIST_SIZE])
+    head = slots[:SHORTLIST_SIZE]
+    if not found.all():  # removed since this search began
+        head, signatures = head[found], signatures[found]
+    good, bad = (_marked(replica, SIGNATURE, marked) for marked in (query.good, query.bad))
+    result = rerank(query.arrays[SIGNATURE.name], signatures, good, bad)
+    order = replica.table.order(head, -result.score)
+    matches = Matches(result.similarity[order], result.mirrored[order])
+    return _with_tail(head[order], result.score[order], slots, distances, SHORTLIST_SIZE, matches)
+
+
+def _blended(
+    replica: Replica, query: Query, slots: NDArray[np.int64], distances: NDArray[np.float64]
+) -> Ranking:
+    """The paper's distance and octree similarity, given equal spread among the candidates."""
+    head = slots[:PAPER_RERANK_SIZE]
+    signatures, _ = replica.records(SIGNATURE, head)
+    terms = (-distances[: len(head)], octree_similarity(query.arrays[SIGNATURE.name], signatures))
+    scores = np.sum([(term - term.max()) / (term.std() or 1.0) for term in terms], axis=0)
+    order = replica.table.order(head, -scores)
+    return _with_tail(head[order], scores[order], slots, distances, len(head), None)
+
+
+def _with_tail(
+    head: NDArray[np.int64],
+    head_scores: np.ndarray,
+    slots: NDArray[np.int64],
+    distances: NDArray[np.float64],
+    start: int,
+    matches: Matches | None,
+) -> Ranking:
+    """What lies past the reranked head follows in the index's order, with lower scores."""
+    scores = head_scores.astype(np.float64)
+    if len(slots) <= start:
+        return Ranking(head, scores, matches)
+    behind = distances[start:] / (distances[start] or 1.0)
+    tail_scores = scores.min(initial=0.0) - 1e-3 - behind
+    return Ranking(np.r_[head, slots[start:]], np.r_[scores, tail_scores], matches)

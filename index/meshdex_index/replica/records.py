@@ -1,0 +1,121 @@
+"""Descriptors by slot, from a memory-mapped file that fills itself from the catalog.
+
+Each record ends in a checksum seeded with its shape's fingerprint, and is checked on every
+read. So the file needs no locks and no syncing, processes share it, and whatever is missing,
+torn or damaged is simply fetched again.
+"""
+
+import contextlib
+import mmap
+import os
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.jit import kernel
+
+# Runs of (slots (n,), descriptors (n, length)) for those of the given slots that have one.
+Fetch = Callable[[Descriptor, NDArray[np.int64]], Iterator[tuple[NDArray[np.int64], np.ndarray]]]
+
+_NOTHING = np.frombuffer(b"", np.uint64)
+
+
+@kernel
+def _checksum(words: NDArray[np.uint64], fingerprint: int) -> np.uint64:
+    plain = np.uint64(fingerprint)
+    salted = np.uint64(0)
+    salt = np.uint64(fingerprint)
+    for word in words:
+        salt += np.uint64(0x9E3779B97F4A7C15)  # differs by position, so that order counts
+        plain += word
+        salted += word ^ salt
+    return plain * np.uint64(0xBF58476D1CE4E5B9) + salted
+
+
+@kernel
+def _gather(
+    mapped: NDArray[np.uint64],
+    slots: NDArray[np.int64],
+    fingerprints: NDArray[np.int64],
+    words: NDArray[np.uint64],
+) -> NDArray[np.bool_]:
+    """Copy the records of `slots` into `words` (n, width), and say which are sound."""
+    width = words.shape[1]
+    sound = np.zeros(len(slots), np.bool_)
+    for row, slot in enumerate(slots):
+        start = slot * (width + 1)
+        if start + width < len(mapped):
+            record, copy = mapped[start : start + width], words[row]
+            for place in range(width):
+                copy[place] = record[place]
+            sound[row] = _checksum(copy, fingerprints[slot]) == mapped[start + width]
+    return sound
+
+
+class RecordCache:
+    def __init__(self, folder: Path, descriptor: Descriptor, fetch: Fetch) -> None:
+        self._descriptor = descriptor
+        self._fetch = fetch
+        self._path = folder / f"{descriptor.name}-{descriptor.version}.records"
+        self._bytes = descriptor.length * np.dtype(descriptor.dtype).itemsize
+        self._width = -(-self._bytes // 8)
+        self._mapped = _NOTHING
+        self._inode = 0
+        self._mapping = threading.Lock()
+
+    def get(
+        self, slots: NDArray[np.int64], fingerprints: NDArray[np.int64]
+    ) -> tuple[np.ndarray, NDArray[np.bool_]]:
+        """The (n, length) descriptors of `slots`, and which exist. `fingerprints` is by slot."""
+        words = np.empty((len(slots), self._width), np.uint64)
+        found = _gather(self._map(), slots, fingerprints, words)
+        records = words.view(np.uint8)[:, : self._bytes].view(self._descriptor.dtype)
+        if not found.all():
+            words[~found] = 0
+            row_of = {slot: row for row, slot in enumerate(slots.tolist())}
+            for fetched, descriptors in self._fetch(self._descriptor, slots[~found]):
+                rows = [row_of[slot] for slot in fetched.tolist()]
+                records[rows], found[rows] = descriptors, True
+                self._keep(fetched, words[rows], fingerprints)
+        return np.ascontiguousarray(records), found
+
+    def _map(self) -> NDArray[np.uint64]:
+        """The file as it is now: reading past the end of one that was cut would kill us."""
+        try:
+            status = self._path.stat()
+            with self._mapping:
+                if (status.st_ino, status.st_size // 8) != (self._inode, len(self._mapped)):
+                    with self._path.open("rb") as file:
+                        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                    if hasattr(mmap, "MADV_RANDOM"):
+                        mapping.madvise(mmap.MADV_RANDOM)
+                    self._mapped = np.frombuffer(mapping, np.uint64, len(mapping) // 8)
+                    self._inode = status.st_ino
+                return self._mapped
+        except (OSError, ValueError):  # absent or empty
+            return _NOTHING
+
+    def _keep(
+        self, slots: NDArray[np.int64], words: NDArray[np.uint64], fingerprints: NDArray[np.int64]
+    ) -> None:
+        stride = 8 * (self._width + 1)
+        # On a full or read-only disk, searches go on from the catalog.
+        with contextlib.suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with open(self._path, "r+b", 0, opener=_open_or_create) as file:
+                for slot, record in zip(slots.tolist(), words, strict=True):
+                    checksum = np.uint64(_checksum(record, fingerprints[slot]))
+                    file.seek(slot * stride)
+                    file.write(record.tobytes() + checksum.tobytes())
+                # Grow in steps, since each change of length costs readers a new mapping.
+                if file.tell() >= os.fstat(file.fileno()).st_size:
+                    file.seek(file.tell() + file.tell() // 16)
+                    file.write(b"\0")
+
+
+def _open_or_create(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_CREAT, 0o666)

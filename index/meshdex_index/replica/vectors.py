@@ -1,0 +1,141 @@
+"""FAISS indexes by slot: flat, or inverted lists over a collection's fitted centroids."""
+
+import contextlib
+import io
+import math
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_index.replica.slots import SlotTable, grown
+from meshdex_index.store import write_atomically
+
+# Each probe scans one list. Enough are probed to meet about this many allowed vectors.
+SCANNED = 12_000
+_BYTES = faiss.ScalarQuantizer.QT_8bit_direct_signed
+
+
+class Selection:
+    """The slots that a search may return. Made once for as long as they stay the same."""
+
+    def __init__(self, mask: NDArray[np.bool_], of: int) -> None:
+        self.mask = mask
+        self.count = int(np.count_nonzero(mask))
+        self.selector = None
+        if self.count < of:
+            self._bits = np.packbits(mask, bitorder="little")  # FAISS keeps only a pointer
+            self.selector = faiss.IDSelectorBitmap(len(self._bits), faiss.swig_ptr(self._bits))
+
+
+class VectorIndex:
+    """Append-only: a removed shape stays until the next rebuild, and a selection hides it.
+
+    `metric` is "l1", "l2", or "bytes" for L2 over int8 vectors, which are kept exactly.
+    """
+
+    def __init__(self, metric: str, dimensions: int, centroids: np.ndarray | None = None) -> None:
+        self.holds = np.zeros(0, np.bool_)
+        self.saved = 0
+        self.lists = 0 if centroids is None else len(centroids)
+        self.faiss: Any
+        if centroids is not None:
+            coarse = faiss.IndexFlatL2(dimensions)
+            coarse.add(centroids.astype(np.float32))
+            self.faiss = faiss.IndexIVFScalarQuantizer(
+                coarse, dimensions, self.lists, _BYTES, faiss.METRIC_L2, False
+            )
+            self.faiss.is_trained = True  # bytes are stored as they are
+        elif metric == "bytes":
+            self.faiss = faiss.IndexIDMap(faiss.IndexScalarQuantizer(dimensions, _BYTES))
+        else:
+            kind = faiss.METRIC_L1 if metric == "l1" else faiss.METRIC_L2
+            self.faiss = faiss.IndexIDMap(faiss.IndexFlat(dimensions, kind))
+
+    def __len__(self) -> int:
+        return int(self.faiss.ntotal)
+
+    def add(self, slots: NDArray[np.int64], vectors: np.ndarray) -> None:
+        self.faiss.add_with_ids(np.ascontiguousarray(vectors, np.float32), slots)
+        self.holds = grown(self.holds, int(slots.max()) + 1)
+        self.holds[slots] = True
+
+    def held(self, length: int) -> NDArray[np.bool_]:
+        """Which of the first `length` slots are in the index."""
+        return grown(self.holds, length)[:length]
+
+    def nearest(
+        self, vector: np.ndarray, count: int, selection: Selection, exact: bool
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """The `count` nearest selected slots or more, with all that tie for the last place."""
+        count = min(count, selection.count)
+        if not count:
+            return np.zeros(0, np.int64), np.zeros(0, np.float32)
+        query = np.ascontiguousarray(vector, np.float32).reshape(1, -1)
+        share = 1.0 if exact else max(SCANNED, 20 * count) / selection.count
+        wanted = min(count + 4, selection.count)
+        while True:
+            found = self.faiss.search(query, wanted, params=self._parameters(selection, share))
+            distances, slots = found[0][0], found[1][0]
+            if slots[-1] < 0 and share < 1:
+                share *= 4
+            elif distances[-1] == distances[count - 1] and wanted < selection.count:
+                wanted = min(4 * wanted, selection.count)
+            else:
+                return slots[slots >= 0], distances[slots >= 0]
+
+    def _parameters(self, selection: Selection, share: float) -> Any:
+        parameters: Any = faiss.SearchParametersIVF() if self.lists else faiss.SearchParameters()
+        if self.lists:
+            parameters.nprobe = min(self.lists, math.ceil(share * self.lists))
+        if selection.selector is not None:
+            parameters.sel = selection.selector
+        return parameters
+
+    def snapshot(self, table: SlotTable) -> bytes:
+        buffer = io.BytesIO()
+        self.saved = len(self)
+        held = self.held(len(table.alive))
+        np.savez(
+            buffer,
+            index=faiss.serialize_index(self.faiss),
+            holds=held,
+            fingerprints=table.fingerprints * held,
+        )
+        return buffer.getvalue()
+
+    def restore(self, path: Path, table: SlotTable) -> None:
+        """Take over a snapshot, unless it is missing, damaged or of other shapes."""
+        damage = (OSError, ValueError, KeyError, EOFError, NotImplementedError, RuntimeError)
+        with contextlib.suppress(*damage, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            # Whole members are read, so zip's checksum is verified before FAISS parses any.
+            holds, fingerprints, index = (
+                np.load(io.BytesIO(archive.read(f"{name}.npy")))
+                for name in ("holds", "fingerprints", "index")
+            )
+            known = min(len(holds), len(table.alive))
+            shared = holds[:known] & table.alive[:known]
+            if (fingerprints[:known] == table.fingerprints[:known])[shared].all():
+                self.faiss, self.holds = faiss.deserialize_index(index), holds
+                self.saved = len(self)
+                # Slots not yet seen cannot be checked. A catalog put back to an earlier state
+                # would give them to other shapes.
+                unseen = np.flatnonzero(holds[table.next_slot :]) + table.next_slot
+                if len(unseen):
+                    self.faiss.remove_ids(unseen)
+                    self.holds[unseen] = False
+
+
+def save_snapshot(path: Path, snapshot: bytes) -> None:
+    with contextlib.suppress(OSError):  # without one, the next start is only slower
+        write_atomically(path, snapshot)
+
+
+def fit_centroids(vectors: np.ndarray, lists: int) -> NDArray[np.int8]:
+    """Whole-number centroids, so that every machine files a vector under the same one."""
+    means = faiss.Kmeans(vectors.shape[1], lists, niter=10, seed=0, min_points_per_centroid=1)
+    means.train(vectors.astype(np.float32))
+    return np.unique(np.rint(np.asarray(means.centroids)).astype(np.int8), axis=0)

@@ -1,0 +1,200 @@
+"""What the catalog and searches hand out. Nothing heavy is imported, so clients start fast."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A stored shape. Lengths are millimetres, or the file's own numbers if `units` is None."""
+
+    id: str
+    name: str
+    metadata: Json
+    source: str
+    stamp: str
+    sha256: str
+    units: str | None
+    size: float
+    area: float
+    extents: tuple[float, ...]
+    triangles: int
+    file: str
+    body: int
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """How to search. Every filter applies before the top `k` is cut.
+
+    Attributes:
+        rerank: For the papers' methods: blend octree similarity into the top candidates.
+        exact: For `best` and `deep`: shortlist by a full scan, however large the collection.
+        where: Conditions on metadata: a value, a list of values, or {"min": 1, "max": 5}.
+        size_within: Only shapes whose real size is within this fraction of the query's.
+        good, bad: Ids that the user wants more and fewer of. They are left out of the hits.
+    """
+
+    k: int = 10
+    method: str = "best"
+    rerank: bool = False
+    exact: bool = False
+    where: Json | None = None
+    size_within: float | None = None
+    min_similarity: float = 0.0
+    good: tuple[str, ...] = ()
+    bad: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One search result.
+
+    Attributes:
+        score: Orders one list of hits, higher first; it means nothing outside that list.
+        similarity: 0 to 1. It depends on the two shapes alone, whatever their size or hand.
+        size_ratio: The hit's size over the query's.
+        mirrored: The hit matches the query's mirror image better than the query.
+        file: The id of the file that holds the hit: its own id, unless it is a body.
+        body: Its number within that file, or 0 for a whole file.
+    """
+
+    id: str
+    score: float
+    similarity: float
+    size_ratio: float
+    mirrored: bool
+    metadata: Json
+    file: str
+    body: int
+
+
+@dataclass(frozen=True)
+class DuplicateGroup:
+    """Copies of one shape. `verdicts[i]` relates `ids[i]` to `ids[0]`, and is empty for that."""
+
+    ids: list[str]
+    verdicts: list[str]
+
+
+@dataclass(frozen=True)
+class FileEntry:
+    """A file on its way into a collection, or offered without `content` to ask if it is needed.
+
+    Attributes:
+        source: Where the file lives. A source that is indexed already keeps its id.
+        stamp: Changes whenever the content may have, so that an unchanged file is not read.
+        explicit_id: The caller chose `id`, so the source does not override it.
+    """
+
+    id: str = ""
+    name: str = ""
+    content: bytes = field(default=b"", repr=False)
+    metadata: Json | None = None
+    units: str | None = None
+    source: str = ""
+    stamp: str = ""
+    explicit_id: bool = False
+
+
+@dataclass(frozen=True)
+class AddOptions:
+    """How a job treats its files. `renderer` and `deep_model` stay with the collection."""
+
+    replace: bool = False
+    parts: bool = False
+    renderer: str = ""
+    deep_model: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A file that was not indexed. `unsupported` marks a format that meshdex does not read."""
+
+    id: str
+    reason: str
+    unsupported: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    """Progress of background work.
+
+    Attributes:
+        kind: "add", "reindex", "deep" or "evaluate".
+        state: "receiving", "running", "done", "cancelled", or "interrupted" if the sender left.
+        added: Files indexed, the `replaced` ones among them.
+        pending: Files accepted and not finished.
+        skipped: Files that are not models, such as textures.
+    """
+
+    id: str
+    collection: str
+    kind: str
+    state: str
+    created: str
+    added: int
+    replaced: int
+    unchanged: int
+    failed: int
+    unsupported: int
+    skipped: int
+    pending: int
+
+    @property
+    def finished(self) -> int:
+        return self.added + self.unchanged + self.failed + self.unsupported
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("receiving", "running")
+
+
+@dataclass(frozen=True)
+class Status:
+    """A collection in figures. `stale` shapes wait for `reindex`, `pending` files for a worker."""
+
+    collection: str
+    shapes: int
+    stale: int
+    pending: int
+    renderer: str
+    deep_model: str
+
+
+@dataclass(frozen=True)
+class EvaluationPlan:
+    """What to measure.
+
+    Attributes:
+        labels: Class by id or file stem. Or else `label_key`: "folders", or a metadata key.
+            With neither, the run measures robustness.
+        methods: All that the collection offers when empty.
+        sample: The most queries to run; 0 for the default.
+        screen: Results on the first screen, for precision, recall, F, E, Borko and gain.
+        b: The E measure's weight of recall against precision.
+        threshold: A fall by more than this since the last like run is flagged.
+        costs: Also time each descriptor.
+    """
+
+    labels: dict[str, str] = field(default_factory=dict)
+    label_key: str = ""
+    methods: tuple[str, ...] = ()
+    rerank: bool = False
+    sample: int = 0
+    seed: int = 0
+    screen: int = 32
+    b: float = 1.0
+    threshold: float = 0.02
+    costs: bool = False
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A repeating evaluation. `when` is a cron line in UTC, or an interval such as "6h"."""
+
+    name: str
+    when: str
+    plan: EvaluationPlan
