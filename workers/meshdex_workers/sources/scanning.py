@@ -70,6 +70,11 @@ def load_file(path: str | os.PathLike[str], roots: Sequence[str] | None = None) 
     return read_entry(entry)
 
 
+def locate(path: str) -> str:
+    """The location under which a scan of `path` reports what it finds."""
+    return _named(path, Roots(None)).location.rstrip("/")
+
+
 def _named(path: str, roots: Roots) -> Entry:
     path = shown = without_file_scheme(path)
     try:

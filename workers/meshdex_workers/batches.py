@@ -1,0 +1,57 @@
+"""Claims one batch of any kind of work and sees it through. Pool threads and Celery call this."""
+
+import contextlib
+import importlib
+import threading
+from collections.abc import Collection, Iterator
+
+from meshdex_index.catalog import leases
+from meshdex_index.catalog.leases import Claim
+from meshdex_index.database import Database
+from meshdex_shapes.errors import UnavailableError
+
+# Each module has `run(database, claim, cores)`, and is imported when its first batch comes.
+STEPS = {
+    "add": "meshdex_workers.ingestion",
+    "reindex": "meshdex_workers.ingestion",
+    "evaluate": "meshdex_workers.evaluation.job",
+}
+# Kinds of job by queue. Slow kinds have their own, so that they never hold up ingestion.
+QUEUES = {"ingest": ("add", "reindex"), "evaluate": ("evaluate",)}
+
+
+def run_batch(
+    database: Database,
+    kinds: Collection[str],
+    cores: threading.Semaphore,
+    only_jobs: Collection[str] | None = None,
+) -> Claim | None:
+    """Do the most urgent batch, if there is one."""
+    claim = leases.claim(database.catalog, kinds, database.settings.lease_seconds, only_jobs)
+    if claim is None:
+        return None
+    try:
+        with _renewing(database, claim):
+            importlib.import_module(STEPS[claim.job.kind]).run(database, claim, cores)
+    except UnavailableError:
+        # Not the files' fault. If even this fails, the lease runs out by itself.
+        with contextlib.suppress(UnavailableError), database.catalog.write() as writer:
+            leases.release(writer, claim)
+        raise
+    return claim
+
+
+@contextlib.contextmanager
+def _renewing(database: Database, claim: Claim) -> Iterator[None]:
+    seconds, finished = database.settings.lease_seconds, threading.Event()
+
+    def renew() -> None:
+        while not finished.wait(seconds / 4):
+            with contextlib.suppress(UnavailableError), database.catalog.write() as writer:
+                leases.renew(writer, claim, seconds)
+
+    threading.Thread(target=renew, name="meshdex-lease", daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()

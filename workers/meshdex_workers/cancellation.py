@@ -1,0 +1,58 @@
+"""Lets long work notice that its caller has gone."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from meshdex_shapes.errors import UnavailableError
+
+
+class CancelledError(UnavailableError):
+    """The caller cancelled, its deadline passed, or the process is stopping."""
+
+
+class Cancellation:
+    def __init__(self) -> None:
+        self._cancelled = False
+        self._lock = threading.Lock()
+        self._reactions: list[Callable[[], None]] = []
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            for react in self._reactions:
+                react()
+
+    def check(self) -> None:
+        if self._cancelled:
+            raise CancelledError("the call was cancelled")
+
+    @contextmanager
+    def reacting(self, react: Callable[[], None]) -> Iterator[None]:
+        """Call `react` if cancelled inside this block."""
+        with self._lock:
+            self.check()
+            self._reactions.append(react)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._reactions.remove(react)
+
+    @contextmanager
+    def governing(self) -> Iterator[None]:
+        """Make this the `current` cancellation of what runs inside the block."""
+        token = _CURRENT.set(self)
+        try:
+            yield
+        finally:
+            _CURRENT.reset(token)
+
+
+_NEVER = Cancellation()
+_CURRENT: ContextVar[Cancellation] = ContextVar("cancellation")
+
+
+def current() -> Cancellation:
+    return _CURRENT.get(_NEVER)

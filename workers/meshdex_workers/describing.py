@@ -1,0 +1,38 @@
+"""From a model to its descriptors. These functions run inside the sandbox."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from meshdex_index.catalog.geometry import Geometry
+from meshdex_shapes.describe import Description, describe
+from meshdex_shapes.descriptors import DESCRIPTORS
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.validation import validated
+from meshdex_workers.models import Model, StoredModel
+
+
+def check_renderer(renderer: str, used_here: bool) -> None:
+    """Fail once and early, not once for each file."""
+    tetrahedron = validated(np.eye(4, 3), [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]])
+    describe(tetrahedron, ["depth"] if used_here else [], renderer)
+
+
+def describe_query(model: Model, names: Sequence[str], renderer: str) -> Description:
+    return describe(model.load(), names, renderer)
+
+
+def describe_file(model: StoredModel, parts: bool, renderer: str) -> list[Geometry]:
+    """The whole file, followed with `parts` by each of its distinct bodies."""
+    file = model.file()
+    whole, bodies = file.load(), file.load_bodies() if parts else []
+    del file  # a large scan's bytes are as big as its arrays
+    return [geometry_of(mesh, renderer) for mesh in (whole, *bodies)]
+
+
+def geometry_of(mesh: Mesh, renderer: str) -> Geometry:
+    found = describe(mesh, None, renderer)
+    stored = {
+        name: (DESCRIPTORS[name].version, array.tobytes()) for name, array in found.arrays.items()
+    }
+    return Geometry(mesh.units, found.size, found.area, found.extents, found.triangles, stored)

@@ -1,0 +1,1 @@
+"""Evaluation runs: with labels, without, and on a schedule."""

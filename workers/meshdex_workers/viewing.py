@@ -1,0 +1,36 @@
+"""Pictures and comparisons of models. They run in the sandbox, and import their kernels there."""
+
+import hashlib
+from dataclasses import replace
+
+from meshdex_shapes.comparison.result import IDENTICAL_FILE, SAME_SHAPE, Comparison
+from meshdex_workers.models import Model, ModelFile, StoredModel
+
+
+def draw_thumbnail(model: Model, size: int) -> bytes:
+    from meshdex_shapes.pictures import thumbnail
+
+    return thumbnail(model.load(), size)
+
+
+def compare_models(first: Model, second: Model) -> Comparison:
+    from meshdex_shapes.comparison.compare import compare
+
+    comparison = compare(first.load(), second.load())
+    if comparison.verdict == SAME_SHAPE and _content(first) == _content(second):
+        return replace(comparison, verdict=IDENTICAL_FILE)
+    return comparison
+
+
+def draw_comparison(first: Model, second: Model) -> bytes:
+    from meshdex_shapes.comparison.compare import compare
+    from meshdex_shapes.comparison.deviation import deviation_picture
+
+    meshes = first.load(), second.load()
+    return deviation_picture(*meshes, compare(*meshes))
+
+
+def _content(model: Model) -> object:
+    if isinstance(model, ModelFile):
+        return hashlib.sha256(model.content).hexdigest(), 0
+    return (model.content, model.body) if isinstance(model, StoredModel) else object()
