@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
 from benchmarks import datasets
+from tests.models import write_library
+from tests.servers import Postgres, Redis, postgres_location
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +18,38 @@ def dataset():
             pytest.skip(str(error))
 
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_from_outside():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("MESHDEX_"):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, tmp_path):
+    """The settings of a new database, on each kind of catalog."""
+    if request.param == "sqlite":
+        return {"db": str(tmp_path / "test.meshdex")}
+    return postgres_location(request.getfixturevalue("postgres"), tmp_path)
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """A folder of 64 generated shapes, four of each family. Tests must not change it."""
+    return write_library(tmp_path_factory.mktemp("library") / "models", 64)

@@ -1,1 +1,57 @@
-"""Search for 3D models by shape."""
+"""Search for 3D models by shape.
+
+>>> with meshdex.open("parts.meshdex") as shapes:
+...     shapes.add(["models/"])
+...     hits = shapes.search("query.stl", k=10)
+"""
+
+from meshdex.api import compare, connect, open, read
+from meshdex.collection import Collection
+from meshdex.following import SyncReport
+from meshdex.messages import AddReport, SearchResult, ShapePage
+from meshdex.statuses import OverloadedError
+from meshdex_index.quality.results import Evaluation
+from meshdex_index.values import DuplicateGroup, Failure, Hit, Job, Schedule, Shape, Status
+from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.errors import (
+    AccessError,
+    ConflictError,
+    InputError,
+    MeshdexError,
+    MeshError,
+    NotFoundError,
+    UnavailableError,
+)
+from meshdex_shapes.mesh import Mesh
+from meshdex_workers.models import ModelFile
+
+__all__ = [
+    "AccessError",
+    "AddReport",
+    "Collection",
+    "Comparison",
+    "ConflictError",
+    "DuplicateGroup",
+    "Evaluation",
+    "Failure",
+    "Hit",
+    "InputError",
+    "Job",
+    "Mesh",
+    "MeshError",
+    "MeshdexError",
+    "ModelFile",
+    "NotFoundError",
+    "OverloadedError",
+    "Schedule",
+    "SearchResult",
+    "Shape",
+    "ShapePage",
+    "Status",
+    "SyncReport",
+    "UnavailableError",
+    "compare",
+    "connect",
+    "open",
+    "read",
+]

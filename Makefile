@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test test-deep lint bench proto constraints
+
+demo: .venv/.installed
+	$(BIN)/meshdex demo
+
+test: .venv/.installed-dev
+	scripts/install_test_programs.sh
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+# Downloads the model of the method `deep`.
+test-deep: .venv/.installed-deep
+	scripts/install_test_programs.sh
+	$(BIN)/pytest -m deep
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
+
+proto: .venv/.installed-dev
+	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=services proto/meshdex/v1/*.proto
+
+# Pins what is installed now.
+constraints:
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/.installed
+
+.venv/.installed-deep: .venv/.installed-dev
+	$(INSTALL) --editable '.[deep]'
+	touch $@

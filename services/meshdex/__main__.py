@@ -1,0 +1,3 @@
+from meshdex.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""The command line. Each command parses, calls the one engine, and formats."""
+
+import click
+
+from meshdex.cli import adding, comparing, demo, evaluating, jobs, operating, searching, shapes
+from meshdex.cli.common import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="meshdex")
+def main() -> None:
+    """Search for 3D models by shape.
+
+    \b
+    meshdex add models/
+    meshdex search query.stl
+    """
+
+
+for command in (
+    demo.demo,
+    adding.add,
+    searching.search,
+    comparing.compare,
+    shapes.list_shapes,
+    shapes.get,
+    shapes.update,
+    shapes.remove,
+    shapes.status,
+    shapes.drop,
+    jobs.jobs,
+    evaluating.evaluate,
+    evaluating.evaluations,
+    evaluating.unschedule,
+    operating.serve,
+    operating.worker,
+    operating.beat,
+    operating.backup,
+    operating.restore,
+    adding.reindex,
+):
+    main.add_command(command)

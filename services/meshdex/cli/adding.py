@@ -1,0 +1,157 @@
+"""`meshdex add` and `meshdex reindex`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from meshdex import AddReport, SyncReport
+from meshdex.cli.common import (
+    Target,
+    broker_option,
+    parsed_metadata,
+    setting,
+    store_option,
+    targeted,
+    workers_option,
+)
+from meshdex.cli.output import clean, job_progress, print_json
+from meshdex.statuses import EXIT_SOME_FAILED
+
+_LISTED_FAILURES = 50
+
+renderer_option = setting(
+    "--renderer", default="", metavar="NAME", help="builtin, or pyrender for hosts with GL."
+)
+detach_option = click.option(
+    "--detach", is_flag=True, help="Return once the work is safely queued."
+)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True)
+@click.option("--id", "shape_id", help="The id of a single model.")
+@click.option("--prefix", default="", help="Put before each id.")
+@click.option("--metadata", multiple=True, metavar="KEY=VALUE", help="Set on every shape.")
+@click.option("--units", help="Of files that declare none: mm, cm, m, in, ft or um.")
+@click.option("--replace", is_flag=True, help="Let other content take over an existing id.")
+@click.option("--parts", is_flag=True, help="Also index each distinct body of a file.")
+@click.option("--watch", is_flag=True, help="Go on adding as the folders change.")
+@click.option("--sync", is_flag=True, help="Also follow deletions and renames.")
+@click.option("--dry-run", is_flag=True, help="With --sync: only say what would change.")
+@click.option("--force", is_flag=True, help="With --sync: go on though most files are gone.")
+@click.option("--on-server", is_flag=True, help="The paths are the server's, under its roots.")
+@detach_option
+@renderer_option
+@broker_option
+@workers_option
+@store_option
+@targeted
+def add(target: Target, as_json: bool, paths: tuple[str, ...], **given: Any) -> None:
+    """Index files, folders, archives, manifests or URLs."""
+    _check_combination(target, given)
+    settings = {name: given[name] for name in ("broker", "workers", "store")}
+    options = {name: given[name] for name in ("prefix", "replace", "parts", "renderer")}
+    adding = {**options, "units": given["units"], "metadata": parsed_metadata(given["metadata"])}
+    wait = not given["detach"]
+    if not given["broker"]:
+        target.start_parsers()
+    with target.open(create=not given["dry_run"], **settings) as shapes:
+        if given["watch"]:
+            for change in shapes.watch(paths, sync=given["sync"], **adding):
+                _show_sync(change, as_json, dry_run=False)
+            return
+        with job_progress("Adding") as adding["progress"]:
+            if given["sync"]:
+                synced = shapes.sync(
+                    paths, dry_run=given["dry_run"], force=given["force"], **adding
+                )
+            elif given["on_server"]:
+                synced = SyncReport(adding=shapes.add_on_server(paths, wait=wait, **options))
+            else:
+                synced = SyncReport(
+                    adding=shapes.add(paths, id=given["shape_id"], wait=wait, **adding)
+                )
+    if given["sync"]:
+        _show_sync(synced, as_json, given["dry_run"])
+    elif synced.adding:
+        show_report(synced.adding, as_json)
+    if synced.adding:
+        exit_for(synced.adding)
+
+
+def _check_combination(target: Target, given: dict[str, Any]) -> None:
+    if (given["dry_run"] or given["force"]) and (given["watch"] or not given["sync"]):
+        raise click.UsageError("--dry-run and --force go with --sync, and without --watch")
+    following = given["watch"] or given["sync"]
+    if following and (given["detach"] or given["shape_id"] or given["on_server"]):
+        raise click.UsageError("--watch and --sync do not go with --detach, --id or --on-server")
+    if given["on_server"] and (given["shape_id"] or given["metadata"] or given["units"]):
+        raise click.UsageError("with --on-server, give ids, metadata and units in a manifest")
+    check_detach(target, given["detach"], given["broker"])
+
+
+def check_detach(target: Target, detach: bool, broker: str | None) -> None:
+    if detach and not (broker or target.server):
+        raise click.UsageError("--detach needs --broker or --server to go on with the work")
+
+
+@click.command()
+@detach_option
+@renderer_option
+@broker_option
+@workers_option
+@targeted
+def reindex(target: Target, as_json: bool, detach: bool, renderer: str, **settings: Any) -> None:
+    """Recompute what an older release produced, from the stored files."""
+    check_detach(target, detach, settings["broker"])
+    with target.open(**settings) as shapes, job_progress("Reindexing") as progress:
+        report = shapes.reindex(wait=not detach, progress=progress, renderer=renderer)
+    show_report(report, as_json, "reindexed")
+    exit_for(report)
+
+
+def show_report(report: AddReport, as_json: bool, verb: str = "added") -> None:
+    if as_json:
+        print_json(report)
+        return
+    problems = [*report.failed, *report.unsupported]
+    for failure in problems[:_LISTED_FAILURES]:
+        name = failure.id.rpartition("/")[2]
+        reason = failure.reason.removeprefix(f"{name}: ")
+        kind = "unsupported" if failure.unsupported else "failed"
+        click.echo(clean(f"{kind}: {failure.id}: {reason}"), err=True)
+    if len(problems) > _LISTED_FAILURES:
+        click.echo(f"`meshdex jobs failures {report.job}` lists them all.", err=True)
+    counts = {
+        "unchanged": report.unchanged,
+        "failed": len(report.failed),
+        "unsupported": len(report.unsupported),
+        "other files skipped": report.skipped,
+        f"queued as job {report.job}": report.pending,
+    }
+    replaced = f" ({report.replaced:,} replaced)" if report.replaced else ""
+    rest = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    click.echo(f"{report.added:,} {verb}{replaced}{rest}")
+
+
+def exit_for(report: AddReport) -> None:
+    nothing_usable = report.unsupported and not report.added + report.unchanged + report.pending
+    if report.failed or nothing_usable:
+        raise SystemExit(EXIT_SOME_FAILED)
+
+
+def _show_sync(change: SyncReport, as_json: bool, dry_run: bool) -> None:
+    if as_json:
+        plan = asdict(change)
+        print_json({**(plan.pop("adding") or {}), **plan})
+        return
+    lines = [f"rename {old} -> {new}" for old, new in change.renamed.items()]
+    lines += [f"remove {shape_id}" for shape_id in change.removed]
+    if dry_run:
+        lines = [f"add {i}" for i in change.new] + [f"replace {i}" for i in change.changed] + lines
+        lines = [f"would {line}" for line in lines] or ["nothing would change"]
+    for line in lines:
+        click.echo(clean(line))
+    if change.adding:
+        show_report(change.adding, as_json=False)

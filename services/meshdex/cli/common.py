@@ -1,0 +1,142 @@
+"""What the commands share: where the shapes are, and how an error ends the program."""
+
+import functools
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+import meshdex
+from meshdex.cli.output import clean
+from meshdex.statuses import status_of
+from meshdex_index.values import Json
+from meshdex_shapes.errors import InputError, MeshdexError, UnavailableError
+
+Command = Callable[..., Any]
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (MeshdexError, OSError) as cause:
+            error = cause if isinstance(cause, MeshdexError) else _from_system(cause)
+            click.echo(f"error: {clean(str(error))}", err=True)
+            if ctx.meta.get("json"):
+                click.echo(json.dumps({"error": str(error)}))
+            ctx.exit(status_of(error).exit_code)
+
+
+def _from_system(error: OSError) -> MeshdexError:
+    mistaken = isinstance(error, FileNotFoundError | IsADirectoryError | NotADirectoryError)
+    where = f"{error.filename}: " if error.filename else ""
+    return (InputError if mistaken else UnavailableError)(f"{where}{error.strerror or error}")
+
+
+def setting(name: str, *declarations: str, **details: Any) -> Callable[[Command], Command]:
+    """An option that its MESHDEX_* variable also sets."""
+    variable = "MESHDEX_" + name.removeprefix("--").replace("-", "_").upper()
+    details = {"envvar": variable, "show_envvar": True, **details}
+    return click.option(name, *declarations, **details)
+
+
+def _remember_json(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
+    ctx.meta["json"] = value
+    return value
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_remember_json, help="Print JSON."
+)
+db_option = setting(
+    "--db", metavar="FOLDER_OR_URL", help="A folder or PostgreSQL URL.  [default: shapes.meshdex]"
+)
+store_option = setting(
+    "--store", metavar="FOLDER_OR_URL", help="Where a new database keeps the original files."
+)
+broker_option = setting(
+    "--broker", metavar="URL", help="Redis, to have Celery workers do the work."
+)
+workers_option = setting(
+    "--workers", type=click.IntRange(1), help="Files described at once.  [default: one a core]"
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    db: str | None
+    server: str | None
+    collection: str
+    tls: bool | str
+
+    def open(self, create: bool = False, **settings: Any) -> meshdex.Collection:
+        if self.server:
+            return meshdex.connect(self.server, self.collection, tls=self.tls, create=create)
+        return meshdex.open(self.db, self.collection, create=create, **settings)
+
+    def start_parsers(self, count: int = 1) -> None:
+        """Let child processes import their kernels while this one imports its own libraries."""
+        if not self.server:
+            from meshdex_workers import sandbox
+
+            sandbox.start_early("meshdex_workers.describing", count)
+
+
+def targeted(command: Command) -> Command:
+    """Give a command a `target`, from --db or --server and --collection, and `as_json`."""
+
+    @db_option
+    @setting("--server", metavar="HOST:PORT", help="A server; its key is MESHDEX_API_KEY.")
+    @setting("--tls", is_flag=True, help="The server uses TLS.")
+    @setting("--tls-ca", type=click.Path(exists=True, dir_okay=False), help="Its authority's PEM.")
+    @setting("--collection", default="default", show_default=True, metavar="NAME")
+    @json_option
+    @functools.wraps(command)
+    def with_target(
+        db: str | None,
+        server: str | None,
+        tls: bool,
+        tls_ca: str | None,
+        collection: str,
+        **rest: Any,
+    ) -> Any:
+        source = click.get_current_context().get_parameter_source
+        if db and server:  # what is typed wins over the environment
+            if source("db") == source("server"):
+                raise click.UsageError("give --db or --server, not both")
+            server = server if source("server") == ParameterSource.COMMANDLINE else None
+        return command(target=Target(db, server, collection, tls_ca or tls), **rest)
+
+    return with_target
+
+
+def parsed_value(text: str) -> Any:
+    """JSON where the text is exactly how JSON spells it, so that 007 and 1.10 stay text."""
+    try:
+        value = json.loads(text)
+        structured = isinstance(value, dict | list | str)
+        return value if json.dumps(value, allow_nan=False) == text or structured else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def parsed_metadata(entries: tuple[str, ...]) -> Json:
+    """From KEY=VALUE entries and JSON objects."""
+    metadata = {}
+    for entry in entries:
+        key, equals, value = entry.partition("=")
+        if isinstance(whole := parsed_value(entry), dict):
+            metadata.update(whole)
+        elif key and equals and not entry.startswith("{"):
+            metadata[key] = parsed_value(value)
+        else:
+            raise InputError(f"{entry!r} is neither KEY=VALUE nor a JSON object")
+    return metadata

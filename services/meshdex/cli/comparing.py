@@ -1,0 +1,45 @@
+"""`meshdex compare`."""
+
+from pathlib import Path
+
+import click
+
+import meshdex
+from meshdex.cli.common import Target, targeted
+from meshdex.cli.output import print_json
+from meshdex.inputs import model_file
+from meshdex_workers import sandbox, viewing
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@click.option(
+    "--picture",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw both surfaces, coloured by deviation, to a PNG.",
+)
+@targeted
+def compare(target: Target, as_json: bool, first: str, second: str, picture: Path | None) -> None:
+    """Align two shapes, each a file or an id, and say how they differ."""
+    if not target.server and Path(first).is_file() and Path(second).is_file():
+        files = model_file(first), model_file(second)
+        result = meshdex.compare(*files)
+        if picture:
+            picture.write_bytes(sandbox.run(files[0].name, viewing.draw_comparison, *files))
+    else:
+        with target.open() as shapes:
+            result = shapes.compare(first, second)
+            if picture:
+                picture.write_bytes(shapes.comparison_picture(first, second))
+    if as_json:
+        print_json(result)
+        return
+    click.secho(result.verdict, bold=True)
+    click.echo(f"scale              {result.scale:.6g}")
+    click.echo(f"mirrored           {'yes' if result.mirrored else 'no'}")
+    click.echo(f"mean deviation     {result.mean_deviation:.4g}")
+    click.echo(f"largest deviation  {result.max_deviation:.4g}")
+    click.echo("transform, from the second onto the first:")
+    for row in range(0, 16, 4):
+        click.echo("".join(f"{value:z14.5f}" for value in result.transform[row : row + 4]))

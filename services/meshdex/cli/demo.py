@@ -1,0 +1,73 @@
+"""`meshdex demo`: the whole job, on generated shapes."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+import meshdex
+from meshdex.cli.common import json_option
+from meshdex.cli.operating import stop_signal
+from meshdex.cli.output import job_progress, print_json
+from meshdex.cli.searching import hits_picture, print_hits
+from meshdex_index.settings import Settings
+
+
+@click.command()
+@click.option("--count", type=click.IntRange(20), default=320, show_default=True, help="Shapes.")
+@click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Draw to a PNG.")
+@click.option("--web", is_flag=True, help="Then serve the web page until stopped.")
+@json_option
+def demo(count: int, picture: Path | None, web: bool, as_json: bool) -> None:
+    """Generate shapes, index them, serve them, and search over gRPC. Nothing is kept."""
+    from meshdex.serving import ServeOptions, Server
+
+    def say(text: str) -> None:
+        click.echo(text, err=as_json)
+
+    with tempfile.TemporaryDirectory(prefix="meshdex-demo-") as scratch:
+        folder = Path(scratch)
+        manifest, query = _write_shapes(folder, count)
+        say(f"Generated {count} shapes.")
+        options = ServeOptions(port=0, web_port=0 if web else None)
+        with (
+            Server(Settings(db=str(folder / "demo.meshdex")), options) as server,
+            meshdex.connect(server.address, api_key="") as shapes,
+        ):
+            began = time.monotonic()
+            with job_progress("Adding") as progress:
+                report = shapes.add(manifest, progress=progress)
+            say(f"Indexed {report.added} over gRPC in {time.monotonic() - began:.1f} s.")
+            say("\nA chair that is not among them, turned at random, looks like:\n")
+            hits = shapes.search(query)
+            if as_json:
+                print_json({"added": report.added, "hits": hits})
+            else:
+                print_hits(hits)
+            if picture:
+                picture.write_bytes(hits_picture(shapes, query, None, hits))
+            say("\nNow your own: `meshdex add FOLDER`, then `meshdex search FILE`.")
+            if web:
+                stopping = stop_signal()
+                say(f"The page is at {server.web_url} until you press Ctrl-C.")
+                stopping.wait()
+
+
+def _write_shapes(folder: Path, count: int) -> tuple[Path, Path]:
+    """A manifest of STL files, and one more to search for."""
+    import numpy as np
+
+    from meshdex_shapes.generate import generate_shapes
+    from meshdex_shapes.perturb import rotated
+    from meshdex_shapes.writing import stl_bytes
+
+    rows = ["path,family"]
+    for shape in generate_shapes(count):
+        (folder / f"{shape.name}.stl").write_bytes(stl_bytes(shape.mesh))
+        rows.append(f"{shape.name}.stl,{shape.family}")
+    manifest, query = folder / "shapes.csv", folder / "query.stl"
+    manifest.write_text("\n".join(rows))
+    chair = next(shape.mesh for shape in generate_shapes(100, seed=1) if shape.family == "chair")
+    query.write_bytes(stl_bytes(rotated(chair, np.random.default_rng(0))))
+    return manifest, query

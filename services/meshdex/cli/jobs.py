@@ -1,0 +1,65 @@
+"""`meshdex jobs`."""
+
+from typing import Any
+
+import click
+
+from meshdex.cli.adding import check_detach, detach_option, exit_for, show_report
+from meshdex.cli.common import Target, broker_option, targeted, workers_option
+from meshdex.cli.output import job_progress, print_json, print_table
+from meshdex_index.values import Job
+
+_ACTIONS = ("list", "watch", "failures", "retry", "cancel")
+
+
+@click.command()
+@click.argument("action", type=click.Choice(_ACTIONS), default="list")
+@click.argument("job", default="")
+@detach_option
+@broker_option
+@workers_option
+@targeted
+def jobs(
+    target: Target, as_json: bool, action: str, job: str, detach: bool, **settings: Any
+) -> None:
+    """List jobs; or watch one, list its failures, retry or cancel it.
+
+    Retrying also resumes a job that was interrupted.
+    """
+    if action != "list" and not job:
+        raise click.UsageError(f"which job? `meshdex jobs {action} ID`")
+    check_detach(target, detach, settings["broker"])
+    with target.open(**settings) as shapes:
+        if action == "list":
+            _show(shapes.jobs.list(before=job), as_json)
+        elif action == "cancel":
+            _show([shapes.jobs.cancel(job)], as_json)
+        elif action == "failures":
+            failures = list(shapes.jobs.failures(job))
+            if as_json:
+                print_json({"failures": failures})
+            else:
+                print_table(("id", "reason"), ((each.id, each.reason) for each in failures))
+        elif action == "retry" and detach:
+            _show([shapes.jobs.retry(job)], as_json)
+        else:
+            if action == "retry":
+                shapes.jobs.retry(job)
+            with job_progress(job) as progress:
+                report = shapes.jobs.wait(job, progress)
+            show_report(report, as_json)
+            exit_for(report)
+
+
+def _show(found: list[Job], as_json: bool) -> None:
+    if as_json:
+        print_json({"jobs": found})
+        return
+    counts = ("added", "unchanged", "failed", "unsupported", "pending")
+    print_table(
+        ("job", "kind", "state", "created", *counts),
+        (
+            (job.id, job.kind, job.state, job.created, *(f"{getattr(job, n):,}" for n in counts))
+            for job in found
+        ),
+    )

@@ -1,0 +1,80 @@
+"""Tables and JSON on standard output; progress on standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from meshdex_index.values import Job
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_NUMBER = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?[%×]?( ±.*)?|-?")
+
+
+def clean(text: str) -> str:
+    """Users' text, without the characters that would drive a terminal."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, default=asdict))
+
+
+def compact(metadata: dict[str, Any]) -> str:
+    return " ".join(
+        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in metadata.items()
+    )
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns that are empty throughout are left out. No cell is ever cut short."""
+    cells = [[clean(str(cell)) for cell in row] for row in rows]
+    columns = []
+    for heading, *column in zip(headings, *cells, strict=True):
+        if any(column):
+            width = max(map(len, (heading, *column)))
+            align = str.rjust if all(map(_NUMBER.fullmatch, column)) else str.ljust
+            columns.append([align(cell, width) for cell in (heading, *column)])
+    for number, line in enumerate(zip(*columns, strict=True)):
+        click.secho("  ".join(line).rstrip(), bold=None if number else True)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields a function of (done, total or None). Shown only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn(title),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[rate]}"),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+    ) as bar:
+        task = bar.add_task("", total=None, rate="")
+
+        def show(done: int, total: int | None) -> None:
+            speed = bar.tasks[0].speed
+            bar.update(task, completed=done, total=total, rate=f"{speed:,.0f}/s" if speed else "")
+
+        yield show
+
+
+@contextmanager
+def job_progress(title: str) -> Iterator[Callable[[Job], None]]:
+    with progress_bar(title) as show:
+        yield lambda job: show(
+            job.finished, None if job.state == "receiving" else job.finished + job.pending
+        )

@@ -1,0 +1,167 @@
+"""`meshdex search`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from meshdex import Collection, Hit, InputError
+from meshdex.cli.common import Target, parsed_value, targeted
+from meshdex.cli.output import clean, compact, print_json, print_table
+from meshdex.statuses import EXIT_SOME_FAILED
+
+_PICTURED_HITS = 23
+
+
+@click.command()
+@click.argument("files", nargs=-1)
+@click.option("--id", "ids", multiple=True, help="Search for a stored shape; may be repeated.")
+@click.option("-k", "--k", default=10, show_default=True, help="How many hits.")
+@click.option(
+    "--method",
+    default="best",
+    show_default=True,
+    help="best, deep, moments, d2, sphere, octree, sa, esa, esa-ra, esa-rc, dba, edba, edba-ra "
+    "or edba-rd.",
+)
+@click.option("--rerank", is_flag=True, help="Blend the octree into a paper's method.")
+@click.option("--exact", is_flag=True, help="Shortlist by a full scan.")
+@click.option(
+    "--where",
+    multiple=True,
+    metavar="FILTER",
+    help="material=pla, material=pla,abs, grams=1..5, grams>=1, or JSON; may be repeated.",
+)
+@click.option("--size-within", metavar="10%", help="Only shapes of about the query's real size.")
+@click.option("--min-similarity", type=float, help="Only hits at least this similar (0 to 1).")
+@click.option("--good", multiple=True, metavar="ID", help="More like this; may be repeated.")
+@click.option("--bad", multiple=True, metavar="ID", help="Fewer like this; may be repeated.")
+@click.option("--units", help="Of a query file that declares none.")
+@click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Draw to a PNG.")
+@targeted
+def search(
+    target: Target,
+    as_json: bool,
+    files: tuple[str, ...],
+    ids: tuple[str, ...],
+    picture: Path | None,
+    **options: Any,
+) -> None:
+    """Find the shapes most like a file or a stored shape. Several queries make a batch."""
+    count = len(files) + len(ids)
+    if not count or (picture and count > 1):
+        raise click.UsageError("give a file or --id" + (": one, for a picture" if count else ""))
+    options["where"] = parsed_filters(options["where"])
+    options["size_within"] = parsed_fraction(options["size_within"])
+    if files:
+        target.start_parsers()
+    with target.open() as shapes:
+        if count > 1:
+            _search_batch(shapes, files, ids, options, as_json)
+            return
+        file, shape_id = (files[0], None) if files else (None, ids[0])
+        hits = shapes.search(file, id=shape_id, **options)
+        if picture:
+            picture.write_bytes(hits_picture(shapes, file, shape_id, hits))
+    if as_json:
+        print_json({"hits": hits})
+    else:
+        print_hits(hits)
+
+
+def _search_batch(
+    shapes: Collection, files: Sequence[str], ids: Sequence[str], options: Any, as_json: bool
+) -> None:
+    results = list(zip((*files, *ids), shapes.search_batch(files, ids=ids, **options), strict=True))
+    if as_json:
+        print_json({"results": [{"query": query, **vars(result)} for query, result in results]})
+    for query, result in [] if as_json else results:
+        click.echo(f"\n{clean(query)}")
+        if result.error:
+            click.echo(f"error: {clean(result.error)}", err=True)
+        else:
+            print_hits(result.hits)
+    if any(result.error for _, result in results):
+        raise SystemExit(EXIT_SOME_FAILED)
+
+
+def print_hits(hits: Sequence[Hit]) -> None:
+    if not hits:
+        click.echo("No shapes found.")
+    print_table(
+        ("#", "id", "similarity", "size", "hand", "metadata"),
+        (
+            (
+                rank,
+                hit.id,
+                f"{hit.similarity:.3f}",
+                f"{hit.size_ratio:.3g}×",
+                "mirrored" if hit.mirrored else "",
+                compact(hit.metadata),
+            )
+            for rank, hit in enumerate(hits, 1)
+        ),
+    )
+
+
+def hits_picture(
+    shapes: Collection, file: str | Path | None, shape_id: str | None, hits: Sequence[Hit]
+) -> bytes:
+    from meshdex_shapes.pictures import contact_sheet
+
+    tiles = [(shapes.thumbnail(shape_id, model=file), shape_id or Path(file or "").name)]
+    tiles += [
+        (shapes.thumbnail(h.id), f"{h.id}\n{h.similarity:.3f}") for h in hits[:_PICTURED_HITS]
+    ]
+    return contact_sheet(tiles)
+
+
+def parsed_filters(filters: Sequence[str]) -> dict[str, Any]:
+    where: dict[str, Any] = {}
+    for text in filters:
+        whole = parsed_value(text)
+        for key, condition in whole.items() if isinstance(whole, dict) else [_condition(text)]:
+            before = where.get(key, {})
+            ranges = isinstance(before, dict) and isinstance(condition, dict)
+            if key in where and not (ranges and before.keys().isdisjoint(condition)):
+                raise InputError(f"two filters name {key!r}: for one of several, write {key}=a,b")
+            where[key] = {**before, **condition} if ranges else condition
+    return where
+
+
+def _condition(text: str) -> tuple[str, Any]:
+    found = re.fullmatch(r"\s*([^{<>=!][^<>=!]*?)\s*(>=|<=|==?)\s*(.*)", text, re.DOTALL)
+    if not found:
+        raise InputError(f"{text!r} is no filter: write key=value, key=a,b, key=1..5 or key>=1")
+    key, operator, value = found.groups()
+    if operator in (">=", "<="):
+        return key, {"min" if operator == ">=" else "max": _bound(value)}
+    if value.startswith(('"', "[")):
+        return key, parsed_value(value)
+    if span := re.fullmatch(r"([-+]?\.?\d[^/]*?)?\.\.([-+]?\d[^/]*)?", value):
+        return key, {
+            end: _bound(b) for end, b in zip(("min", "max"), span.groups(), strict=True) if b
+        }
+    # The whole text counts too, since a value may have a comma of its own.
+    return key, [value, *(choice.strip() for choice in value.split(","))]
+
+
+def _bound(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def parsed_fraction(text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        raise InputError(f"{text!r} is no fraction: write 10% or 0.1") from None
+    if value >= 1 and not text.endswith("%"):
+        raise InputError(f"is {text} a percentage? Write {text}%, or {100 * value:g}%")
+    return value / 100 if text.endswith("%") else value

@@ -1,0 +1,138 @@
+"""The commands that list, show, edit and remove shapes and collections."""
+
+from pathlib import Path
+
+import click
+
+from meshdex.cli.common import Target, parsed_metadata, targeted
+from meshdex.cli.output import clean, compact, print_json, print_table
+from meshdex_index.values import Shape
+
+_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("list")
+@click.option("--after", default="", metavar="ID", help="Start after this id.")
+@click.option("--limit", default=100, show_default=True, help="At most 1,000.")
+@targeted
+def list_shapes(target: Target, as_json: bool, after: str, limit: int) -> None:
+    """List shapes in order of id, a page at a time."""
+    with target.open() as shapes:
+        page = shapes.page(after, limit)
+    if as_json:
+        print_json(page)
+        return
+    print_table(
+        ("id", "triangles", "extents", "metadata"),
+        ((s.id, f"{s.triangles:,}", _extents(s), compact(s.metadata)) for s in page.shapes),
+    )
+    if page.next:
+        click.echo(f"There are more: --after {clean(page.next)!r}", err=True)
+
+
+@click.command()
+@click.argument("shape_id", metavar="ID")
+@click.option("--file", type=_OUTPUT, help="Save the original file here.")
+@click.option("--picture", type=_OUTPUT, help="Save a PNG thumbnail here.")
+@targeted
+def get(
+    target: Target, as_json: bool, shape_id: str, file: Path | None, picture: Path | None
+) -> None:
+    """Show one shape, or fetch its file or picture."""
+    with target.open() as shapes:
+        shape = shapes.get(shape_id)
+        if file:
+            file.write_bytes(shapes.file(shape_id).content)
+        if picture:
+            picture.write_bytes(shapes.thumbnail(shape_id, 512))
+    _show(shape, as_json)
+
+
+@click.command()
+@click.argument("shape_id", metavar="ID")
+@click.argument("metadata", nargs=-1, required=True, metavar="KEY=VALUE...")
+@click.option("--replace", is_flag=True, help="Drop the other keys.")
+@targeted
+def update(
+    target: Target, as_json: bool, shape_id: str, metadata: tuple[str, ...], replace: bool
+) -> None:
+    """Edit a shape's metadata. KEY=null deletes a key."""
+    with target.open() as shapes:
+        _show(shapes.update(shape_id, parsed_metadata(metadata), replace=replace), as_json)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True)
+@click.option("--missing-ok", is_flag=True, help="Pass over unknown ids.")
+@targeted
+def remove(target: Target, as_json: bool, ids: tuple[str, ...], missing_ok: bool) -> None:
+    """Remove shapes by id. Your own files are not touched."""
+    with target.open() as shapes:
+        removed = shapes.remove(ids, missing_ok=missing_ok)
+    if as_json:
+        print_json({"removed": removed})
+    else:
+        click.echo(f"{removed:,} removed")
+
+
+@click.command()
+@targeted
+def status(target: Target, as_json: bool) -> None:
+    """Show a collection's size and what it waits for."""
+    with target.open() as shapes:
+        found, names = shapes.status(), shapes.collections()
+    if as_json:
+        print_json({**vars(found), "collections": names})
+        return
+    _print_fields(
+        {
+            "collection": found.collection,
+            "shapes": f"{found.shapes:,}",
+            "pending": found.pending and f"{found.pending:,} (see `meshdex jobs`)",
+            "stale": found.stale and f"{found.stale:,} (run `meshdex reindex`)",
+            "renderer": found.renderer,
+            "deep model": found.deep_model,
+            "others": ", ".join(name for name in names if name != found.collection),
+        }
+    )
+
+
+@click.command()
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@targeted
+def drop(target: Target, as_json: bool, yes: bool) -> None:
+    """Delete a collection with all of its shapes."""
+    with target.open() as shapes:
+        count = len(shapes)
+        if not yes:
+            click.confirm(f"Delete {shapes.name!r} and its {count:,} shapes?", abort=True, err=True)
+        shapes.drop()
+    if as_json:
+        print_json({"removed": count})
+
+
+def _extents(shape: Shape) -> str:
+    return " × ".join(f"{side:.4g}" for side in shape.extents) + f" {shape.units or ''}".rstrip()
+
+
+def _show(shape: Shape, as_json: bool) -> None:
+    if as_json:
+        print_json(shape)
+        return
+    _print_fields(
+        {
+            "id": shape.id,
+            "source": shape.source,
+            "triangles": f"{shape.triangles:,}",
+            "extents": _extents(shape),
+            "area": f"{shape.area:.6g}",
+            "size": f"{shape.size:.4g}",
+            "metadata": compact(shape.metadata),
+        }
+    )
+
+
+def _print_fields(fields: dict[str, object]) -> None:
+    for name, value in fields.items():
+        if value:
+            click.echo(f"{name:<12}{clean(str(value))}")

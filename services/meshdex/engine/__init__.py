@@ -1,0 +1,10 @@
+"""The one engine behind Python, the command line, gRPC and the web page."""
+
+from meshdex.engine.evaluations import EvaluationCalls
+from meshdex.engine.jobs import JobCalls
+from meshdex.engine.queries import QueryCalls
+from meshdex.engine.shapes import ShapeCalls
+
+
+class Engine(QueryCalls, ShapeCalls, JobCalls, EvaluationCalls):
+    """Implements `meshdex.service.Service` on a database. It is safe to share between threads."""

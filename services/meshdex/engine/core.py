@@ -1,0 +1,80 @@
+"""What all of the engine's calls share: the database, who does its jobs, and its models."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from meshdex.messages import ShapeRef
+from meshdex_index.catalog import collections, jobs, shapes
+from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.database import Database
+from meshdex_index.values import Job
+from meshdex_shapes.errors import InputError
+from meshdex_workers import sandbox
+from meshdex_workers.models import Model, StoredModel
+from meshdex_workers.pool import LocalPool
+
+if TYPE_CHECKING:
+    from meshdex_workers.broker import Broker
+
+Result = TypeVar("Result")
+
+DEFAULT_PAGE = 100
+MAX_PAGE = 1000
+
+
+def page_size(limit: int) -> int:
+    if limit < 0:
+        raise InputError("a page's limit cannot be negative")
+    return min(limit or DEFAULT_PAGE, MAX_PAGE)
+
+
+class Core:
+    def __init__(
+        self, database: Database, serving: bool = False, roots: Sequence[str] | None = None
+    ) -> None:
+        """A serving engine works on every job, and reads paths for clients only under `roots`."""
+        self.database = database
+        self.catalog = database.catalog
+        self.serving = serving
+        self.roots = roots
+        self.runner: LocalPool | Broker
+        if database.settings.broker:
+            from meshdex_workers import broker
+
+            self.runner = broker.Broker(database)
+        else:
+            self.runner = LocalPool(database, every_job=serving)
+        self._cores = threading.Semaphore(database.settings.workers)
+
+    def close(self) -> None:
+        self.runner.close()
+        self.database.close()
+
+    def collection(self, name: str) -> CollectionRecord:
+        with self.catalog.read() as reader:
+            return collections.named(reader, name)
+
+    def _announced(self, job_id: str) -> Job:
+        """The job, once whoever does the work knows of it."""
+        with self.catalog.read() as reader:
+            job = jobs.as_job(jobs.row_of(reader, job_id))
+        if job.pending:
+            self.runner.announce(job.id, job.kind)
+        return job
+
+    def model(self, collection: str, shape: ShapeRef) -> Model:
+        if sum(map(bool, (shape.id, shape.file, shape.mesh))) != 1:
+            raise InputError("name one shape: give an id, a file or a mesh")
+        if given := shape.file or shape.mesh:
+            return given
+        with self.catalog.read() as reader:
+            row = shapes.row_of(reader, collections.named(reader, collection).key, shape.id)
+        return StoredModel.of(self.database.store, row)
+
+    def sandboxed(self, function: Callable[..., Result], model: Model, *more: Any) -> Result:
+        """Run `function` in a child process. Bulk jobs have their own, and never hold this up."""
+        with self._cores:
+            return sandbox.run(model.name, function, model, *more)

@@ -1,0 +1,52 @@
+"""Starting, scheduling and reading evaluations."""
+
+from meshdex.engine.core import Core, page_size
+from meshdex_index import metadata
+from meshdex_index.catalog import collections, evaluations
+from meshdex_index.quality.results import Evaluation
+from meshdex_index.values import EvaluationPlan, Job, Schedule
+from meshdex_shapes.errors import InputError, NotFoundError
+
+
+class EvaluationCalls(Core):
+    def start_evaluation(self, collection: str, plan: EvaluationPlan) -> Job:
+        from meshdex_workers.evaluation.job import check_plan
+
+        check_plan(plan)
+        self.runner.check()
+        with self.catalog.write() as writer:
+            job_id = evaluations.start(writer, collections.named(writer, collection).key, plan)
+        return self._announced(job_id)
+
+    def get_evaluation(self, collection: str, number: int, job: str) -> Evaluation:
+        key = self.collection(collection).key
+        with self.catalog.read() as reader:
+            return evaluations.whole(reader, key, number, job)
+
+    def list_evaluations(self, collection: str, before: int, limit: int) -> list[Evaluation]:
+        key = self.collection(collection).key
+        with self.catalog.read() as reader:
+            return evaluations.recent(reader, key, page_size(limit), before)
+
+    def set_schedule(self, collection: str, schedule: Schedule) -> None:
+        from meshdex_workers.evaluation.beat import timing
+        from meshdex_workers.evaluation.job import check_plan
+
+        if not 0 < len(schedule.name) <= 100 or not schedule.name.isprintable():
+            raise InputError("a schedule needs a name of up to 100 printable characters")
+        check_plan(schedule.plan)
+        timing(schedule.when)
+        with self.catalog.write() as writer:
+            evaluations.set_schedule(writer, collections.named(writer, collection).key, schedule)
+
+    def list_schedules(self, collection: str) -> list[Schedule]:
+        key = self.collection(collection).key
+        with self.catalog.read() as reader:
+            rows = evaluations.schedule_rows(reader)
+        return [evaluations.as_schedule(row) for row in rows if row.collection == key]
+
+    def remove_schedule(self, collection: str, name: str) -> None:
+        with self.catalog.write() as writer:
+            key = collections.named(writer, collection).key
+            if not evaluations.remove_schedule(writer, key, metadata.storable(name)):
+                raise NotFoundError(f"there is no schedule {name[:100]!r}")

@@ -1,0 +1,143 @@
+"""Taking files in, and following, retrying and cancelling the jobs that index them."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import chain
+from typing import cast
+
+import sqlalchemy as sa
+
+from meshdex import submission
+from meshdex.engine.core import Core, page_size
+from meshdex.messages import AddReport, FailurePage
+from meshdex.service import Service
+from meshdex_index.catalog import admission, collections, jobs, shapes
+from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.values import AddOptions, Failure, FileEntry, Job
+from meshdex_shapes.errors import AccessError, ConflictError, UnavailableError
+from meshdex_workers import cancellation, sandbox, sources
+from meshdex_workers.staging import stage
+
+_OUTAGE_SECONDS = 60  # a watcher outlasts a restart of the catalog
+
+
+class JobCalls(Core):
+    def add(
+        self,
+        collection: str,
+        files: list[FileEntry],
+        paths: list[str],
+        prefix: str,
+        options: AddOptions,
+        detach: bool,
+    ) -> AddReport:
+        if paths and self.roots is not None and not self.roots:
+            raise AccessError("this server reads no paths for clients: its operator gave no --root")
+        found = sources.scan(paths, prefix, roots=self.roots)
+        service = cast(Service, self)
+        job = submission.submit(service, collection, chain(files, found), options)
+        return submission.report(service, job if detach else submission.wait(service, job.id))
+
+    def start_job(self, collection: str, options: AddOptions) -> Job:
+        self.runner.check()
+        self._check_settings(options)
+        with self.catalog.write() as writer:
+            record = collections.ensure(writer, collection)
+            changes_renderer = options.renderer not in ("", record.renderer)
+            if changes_renderer and shapes.count(writer, record.key):
+                raise ConflictError(
+                    f"this collection was rendered with {record.renderer}: change that with "
+                    f"`meshdex reindex --renderer {options.renderer}`"
+                )
+            _configure(writer, record, options)
+            return jobs.as_job(jobs.create(writer, record.key, "add", asdict(options)))
+
+    def offer_files(self, job: str, files: list[FileEntry]) -> list[int]:
+        with self.catalog.write() as writer:
+            return admission.admit(writer, job, files, [None] * len(files))
+
+    def upload_files(self, job: str, files: list[FileEntry]) -> Job:
+        stage(self.database, self.get_job(job).id, files)
+        return self._announced(job)
+
+    def close_job(self, job: str, rejected: list[Failure], skipped: int) -> Job:
+        with self.catalog.write() as writer:
+            row = jobs.row_of(writer, job)
+            if row.state == "receiving":
+                jobs.enqueue(writer, row, [jobs.failure_row(failure) for failure in rejected])
+                jobs.tally(writer, row.id, {"skipped": skipped})
+                jobs.close(writer, row.id)
+        return self._announced(job)
+
+    def reindex(self, collection: str, options: AddOptions) -> Job:
+        from meshdex_workers.refreshing import queue_stale
+
+        self.runner.check()
+        self._check_settings(options)
+        with self.catalog.write() as writer:
+            record = collections.named(writer, collection)
+            _configure(writer, record, options)
+        return self._announced(queue_stale(self.catalog, self.collection(collection)))
+
+    def get_job(self, job: str) -> Job:
+        with self.catalog.read() as reader:
+            return jobs.as_job(jobs.row_of(reader, job))
+
+    def watch_job(self, job: str) -> Iterator[Job]:
+        seen, shown, reached = self.runner.progress, self.get_job(job), time.monotonic()
+        yield shown
+        while shown.active:
+            cancellation.current().check()
+            seen = self.runner.wait(seen)
+            try:
+                latest, reached = self.get_job(job), time.monotonic()
+            except UnavailableError:
+                if time.monotonic() - reached > _OUTAGE_SECONDS:
+                    raise
+            else:
+                if latest != shown:
+                    yield (shown := latest)
+        self._after(shown)
+
+    def _after(self, job: Job) -> None:
+        """With no server to do it in the background, upkeep follows each job."""
+        self.runner.forget(job.id)
+        if not self.serving:
+            self.database.tidy()
+            if job.added and not self.database.settings.broker:
+                self.database.prepare_indexes(self.collection(job.collection).key)
+
+    def list_jobs(self, collection: str, before: str, limit: int) -> list[Job]:
+        key = self.collection(collection).key
+        with self.catalog.read() as reader:
+            return jobs.recent(reader, key, before, page_size(limit))
+
+    def list_failures(self, job: str, after: int, limit: int) -> FailurePage:
+        size = page_size(limit)
+        with self.catalog.read() as reader:
+            found = jobs.failures(reader, job, after, size + 1)
+        following = found[size - 1][0] if len(found) > size else 0
+        return FailurePage([failure for _, failure in found[:size]], following)
+
+    def retry_job(self, job: str) -> Job:
+        with self.catalog.write() as writer:
+            jobs.retry(writer, job)
+        return self._announced(job)
+
+    def cancel_job(self, job: str) -> Job:
+        with self.catalog.write() as writer:
+            jobs.cancel(writer, job)
+        return self.get_job(job)
+
+    def _check_settings(self, options: AddOptions) -> None:
+        if options.renderer:
+            from meshdex_workers.describing import check_renderer
+
+            here = not self.database.settings.broker
+            sandbox.run(options.renderer, check_renderer, options.renderer, here)
+
+
+def _configure(writer: sa.Connection, record: CollectionRecord, options: AddOptions) -> None:
+    if options.renderer:
+        collections.configure(writer, record.key, renderer=options.renderer)

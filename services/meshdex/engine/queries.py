@@ -1,0 +1,82 @@
+"""Searching, comparing and drawing. FAISS and the kernels are imported by the first call."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import replace
+
+from meshdex.engine.core import Core
+from meshdex.messages import SearchRequest, SearchResult, ShapeRef
+from meshdex_index.catalog.changes import DroppedError
+from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.options import check_options
+from meshdex_index.values import DuplicateGroup, Hit, SearchOptions
+from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_workers import cancellation, viewing
+
+MAX_BATCH = 1000
+
+
+class QueryCalls(Core):
+    def search(self, request: SearchRequest) -> list[Hit]:
+        if not request.k:
+            request = replace(request, k=SearchOptions.k)
+        check_options(request)
+        if request.id and not (request.file or request.mesh):
+            if key := self.database.keys.get(request.collection):
+                try:
+                    return self._search_stored(key, request)
+                except DroppedError:
+                    self.database.forget_replica(key)
+            key = self.database.keys[request.collection] = self.collection(request.collection).key
+            return self._search_stored(key, request)
+        return self._search_described(self.collection(request.collection), request)
+
+    def _search_stored(self, collection: int, request: SearchRequest) -> list[Hit]:
+        from meshdex_index import search
+
+        try:
+            return search.search(self.database.replica(collection), None, request.id, request)
+        except search.OutdatedQueryError:
+            return self._search_described(self.collection(request.collection), request)
+
+    def _search_described(self, collection: CollectionRecord, request: SearchRequest) -> list[Hit]:
+        from meshdex_index import search
+        from meshdex_workers.describing import describe_query
+
+        model = self.model(request.collection, request)
+        names = search.descriptors_for(request.method)
+        described = self.sandboxed(describe_query, model, names, collection.renderer)
+        query = search.Query(described.arrays, described.size)
+        return search.search(self.database.replica(collection.key), query, request.id, request)
+
+    def search_batch(self, requests: list[SearchRequest]) -> list[SearchResult]:
+        if len(requests) > MAX_BATCH:
+            raise InputError(f"a batch holds at most {MAX_BATCH:,} searches")
+
+        def answer(request: SearchRequest) -> SearchResult:
+            cancellation.current().check()
+            try:
+                return SearchResult(self.search(request))
+            except (InputError, NotFoundError) as error:
+                return SearchResult([], str(error))
+
+        with ThreadPoolExecutor(self.database.settings.workers) as threads:
+            answers = [threads.submit(copy_context().run, answer, request) for request in requests]
+            return [each.result() for each in answers]
+
+    def compare(self, collection: str, first: ShapeRef, second: ShapeRef) -> Comparison:
+        models = self.model(collection, first), self.model(collection, second)
+        return self.sandboxed(viewing.compare_models, *models)
+
+    def draw_comparison(self, collection: str, first: ShapeRef, second: ShapeRef) -> bytes:
+        models = self.model(collection, first), self.model(collection, second)
+        return self.sandboxed(viewing.draw_comparison, *models)
+
+    def get_thumbnail(self, collection: str, shape: ShapeRef, size: int) -> bytes:
+        return self.sandboxed(viewing.draw_thumbnail, self.model(collection, shape), size or 256)
+
+    def find_duplicates(self, collection: str, include: list[str]) -> list[DuplicateGroup]:
+        from meshdex_workers.duplicates import find_duplicates
+
+        return find_duplicates(self.database, self.collection(collection), include)

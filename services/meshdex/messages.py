@@ -1,0 +1,63 @@
+"""Requests and results that exist only between the interfaces and the engine."""
+
+from dataclasses import dataclass
+
+from meshdex_index.values import Failure, Hit, SearchOptions, Shape
+from meshdex_workers.models import ModelArrays, ModelFile
+
+
+@dataclass(frozen=True)
+class ShapeRef:
+    """One of: a stored shape's id, a file, or arrays."""
+
+    id: str = ""
+    file: ModelFile | None = None
+    mesh: ModelArrays | None = None
+
+
+@dataclass(frozen=True)
+class SearchRequest(ShapeRef, SearchOptions):
+    collection: str = ""
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """One query's answer in a batch. `error` says why there is none, if so."""
+
+    hits: list[Hit]
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class ShapePage:
+    """Pass `next` as `after` for the following page; it is empty on the last."""
+
+    shapes: list[Shape]
+    next: str
+
+
+@dataclass(frozen=True)
+class FailurePage:
+    failures: list[Failure]
+    next: int
+
+
+@dataclass(frozen=True)
+class AddReport:
+    """What became of each file.
+
+    Attributes:
+        added: Files indexed, the `replaced` ones among them.
+        skipped: Files that are not models, such as textures.
+        pending: Files that still wait, if the call did not.
+        unsupported: Models in formats that meshdex does not read.
+    """
+
+    job: str
+    added: int
+    replaced: int
+    unchanged: int
+    skipped: int
+    pending: int
+    failed: list[Failure]
+    unsupported: list[Failure]

@@ -1,0 +1,65 @@
+"""A `Service` on the other side of a gRPC channel."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from meshdex.rpc.codec import ERROR_KEY, MESSAGE_SIZE_OPTIONS, RPCS, Rpc
+from meshdex.statuses import STATUSES
+from meshdex_shapes.errors import InputError, MeshdexError, UnavailableError
+
+
+class Client:
+    """Has a method for each RPC, with the signature of its namesake in `Service`."""
+
+    def __init__(self, address: str, api_key: str, tls: bool | str, timeout: float | None) -> None:
+        if not (api_key.isascii() and api_key.isprintable()):
+            raise InputError("an API key has only printable ASCII characters")
+        self._address = address
+        self._timeout = timeout
+        self._metadata = [("authorization", f"Bearer {api_key}")] if api_key else None
+        if tls:
+            authority = None if tls is True else Path(tls).read_bytes()
+            credentials = grpc.ssl_channel_credentials(authority)
+            self._channel = grpc.secure_channel(address, credentials, MESSAGE_SIZE_OPTIONS)
+        else:
+            self._channel = grpc.insecure_channel(address, MESSAGE_SIZE_OPTIONS)
+        for rpc in RPCS.values():
+            setattr(self, rpc.name, self._method(rpc))
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def _method(self, rpc: Rpc) -> Callable[..., Any]:
+        kind = self._channel.unary_stream if rpc.streams else self._channel.unary_unary
+        stub = kind(rpc.path, rpc.request_type.SerializeToString, rpc.response_type.FromString)
+
+        def call(*arguments: Any) -> Any:
+            request = rpc.request(dict(zip(rpc.parameters, arguments, strict=True)))
+            if rpc.streams:
+                return self._stream(rpc, stub(request, metadata=self._metadata))
+            try:
+                return rpc.result(stub(request, timeout=self._timeout, metadata=self._metadata))
+            except grpc.RpcError as error:
+                raise self._translated(error) from None
+
+        return call
+
+    def _stream(self, rpc: Rpc, responses: Any) -> Iterator[Any]:
+        try:
+            yield from map(rpc.result, responses)
+        except grpc.RpcError as error:
+            raise self._translated(error) from None
+        finally:
+            responses.cancel()
+
+    def _translated(self, error: Any) -> MeshdexError:
+        named = dict(error.trailing_metadata() or ()).get(ERROR_KEY)
+        for status in STATUSES:
+            if status.error.__name__ == named:
+                return status.error(error.details())
+        code = error.code().name
+        kind = next((status.error for status in STATUSES if status.grpc == code), UnavailableError)
+        return kind(f"no answer from a meshdex server at {self._address}: {error.details()}")

@@ -1,0 +1,169 @@
+"""A running server: its listeners, and the upkeep that goes on behind them."""
+
+import contextlib
+import gc
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import prometheus_client
+
+from meshdex.addresses import is_loopback, with_port
+from meshdex.engine import Engine
+from meshdex.gate import Gate
+from meshdex.messages import SearchRequest
+from meshdex.metrics import CatalogMetrics
+from meshdex.rpc.server import GrpcServer
+from meshdex_index.catalog import collections
+from meshdex_index.catalog.changes import DroppedError
+from meshdex_index.database import open_database
+from meshdex_index.replica import upkeep
+from meshdex_index.settings import Settings
+from meshdex_index.values import AddOptions
+from meshdex_index.versions import VERSIONS
+from meshdex_shapes.errors import InputError, MeshdexError, UnavailableError
+from meshdex_workers import sandbox
+
+log = logging.getLogger("meshdex.server")
+
+_UPKEEP_SECONDS = 1.0
+_TIDY_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class ServeOptions:
+    """A port of 0 takes any free one. `roots` are where clients may have the server read."""
+
+    host: str = "127.0.0.1"
+    port: int = 50051
+    web_port: int | None = None
+    metrics_port: int | None = None
+    read_keys: Sequence[str] = field(default=(), repr=False)
+    write_keys: Sequence[str] = field(default=(), repr=False)
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    roots: Sequence[str] = ()
+    max_calls: int = 64
+    grace_seconds: float = 20.0
+
+
+class Server:
+    def __init__(self, settings: Settings, options: ServeOptions) -> None:
+        self.options = options
+        self.gate = Gate(options.read_keys, options.write_keys, options.max_calls)
+        if not is_loopback(options.host) and not self.gate.has_keys:
+            raise InputError(
+                f"listening on {options.host} needs an API key: set MESHDEX_WRITE_KEYS or "
+                "MESHDEX_READ_KEYS"
+            )
+        if bool(options.tls_certificate) != bool(options.tls_key):
+            raise InputError("TLS needs both a certificate and its key")
+        self.web_url: str | None = None
+        self._stopping = threading.Event()
+        self._next_tidy = 0.0
+        with contextlib.ExitStack() as stack:
+            self._start(settings, stack)
+            self._stack = stack.pop_all()
+
+    def _start(self, settings: Settings, stack: contextlib.ExitStack) -> None:
+        options = self.options
+        sandbox.start_early("meshdex_workers.describing")
+        self.engine = Engine(open_database(settings), serving=True, roots=options.roots)
+        stack.callback(self.engine.close)
+        tls = None
+        if options.tls_certificate and options.tls_key:
+            tls = options.tls_key.read_bytes(), options.tls_certificate.read_bytes()
+        self._grpc = GrpcServer(self.engine, self.gate, options.host, options.port, tls)
+        self.address = with_port(options.host, self._grpc.port)
+        self._grpc.start()
+        stack.callback(self._grpc.stop, options.grace_seconds)
+        if options.web_port is not None:
+            self._serve_web(options.web_port, stack)
+        if options.metrics_port is not None:
+            self._serve_metrics(options.metrics_port, stack)
+        self._warm_up()
+        self._grpc.set_ready(True)
+        for work in (self._follow, self._maintain):
+            threading.Thread(target=self._repeat, args=(work,), daemon=True).start()
+        stack.callback(self._stopping.set)
+
+    def close(self) -> None:
+        """Take no new calls, let those under way finish, and close the database."""
+        self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _serve_web(self, port: int, stack: contextlib.ExitStack) -> None:
+        from meshdex.web.server import WebServer
+
+        options = self.options
+        certificate, key = options.tls_certificate, options.tls_key
+        tls = (certificate, key) if certificate and key else None
+        web = WebServer(self.engine, self.gate, options.host, port, tls)
+        self.web_url = web.url
+        stack.callback(web.stop, options.grace_seconds)
+
+    def _serve_metrics(self, port: int, stack: contextlib.ExitStack) -> None:
+        collector = CatalogMetrics(self.engine.database)
+        prometheus_client.REGISTRY.register(collector)
+        stack.callback(prometheus_client.REGISTRY.unregister, collector)
+        try:
+            server, _ = prometheus_client.start_http_server(port, self.options.host)
+        except OSError as error:
+            raise UnavailableError(f"cannot serve metrics on port {port}: {error}") from None
+        self.metrics_port = server.server_port
+        stack.callback(server.server_close)
+        stack.callback(server.shutdown)
+
+    def _warm_up(self) -> None:
+        """Redo what an upgrade outdated, and load what the first search would wait for."""
+        with self.engine.catalog.read() as reader:
+            known = collections.every(reader)
+        for record in known:
+            with contextlib.suppress(MeshdexError):
+                if record.reindexed_to != VERSIONS and self.engine.get_status(record.name).stale:
+                    job = self.engine.reindex(record.name, AddOptions())
+                    log.warning("reindexing", extra={"collection": record.name, "job": job.id})
+        with contextlib.suppress(MeshdexError):
+            for shape in self.engine.list_shapes(collections.DEFAULT, "", 1).shapes:
+                self.engine.search(SearchRequest(id=shape.id))
+        gc.freeze()  # or each full collection walks all that was imported, in some call's time
+
+    def _repeat(self, work: Callable[[], None]) -> None:
+        while not self._stopping.wait(_UPKEEP_SECONDS):
+            try:
+                work()
+            except MeshdexError as error:
+                log.warning("waiting: %s", error)
+            except Exception:
+                log.exception("upkeep failed")
+
+    def _follow(self) -> None:
+        """Keep up with the log between searches, and tell health checks if that is possible."""
+        database = self.engine.database
+        try:
+            self.engine.list_collections()
+            for replica in database.replicas():
+                try:
+                    replica.follow()
+                except DroppedError:
+                    database.forget_replica(replica.collection)
+        except UnavailableError:
+            self._grpc.set_ready(False)
+            raise
+        self._grpc.set_ready(True)
+
+    def _maintain(self) -> None:
+        for replica in self.engine.database.replicas():
+            upkeep.maintain(replica)
+        if time.monotonic() > self._next_tidy:
+            self._next_tidy = time.monotonic() + _TIDY_SECONDS
+            self.engine.database.tidy()

@@ -1,0 +1,124 @@
+"""Sends what a scan finds to a job, in batches, reading only the files that have changed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+from meshdex.messages import AddReport
+from meshdex.service import Service
+from meshdex_index import metadata
+from meshdex_index.values import AddOptions, Failure, FileEntry, Job
+from meshdex_shapes.errors import InputError
+from meshdex_workers.sources import Rejected, Skipped, Source
+
+Progress = Callable[[Job], None]
+Incoming = FileEntry | Source | Rejected | Skipped
+
+_BATCH_FILES = 64
+_BATCH_BYTES = 32 << 20
+
+
+def submit(
+    service: Service,
+    collection: str,
+    incoming: Iterable[Incoming],
+    options: AddOptions,
+    progress: Progress | None = None,
+) -> Job:
+    """Start a job and store its files. When this returns, no crash can lose them."""
+    incoming = iter(incoming)
+    first = list(islice(incoming, 1))  # a mistyped path fails before there is a job
+    job = service.start_job(collection, options)
+    rejected: list[Failure] = []
+    skipped = 0
+    batch: list[FileEntry | Source] = []
+
+    def send() -> None:
+        for files in _uploads(_needed(service, job.id, batch), rejected):
+            state = service.upload_files(job.id, files)
+            if progress:
+                progress(state)
+        batch.clear()
+
+    for found in chain(first, incoming):
+        if isinstance(found, Skipped):
+            skipped += 1
+        elif isinstance(found, Rejected):
+            rejected.append(Failure(found.id, found.reason, found.unsupported))
+        else:
+            batch.append(found)
+            if len(batch) == _BATCH_FILES:
+                send()
+    send()
+    return service.close_job(job.id, rejected, skipped)
+
+
+def _entry(source: Source) -> FileEntry:
+    return FileEntry(
+        id=source.id,
+        name=source.name,
+        metadata=source.metadata,
+        units=source.units,
+        source=source.location,
+        stamp=source.stamp,
+        explicit_id=source.explicit_id,
+    )
+
+
+def _needed(
+    service: Service, job: str, batch: list[FileEntry | Source]
+) -> list[FileEntry | Source]:
+    stamped = [
+        (place, _entry(found))
+        for place, found in enumerate(batch)
+        if isinstance(found, Source) and found.stamp
+    ]
+    needed = set(service.offer_files(job, [entry for _, entry in stamped])) if stamped else set()
+    settled = {place for offered, (place, _) in enumerate(stamped) if offered not in needed}
+    return [found for place, found in enumerate(batch) if place not in settled]
+
+
+def _uploads(batch: list[FileEntry | Source], rejected: list[Failure]) -> Iterator[list[FileEntry]]:
+    """Runs of files with their content, each short enough for one message."""
+    files: list[FileEntry] = []
+    size = 0
+    for found in batch:
+        try:
+            entry = (
+                replace(_entry(found), content=found.read()) if isinstance(found, Source) else found
+            )
+            metadata.encoded(entry.metadata)
+        except InputError as error:
+            rejected.append(Failure(found.id, str(error)))
+            continue
+        if files and size + len(entry.content) > _BATCH_BYTES:
+            yield files
+            files, size = [], 0
+        files.append(entry)
+        size += len(entry.content)
+    if files:
+        yield files
+
+
+def wait(service: Service, job_id: str, progress: Progress | None = None) -> Job:
+    for job in service.watch_job(job_id):
+        if progress:
+            progress(job)
+    return job
+
+
+def failures(service: Service, job: str) -> Iterator[Failure]:
+    page = service.list_failures(job, 0, 1000)
+    yield from page.failures
+    while page.next:
+        page = service.list_failures(job, page.next, 1000)
+        yield from page.failures
+
+
+def report(service: Service, job: Job) -> AddReport:
+    listed = list(failures(service, job.id)) if job.failed or job.unsupported else []
+    return AddReport(
+        *(job.id, job.added, job.replaced, job.unchanged, job.skipped, job.pending),
+        failed=[failure for failure in listed if not failure.unsupported],
+        unsupported=[failure for failure in listed if failure.unsupported],
+    )

@@ -1,0 +1,69 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import meshdex
+from meshdex_index.backup import backup, restore
+from meshdex_index.settings import Settings
+from tests.models import generated, ranked
+from tests.servers import postgres_location
+
+A, B = (shape.mesh for shape in generated(2, seed=3))
+
+
+def contents(shapes):
+    first = shapes.ids()[0]
+    return (
+        list(shapes),
+        shapes.file(first),
+        ranked(shapes.search(id=first)),
+        shapes.evaluations.list(),
+    )
+
+
+@pytest.mark.parametrize("target", ["sqlite", "postgres"])
+def test_a_live_database_is_restored_whole_and_goes_on(
+    location, target, postgres, library, tmp_path
+):
+    with meshdex.open(**location, keep_unused_seconds=0) as shapes:
+        shapes.add(library, metadata={"n": 1})
+        shapes.add(A, id="z")
+        shapes.evaluate("folders", methods="d2")
+        expected = contents(shapes)
+        copied = backup(
+            Settings(**location),
+            tmp_path / "backup",
+            progress=lambda *_: shapes.remove(shapes.ids(), missing_ok=True),
+        )
+        assert (copied.shapes, copied.files, copied.lost, len(shapes)) == (65, 65, [], 0)
+    new = {"db": str(tmp_path / "restored")}
+    if target == "postgres":
+        new = postgres_location(postgres, tmp_path / "restored")
+    restore(tmp_path / "backup", Settings(**new))
+    with meshdex.open(**new) as shapes, meshdex.open(collection="more", **new) as more:
+        assert contents(shapes) == expected
+        assert shapes.add(B, id="z", replace=True).replaced == 1
+        assert (shapes.search(B, k=1)[0].id, len(more)) == ("z", 0)
+    with pytest.raises(meshdex.ConflictError, match="in use"):
+        restore(tmp_path / "backup", Settings(**new))
+
+
+def test_a_backup_overwrites_nothing_and_names_damaged_files(tmp_path):
+    with meshdex.open(tmp_path / "db") as shapes:
+        shapes.add(A, id="a")
+        content = shapes.get("a").sha256
+    with pytest.raises(meshdex.ConflictError, match="exists"):
+        backup(Settings(db=str(tmp_path / "db")), tmp_path)
+    next(tmp_path.glob("db/files/*/*.zst")).write_bytes(b"rot")
+    assert backup(Settings(db=str(tmp_path / "db")), tmp_path / "backup").lost == [content]
+
+
+def test_a_database_from_a_newer_release_is_refused_untouched(tmp_path):
+    meshdex.open(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / "catalog.sqlite")) as catalog, catalog:
+        catalog.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(meshdex.ConflictError, match="newer"):
+        meshdex.open(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,0 +1,150 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import meshdex
+from meshdex.cli import main
+from meshdex.cli.common import parsed_metadata
+from meshdex.cli.searching import parsed_filters, parsed_fraction
+from tests.models import generated, scaled, write_library, write_model
+
+SHAPES = generated(32)
+FIRST = f"models/{SHAPES[0].family}/{SHAPES[0].name}.stl"
+
+
+def run(line, *more, code=0):
+    result = CliRunner().invoke(main, [*line.split(), *map(str, more)], catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def answer(line, *more, code=0):
+    return json.loads(run(line, *more, "--json", code=code).stdout)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_library(tmp_path / "models", 32)
+    return tmp_path
+
+
+def test_add_search_and_remove_with_the_default_database(home):
+    assert run("add models").stdout == "32 added\n"
+    assert run("add models").stdout == "0 added, 32 unchanged\n"
+    heading, best, *rest = run("search -k 3", FIRST).stdout.splitlines()
+    assert (heading.split()[:3], best.split()[:3], len(rest)) == (
+        ["#", "id", "similarity"],
+        ["1", FIRST, "1.000"],
+        2,
+    )
+    assert len(answer("search --id", FIRST)["hits"]) == 10
+    run("search --picture hits.png -k 4", FIRST)
+    assert Image.open(home / "hits.png").width > 500
+    assert answer("remove", FIRST) == {"removed": 1}
+    assert answer("status")["shapes"] == 31
+
+
+def test_metadata_filters_feedback_and_batches(home):
+    run("add models --metadata material=pla")
+    other = answer("list --limit 1 --after", FIRST)["shapes"][0]["id"]
+    assert answer("update", other, "material=abs", "grams=4")["metadata"]["grams"] == 4
+    for where in ("material=abs,petg", "grams=1..5", "grams>=4"):
+        assert [hit["id"] for hit in answer("search", FIRST, "--where", where)["hits"]] == [other]
+    assert len(answer("search --min-similarity 0.999 --size-within 1%", FIRST)["hits"]) == 1
+    assert other not in run("search -k 99", FIRST, "--good", other).stdout
+    results = answer("search", FIRST, "--id", "typo", code=1)["results"]
+    assert (results[0]["hits"][0]["id"], "typo" in results[1]["error"]) == (FIRST, True)
+    run("get", FIRST, "--file", "copy.stl")
+    assert (home / "copy.stl").read_bytes() == (home / FIRST).read_bytes()
+
+
+def test_a_failed_file_shows_in_the_exit_code_and_in_its_job(home):
+    (home / "models" / "broken.stl").touch()
+    result = run("add models", code=1)
+    assert result.stdout == "32 added, 1 failed\n"
+    assert result.stderr.startswith("failed: models/broken.stl: ")
+    (job,) = answer("jobs")["jobs"]
+    assert answer("jobs failures", job["id"])["failures"][0]["id"] == "models/broken.stl"
+    assert answer("jobs retry", job["id"], code=1)["added"] == 32
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("search x.stl", 3, "no database"),
+        ("add nowhere", 3, "no such file"),
+        ("add models --units furlong", 2, "furlong"),
+        ("add models --renderer vulkan", 2, "builtin"),
+        ("add models --detach", 2, "--broker"),
+        ("add models --db mysql://x", 2, "postgresql://"),
+        ("add models --broker amqp://x", 2, "Redis"),
+        ("add models --collection a/b", 2, "collection"),
+        ("serve --host 0.0.0.0", 2, "API key"),
+        ("status --db a --server b", 2, "not both"),
+        ("worker", 2, "--broker"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_an_exit_code(line, code, message):
+    assert message in run(line, code=code).stderr
+
+
+def test_names_cannot_drive_the_terminal():
+    with meshdex.open() as shapes:
+        shapes.add(SHAPES[0].mesh, id="\x1b[2J[red]x", metadata={"a": "\x1b]0;title\x07"})
+    shown = CliRunner().invoke(main, ["search", FIRST], color=True).stdout.splitlines()[1]
+    assert "[red]x" in shown
+    assert "\x1b" not in shown
+
+
+def test_evaluate_prints_the_measures_and_exits_with_7_on_a_drop(home):
+    write_library(home / "models", 64)
+    run("add models")
+    scores = answer("evaluate --labels folders --method edba --report out.html")["methods"]["edba"]
+    assert 0.3 < scores["ft"] <= scores["st"] <= 1
+    assert "edba" in (home / "out.html").read_text()
+    for number, path in enumerate(sorted(home.glob("models/*/*"))[::2]):
+        write_model(path, generated(64, seed=1)[number].mesh)
+    run("add models")
+    assert "first tier fell" in run("evaluate --labels folders --method edba", code=7).stderr
+    assert [len(each["drops"]) > 0 for each in answer("evaluations")["evaluations"]] == [
+        True,
+        False,
+    ]
+
+
+def test_two_files_are_compared_without_a_database(home):
+    write_model(home / "big.stl", scaled(SHAPES[0].mesh, 2))
+    assert run("compare big.stl", FIRST, "--picture", "out.png").stdout.startswith("rescaled\n")
+    assert Image.open(home / "out.png").width > 200
+    assert not (home / "shapes.meshdex").exists()
+
+
+def test_the_demo_finds_chairs_over_grpc():
+    shown = answer("demo --count 64")
+    assert (shown["added"], shown["hits"][0]["metadata"]) == (64, {"family": "chair"})
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, meshdex.cli; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert not loaded & {"numpy", "numba", "faiss", "sqlalchemy", "grpc", "celery", "rich"}
+
+
+def test_typed_values_keep_their_spelling():
+    entries = ("part=007", "rev=1.10", "grams=4", "ok=true", "x=NaN", '{"a": [1]}')
+    expected = {"part": "007", "rev": "1.10", "grams": 4, "ok": True, "x": "NaN", "a": [1]}
+    assert parsed_metadata(entries) == expected
+    assert (
+        parsed_filters(["g>=1", "g<=2"])
+        == parsed_filters(["g=1..2"])
+        == {"g": {"min": 1, "max": 2}}
+    )
+    assert parsed_filters(["day=2026-01-01.."]) == {"day": {"min": "2026-01-01"}}
+    assert parsed_fraction("10%") == parsed_fraction("0.1") == 0.1
+    with pytest.raises(meshdex.InputError, match="percentage"):
+        parsed_fraction("10")

@@ -1,0 +1,177 @@
+"""The guarantees, with the workers' steps played in the worst order."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import meshdex
+from meshdex_index.catalog import schema
+from meshdex_shapes.writing import stl_bytes
+from meshdex_workers import ingestion, sandbox
+from meshdex_workers.sources import entries
+from tests.models import generated, write_library
+
+FILES = [meshdex.ModelFile("a.stl", stl_bytes(shape.mesh)) for shape in generated(3)]
+A, B, _ = FILES
+
+
+def stored_files(stepped):
+    return list(Path(stepped.database.store.location).rglob("*.zst"))
+
+
+@pytest.fixture
+def described(monkeypatch):
+    """The names of the files that reach a parser."""
+    names, run = [], sandbox.run
+    monkeypatch.setattr(ingestion.sandbox, "run", lambda n, *rest: names.append(n) or run(n, *rest))
+    return names
+
+
+def test_a_batch_that_is_done_twice_counts_once(stepped):
+    job = stepped.queue(A)
+    claim = stepped.claim()
+    stepped.finish(claim)
+    stepped.finish(claim)
+    assert (len(stepped.shapes), stepped.shapes.jobs.get(job).added) == (1, 1)
+
+
+def test_a_late_task_does_not_revive_a_removed_shape(stepped):
+    job = stepped.queue(A)
+    late = stepped.claim()
+    assert stepped.shapes.remove("a.stl") == 1
+    stepped.finish(late)
+    assert (len(stepped.shapes), stepped.shapes.jobs.get(job).state) == (0, "done")
+
+
+def test_a_late_task_does_not_overwrite_a_newer_version(stepped):
+    older = stepped.queue(A)
+    late = stepped.claim()
+    stepped.queue(B, replace=True)
+    stepped.drain()
+    stepped.finish(late)
+    assert stepped.shapes.file("a.stl").content == B.content
+    assert stepped.shapes.jobs.get(older).state == "done"
+
+
+def test_metadata_of_an_overtaken_add_is_kept(stepped):
+    stepped.queue(A, metadata={"first": 1, "both": "old"})
+    late = stepped.claim()
+    stepped.queue(A, metadata={"both": "new"})
+    stepped.drain()
+    stepped.finish(late)
+    assert stepped.shapes.get("a.stl").metadata == {"first": 1, "both": "new"}
+
+
+_ids = itertools.count()
+
+
+@settings(derandomize=True, deadline=None, max_examples=15, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.sampled_from([0, 1, 2, "remove"]), min_size=1, max_size=5), st.randoms())
+def test_the_last_acknowledged_write_wins_whatever_order_workers_finish_in(stepped, writes, random):
+    shape_id, claims = f"shape{next(_ids)}", []
+    for write in writes:
+        if write == "remove":
+            stepped.shapes.remove(shape_id, missing_ok=True)
+        elif claim := stepped.claim(stepped.queue(FILES[write], id=shape_id, replace=True)):
+            claims.append(claim)
+        if claims and random.random() < 0.4:
+            stepped.finish(random.choice(claims))
+    for claim in random.sample(claims, len(claims)):
+        stepped.finish(claim)
+    found = stepped.shapes.file(shape_id).content if shape_id in stepped.shapes else None
+    assert found == (None if writes[-1] == "remove" else FILES[writes[-1]].content)
+
+
+def test_a_file_that_kills_its_worker_is_set_aside_after_three_tries(stepped, tmp_path):
+    job = stepped.queue(write_library(tmp_path / "models", 16))
+    killer, tries = None, 0
+    while claim := stepped.claim(seconds=0):
+        killer = killer or claim.items[1].id
+        if killer in [item.id for item in claim.items]:
+            tries += 1
+        else:
+            stepped.finish(claim)
+    report = stepped.shapes.jobs.wait(job)
+    assert (tries, report.added, [failure.id for failure in report.failed]) == (3, 15, [killer])
+    stepped.shapes.jobs.retry(job)
+    stepped.drain()
+    assert len(stepped.shapes) == 16
+
+
+def test_one_file_does_not_wait_behind_a_bulk_job(stepped, library):
+    stepped.queue(library)
+    urgent = stepped.queue(A)
+    assert stepped.claim().job.id == urgent
+
+
+def test_cancelling_keeps_what_is_done_and_drops_the_rest(stepped, library):
+    job = stepped.queue(library)
+    done, late = stepped.claim(), stepped.claim()
+    stepped.finish(done)
+    assert stepped.shapes.jobs.cancel(job).state == "cancelled"
+    stepped.finish(late)
+    stepped.database.tidy()
+    assert stepped.claim() is None
+    assert len(stepped.shapes) == len(stored_files(stepped)) == len(done.items)
+
+
+def test_identical_content_is_computed_once_even_by_two_workers(stepped, described):
+    stepped.queue([meshdex.ModelFile(f"{number}.stl", A.content) for number in range(40)])
+    first = stepped.claim()
+    assert stepped.claim() is None
+    stepped.finish(first)
+    stepped.drain()
+    assert (len(stepped.shapes), len(described), len(stored_files(stepped))) == (40, 1, 1)
+
+
+def test_unchanged_files_are_not_even_read(stepped, library, monkeypatch):
+    monkeypatch.setattr(entries, "SETTLING_NANOSECONDS", 0)
+    stepped.queue(library / "mug")
+    stepped.drain()
+    monkeypatch.setattr(entries.LocalEntry, "content", lambda _: pytest.fail("read"))
+    assert stepped.shapes.add(library / "mug").unchanged == 4
+
+
+def test_a_stored_file_goes_with_its_last_user(stepped):
+    stepped.queue(A, id="one")
+    stepped.queue(A, id="two")
+    stepped.drain()
+    stepped.shapes.remove("one")
+    assert stepped.shapes.file("two").content == A.content
+    stepped.shapes.remove("two")
+    assert stored_files(stepped) == []
+
+
+def test_reindex_redoes_older_descriptors_and_never_mixes_them(stepped, library, described):
+    stepped.queue(library / "mug", metadata={"kept": 1})
+    stepped.drain()
+    ids = stepped.shapes.ids()
+    before = stepped.shapes.search(id=ids[0])
+    with stepped.database.catalog.write() as writer:
+        writer.execute(schema.shapes.update().values(version="older"))
+        writer.execute(schema.descriptors.update().values(version=0, data=b"other"))
+    stepped.database.forget_replica(1)
+    assert stepped.shapes.status().stale == 4
+    with pytest.raises(meshdex.ConflictError, match="reindex"):
+        stepped.shapes.search(id=ids[0])
+
+    stepped.shapes.reindex(wait=False)
+    stepped.finish(stepped.claim())
+    assert len(stepped.shapes.search(library.parent / ids[0])) == 1
+    stepped.drain()
+    assert (stepped.shapes.status().stale, stepped.shapes.search(id=ids[0])) == (0, before)
+
+
+def test_reindex_does_not_undo_a_replacement(stepped):
+    stepped.queue(A)
+    stepped.drain()
+    with stepped.database.catalog.write() as writer:
+        writer.execute(schema.shapes.update().values(version="older"))
+    replacing = stepped.claim(stepped.queue(B, replace=True))
+    refreshing = stepped.claim(stepped.shapes.reindex(wait=False).job)
+    stepped.finish(replacing)
+    stepped.finish(refreshing)
+    assert stepped.shapes.file("a.stl").content == B.content

@@ -1,0 +1,50 @@
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_workers import sandbox
+from meshdex_workers.cancellation import Cancellation, CancelledError
+from tests.models import generated, write_model
+
+
+def test_work_runs_in_another_process_that_is_used_again():
+    assert os.getpid() != sandbox.run("a", os.getpid) == sandbox.run("b", os.getpid)
+
+
+def test_a_crash_costs_one_call(monkeypatch):
+    monkeypatch.setattr(sandbox, "_idle", [])
+    with pytest.raises(MeshError, match=r"part\.stl: crashed"):
+        sandbox.run("part.stl", os.abort)
+    assert sandbox.run("next", len, "abc") == 3
+    sandbox.stop_idle()
+
+
+def test_a_hang_is_ended_at_the_limit(monkeypatch):
+    monkeypatch.setattr(sandbox, "_idle", [])
+    monkeypatch.setattr(limits, "MAX_PARSE_SECONDS", 0.2)
+    with pytest.raises(MeshError, match=r"part\.stl: not done within"):
+        sandbox.run("part.stl", sum, range(10**15))
+
+
+def test_cancelling_ends_the_child(monkeypatch):
+    monkeypatch.setattr(sandbox, "_idle", [])
+    cancellation = Cancellation()
+    threading.Timer(0.1, cancellation.cancel).start()
+    with pytest.raises(CancelledError), cancellation.governing():
+        sandbox.run("part.stl", time.sleep, 250)
+
+
+def test_what_a_library_prints_does_not_reach_the_answer():
+    assert sandbox.run("noisy", os.write, 1, b"noise") == 5
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    write_model(tmp_path / "a.stl", generated(1)[0].mesh)
+    (tmp_path / "script.py").write_text("import meshdex\nprint(meshdex.open().add('a.stl').added)")
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True) == "1\n"
