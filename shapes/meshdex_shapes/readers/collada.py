@@ -127,7 +127,9 @@ def _numbers(text: str | None) -> NDArray[np.float64]:
 
 
 def _faces(primitive: Element, vertices: NDArray[np.float64]) -> NDArray[np.int32]:
-    offsets = [(entry.get("semantic"), int(entry.get("offset", 0))) for entry in primitive.iter("input")]
+    offsets = [
+        (entry.get("semantic"), int(entry.get("offset", 0))) for entry in primitive.iter("input")
+    ]
     if not any(element.text for element in primitive.iter("p")):
         return np.empty((0, 3), np.int32)
     stride, offset = 1 + max(offset for _, offset in offsets), dict(offsets)["VERTEX"]

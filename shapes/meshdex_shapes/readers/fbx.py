@@ -1,104 +1,166 @@
-"""FBX, binary and ASCII, through ufbx. Numbers stand as they are: exporters disagree on units."""
+"""FBX 6 and 7, binary and ASCII. Numbers stand as they are: exporters disagree about units."""
 
-import struct
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import ufbx
+from numpy.typing import NDArray
 
-from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers.fbx_records import Record, parse_fbx
 from meshdex_shapes.readers.polygons import triangulated
-from meshdex_shapes.readers.scene import Node, Scene, Surface, Transforms, from_graph, surface_of
-from meshdex_shapes.readers.text import as_utf8
+from meshdex_shapes.readers.scene import (
+    IDENTITY,
+    Node,
+    Scene,
+    Surface,
+    Transforms,
+    from_graph,
+    surface_of,
+)
+from meshdex_shapes.readers.transforms import rotation, scaling, translation
 
-_BINARY_MAGIC = b"Kaydara FBX Binary"
-_FIRST_RECORD = 27
-_WIDE_VERSION = 7500  # from here on, offsets have 64 bits
-_ITEM_BYTES = {b"d": 8, b"l": 8, b"f": 4, b"i": 4, b"b": 1, b"c": 1}
-_ROOT = -1
+_Properties = dict[bytes, list[Any]]
+_UNSCALED = (1.0, 1.0, 1.0)
+_ROTATION_ORDERS = ("xyz", "xzy", "yzx", "yxz", "zxy", "zyx", "xyz")  # first turn first
+# Values of InheritType: how a parent's scale reaches its child.
+_ALONG_OWN_AXES, _AS_A_MATRIX, _NOT_AT_ALL = range(3)
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """A model in its parent's unscaled frame, with the scales that it may inherit."""
+
+    model: Record
+    parent_scale: tuple[float, ...] = _UNSCALED
+    scale_above_parent: tuple[float, ...] = _UNSCALED
+
+
+_Key = _Placed | Record | None  # a model, a record that has vertices, or the whole scene
 
 
 def read(content: bytes) -> Scene:
-    if content.startswith(_BINARY_MAGIC):
-        _check_records(content)
-    else:
-        content = _ascii_text(content)
-    try:
-        document = ufbx.load_memory(
-            content,
-            file_format=ufbx.FileFormat.FBX,
-            load_external_files=False,
-            ignore_animation=True,
-            ignore_embedded=True,
-            skip_skin_vertices=True,
-            skip_mesh_parts=True,
-            index_error_handling=ufbx.IndexErrorHandling.ABORT_LOADING,
-            node_depth_limit=limits.MAX_NESTING,
+    root = parse_fbx(content)
+    if not root.below(b"Objects"):
+        raise MeshError("is cut short, or is not an FBX file of version 6 or 7: it has no objects")
+    if not root.below(b"Connections"):
+        raise MeshError("is cut short (truncated): it ends before its list of connections")
+    return from_graph(None, _Graph(root).describe)
+
+
+class _Graph:
+    def __init__(self, root: Record) -> None:
+        self._defaults: _Properties = {}
+        for template in root.below(b"Definitions", b"ObjectType", b"PropertyTemplate"):
+            if template.values in ([b"FbxNode"], [b"KFbxNode"]):
+                self._defaults = _properties(template)
+        # Version 7 connects objects by number and version 6 by name. Either is the first value.
+        objects = {record.values[0]: record for record in root.below(b"Objects", b"*")}
+        self._geometries: dict[Record, list[Record]] = defaultdict(list)
+        parents = {}
+        for connection in root.below(b"Connections", b"*"):
+            kind, child, parent, *_ = connection.values
+            if kind == b"OO" and child in objects and parent in objects:
+                if objects[child].name == b"Geometry" and objects[parent].name == b"Model":
+                    self._geometries[objects[parent]].append(objects[child])
+                elif objects[child].name == objects[parent].name == b"Model":
+                    parents[objects[child]] = objects[parent]
+        self._children: dict[Record | None, list[Record]] = defaultdict(list)
+        models = [record for record in objects.values() if record.name == b"Model"]
+        for model in models:
+            self._children[parents.get(model)].append(model)
+        reached = list(self._children[None])
+        for model in reached:
+            reached += self._children[model]
+        if len(reached) < len(models):
+            raise MeshError("is damaged: its scene has a cycle (a part contains itself)")
+
+    def describe(self, key: _Key) -> Node[_Key]:
+        if key is None:
+            return Node(children=[(_Placed(model), IDENTITY) for model in self._children[None]])
+        if isinstance(key, Record):
+            return Node(_surface(key))
+        properties = self._defaults | _properties(key.model)
+        own_scale = _vector(properties, b"Lcl Scaling", 1)
+        frame = _unscaled_frame(properties, own_scale)
+        inheritance = properties.get(b"InheritType", [_AS_A_MATRIX])[-1]
+        if inheritance in (_ALONG_OWN_AXES, _NOT_AT_ALL):
+            frame[:3, 3] *= key.parent_scale
+            inherited = key.scale_above_parent if inheritance == _NOT_AT_ALL else key.parent_scale
+        else:
+            frame, inherited = scaling(key.parent_scale) @ frame, _UNSCALED
+        scale = tuple(own_scale * inherited)
+
+        geometric = (
+            translation(_vector(properties, b"GeometricTranslation"))
+            @ _euler(_vector(properties, b"GeometricRotation"))
+            @ scaling(_vector(properties, b"GeometricScaling", 1))
         )
-    except ufbx.NodeDepthLimitError as error:
-        raise MeshError(f"too large: over {limits.MAX_NESTING} levels of nesting") from error
-    except ufbx.UfbxError as error:
-        raise MeshError(f"is cut short, damaged or not an FBX file ({error})") from error
-    with document:
-        if len(document.nurbs_surfaces):
-            raise MeshError("has NURBS surfaces: convert them to polygons before exporting")
-        meshes = list(document.meshes)
-
-        def describe(index: int) -> Node[int]:
-            if index != _ROOT:
-                return Node(_surface(meshes[index]))
-            placed = [(place, mesh) for place, mesh in enumerate(meshes) if len(mesh.instances)]
-            return Node(children=[(place, _world_transforms(mesh)) for place, mesh in placed])
-
-        return from_graph(_ROOT, describe)
+        holders = [key.model, *self._geometries[key.model]]  # version 6 keeps a mesh in its model
+        children: list[tuple[_Key, Transforms]] = [
+            (holder, frame @ scaling(scale) @ geometric)
+            for holder in holders
+            if holder.name == b"Geometry" or holder.below(b"Vertices")
+        ]
+        shown = self._children[key.model][: 1 if key.model.values[-1] == b"LodGroup" else None]
+        children += [(_Placed(model, scale, inherited), frame) for model in shown]
+        return Node(children=children)
 
 
-def _surface(mesh: ufbx.Mesh) -> Surface:
-    limits.check_count(mesh.num_triangles, limits.MAX_TRIANGLES, "triangles")
-    # Copies, since ufbx frees its memory with the document.
-    vertices = np.array(mesh.vertices, np.float64).reshape(-1, 3)
-    sizes = np.array(mesh.faces, np.int64).reshape(-1, 2)[:, 1]
-    corners = np.fromiter(mesh.vertex_indices, np.int64, len(mesh.vertex_indices))
+def _surface(holder: Record) -> Surface:
+    if holder.values[-1] in (b"Nurb", b"NurbsSurface", b"TrimNurbsSurface", b"Patch"):
+        raise MeshError("has NURBS surfaces: convert them to polygons before exporting")
+    coordinates, indices = _array(holder, b"Vertices"), _array(holder, b"PolygonVertexIndex")
+    if len(coordinates) % 3:
+        raise MeshError("is damaged: a list of vertices ends in the middle of one")
+    vertices = np.array(coordinates, np.float64).reshape(-1, 3)
+    is_last = indices < 0  # a polygon's last corner is stored as -index - 1
+    corners = np.where(is_last, -1 - indices, indices)
+    is_last[-1:] = True
+    sizes = np.diff(np.flatnonzero(is_last), prepend=-1)
     return surface_of(vertices, triangulated(vertices, corners, sizes))
 
 
-def _world_transforms(mesh: ufbx.Mesh) -> Transforms:
-    columns = np.array([node.geometry_to_world for node in mesh.instances])
-    matrices = np.tile(np.eye(4), (len(columns), 1, 1))
-    matrices[:, :3] = columns.transpose(0, 2, 1)
-    return matrices
+def _array(holder: Record, name: bytes) -> NDArray:
+    """Version 7 stores an array as one value, in ASCII below "a"; version 6 as many values."""
+    records = holder.below(name, b"a") or holder.below(name)
+    values = records[0].values if records else []
+    is_pieces = values and isinstance(values[0], np.ndarray)
+    return np.concatenate(values) if is_pieces else np.array(values, np.float64)
 
 
-def _ascii_text(content: bytes) -> bytes:
-    # A comment runs to a line feed, so a file with CR alone would be one comment.
-    text = as_utf8(content).rstrip(b"\0\x1a").replace(b"\r", b"\n")
-    if b"Objects:" in text and not text[text.rfind(b"{") :].count(b"}"):
-        raise MeshError("is cut short (truncated): it ends inside a block")
-    return text
+def _properties(record: Record) -> _Properties:
+    entries = record.below(b"Properties70", b"P") + record.below(b"Properties60", b"Property")
+    return {entry.values[0]: entry.values for entry in entries if entry.values}
 
 
-def _check_records(content: bytes) -> None:
-    """Add up what the compressed arrays unpack to: ufbx's binding takes no memory limit."""
-    budget = limits.ExpansionBudget(len(content))
-    order = ">" if content[22:23] == b"\1" else "<"
-    at = _FIRST_RECORD
-    try:
-        is_wide = struct.unpack_from(order + "I", content, 23)[0] >= _WIDE_VERSION
-        record = struct.Struct(order + ("QQQB" if is_wide else "IIIB"))
-        top_level_end = 0
-        for _ in range(limits.MAX_ELEMENTS):
-            end, _, property_bytes, name_bytes = record.unpack_from(content, at)
-            if at >= top_level_end:
-                if end == 0:
-                    return
-                top_level_end = end
-            at += record.size + name_bytes
-            next_record = at + property_bytes
-            while at < next_record and (width := _ITEM_BYTES.get(content[at : at + 1])):
-                count, _, stored_bytes = struct.unpack_from(order + "III", content, at + 1)
-                budget.spend(count * width)
-                at += 13 + stored_bytes
-            at = next_record
-    except (struct.error, OverflowError):
-        raise MeshError("is cut short (truncated): it ends inside a record") from None
-    limits.check_count(limits.MAX_ELEMENTS + 1, limits.MAX_ELEMENTS, "records or more")
+def _vector(properties: _Properties, name: bytes, default: float = 0) -> NDArray[np.float64]:
+    return np.array(properties.get(name, [default] * 3)[-3:], np.float64)
+
+
+def _euler(degrees: NDArray[np.float64], order: str = "xyz") -> Transforms:
+    matrix = IDENTITY
+    for axis in map("xyz".index, order):
+        if degrees[axis]:
+            matrix = rotation(IDENTITY[axis, :3], np.radians(degrees[axis])) @ matrix
+    return matrix
+
+
+def _unscaled_frame(properties: _Properties, scale: NDArray[np.float64]) -> Transforms:
+    """The local transform T Roff Rp Rpre R Rpost⁻¹ Rp⁻¹ Soff Sp S Sp⁻¹, without its factor S."""
+    angles = _vector(properties, b"Lcl Rotation")
+    if properties.get(b"RotationActive", [0])[-1]:
+        order = _ROTATION_ORDERS[int(properties.get(b"RotationOrder", [0])[-1])]
+        before, after = _vector(properties, b"PreRotation"), _vector(properties, b"PostRotation")
+        turn = _euler(before) @ _euler(angles, order) @ _euler(after).T
+    else:
+        turn = _euler(angles)
+    pivot = _vector(properties, b"RotationPivot")
+    outer = _vector(properties, b"Lcl Translation") + _vector(properties, b"RotationOffset") + pivot
+    inner = (
+        _vector(properties, b"ScalingOffset")
+        + _vector(properties, b"ScalingPivot") * (1 - scale)
+        - pivot
+    )
+    return translation(outer) @ turn @ translation(inner)

@@ -47,7 +47,7 @@ FORMATS: dict[str, Format] = {
     ".dae": Format("meshdex_shapes.readers.collada"),
     ".step": _STEP,
     ".stp": _STEP,
-    ".fbx": Format("meshdex_shapes.readers.fbx", extra="fbx"),
+    ".fbx": Format("meshdex_shapes.readers.fbx"),
     ".wrl": _VRML,
     ".vrml": _VRML,
     ".wrz": _VRML,

@@ -129,7 +129,10 @@ class _Graph:
         corners: NDArray
         if packed := primitive.get("extensions", {}).get(_DRACO):
             vertices, corners = self._draco(packed)
-            vertices, mode = normalised(vertices, self._data.item("accessors", position)), _TRIANGLES
+            vertices, mode = (
+                normalised(vertices, self._data.item("accessors", position)),
+                _TRIANGLES,
+            )
         else:
             vertices = self._data.accessor(position)
             if mode not in (_TRIANGLES, _STRIP, _FAN):

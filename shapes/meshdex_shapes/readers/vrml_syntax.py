@@ -110,7 +110,9 @@ class _Parser:
         while self._peek() != b"{" and name:  # CAD exporters leave spaces in names
             kind = self._take()
         self._take()
-        node = VrmlNode("PROTO" if kind in self._shape_prototypes else kind.decode(errors="replace"))
+        node = VrmlNode(
+            "PROTO" if kind in self._shape_prototypes else kind.decode(errors="replace")
+        )
         self._named[name] = node
         self.fill(node, b"}", depth + 1)
         return node
