@@ -110,7 +110,7 @@ def fit_embedding(signatures: np.ndarray, rng: Generator) -> Embedding:
     """Place the shapes so that products are similarities, and regress those places."""
     similarity = np.array([match(query, signatures).similarity for query in signatures], float)
     chosen = rng.choice(len(signatures), LANDMARKS, replace=False)
-    landmarks = layout.posed_part(signatures)[chosen, 0].reshape(LANDMARKS, -1).T.astype(np.float32)
+    landmarks = layout.posed_part(signatures)[chosen, 0].reshape(LANDMARKS, -1)
     rows = np.array([shortlist.invariants(each, landmarks) for each in signatures], float)
     scales = column_scales(rows, [LANDMARKS, layout.FREE_WIDTH], (1, 0.4))
     centred = (rows - rows.mean(axis=0)) * scales

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.blocks import kernel_input
 from meshdex_shapes.jit import fast_kernel
+from meshdex_shapes.lanes import WIDTH, filled, load, store
 
 _NEIGHBOURS, _STEPS = 8, 5
 
@@ -21,9 +22,6 @@ _SHARPNESS, _FADING, _CAP = 10.0, 0.3, 0.6
 
 # The weight of direct similarity beside the overlap of two shapes' walks.
 _DIRECT = np.float32(0.2)
-
-# Rows of this many numbers fill the vector registers, and leave no slow remainder.
-_LANES = 16
 
 
 def neighbourhood_scores(similarity: NDArray[np.float32], sources: int = 1) -> NDArray[np.float32]:
@@ -56,7 +54,7 @@ def _walk(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray
         for rank, j in enumerate(nearest[i]):
             weights[i, rank] /= np.sqrt(degrees[i] * degrees[j])
 
-    width = -(-count // _LANES) * _LANES
+    width = -(-count // WIDTH) * WIDTH
     walks, following = np.zeros((count, width), np.float32), np.empty((count, width), np.float32)
     for i in range(count):
         walks[i, i] = 1
@@ -65,11 +63,10 @@ def _walk(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray
         for i in range(count):
             following[i, i] += 1
             for rank in range(wanted):
-                j, weight = np.uint64(nearest[i, rank]), weights[i, rank]
-                for k in range(width):
-                    following[i, k] += weight * walks[j, k]
-                for k in range(width):
-                    following[j, k] += weight * walks[i, k]
+                here, there, weight = i * width, nearest[i, rank] * width, filled(weights[i, rank])
+                for k in range(0, width, WIDTH):
+                    for start, end in ((here + k, there + k), (there + k, here + k)):
+                        store(following, end, load(following, end) + weight * load(walks, start))
         walks, following = following, walks
     for i in range(count):
         total = np.float32(0)

@@ -14,6 +14,7 @@ FRAMES = 2
 
 # The number of columns that behave like x², x, x(y² − z²), yz, yz(y² − z²) and xyz.
 KIND_WIDTHS = (80, 64, 32, 48, 16, 16)
+KINDS, KIND_STARTS = len(KIND_WIDTHS), np.cumsum([0, *KIND_WIDTHS])
 POSED_WIDTH = sum(KIND_WIDTHS)
 FREE_WIDTH = 128
 
@@ -38,7 +39,6 @@ _SWAP = np.where(MIRRORS[:, None], -_ALL, _ALL)
 KIND_SIGNS = np.dstack(
     [SIGNS**2, SIGNS, SIGNS * _SWAP, SIGNS * _ALL, SIGNS * _ALL * _SWAP, SIGNS**2 * _ALL]
 )
-_COLUMN_SIGNS = np.repeat(KIND_SIGNS, KIND_WIDTHS, axis=2).astype(np.float32)
 
 
 def posed_part(signatures: NDArray[np.int8]) -> NDArray[np.int8]:
@@ -49,13 +49,6 @@ def posed_part(signatures: NDArray[np.int8]) -> NDArray[np.int8]:
 def free_part(signatures: NDArray[np.int8]) -> NDArray[np.int8]:
     """(n, width) of (n, length): what depends on no frame."""
     return signatures[:, FREE_START:OCTREE_START]
-
-
-def aligned(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    """One frame's (3, width) coefficients under every alignment: (48, 3 × width)."""
-    turned = rows.take(ORDERS, axis=0)
-    turned *= _COLUMN_SIGNS
-    return turned.reshape(len(ORDERS), -1)
 
 
 def _octree_sources(order: NDArray[np.int64], signs: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -1,7 +1,7 @@
 """How alike two shapes are, from their signatures alone.
 
-The large products are of small integers held in float32. Their sums stay under 2²⁴ and so are
-exact, which is why a pair's similarity has the same bits in any batch and with any BLAS.
+Every long sum is of integers and stays under 2²⁴, so it is exact even in float32. That gives a
+pair's similarity the same bits in any batch and on any processor.
 """
 
 from dataclasses import dataclass
@@ -12,28 +12,39 @@ from numpy.typing import NDArray
 from meshdex_shapes import layout
 from meshdex_shapes.blocks import kernel_input
 from meshdex_shapes.jit import kernel
+from meshdex_shapes.lanes import WIDTH, filled, load, store, total
 from meshdex_shapes.layout import (
     FRAMES,
     FREE_START,
+    KIND_STARTS,
+    KINDS,
     MIRRORS,
     OCTREE_SIDES,
     OCTREE_SOURCES,
     OCTREE_START,
     OCTREE_WIDTH,
+    POSED_WIDTH,
 )
 
 # The least similarity of the same shape meshed anew, and of a variant with small changes.
 SAME_SHAPE = 0.97
 NEAR_VARIANT = 0.9
 
-FREE_WEIGHT, OCTREE_WEIGHT = 0.25, 0.1
+FREE_WEIGHT, OCTREE_WEIGHT = 0.22, 0.1
 POSED_WEIGHT = 1 - FREE_WEIGHT - OCTREE_WEIGHT
 
 # A hit is mirrored where the best rotation leaves this many times the best reflection's error,
 # and this much more, which a symmetric part's meshing never causes.
 _MIRROR_RATIO, _MIRROR_MARGIN = 2.0, 0.002
 
-_AT_ONCE = 256
+_FRAME = 3 * POSED_WIDTH
+_HANDS = np.array([np.flatnonzero(~MIRRORS), np.flatnonzero(MIRRORS)])
+
+# (3 own axes × 3 other axes × kinds, 48) the sign with which each product enters each alignment.
+_PRODUCT_SIGNS = np.ascontiguousarray(
+    np.einsum("gba,gbk->abkg", abs(layout.MATRICES), layout.KIND_SIGNS).reshape(-1, len(MIRRORS)),
+    np.float32,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,70 +98,111 @@ def terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> Terms:
         raise ValueError(
             f"signatures have {layout.LENGTH} bytes, not {query.shape} and {candidates.shape}"
         )
-    products = np.empty((FRAMES, len(candidates), len(MIRRORS)), np.float32)
-    for frame, rows in enumerate(layout.posed_part(query[None])[0].astype(np.float32)):
-        turned = layout.aligned(rows).T
-        for start in range(0, len(candidates), _AT_ONCE):
-            run = layout.posed_part(candidates[start : start + _AT_ONCE])[:, frame]
-            flat = run.reshape(len(run), -1).astype(np.float32)
-            np.matmul(flat, turned, out=products[frame, start : start + _AT_ONCE])
-    return Terms(*_terms(kernel_input(query, np.int8), kernel_input(candidates, np.int8), products))
+    return Terms(*_terms(kernel_input(query, np.int8), kernel_input(candidates, np.int8)))
 
 
 @kernel
-def _terms(
-    query: NDArray[np.int8], candidates: NDArray[np.int8], products: NDArray[np.float32]
-) -> NDArray[np.float64]:
+def _terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> NDArray[np.float64]:
     result = np.full((4, len(candidates)), -1.0)
-    width = FREE_START // FRAMES
-    own = [_square(query[frame * width : (frame + 1) * width]) for frame in range(FRAMES)]
-    own_free = query[FREE_START:OCTREE_START]
+    alignments = np.zeros((2, len(candidates)), np.int64)
+    frames = np.zeros((2, len(candidates)), np.int64)
+    for frame in range(FRAMES):
+        cosines, chosen = best_alignments(query, candidates, frame, frame)
+        for hand in range(2):
+            for i in range(len(candidates)):
+                if cosines[hand, i] > result[hand, i]:
+                    result[hand, i], alignments[hand, i] = cosines[hand, i], chosen[hand, i]
+                    frames[hand, i] = frame
     # Each alignment of the query's octree is made when it is first needed.
     trees = np.empty((FRAMES, len(MIRRORS), OCTREE_WIDTH), np.int8)
     made = np.zeros((FRAMES, len(MIRRORS)), np.bool_)
-    for i in range(len(candidates)):
-        candidate = candidates[i]
-        best, best_frame, best_alignment = -2.0, 0, 0
-        for frame in range(FRAMES):
-            norm = np.sqrt(own[frame] * _square(candidate[frame * width : (frame + 1) * width]))
-            for alignment in range(len(MIRRORS)):
-                cosine, hand = products[frame, i, alignment] / norm, int(MIRRORS[alignment])
-                result[hand, i] = max(result[hand, i], cosine)
-                if cosine > best:
-                    best, best_frame, best_alignment = cosine, frame, alignment
-        free = candidate[FREE_START:OCTREE_START]
-        result[2, i] = _dot(own_free, free) / np.sqrt(_square(own_free) * _square(free))
-        start = OCTREE_START + best_frame * OCTREE_WIDTH
-        tree = trees[best_frame, best_alignment]
-        if not made[best_frame, best_alignment]:
-            made[best_frame, best_alignment] = True
+    for i, candidate in enumerate(candidates):
+        result[2, i] = _cosine(query[FREE_START:OCTREE_START], candidate[FREE_START:OCTREE_START])
+        hand = int(result[1, i] > result[0, i])
+        frame, alignment = frames[hand, i], alignments[hand, i]
+        start, tree = OCTREE_START + frame * OCTREE_WIDTH, trees[frame, alignment]
+        if not made[frame, alignment]:
+            made[frame, alignment] = True
             for place in range(OCTREE_WIDTH):
-                tree[place] = query[np.uint64(start + OCTREE_SOURCES[best_alignment, place])]
+                tree[place] = query[np.uint64(start + OCTREE_SOURCES[alignment, place])]
         result[3, i] = _octrees(tree, candidate[start : start + OCTREE_WIDTH])
     return result
+
+
+@kernel
+def best_alignments(
+    query: NDArray[np.int8], others: NDArray[np.int8], own_frame: int, other_frame: int
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """(2, n) best posed cosines and (2, n) their alignments: turned, then reflected.
+
+    Rows need hold only as much of a signature as reaches the end of their frame.
+    """
+    cosines, chosen = np.empty((2, len(others))), np.empty((2, len(others)), np.int64)
+    own = query[own_frame * _FRAME : (own_frame + 1) * _FRAME]
+    own_square = _dot(own, own)
+    own_reals, other_reals = own.astype(np.float32), np.empty(_FRAME, np.float32)
+    products = np.empty((9, KINDS), np.float32)
+    sums = np.empty(len(MIRRORS), np.float32)
+    for i in range(len(others)):
+        other = others[i, other_frame * _FRAME : (other_frame + 1) * _FRAME]
+        for place in range(_FRAME):
+            other_reals[place] = other[place]
+        _multiply(own_reals, other_reals, products)
+        first = second = third = filled(0)
+        for row, product in enumerate(products.ravel()):
+            first += filled(product) * load(_PRODUCT_SIGNS, 3 * row * WIDTH)
+            second += filled(product) * load(_PRODUCT_SIGNS, (3 * row + 1) * WIDTH)
+            third += filled(product) * load(_PRODUCT_SIGNS, (3 * row + 2) * WIDTH)
+        for group, values in enumerate((first, second, third)):
+            store(sums, group * WIDTH, values)
+        norm = np.sqrt(max(own_square * _dot(other, other), 1.0))
+        for hand in range(2):
+            # The alignment rides in the low bits, so that one maximum finds both.
+            best = -(1 << 40)
+            for alignment in _HANDS[hand]:
+                best = max(best, int(sums[alignment]) * 64 + 63 - alignment)
+            cosines[hand, i], chosen[hand, i] = (best >> 6) / norm, 63 - (best & 63)
+    return cosines, chosen
+
+
+@kernel
+def _multiply(
+    own: NDArray[np.float32], other: NDArray[np.float32], products: NDArray[np.float32]
+) -> None:
+    """Each axis of one frame times each axis of another, for each kind of column."""
+    for kind in range(KINDS):
+        for axis in range(3):
+            x = y = z = filled(0)
+            for column in range(KIND_STARTS[kind], KIND_STARTS[kind + 1], WIDTH):
+                factor = load(own, axis * POSED_WIDTH + column)
+                x += factor * load(other, column)
+                y += factor * load(other, POSED_WIDTH + column)
+                z += factor * load(other, 2 * POSED_WIDTH + column)
+            for other_axis, product in enumerate((x, y, z)):
+                products[3 * axis + other_axis, kind] = total(product)
 
 
 @kernel
 def _octrees(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
     difference, start = 0.0, 3
     for side in OCTREE_SIDES:
-        total = np.int32(0)
+        summed = np.int32(0)
         for node in range(side**3):
             place = np.uint64(start + node)
-            total = np.int32(total + abs(np.int32(a[place]) - np.int32(b[place])))
-        difference += total / (127 * side**3 * len(OCTREE_SIDES))
+            summed = np.int32(summed + abs(np.int32(a[place]) - np.int32(b[place])))
+        difference += summed / (127 * side**3 * len(OCTREE_SIDES))
         start += side**3
-    return (1 - difference) * _dot(a[:3], b[:3]) / np.sqrt(_square(a[:3]) * _square(b[:3]))
+    return (1 - difference) * _cosine(a[:3], b[:3])
 
 
 @kernel
-def _square(a: NDArray[np.int8]) -> float:
-    return max(_dot(a, a), 1.0)
+def _cosine(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
+    return _dot(a, b) / np.sqrt(max(_dot(a, a) * _dot(b, b), 1.0))
 
 
 @kernel
 def _dot(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
-    total = np.int32(0)
+    summed = np.int32(0)
     for i in range(len(a)):
-        total = np.int32(total + np.int32(a[i]) * np.int32(b[i]))
-    return float(total)
+        summed = np.int32(summed + np.int32(a[i]) * np.int32(b[i]))
+    return float(summed)

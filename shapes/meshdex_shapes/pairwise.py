@@ -10,104 +10,138 @@ from numpy.typing import NDArray
 from meshdex_shapes import layout
 from meshdex_shapes.blocks import kernel_input
 from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.layout import FRAMES, KIND_WIDTHS, POSED_WIDTH
+from meshdex_shapes.lanes import WIDTH, Lanes, filled, larger, load, store
+from meshdex_shapes.layout import FRAMES, FREE_START, FREE_WIDTH, KIND_STARTS, KINDS, POSED_WIDTH
 from meshdex_shapes.matching import FREE_WEIGHT, OCTREE_WEIGHT, POSED_WEIGHT
 
-# Shapes are compared in tiles, so that the products stay in the cache.
-_TILE = 32
-_STARTS = np.cumsum([0, *KIND_WIDTHS])
-_KINDS = [slice(start // 2, stop // 2) for start, stop in zip(_STARTS, _STARTS[1:], strict=False)]
-_COLUMNS = np.concatenate([np.arange(kind.start, kind.stop) + kind.start for kind in _KINDS])
+_STARTS = KIND_STARTS // 2
+_COLUMNS = np.concatenate([np.arange(*_STARTS[k : k + 2]) + _STARTS[k] for k in range(KINDS)])
+
+# The bytes of a signature that are read: each frame's columns, axis by axis, then the free part.
+_FRAME_BYTES = (_COLUMNS[:, None] + POSED_WIDTH * np.arange(3)).ravel()
+_PARTS = [_FRAME_BYTES + frame * 3 * POSED_WIDTH for frame in range(FRAMES)]
+_BYTES = np.concatenate([*_PARTS, FREE_START + np.arange(FREE_WIDTH)]).astype(np.uint16)
+_PART_STARTS = np.cumsum([0, *map(len, _PARTS), FREE_WIDTH])
 
 # The six orders of the axes, each with 1 if it is a cycle and -1 if it is a swap.
 _ORDERS = layout.ORDERS[::8].copy()
-_SWAPS = np.where(layout.MIRRORS[::8], -1, 1).astype(np.float32)
+_SWAPS = np.where(layout.MIRRORS[::8], -1, 1)
 
-# The octree term is taken to fall this fast as the posed cosine falls from 1.
+# Octree similarity falls about this fast as the posed cosine falls from 1, and is taken to.
 _OCTREE_SLOPE = 0.3
+_POSED_WEIGHT = POSED_WEIGHT + OCTREE_WEIGHT * _OCTREE_SLOPE
 
 
 def pairwise_similarity(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
     """(n, n), symmetric, of (n, length) signatures."""
+    return _pairwise(kernel_input(signatures, np.int8))
+
+
+@fast_kernel
+def _pairwise(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
     count = len(signatures)
-    tiles, inverse_norms = _tiled(kernel_input(signatures, np.int8))
-    posed = np.full((len(tiles) * _TILE,) * 2, -1, np.float32)
-    products = np.empty((len(_KINDS), FRAMES, 3 * _TILE, 3 * _TILE), np.float32)
-    columns = [[tile[:, kind] for kind in _KINDS] for tile in tiles]
+    tiles = _tiled(signatures)
+    products = np.empty((3, 3, KINDS, WIDTH), np.float32)
+    result = np.empty(WIDTH, np.float32)
+    similarity = np.empty((count, count), np.float32)
     for first in range(len(tiles)):
-        rows = [part.transpose(0, 2, 1) for part in columns[first]]
+        own = tiles[first]
         for second in range(first, len(tiles)):
-            for left, right, product in zip(rows, columns[second], products, strict=True):
-                np.matmul(left, right, out=product)
-            _best_alignments(products, inverse_norms, first * _TILE, second * _TILE, posed)
-    free = layout.free_part(signatures).astype(np.float32)
-    return _blend(posed[:count], free @ free.T.copy())
-
-
-@fast_kernel
-def _tiled(signatures: NDArray[np.int8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """(tiles, frames, columns, axis × shape) coefficients, and (frames, shapes) inverse norms."""
-    count = -(-len(signatures) // _TILE)
-    tiles = np.zeros((count, FRAMES, len(_COLUMNS), 3 * _TILE), np.float32)
-    inverse_norms = np.zeros((FRAMES, count * _TILE), np.float32)
-    for i in range(len(signatures)):
-        for frame in range(FRAMES):
-            square = np.float32(0)
-            for axis in range(3):
-                start, lane = (frame * 3 + axis) * POSED_WIDTH, axis * _TILE + i % _TILE
-                for column in range(len(_COLUMNS)):
-                    value = np.float32(signatures[i, np.uint64(start + _COLUMNS[column])])
-                    tiles[i // _TILE, frame, column, lane] = value
-                    square += value * value
-            inverse_norms[frame, i] = 1 / np.sqrt(max(square, 1))
-    return tiles, inverse_norms
-
-
-@fast_kernel
-def _best_alignments(
-    products: NDArray[np.float32],
-    inverse_norms: NDArray[np.float32],
-    top: int,
-    left: int,
-    posed: NDArray[np.float32],
-) -> None:
-    """Raise a tile of `posed` to the best cosine, from the products of each two axes' rows."""
-    flat = products.reshape(len(products), FRAMES, 3, _TILE, 3, _TILE)
-    best = np.empty(_TILE, np.float32)
-    for frame in range(FRAMES):
-        for i in range(_TILE):
-            best[:] = -1e30
-            for order in range(len(_ORDERS)):
-                swap = _SWAPS[order]
-                for j in range(_TILE):
-                    # With the product of the three signs fixed, each sign scales one term.
-                    even = xyz = x = y = z = yz = zx = xy = np.float32(0)
-                    for axis in range(3):
-                        other = np.uint64(_ORDERS[order, axis])
-                        even += flat[0, frame, axis, i, other, j]
-                        xyz += flat[5, frame, axis, i, other, j]
-                        odd = flat[1, frame, axis, i, other, j]
-                        odd += swap * flat[2, frame, axis, i, other, j]
-                        mixed = flat[3, frame, axis, i, other, j]
-                        mixed += swap * flat[4, frame, axis, i, other, j]
-                        x, y, z, yz, zx, xy = y, z, odd, zx, xy, mixed
-                    plus = max(x + yz + abs(y + zx + z + xy), abs(y + zx - z - xy) - x - yz)
-                    minus = max(x - yz + abs(y - zx - z + xy), abs(y - zx + z - xy) - x + yz)
-                    best[j] = max(best[j], even + max(plus + xyz, minus - xyz))
-            row, others = posed[top + i, left:], inverse_norms[frame, left:]
-            for j in range(_TILE):
-                row[j] = max(row[j], best[j] * inverse_norms[frame, top + i] * others[j])
-
-
-@fast_kernel
-def _blend(posed: NDArray[np.float32], free: NDArray[np.float32]) -> NDArray[np.float32]:
-    similarity = np.empty_like(free)
-    inverse_norms = 1 / np.sqrt(np.maximum(np.diag(free), 1))
-    for i in range(len(free)):
-        for j in range(i, len(free)):
-            similarity[i, j] = similarity[j, i] = (
-                POSED_WEIGHT * posed[i, j]
-                + FREE_WEIGHT * free[i, j] * inverse_norms[i] * inverse_norms[j]
-                + OCTREE_WEIGHT * (1 - _OCTREE_SLOPE * (1 - posed[i, j]))
-            )
+            others = tiles[second]
+            for i in range(first * WIDTH, min((first + 1) * WIDTH, count)):
+                lane = np.uint64(i - first * WIDTH)
+                posed = filled(-1)
+                for frame in range(FRAMES):
+                    _multiply(own, lane, others, _PART_STARTS[frame], products)
+                    posed = larger(posed, _best_alignment(products))
+                even = odd = filled(0)
+                for row in range(_PART_STARTS[FRAMES], len(_BYTES), 2):
+                    even += filled(own[row, lane]) * load(others, row * WIDTH)
+                    odd += filled(own[row + 1, lane]) * load(others, (row + 1) * WIDTH)
+                blend = filled(_POSED_WEIGHT) * posed + filled(FREE_WEIGHT) * (even + odd)
+                store(result, 0, blend + filled(1 - _POSED_WEIGHT - FREE_WEIGHT))
+                for j in range(max(i, second * WIDTH), min((second + 1) * WIDTH, count)):
+                    similarity[i, j] = similarity[j, i] = result[j - second * WIDTH]
     return similarity
+
+
+@fast_kernel
+def _tiled(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
+    """(tiles, bytes, lanes): one shape a lane, with each of its parts of unit length."""
+    tiles = np.zeros((-(-len(signatures) // WIDTH), len(_BYTES), WIDTH), np.float32)
+    scales = np.empty(WIDTH, np.float32)
+    for index, tile in enumerate(tiles):
+        for lane, signature in enumerate(signatures[index * WIDTH : (index + 1) * WIDTH]):
+            for row in range(len(_BYTES)):
+                tile[row, lane] = signature[_BYTES[row]]
+        for part in range(FRAMES + 1):
+            rows = range(_PART_STARTS[part] * WIDTH, _PART_STARTS[part + 1] * WIDTH, WIDTH)
+            squares = filled(1e-6)
+            for row in rows:
+                squares += load(tile, row) * load(tile, row)
+            store(scales, 0, squares)
+            for lane in range(WIDTH):
+                scales[lane] = 1 / np.sqrt(scales[lane])
+            for row in rows:
+                store(tile, row, load(tile, row) * load(scales, 0))
+    return tiles
+
+
+@fast_kernel
+def _multiply(
+    own: NDArray[np.float32],
+    lane: int,
+    others: NDArray[np.float32],
+    start: int,
+    products: NDArray[np.float32],
+) -> None:
+    """For each kind of column, each axis of one shape times each axis of a tile of others."""
+    for kind in range(KINDS):
+        xx = xy = xz = yx = yy = yz = zx = zy = zz = filled(0)
+        for column in range(_STARTS[kind], _STARTS[kind + 1]):
+            row = start + 3 * column
+            x = load(others, row * WIDTH)
+            y = load(others, (row + 1) * WIDTH)
+            z = load(others, (row + 2) * WIDTH)
+            factor = filled(own[np.uint64(row), lane])
+            xx, xy, xz = xx + factor * x, xy + factor * y, xz + factor * z
+            factor = filled(own[np.uint64(row + 1), lane])
+            yx, yy, yz = yx + factor * x, yy + factor * y, yz + factor * z
+            factor = filled(own[np.uint64(row + 2), lane])
+            zx, zy, zz = zx + factor * x, zy + factor * y, zz + factor * z
+        for pair, product in enumerate((xx, xy, xz, yx, yy, yz, zx, zy, zz)):
+            store(products, (pair * KINDS + kind) * WIDTH, product)
+
+
+@fast_kernel
+def _best_alignment(products: NDArray[np.float32]) -> Lanes:
+    """The highest sum of (3, 3, kinds, lanes) products under `layout.KIND_SIGNS`."""
+    best = filled(-1)
+    for order in range(len(_ORDERS)):
+        swap = filled(_SWAPS[order])
+        xx, x, yz, xyz = _terms(products, _ORDERS[order, 0], swap)
+        yy, y, zx, yzx = _terms(products, 3 + _ORDERS[order, 1], swap)
+        zz, z, xy, zxy = _terms(products, 6 + _ORDERS[order, 2], swap)
+        # With the product of the three signs fixed, each sign scales one term.
+        plus = _best_signs(x + yz, y + zx, z + xy) + (xyz + yzx + zxy)
+        minus = _best_signs(x - yz, y - zx, xy - z) - (xyz + yzx + zxy)
+        best = larger(best, xx + yy + zz + larger(plus, minus))
+    return best
+
+
+@fast_kernel
+def _terms(products: NDArray[np.float32], pair: int, swap: Lanes) -> tuple[Lanes, ...]:
+    """What one pair of axes adds to the terms that behave like x², x, yz and xyz."""
+    start = pair * KINDS * WIDTH
+    return (
+        load(products, start),
+        load(products, start + WIDTH) + swap * load(products, start + 2 * WIDTH),
+        load(products, start + 3 * WIDTH) + swap * load(products, start + 4 * WIDTH),
+        load(products, start + 5 * WIDTH),
+    )
+
+
+@fast_kernel
+def _best_signs(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    """The highest ±a ± b ± c with an even number of minus signs."""
+    return larger(larger(a + (b + c), a - (b + c)), larger(b - c, c - b) - a)

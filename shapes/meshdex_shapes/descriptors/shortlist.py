@@ -13,8 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes import layout
+from meshdex_shapes.blocks import kernel_input
 from meshdex_shapes.descriptors import signature
 from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.matching import best_alignments
 from meshdex_shapes.subject import Subject
 
 FROZEN = Path(__file__).with_suffix(".npz")
@@ -29,11 +31,11 @@ class Embedding:
     """From a signature to its shortlist vector.
 
     Attributes:
-        landmarks: (3 × posed width, m) posed parts of generated shapes, one a column.
+        landmarks: (m, 3 × posed width) the first frames of generated shapes.
         mean, basis: (m + free width,) and (m + free width, dimensions), for `invariants`.
     """
 
-    landmarks: NDArray[np.float32]
+    landmarks: NDArray[np.int8]
     mean: NDArray[np.float32]
     basis: NDArray[np.float32]
 
@@ -45,14 +47,14 @@ def compute(subject: Subject) -> NDArray[np.int8]:
     return frozen_embedding().vector(signature.compute(subject))
 
 
-def invariants(stored: NDArray[np.int8], landmarks: NDArray[np.float32]) -> NDArray[np.float32]:
+def invariants(stored: NDArray[np.int8], landmarks: NDArray[np.int8]) -> NDArray[np.float32]:
     """What no alignment changes in a (length,) signature: its matches, then its free part."""
-    matches = [
-        (layout.aligned(rows) @ landmarks).max(axis=0) / np.linalg.norm(rows)
-        for rows in layout.posed_part(stored[None])[0].astype(np.float32)
-    ]
+    stored, landmarks = kernel_input(stored, np.int8), kernel_input(landmarks, np.int8)
+    cosines = [best_alignments(stored, landmarks, frame, 0)[0] for frame in range(layout.FRAMES)]
     free = layout.free_part(stored[None])[0].astype(np.float32)
-    return np.concatenate([sum(matches), free / np.linalg.norm(free)])
+    return np.concatenate(
+        [np.max(cosines, axis=1).mean(axis=0), free / np.linalg.norm(free)], dtype=np.float32
+    )
 
 
 def quantised(direction: NDArray[np.floating]) -> NDArray[np.int8]:
@@ -64,7 +66,7 @@ def quantised(direction: NDArray[np.floating]) -> NDArray[np.int8]:
 @cache
 def frozen_embedding() -> Embedding:
     with np.load(FROZEN) as arrays:
-        return Embedding(**{name: arrays[name].astype(np.float32) for name in arrays})
+        return Embedding(**arrays)
 
 
 DESCRIPTOR = Descriptor("shortlist", 1, np.dtype(np.int8), DIMENSIONS, compute)
