@@ -30,8 +30,11 @@ from meshdex_shapes.layout import (
 SAME_SHAPE = 0.97
 NEAR_VARIANT = 0.9
 
-FREE_WEIGHT, OCTREE_WEIGHT = 0.22, 0.1
+FREE_WEIGHT, OCTREE_WEIGHT = 0.23, 0.1
 POSED_WEIGHT = 1 - FREE_WEIGHT - OCTREE_WEIGHT
+
+# Two samplings of one surface agree about this well in the free part, so more counts no higher.
+_FREE_CEILING = 0.97
 
 # A hit is mirrored where the best rotation leaves this many times the best reflection's error,
 # and this much more, which a symmetric part's meshing never causes.
@@ -77,7 +80,8 @@ class Terms:
 
     def blended(self) -> Matches:
         posed = np.maximum(self.turned, self.reflected)
-        similarity = POSED_WEIGHT * posed + FREE_WEIGHT * self.free + OCTREE_WEIGHT * self.octree
+        free = np.minimum(self.free / _FREE_CEILING, 1)
+        similarity = POSED_WEIGHT * posed + FREE_WEIGHT * free + OCTREE_WEIGHT * self.octree
         mirrored = 1 - self.turned > _MIRROR_RATIO * (1 - self.reflected) + _MIRROR_MARGIN
         return Matches(np.maximum(similarity, 0).astype(np.float32), mirrored)
 

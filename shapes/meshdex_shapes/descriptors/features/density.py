@@ -1,25 +1,43 @@
 """Where the surface lies and which way it faces, hidden surface included."""
 
+import itertools
+
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.features.framed import Framed
-from meshdex_shapes.descriptors.features.histogram import soft_histogram
+from meshdex_shapes.descriptors.features.histogram import counts, deposit, empty_grid
+from meshdex_shapes.jit import fast_kernel
+from meshdex_shapes.lanes import WIDTH, filled, load
 
 _CELLS = 4
 
-# The three axes and the six diagonals between two of them.
-_DIAGONALS = [(0, 1, 1), (0, 1, -1), (1, 0, 1), (1, 0, -1), (1, 1, 0), (1, -1, 0)]
-_DIRECTIONS = np.vstack([np.eye(3), np.array(_DIAGONALS) / 2**0.5]).astype(np.float32)
+# The lines from a cube's centre through its faces, edges and corners, one a lane.
+_LINES = np.array([line for line in itertools.product((-1, 0, 1), repeat=3) if line > (0, 0, 0)])
+_DIRECTIONS = np.zeros((3, WIDTH), np.float32)
+_DIRECTIONS[:, : len(_LINES)] = _LINES.T / np.linalg.norm(_LINES, axis=1)
 
 
 def density(framed: Framed) -> NDArray[np.float32]:
-    """(cells³ × 9,) area by place, weighted by (normal · direction)⁸, which ignores winding."""
+    """(cells³ × 13,) area by place, weighted by (normal · direction)⁸, which ignores winding."""
     points = framed.samples.points
     # Stretched half way to equal spread, and squashed so that nothing falls off the grid.
     spread = np.maximum(np.abs(points).mean(axis=1, keepdims=True), 0.03)
-    places = np.tanh(points / (1.27 * np.sqrt(spread))) / 2 + 0.5
-    facing = _DIRECTIONS @ framed.samples.normals
-    for _ in range(3):
-        facing *= facing
-    return soft_histogram(places, facing, _CELLS)
+    squashed = np.tanh(points / (1.27 * np.sqrt(spread)))
+    return counts(_gather(squashed, framed.samples.normals), len(_LINES))
+
+
+@fast_kernel
+def _gather(squashed: NDArray[np.float32], normals: NDArray[np.float32]) -> NDArray[np.float32]:
+    grid = empty_grid(_CELLS)
+    xs, ys, zs = load(_DIRECTIONS, 0), load(_DIRECTIONS, WIDTH), load(_DIRECTIONS, 2 * WIDTH)
+    half = np.float32(0.5)
+    for i in range(squashed.shape[1]):
+        facing = filled(normals[0, i]) * xs + filled(normals[1, i]) * ys
+        facing += filled(normals[2, i]) * zs
+        # The offset keeps the eighth power out of the subnormal numbers, which are slow.
+        facing = facing * facing + filled(1e-4)
+        facing = (facing * facing) * (facing * facing)
+        x, y, z = squashed[0, i], squashed[1, i], squashed[2, i]
+        deposit(grid, x * half + half, y * half + half, z * half + half, facing)
+    return grid

@@ -1,47 +1,43 @@
-"""Histograms in which a value is shared between its two nearest bins, so that none jumps."""
+"""Grids in which a point is shared between its eight nearest cells, so that no count jumps."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.jit import fast_kernel
-
-_AT_ONCE = 1024
-
-
-def soft_histogram(
-    places: NDArray[np.float32], weights: NDArray[np.float32], bins: int
-) -> NDArray[np.float32]:
-    """(bins³ × channels,) sums of (channels, n) weights at (3, n) places from 0 to 1.
-
-    The shares are a product over the three axes, so the sum is a matrix product.
-    """
-    histogram = np.zeros((bins * bins, bins * len(weights)), np.float32)
-    for start in range(0, places.shape[1], _AT_ONCE):
-        left, right = _factors(places, weights, bins, start)
-        histogram += left @ right.T
-    return histogram.ravel()
+from meshdex_shapes.lanes import WIDTH, Lanes, filled, load, store
 
 
 @fast_kernel
-def _factors(
-    places: NDArray[np.float32], weights: NDArray[np.float32], bins: int, start: int
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    count, channels = min(_AT_ONCE, places.shape[1] - start), len(weights)
-    shares = np.empty((3, bins, count), np.float32)
-    for axis in range(3):
-        for index in range(bins):
-            for i in range(count):
-                place = places[axis, np.uint64(start + i)] * np.float32(bins)
-                share = np.float32(1) - abs(place - np.float32(index + 0.5))
-                shares[axis, index, i] = max(share, np.float32(0))
-    left = np.empty((bins * bins, count), np.float32)
-    right = np.empty((bins * channels, count), np.float32)
-    for index in range(bins):
-        for other in range(bins):
-            for i in range(count):
-                left[index * bins + other, i] = shares[0, index, i] * shares[1, other, i]
-        for channel in range(channels):
-            for i in range(count):
-                weight = weights[channel, np.uint64(start + i)]
-                right[index * channels + channel, i] = shares[2, index, i] * weight
-    return left, right
+def empty_grid(cells: int) -> NDArray[np.float32]:
+    """(cells + 2)³ × lanes. The border takes the shares that fall outside, and is cut off later."""
+    return np.zeros((cells + 2, cells + 2, cells + 2, WIDTH), np.float32)
+
+
+@fast_kernel
+def deposit(grid: NDArray[np.float32], x: float, y: float, z: float, amounts: Lanes) -> None:
+    """Add to a grid at a place whose coordinates run from 0 to 1."""
+    side = len(grid)
+    i, x = _cell(x, side)
+    j, y = _cell(y, side)
+    k, z = _cell(z, side)
+    one = np.float32(1)
+    upper = amounts * filled(z)
+    lower = amounts - upper
+    for row, x_share in ((i, one - x), (i + 1, x)):
+        for column, y_share in ((j, one - y), (j + 1, y)):
+            start, share = ((row * side + column) * side + k) * WIDTH, filled(x_share * y_share)
+            store(grid, start, load(grid, start) + share * lower)
+            store(grid, start + WIDTH, load(grid, start + WIDTH) + share * upper)
+
+
+def counts(grid: NDArray[np.float32], lanes: int) -> NDArray[np.float32]:
+    """(cells³ × lanes,) of a grid's first lanes."""
+    return np.maximum(grid[1:-1, 1:-1, 1:-1, :lanes], 0).ravel()
+
+
+@fast_kernel
+def _cell(place: float, side: int) -> tuple[int, np.float32]:
+    """The cell below a place, and the share that goes to the cell above."""
+    position = np.float32(place) * np.float32(side - 2) + np.float32(0.5)
+    cell = min(max(int(position), 0), side - 2)
+    return cell, position - np.float32(cell)

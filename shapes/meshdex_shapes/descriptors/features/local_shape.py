@@ -3,42 +3,40 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.descriptors.features.histogram import soft_histogram
+from meshdex_shapes.descriptors.features.histogram import counts, deposit, empty_grid
 from meshdex_shapes.jit import fast_kernel
+from meshdex_shapes.lanes import filled
 from meshdex_shapes.sampling import Samples
 
-_STEP, _BINS = 4, 5
+_STEP, _CELLS = 4, 5
 _RADII = (0.25, 0.5, 1.0)
 
 
 def local_shape(samples: Samples) -> NDArray[np.float32]:
-    """(radii × bins³,) neighbourhoods by their two axis ratios and their distance from the centre."""
-    places = _measure(samples.points)
-    weights = np.ones((1, places.shape[2]), np.float32)
-    return np.concatenate([soft_histogram(place, weights, _BINS) for place in places])
+    """(radii × cells³,) neighbourhoods by two axis ratios and distance from the centroid."""
+    return np.concatenate([counts(_gather(samples.points, radius), 1) for radius in _RADII])
 
 
 @fast_kernel
-def _measure(points: NDArray[np.float32]) -> NDArray[np.float32]:
-    places = np.empty((len(_RADII), 3, points.shape[1] // _STEP), np.float32)
-    for centre in range(places.shape[2]):
-        px, py, pz = points[:, centre * _STEP + _STEP // 2]
-        places[:, 2, centre] = np.tanh(np.sqrt(px * px + py * py + pz * pz) / 1.5)
-        for scale, radius in enumerate(_RADII):
-            falloff = np.float32(1 / radius**2)
-            mass = mx = my = mz = xx = yy = zz = xy = yz = zx = np.float32(0)
-            for i in range(points.shape[1]):
-                x, y, z = points[0, i] - px, points[1, i] - py, points[2, i] - pz
-                weight = max(np.float32(1) - (x * x + y * y + z * z) * falloff, np.float32(0))
-                wx, wy, wz = weight * x, weight * y, weight * z
-                mass, mx, my, mz = mass + weight, mx + wx, my + wy, mz + wz
-                xx, yy, zz = xx + wx * x, yy + wy * y, zz + wz * z
-                xy, yz, zx = xy + wx * y, yz + wy * z, zx + wz * x
-            places[scale, 0, centre], places[scale, 1, centre] = _axis_ratios(
-                (xx - mx * mx / mass, yy - my * my / mass, zz - mz * mz / mass),
-                (xy - mx * my / mass, yz - my * mz / mass, zx - mz * mx / mass),
-            )
-    return places
+def _gather(points: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
+    grid, falloff = empty_grid(_CELLS), np.float32(1 / radius**2)
+    for centre in range(_STEP // 2, points.shape[1], _STEP):
+        px, py, pz = points[0, centre], points[1, centre], points[2, centre]
+        mass = mx = my = mz = xx = yy = zz = xy = yz = zx = np.float32(0)
+        for i in range(points.shape[1]):
+            x, y, z = points[0, i] - px, points[1, i] - py, points[2, i] - pz
+            weight = max(np.float32(1) - (x * x + y * y + z * z) * falloff, np.float32(0))
+            wx, wy, wz = weight * x, weight * y, weight * z
+            mass, mx, my, mz = mass + weight, mx + wx, my + wy, mz + wz
+            xx, yy, zz = xx + wx * x, yy + wy * y, zz + wz * z
+            xy, yz, zx = xy + wx * y, yz + wy * z, zx + wz * x
+        middle, shortest = _axis_ratios(
+            (xx - mx * mx / mass, yy - my * my / mass, zz - mz * mz / mass),
+            (xy - mx * my / mass, yz - my * mz / mass, zx - mz * mx / mass),
+        )
+        distance = np.tanh(np.sqrt(px * px + py * py + pz * pz) / 1.5)
+        deposit(grid, middle, shortest, distance, filled(1))
+    return grid
 
 
 @fast_kernel

@@ -6,12 +6,17 @@ from numpy.typing import NDArray
 from meshdex_shapes.jit import fast_kernel
 from meshdex_shapes.sampling import Samples
 
-_STEP = 8
+_STEP = 4
 _DISTANCES, _SLOPES = 10, 4
 _FARTHEST = 2.0
 
 # Five bins put no border at the sine of 30°, 45° or 60°, where a machined part's pairs pile up.
 _TWISTS = 5
+
+_UNORDERED = np.triu_indices(_SLOPES)
+
+# Far bins catch more pairs, and would otherwise drown the near ones.
+_PAIRS_EXPECTED = np.arange(1, _DISTANCES + 1, dtype=np.float32)[:, None, None] ** 2
 
 
 def point_pairs(samples: Samples) -> NDArray[np.float32]:
@@ -20,10 +25,6 @@ def point_pairs(samples: Samples) -> NDArray[np.float32]:
     counts = counts.reshape(_DISTANCES, _TWISTS, _SLOPES, _SLOPES)
     rows, columns = _UNORDERED
     return (counts[:, :, rows, columns] / _PAIRS_EXPECTED).ravel()
-
-
-_UNORDERED = np.triu_indices(_SLOPES)
-_PAIRS_EXPECTED = np.arange(1, _DISTANCES + 1, dtype=np.float32)[:, None, None] ** 2
 
 
 @fast_kernel
