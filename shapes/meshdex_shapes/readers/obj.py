@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import kernel
 from meshdex_shapes.readers.polygons import triangulated
+from meshdex_shapes.readers.scan_kernel import scan_kernel
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import (
     HASH,
@@ -64,7 +64,7 @@ def read(content: bytes) -> Scene:
     return single(vertices, triangulated(vertices, corners[: counts[2]], sizes[: counts[1]]))
 
 
-@kernel
+@scan_kernel
 def _scan(
     text: Text, xyz: NDArray[np.float64], sizes: NDArray[np.int32], corners: NDArray[np.int32]
 ) -> tuple[int, int, tuple[int, int, int]]:
@@ -116,7 +116,7 @@ def _scan(
     return outcome, at, (vertex_count, face_count, corner_count)
 
 
-@kernel
+@scan_kernel
 def _spells_urf(text: Text, at: int) -> bool:
     """Whether the rest of the keyword `surf` follows."""
     word = peek(text, at) << 16 | peek(text, at + 1) << 8 | peek(text, at + 2)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import kernel
 from meshdex_shapes.readers.polygons import triangulated
+from meshdex_shapes.readers.scan_kernel import scan_kernel
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import (
     HASH,
@@ -77,7 +77,7 @@ def _header(content: bytes) -> tuple[int, int, int]:
     return counts.end(), vertex_count, face_count
 
 
-@kernel
+@scan_kernel
 def _scan(
     text: Text,
     at: int,

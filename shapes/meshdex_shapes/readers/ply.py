@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import kernel
 from meshdex_shapes.readers.polygons import from_strips, triangulated
+from meshdex_shapes.readers.scan_kernel import scan_kernel
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import as_array, as_utf8, fault_at, leading_numbers
 from meshdex_shapes.validation import checked_indices
@@ -183,7 +183,7 @@ def _strips(corners: NDArray, sizes: NDArray) -> NDArray:
     return from_strips(marked[~ends], np.diff(np.flatnonzero(ends), prepend=-1) - 1)
 
 
-@kernel
+@scan_kernel
 def _unsigned(data: NDArray[np.uint8], at: int, width: int, big: bool) -> int:
     value = 0
     for byte in range(width):
@@ -191,7 +191,7 @@ def _unsigned(data: NDArray[np.uint8], at: int, width: int, big: bool) -> int:
     return value
 
 
-@kernel
+@scan_kernel
 def _walk(
     data: NDArray[np.uint8],
     at: int,

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import kernel
+from meshdex_shapes.readers.scan_kernel import scan_kernel
 from meshdex_shapes.validation import checked_indices
 
 Vertices = NDArray[np.float64]
@@ -40,7 +40,8 @@ def triangulated(vertices: Vertices, corners: NDArray, sizes: NDArray) -> Indice
 def ear_clipped(vertices: Vertices, rings: list[Indices]) -> Indices:
     """(m, 3) triangles that cover the first ring of checked indices, less the other rings."""
     corners = np.concatenate(rings)
-    outline = _in_own_plane(vertices, corners, len(rings[0]))
+    outline = np.empty((len(corners), 2))
+    _project(vertices, corners, len(rings[0]), outline)
     ends = np.cumsum([len(ring) for ring in rings], dtype=np.uint32)
     return corners[mapbox_earcut.triangulate_float64(outline, ends)].reshape(-1, 3)
 
@@ -82,7 +83,7 @@ def _checked_sizes(sizes: NDArray, corner_count: int) -> Indices:
     raise MeshError("is damaged: its polygons' sizes do not add up to their list of corners")
 
 
-@kernel
+@scan_kernel
 def _cross(vertices: Vertices, a: int, b: int, c: int) -> tuple[float, float, float]:
     ux, vx = vertices[b, 0] - vertices[a, 0], vertices[c, 0] - vertices[a, 0]
     uy, vy = vertices[b, 1] - vertices[a, 1], vertices[c, 1] - vertices[a, 1]
@@ -90,7 +91,7 @@ def _cross(vertices: Vertices, a: int, b: int, c: int) -> tuple[float, float, fl
     return uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
 
 
-@kernel
+@scan_kernel
 def _normal(vertices: Vertices, corners: Indices, start: int, end: int) -> tuple[float, ...]:
     """Twice the vector area of one ring."""
     nx = ny = nz = 0.0
@@ -100,7 +101,7 @@ def _normal(vertices: Vertices, corners: Indices, start: int, end: int) -> tuple
     return nx, ny, nz
 
 
-@kernel
+@scan_kernel
 def _fan_out(
     vertices: Vertices, corners: Indices, sizes: Indices, faces: Indices, concave: NDArray
 ) -> None:
@@ -122,19 +123,17 @@ def _fan_out(
             concave[polygon] = folds
 
 
-@kernel
-def _in_own_plane(vertices: Vertices, corners: Indices, outer_size: int) -> NDArray[np.float64]:
-    """(n, 2) coordinates in which the outer ring runs anticlockwise, as earcut's triangles do."""
+@scan_kernel
+def _project(vertices: Vertices, corners: Indices, outer_size: int, outline: Vertices) -> None:
+    """Fill (n, 2) `outline` so that the outer ring runs anticlockwise, like earcut's triangles."""
     normal = _normal(vertices, corners, np.int64(0), outer_size)  # type: ignore[arg-type]
     axis = 0
     for other in range(1, 3):
         if abs(normal[other]) > abs(normal[axis]):
             axis = other
     turn = 1 if normal[axis] > 0 else 2
-    outline = np.empty((len(corners), 2))
     for at in range(len(corners)):
         for column in range(2):
             source = (axis + turn * (column + 1)) % 3
             offset = vertices[corners[at], source] - vertices[corners[0], source]
             outline[at, column] = offset if np.isfinite(offset) else 0.0
-    return outline

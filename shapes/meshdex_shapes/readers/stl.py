@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import kernel
 from meshdex_shapes.readers.polygons import triangulated
+from meshdex_shapes.readers.scan_kernel import scan_kernel
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import (
     LOWER_CASE,
@@ -102,7 +102,7 @@ def _read_ascii(content: bytes) -> Scene:
     return single(vertices, triangulated(vertices, corners, sizes[:facet_count]))
 
 
-@kernel
+@scan_kernel
 def _widen(records: NDArray, xyz: NDArray[np.float64]) -> None:
     for triangle in range(len(records)):
         corners = records[triangle].corners
@@ -110,7 +110,7 @@ def _widen(records: NDArray, xyz: NDArray[np.float64]) -> None:
             xyz[9 * triangle + slot] = corners[slot]
 
 
-@kernel
+@scan_kernel
 def _scan(text: Text, xyz: NDArray[np.float64], sizes: NDArray[np.int32]) -> tuple[int, ...]:
     """Read word by word, since a few writers put a whole facet on one line.
 
@@ -145,7 +145,7 @@ def _scan(text: Text, xyz: NDArray[np.float64], sizes: NDArray[np.int32]) -> tup
                     sizes[facet_count] = corner_count - loop_start
                 facet_count += 1
                 loop_start = corner_count
-            in_loop = word == _LOOP and previous != _END
+            in_loop = word in (_FACET, _LOOP) and previous != _END
             if word == _ENDSOLID or (word == _SOLID and previous == _END):
                 closed = 1
         previous = word

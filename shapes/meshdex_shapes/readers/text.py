@@ -4,18 +4,21 @@ Positions are unsigned where they index the text, so that Numba does not test fo
 """
 
 import json
+import re
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import kernel
+from meshdex_shapes.readers.scan_kernel import scan_kernel
 
 Text = NDArray[np.uint8]
 
 LINE_FEED, CARRIAGE_RETURN, SPACE, HASH, PLUS, COMMA, MINUS, DOT, ZERO = b"\n\r #+,-.0"
 _E, _D, _N, _A, _I, _F = b"ednaif"
 LOWER_CASE = 32  # the bit that turns a capital into a small letter
+
+_LAST_LINE = re.compile(rb"[^\r\n]*+\Z|[\0-\x20]*+\Z")
 
 _LARGEST_POWER = 308
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(_LARGEST_POWER + 1)])
@@ -48,12 +51,15 @@ def numbers(content: bytes) -> NDArray[np.float64]:
 
 def leading_numbers(content: bytes, start: int) -> tuple[NDArray[np.float64], int]:
     """The numbers from `start` up to the first other word, and that word's position."""
-    return _leading_numbers(as_array(content), start)
+    text = as_array(content)
+    values = np.empty(_count_words(text, start))
+    count, end = _fill(text, start, values)
+    return values[:count], end
 
 
 def fault_at(content: bytes, at: int, expected: str) -> MeshError:
     """The refusal for a text that does not go on as expected at a position."""
-    if skip_comments(as_array(content), line_end(as_array(content), at)) >= len(content):
+    if _LAST_LINE.match(content, at):
         return MeshError(f"is cut short (truncated): it ends where {expected} should be")
     breaks = max(content.count(b"\n", 0, at), content.count(b"\r", 0, at))
     start = max(content.rfind(b"\n", 0, at), content.rfind(b"\r", 0, at), at - 60, -1) + 1
@@ -61,32 +67,32 @@ def fault_at(content: bytes, at: int, expected: str) -> MeshError:
     return MeshError(f"line {breaks + 1}: expected {expected}, found {line!r}")
 
 
-@kernel
+@scan_kernel
 def peek(text: Text, at: int) -> int:
     """The byte at a position. The text seems to go on with line feeds."""
     return np.int64(text[np.uint64(at)]) if at < len(text) else LINE_FEED  # type: ignore[return-value]
 
 
-@kernel
+@scan_kernel
 def ends_line(byte: int) -> bool:
     return (byte == LINE_FEED) | (byte == CARRIAGE_RETURN)
 
 
-@kernel
+@scan_kernel
 def line_end(text: Text, at: int) -> int:
     while not ends_line(peek(text, at)):
         at += 1
     return at
 
 
-@kernel
+@scan_kernel
 def word_end(text: Text, at: int) -> int:
     while peek(text, at) > SPACE:
         at += 1
     return at
 
 
-@kernel
+@scan_kernel
 def skip_blanks(text: Text, at: int) -> int:
     """Past spaces and control characters, within the line."""
     byte = peek(text, at)
@@ -96,7 +102,7 @@ def skip_blanks(text: Text, at: int) -> int:
     return at
 
 
-@kernel
+@scan_kernel
 def skip_space(text: Text, at: int) -> int:
     """To the next word, on whichever line."""
     while at < len(text) and peek(text, at) <= SPACE:
@@ -104,7 +110,7 @@ def skip_space(text: Text, at: int) -> int:
     return at
 
 
-@kernel
+@scan_kernel
 def skip_comments(text: Text, at: int) -> int:
     """To the next word that is not in a # comment."""
     at = skip_space(text, at)
@@ -113,7 +119,7 @@ def skip_comments(text: Text, at: int) -> int:
     return at
 
 
-@kernel
+@scan_kernel
 def integer(text: Text, at: int) -> tuple[int, int]:
     """An optionally signed run of digits and its end, which is `at` where there is none."""
     sign = peek(text, at)
@@ -129,7 +135,7 @@ def integer(text: Text, at: int) -> tuple[int, int]:
     return -value if sign == MINUS else value, end
 
 
-@kernel
+@scan_kernel
 def number(text: Text, at: int) -> tuple[float, int]:
     """A word's value and its end, which is `at` where the word is no number.
 
@@ -182,19 +188,24 @@ def number(text: Text, at: int) -> tuple[float, int]:
     return -value if sign == MINUS else value, end
 
 
-@kernel
-def _leading_numbers(text: Text, start: int) -> tuple[NDArray[np.float64], int]:
+@scan_kernel
+def _count_words(text: Text, start: int) -> int:
+    """At least the number of words from `start` on. The loop vectorises."""
     words = 1
     for at in range(start + 1, len(text)):
-        words += (text[np.uint64(at)] > SPACE) & (text[np.uint64(at - 1)] <= SPACE)
-    values = np.empty(words)
+        words += (text[np.uint64(at)] > SPACE) & (text[np.uint64(at - 1)] <= SPACE)  # type: ignore[assignment]
+    return words
+
+
+@scan_kernel
+def _fill(text: Text, start: int, values: NDArray[np.float64]) -> tuple[int, int]:
     count = 0
     at = skip_space(text, start)
-    while at < len(text) and count < words:
+    while at < len(text) and count < len(values):
         value, end = number(text, at)
         if end == at:
             break
         values[count] = value
         count += 1
         at = skip_space(text, end)
-    return values[:count], at
+    return count, at

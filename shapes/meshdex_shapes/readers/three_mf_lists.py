@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import kernel
+from meshdex_shapes.readers.scan_kernel import scan_kernel
 from meshdex_shapes.readers.text import SPACE, Text, as_array, as_utf8, number, peek, skip_space
 from meshdex_shapes.readers.xml_tree import parse_xml
 
@@ -69,7 +69,7 @@ def _table(content: bytes, start: int, end: int, name: str) -> NDArray[np.float6
     return rows[:count]
 
 
-@kernel
+@scan_kernel
 def _scan(text: Text, is_triangles: bool, rows: NDArray[np.float64]) -> tuple[int, int]:
     """Read each element's x, y and z, or v1, v2 and v3. Returns the rows and the bytes read."""
     count = 0

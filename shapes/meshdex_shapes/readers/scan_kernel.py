@@ -1,0 +1,17 @@
+"""How the readers' inner loops are compiled."""
+
+from typing import cast
+
+import numba
+
+from meshdex_shapes.jit import Function
+
+
+def scan_kernel(function: Function) -> Function:
+    """Like `kernel`, for code that allocates nothing.
+
+    Numba counts a reference each time that an array is passed on, with an atomic operation. For
+    a parser, which passes its text on for each number, that is half of the time.
+    """
+    compiler = numba.njit(nogil=True, cache=True, error_model="numpy", forceinline=True, _nrt=False)
+    return cast(Function, compiler(function))
