@@ -11,9 +11,16 @@ from meshdex_shapes.subject import Subject
 
 # Principal axes whose variances are nearer than this ratio turn when a part is remeshed.
 _TIED = 0.9
-_RINGS, _HARMONICS, _ANGLES = 4, 16, 1440
-_WAVES = np.exp(-1j * np.outer(np.arange(1, _HARMONICS + 1), np.arange(_ANGLES) * np.pi / _ANGLES))
-_DOUBLED_WAVES = _WAVES**2
+
+# The share of the whole by which an eigenvalue must stand apart to mark a part's own axis.
+_APART = 0.01
+
+_RINGS, _HARMONICS = 4, 16
+_ORDERS = np.arange(1, _HARMONICS + 1)
+_ANGLES = np.linspace(0, np.pi, 1440, endpoint=False)
+_MIRROR_WAVES = np.exp(-2j * np.outer(_ORDERS, _ANGLES))
+_SQUARE_WAVES = np.exp(-1j * np.outer(_ORDERS[3::4], _ANGLES))
+_OUTWARDS = (np.arange(1, _RINGS + 1) / _RINGS) ** 2
 
 
 def frames(subject: Subject) -> NDArray[np.float32]:
@@ -26,28 +33,39 @@ def frames(subject: Subject) -> NDArray[np.float32]:
 def _principal(subject: Subject) -> NDArray[np.floating]:
     """The principal axes. Two that tie, as a gear's do, are turned onto the best mirror plane."""
     wide, middle, narrow = subject.pose.variances
-    if middle < _TIED * wide and narrow < _TIED * middle:
+    if middle < _TIED * wide and narrow <= _TIED * middle:
         return np.eye(3)
-    if narrow < _TIED**2 * wide:
-        axes = np.eye(3)[[2, 0, 1] if narrow * wide < middle**2 else [0, 1, 2]]
-    else:
-        # All three tie, but the normals of a nut or a squat cylinder still single out its axis.
-        normals = subject.samples.normals
-        (low, between, high), columns = np.linalg.eigh(normals @ normals.T)
-        axes = columns.T[[0, 1, 2] if between - low > high - between else [2, 0, 1]]
+    axes = _about_own_axis(subject)
     harmonics = _harmonics(axes.astype(np.float32) @ subject.samples.points)
     # A mirror line at angle t makes every c_k exp(-ikt) real.
-    mirroring = ((harmonics**2).sum(axis=0) @ _DOUBLED_WAVES).real
-    # A square has two kinds of mirror line. Prefer the kind that reaches further out.
-    reach = harmonics[-2, 3::4]
-    angle = np.argmax(mirroring + 0.2 * ((reach * np.abs(reach)) @ _WAVES[3::4]).real)
-    cos, sin = np.cos(angle * np.pi / _ANGLES), np.sin(angle * np.pi / _ANGLES)
+    mirroring = ((harmonics**2).sum(axis=0) @ _MIRROR_WAVES).real
+    # A square has two kinds of mirror line. Prefer those through its sides to its diagonals.
+    reach = _OUTWARDS @ harmonics[::2, 3::4]
+    angle = _ANGLES[np.argmax(mirroring - ((reach * np.abs(reach)) @ _SQUARE_WAVES).real)]
+    cos, sin = np.cos(angle), np.sin(angle)
     return np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]]) @ axes
 
 
+def _about_own_axis(subject: Subject) -> NDArray[np.floating]:
+    """Axes of which the first is the one that the shape singles out most clearly."""
+    variances, normals = subject.pose.variances, subject.samples.normals
+    spreads = [(variances[::-1], np.eye(3)[:, ::-1])]
+    if variances[2] > _TIED**2 * variances[0]:
+        # All three tie, but the normals of a nut or a squat cylinder still single out its axis.
+        spreads.append(np.linalg.eigh(normals @ normals.T))
+    gaps = np.array([np.diff(values) / values.sum() for values, _ in spreads])
+    if gaps.max() > _APART:
+        spread, upper = np.unravel_index(gaps.argmax(), gaps.shape)
+        return spreads[spread][1].T[[2, 0, 1] if upper else [0, 1, 2]]
+    # A cube or a die singles out none, so stand it on its largest face.
+    trials = normals[:, ::128]
+    support = ((trials.T @ normals) ** 2 > 0.999).sum(axis=1)
+    return np.linalg.svd(trials[None, :, support.argmax()]).Vh
+
+
 @fast_kernel
-def _harmonics(points):
-    """(2 × rings, harmonics) angular Fourier coefficients about axis 0: plain, then by height."""
+def _harmonics(points: NDArray[np.float32]) -> NDArray[np.complex128]:
+    """(2 × rings, harmonics) Fourier coefficients about axis 0. Odd rows weigh by height."""
     count = points.shape[1]
     radius = np.sqrt(points[1] ** 2 + points[2] ** 2) + np.float32(1e-9)
     cos, sin = points[1] / radius, points[2] / radius
@@ -75,7 +93,7 @@ def _harmonics(points):
 
 
 @fast_kernel
-def _snapped(normals):
+def _snapped(normals: NDArray[np.float32]) -> NDArray[np.float32]:
     """The axes e that maximise Σ (n·e)⁸ over (3, n) normals: those of a part's flat faces."""
     few = np.ascontiguousarray(normals[:, ::8])
     count = few.shape[1]
@@ -102,7 +120,7 @@ def _snapped(normals):
 
 
 @fast_kernel
-def _climb(normals, axes, steps):
+def _climb(normals: NDArray[np.float32], axes: NDArray[np.float32], steps: int) -> float:
     """Turn `axes` uphill in place, and return Σ (n·e)⁸ as it was before the last step."""
     height = 0.0
     for _ in range(steps):
