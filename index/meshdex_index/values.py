@@ -16,13 +16,13 @@ class Shape:
     source: str
     stamp: str
     sha256: str
-    units: str | None
     size: float
     area: float
     extents: tuple[float, ...]
     triangles: int
     file: str
     body: int
+    units: str | None = None
 
 
 @dataclass(frozen=True)

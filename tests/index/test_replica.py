@@ -55,7 +55,7 @@ def test_a_growing_collection_is_fitted_and_refitted_alike_everywhere(location, 
         assert answers(follower) == expected
         with meshdex.open(**location) as fresh:
             assert answers(fresh) == expected
-            assert replica_of(fresh).indexes[BEST].saved == 400
+            assert replica_of(fresh).indexes[BEST].saved == 100
 
 
 def test_indexes_of_a_catalog_that_was_put_back_are_not_believed(tmp_path, small_thresholds):

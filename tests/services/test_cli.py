@@ -148,3 +148,18 @@ def test_typed_values_keep_their_spelling():
     assert parsed_fraction("10%") == parsed_fraction("0.1") == 0.1
     with pytest.raises(meshdex.InputError, match="percentage"):
         parsed_fraction("10")
+
+
+def test_duplicates_keep_names_as_text_in_csv_and_html(home):
+    with meshdex.open() as shapes:
+        for shape_id in ("=1+1", "<script>x</script>"):
+            shapes.add(SHAPES[0].mesh, id=shape_id)
+    (group,) = answer("duplicates --csv out.csv --html out.html")["groups"]
+    assert group == {"ids": ["<script>x</script>", "=1+1"], "verdicts": ["", "identical file"]}
+    assert '1,"\'=1+1"' in (home / "out.csv").read_text()
+    page = (home / "out.html").read_text()
+    assert ("<script>" in page, "&lt;script&gt;" in page, page.count("data:image/png")) == (
+        False,
+        True,
+        2,
+    )

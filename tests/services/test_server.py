@@ -78,9 +78,12 @@ def test_the_server_reads_paths_only_under_its_roots(guarded, library, tmp_path)
         for outside in (library / "gear", library / "mug" / ".." / "gear", "memory://models"):
             with pytest.raises(meshdex.AccessError):
                 shapes.add_on_server(str(outside))
-    with serve(tmp_path) as server, meshdex.connect(server.address) as shapes:
-        with pytest.raises(meshdex.AccessError, match="--root"):
-            shapes.add_on_server(str(library / "mug"))
+    with (
+        serve(tmp_path) as server,
+        meshdex.connect(server.address) as shapes,
+        pytest.raises(meshdex.AccessError, match="--root"),
+    ):
+        shapes.add_on_server(str(library / "mug"))
 
 
 def test_metrics_cover_calls_ingestion_the_index_and_evaluation(guarded, library):

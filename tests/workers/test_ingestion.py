@@ -160,7 +160,7 @@ def test_reindex_redoes_older_descriptors_and_never_mixes_them(stepped, library,
 
     stepped.shapes.reindex(wait=False)
     stepped.finish(stepped.claim())
-    assert len(stepped.shapes.search(library.parent / ids[0])) == 1
+    assert len(stepped.shapes.search(library / ids[0])) == 1
     stepped.drain()
     assert (stepped.shapes.status().stale, stepped.shapes.search(id=ids[0])) == (0, before)
 

@@ -1,9 +1,11 @@
 """Pictures and comparisons of models. They run in the sandbox, and import their kernels there."""
 
 import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from meshdex_shapes.comparison.result import IDENTICAL_FILE, SAME_SHAPE, Comparison
+from meshdex_shapes.errors import MeshError
 from meshdex_workers.models import Model, ModelFile, StoredModel
 
 
@@ -28,6 +30,25 @@ def draw_comparison(first: Model, second: Model) -> bytes:
 
     meshes = first.load(), second.load()
     return deviation_picture(*meshes, compare(*meshes))
+
+
+def verify_copies(
+    leader: Model, others: Sequence[Model], wanted: Collection[str], patience: int
+) -> list[str | None]:
+    """Each one's verdict if it is wanted. The list ends after `patience` in a row that are not."""
+    from meshdex_shapes.comparison.compare import compare_prepared, prepare
+
+    first = prepare(leader.load())
+    verdicts: list[str | None] = []
+    for other in others:
+        try:
+            comparison = compare_prepared(first, prepare(other.load()), wanted)
+        except MeshError:  # removed meanwhile
+            comparison = None
+        verdicts.append(comparison.verdict if comparison else None)
+        if len(verdicts) >= patience and not any(verdicts[-patience:]):
+            break
+    return verdicts
 
 
 def _content(model: Model) -> object:

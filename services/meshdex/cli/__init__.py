@@ -2,7 +2,17 @@
 
 import click
 
-from meshdex.cli import adding, comparing, demo, evaluating, jobs, operating, searching, shapes
+from meshdex.cli import (
+    adding,
+    comparing,
+    demo,
+    duplicates,
+    evaluating,
+    jobs,
+    operating,
+    searching,
+    shapes,
+)
 from meshdex.cli.common import Commands
 
 
@@ -22,6 +32,7 @@ for command in (
     adding.add,
     searching.search,
     comparing.compare,
+    duplicates.duplicates,
     shapes.list_shapes,
     shapes.get,
     shapes.update,

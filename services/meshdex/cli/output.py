@@ -42,7 +42,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
             align = str.rjust if all(map(_NUMBER.fullmatch, column)) else str.ljust
             columns.append([align(cell, width) for cell in (heading, *column)])
     for number, line in enumerate(zip(*columns, strict=True)):
-        click.secho("  ".join(line).rstrip(), bold=None if number else True)
+        text = "  ".join(line).rstrip()
+        click.echo(text if number else click.style(text, bold=True))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""An evaluation as one self-contained HTML page."""
+"""Self-contained HTML pages, which run no script and load nothing."""
 
-from meshdex_workers.report.page import evaluation_report
+from meshdex_workers.report.duplicates import duplicates_report
+from meshdex_workers.report.evaluation import evaluation_report
 
-__all__ = ["evaluation_report"]
+__all__ = ["duplicates_report", "evaluation_report"]

@@ -1,14 +1,9 @@
 """Arranges an evaluation's figures for the template."""
 
-import base64
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from itertools import cycle
 from statistics import fmean
-
-import jinja2
 
 from meshdex_index.quality.results import (
     MEASURE_NAMES,
@@ -17,7 +12,7 @@ from meshdex_index.quality.results import (
     MethodResult,
     QueryScores,
 )
-from meshdex_shapes.errors import MeshdexError
+from meshdex_workers.report.rendering import Thumbnail, render
 
 WORST_QUERIES = 4
 RESULTS_SHOWN = 5
@@ -52,32 +47,12 @@ class _Method:
     worst: list[QueryScores]
 
 
-def evaluation_report(evaluation: Evaluation, thumbnail: Callable[[str], bytes]) -> str:
-    """The page, which runs no script and loads nothing.
-
-    Args:
-        thumbnail: a PNG for a shape's id, shown up to 160 pixels wide. It is called once for
-            each shape shown, and may raise a `MeshdexError` for one that is gone.
-    """
-
-    @cache
-    def picture(shape: str) -> str | None:
-        try:
-            return "data:image/png;base64," + base64.b64encode(thumbnail(shape)).decode()
-        except MeshdexError:
-            return None
-
+def evaluation_report(evaluation: Evaluation, thumbnail: Thumbnail) -> str:
     results = evaluation.methods.values()
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(percent=_percent, duration=_duration, thousands="{:,}".format)
     template = "robustness.html" if evaluation.kind == "robustness" else "labels.html"
-    return environment.get_template(template).render(
+    return render(
+        template,
+        thumbnail,
         run=evaluation,
         methods=_ranked_methods(evaluation),
         headings=_HEADINGS,
@@ -86,7 +61,6 @@ def evaluation_report(evaluation: Evaluation, thumbnail: Callable[[str], bytes])
         results_shown=RESULTS_SHOWN,
         perturbations=list(dict.fromkeys(name for r in results for name in r.robustness)),
         labels={query.id: query.label for result in results for query in result.queries},
-        picture=picture,
     )
 
 
@@ -121,13 +95,3 @@ def _worst_queries(result: MethodResult) -> list[QueryScores]:
     for query in sorted(result.queries, key=lambda query: (query.scores.map, query.id)):
         worst.setdefault(query.label, query)
     return list(worst.values())[:WORST_QUERIES]
-
-
-def _percent(fraction: float) -> str:
-    return f"{100 * fraction:.1f}".replace("-", "−")
-
-
-def _duration(seconds: float) -> str:
-    if not seconds:
-        return "–"
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.2f} ms"
