@@ -23,7 +23,7 @@ from meshdex_shapes.matching import match
 from meshdex_shapes.subject import Subject
 from scripts.assemblies import assembly, stretched
 
-NAMED_SHAPES, ASSEMBLIES, LANDMARKS = 640, 1400, 256
+NAMED_SHAPES, ASSEMBLIES, LANDMARKS = 640, 1400, 384
 
 # Each histogram's share of the variance, in the order of the signature's tables.
 POSED_SHARES, FREE_SHARES = (1, 0.5), (1, 0.7)
@@ -116,10 +116,11 @@ def fit_embedding(signatures: np.ndarray, rng: Generator) -> Embedding:
     centred = (rows - rows.mean(axis=0)) * scales
     similarity -= similarity.mean(axis=0)
     similarity -= similarity.mean(axis=1, keepdims=True)
-    strengths, places = _components(similarity, 2 * shortlist.DIMENSIONS)
-    ridge = centred.T @ centred + 1e-4 * len(rows) * np.eye(len(scales))
+    strengths, places = _components(similarity, 4 * shortlist.DIMENSIONS)
+    ridge = centred.T @ centred + 1e-5 * len(rows) * np.eye(len(scales))
     basis = np.linalg.solve(ridge, centred.T @ (places * np.sqrt(strengths)))
-    basis = basis @ _components(np.cov((centred @ basis).T), shortlist.DIMENSIONS)[1]
+    variances, directions = _components(np.cov((centred @ basis).T), shortlist.DIMENSIONS)
+    basis = basis @ (directions * variances ** (WHITENING / 2))
     # A random rotation gives every dimension the same spread, so that all fill their byte.
     basis = basis @ np.linalg.qr(rng.normal(size=(shortlist.DIMENSIONS,) * 2)).Q
     basis *= scales[:, None]

@@ -7,19 +7,19 @@ from numpy.typing import NDArray
 
 from meshdex_index.neighbourhood import neighbourhood_scores
 from meshdex_shapes.descriptors.shortlist import quantised
-from meshdex_shapes.matching import NEAR_VARIANT, terms
+from meshdex_shapes.matching import NEAR_VARIANT, SAME_SHAPE, terms
 from meshdex_shapes.pairwise import pairwise_similarity
 
-SHORTLIST_SIZE = 128
+SHORTLIST_SIZE = 160
 
 # Copies and near variants score their similarity plus this, which no other shape reaches.
 _COPY_BONUS = 2.0
 
 # The most that a copy loses for fitting better reflected, which puts it below a true copy.
-_MIRROR_COST = 0.02
+_MIRROR_COST = 1 - SAME_SHAPE
 
 # How hard the shapes marked bad push the shortlist vector, and the score, away from themselves.
-_BAD_PUSH, _BAD_COST = 0.25, 0.5
+_BAD_PUSH, _BAD_COST = 0.15, 0.25
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,7 @@ _SWAPS = np.where(layout.MIRRORS[::8], -1, 1)
 # Octree similarity falls about this fast as the posed cosine falls from 1, and is taken to.
 _OCTREE_SLOPE = 0.3
 _POSED_WEIGHT = POSED_WEIGHT + OCTREE_WEIGHT * _OCTREE_SLOPE
+_OFFSET = OCTREE_WEIGHT * (1 - _OCTREE_SLOPE)
 
 
 def pairwise_similarity(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
@@ -40,60 +41,54 @@ def pairwise_similarity(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
 @fast_kernel
 def _pairwise(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
     count = len(signatures)
-    tiles = _tiled(signatures)
+    rows = _unit_parts(signatures)
+    # Sixteen shapes side by side. One frame of them stays in the first cache while rows pass by.
+    tile = np.zeros((len(_BYTES), WIDTH), np.float32)
     products = np.empty((3, 3, KINDS, WIDTH), np.float32)
-    result = np.empty(WIDTH, np.float32)
+    results = np.empty((count, WIDTH), np.float32)
     similarity = np.empty((count, count), np.float32)
-    for first in range(len(tiles)):
-        own = tiles[first]
-        for second in range(first, len(tiles)):
-            others = tiles[second]
-            for i in range(first * WIDTH, min((first + 1) * WIDTH, count)):
-                lane = np.uint64(i - first * WIDTH)
-                posed = filled(-1)
-                for frame in range(FRAMES):
-                    _multiply(own, lane, others, _PART_STARTS[frame], products)
-                    posed = larger(posed, _best_alignment(products))
-                even = odd = filled(0)
-                for row in range(_PART_STARTS[FRAMES], len(_BYTES), 2):
-                    even += filled(own[row, lane]) * load(others, row * WIDTH)
-                    odd += filled(own[row + 1, lane]) * load(others, (row + 1) * WIDTH)
-                blend = filled(_POSED_WEIGHT) * posed + filled(FREE_WEIGHT) * (even + odd)
-                store(result, 0, blend + filled(1 - _POSED_WEIGHT - FREE_WEIGHT))
-                for j in range(max(i, second * WIDTH), min((second + 1) * WIDTH, count)):
-                    similarity[i, j] = similarity[j, i] = result[j - second * WIDTH]
+    for start in range(0, count, WIDTH):
+        stop = min(start + WIDTH, count)
+        for place in range(len(_BYTES)):
+            for lane in range(stop - start):
+                tile[place, lane] = rows[np.uint64(start + lane), place]
+        results[:] = -1
+        for frame in range(FRAMES):
+            for i in range(stop):
+                _multiply(rows[i], tile, _PART_STARTS[frame], products)
+                store(results, i * WIDTH, larger(load(results, i * WIDTH), _best(products)))
+        for i in range(stop):
+            even = odd = filled(0)
+            for place in range(_PART_STARTS[FRAMES], len(_BYTES), 2):
+                even += filled(rows[i, place]) * load(tile, place * WIDTH)
+                odd += filled(rows[i, place + 1]) * load(tile, (place + 1) * WIDTH)
+            posed = filled(_POSED_WEIGHT) * load(results, i * WIDTH)
+            store(results, i * WIDTH, posed + filled(FREE_WEIGHT) * (even + odd) + filled(_OFFSET))
+            for j in range(max(i, start), stop):
+                similarity[i, j] = similarity[j, i] = results[i, j - start]
     return similarity
 
 
 @fast_kernel
-def _tiled(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
-    """(tiles, bytes, lanes): one shape a lane, with each of its parts of unit length."""
-    tiles = np.zeros((-(-len(signatures) // WIDTH), len(_BYTES), WIDTH), np.float32)
-    scales = np.empty(WIDTH, np.float32)
-    for index, tile in enumerate(tiles):
-        for lane, signature in enumerate(signatures[index * WIDTH : (index + 1) * WIDTH]):
-            for row in range(len(_BYTES)):
-                tile[row, lane] = signature[_BYTES[row]]
+def _unit_parts(signatures: NDArray[np.int8]) -> NDArray[np.float32]:
+    """(n, bytes read), with each frame and the free part of unit length."""
+    rows = np.empty((len(signatures), len(_BYTES)), np.float32)
+    for i, signature in enumerate(signatures):
+        for place in range(len(_BYTES)):
+            rows[i, place] = signature[_BYTES[place]]
         for part in range(FRAMES + 1):
-            rows = range(_PART_STARTS[part] * WIDTH, _PART_STARTS[part + 1] * WIDTH, WIDTH)
-            squares = filled(1e-6)
-            for row in rows:
-                squares += load(tile, row) * load(tile, row)
-            store(scales, 0, squares)
-            for lane in range(WIDTH):
-                scales[lane] = 1 / np.sqrt(scales[lane])
-            for row in rows:
-                store(tile, row, load(tile, row) * load(scales, 0))
-    return tiles
+            values = rows[i, _PART_STARTS[part] : _PART_STARTS[part + 1]]
+            square = np.float32(1e-6)
+            for place in range(len(values)):
+                square += values[place] * values[place]
+            for place in range(len(values)):
+                values[place] /= np.sqrt(square)
+    return rows
 
 
 @fast_kernel
 def _multiply(
-    own: NDArray[np.float32],
-    lane: int,
-    others: NDArray[np.float32],
-    start: int,
-    products: NDArray[np.float32],
+    own: NDArray[np.float32], others: NDArray[np.float32], start: int, products: NDArray[np.float32]
 ) -> None:
     """For each kind of column, each axis of one shape times each axis of a tile of others."""
     for kind in range(KINDS):
@@ -103,18 +98,18 @@ def _multiply(
             x = load(others, row * WIDTH)
             y = load(others, (row + 1) * WIDTH)
             z = load(others, (row + 2) * WIDTH)
-            factor = filled(own[np.uint64(row), lane])
+            factor = filled(own[np.uint64(row)])
             xx, xy, xz = xx + factor * x, xy + factor * y, xz + factor * z
-            factor = filled(own[np.uint64(row + 1), lane])
+            factor = filled(own[np.uint64(row + 1)])
             yx, yy, yz = yx + factor * x, yy + factor * y, yz + factor * z
-            factor = filled(own[np.uint64(row + 2), lane])
+            factor = filled(own[np.uint64(row + 2)])
             zx, zy, zz = zx + factor * x, zy + factor * y, zz + factor * z
         for pair, product in enumerate((xx, xy, xz, yx, yy, yz, zx, zy, zz)):
             store(products, (pair * KINDS + kind) * WIDTH, product)
 
 
 @fast_kernel
-def _best_alignment(products: NDArray[np.float32]) -> Lanes:
+def _best(products: NDArray[np.float32]) -> Lanes:
     """The highest sum of (3, 3, kinds, lanes) products under `layout.KIND_SIGNS`."""
     best = filled(-1)
     for order in range(len(_ORDERS)):
