@@ -1,0 +1,52 @@
+// Files dropped anywhere on the page: one is searched with, and several are offered for adding.
+
+import { fill, h, icon } from "./dom.js";
+import { searchWithFile } from "./queries.js";
+import { currentRoute } from "./route.js";
+import { offerForAdding } from "./views/add.js";
+import { toast } from "./widgets.js";
+
+const curtain = document.getElementById("drop");
+const isAdding = () => currentRoute().view === "add";
+const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+
+export function acceptDrops() {
+  addEventListener("dragenter", (event) => {
+    if (!hasFiles(event) || !curtain.hidden) return;
+    const text = isAdding() ? "Drop files or folders to add" : "Drop a model to find its like";
+    fill(curtain, h("p", null, icon("upload"), text)).hidden = false;
+  });
+  curtain.addEventListener("dragleave", () => (curtain.hidden = true));
+  addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
+  addEventListener("drop", (event) => {
+    curtain.hidden = true;
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    take(event.dataTransfer).catch(toast);
+  });
+}
+
+async function take(transfer) {
+  // All must be read from the transfer before the first await, which empties it.
+  const items = [...transfer.items].filter((item) => item.kind === "file");
+  const dropped = items.map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
+  const [{ entry, file }, ...others] = dropped;
+  if (!isAdding() && !others.length && !entry?.isDirectory) return searchWithFile(file);
+  const found = [];
+  for (const { entry, file } of dropped) {
+    if (entry?.isDirectory) await walk(entry, found);
+    else found.push({ path: file.name, file });
+  }
+  offerForAdding(found);
+}
+
+async function walk(folder, found) {
+  const reader = folder.createReader();
+  for (let entries; (entries = await new Promise(reader.readEntries.bind(reader))).length;) {
+    for (const entry of entries) {
+      const path = entry.fullPath.slice(1);
+      if (entry.isDirectory) await walk(entry, found);
+      else found.push({ path, file: await new Promise(entry.file.bind(entry)) });
+    }
+  }
+}

@@ -1,0 +1,75 @@
+// Shows the view that the URL names.
+//
+// A view is a function of (element, page). `page` holds the route, what the server offers, and a
+// signal that aborts when the user leaves. The view may set `page.update` to a function that takes
+// later parameters in place, and returns whether it could.
+
+import { call } from "./api.js";
+import { fill, h } from "./dom.js";
+import { acceptDrops } from "./dropping.js";
+import { capitalised } from "./format.js";
+import { drawHeader } from "./header.js";
+import { currentRoute } from "./route.js";
+import { add } from "./views/add.js";
+import { compare } from "./views/compare.js";
+import { duplicates } from "./views/duplicates.js";
+import { jobs } from "./views/jobs.js";
+import { keyForm } from "./views/key.js";
+import { quality } from "./views/quality.js";
+import { search } from "./views/search.js";
+import { shapes } from "./views/shapes.js";
+import { failure, waiting } from "./widgets.js";
+
+const VIEWS = new Map(Object.entries({ shapes, search, compare, duplicates, jobs, add, quality }));
+const main = document.getElementById("view");
+let leaving = new AbortController();
+let page = null;
+
+function leave() {
+  leaving.abort();
+  leaving = new AbortController();
+  page = null;
+  return leaving.signal;
+}
+
+async function show() {
+  const route = currentRoute();
+  const signal = leave();
+  const scrolled = history.state?.scrolled ?? 0;
+  const element = h("div", { class: "view" }, waiting("Loading…"));
+  fill(main, element);
+  try {
+    const asked = ["about", "list_collections"].map((name) => call(name, {}, signal));
+    const [about, collections] = await Promise.all(asked);
+    page = { ...route, about, collections, signal };
+    const view = VIEWS.get(route.view) ?? shapes;
+    const subject = route.params.get("id") ?? capitalised(view.name);
+    document.title = `${subject} · ${route.collection} · meshdex`;
+    drawHeader(page);
+    if (document.activeElement.name !== "collection") main.focus({ preventScroll: true });
+    await view(element, page);
+    if (!signal.aborted && scrolled) scrollTo(0, scrolled);
+  } catch (error) {
+    fill(element, failure("This cannot be shown", error, show));
+  }
+}
+
+addEventListener("hashchange", () => {
+  const { view, collection, params } = currentRoute();
+  const isSamePlace = page?.view === view && page.collection === collection;
+  if (!(isSamePlace && page.update?.(params))) show();
+});
+addEventListener("reload", show);
+addEventListener("keyrefused", () => {
+  leave();
+  drawHeader(null);
+  keyForm(main);
+});
+
+// Views arrive after the browser would restore the position, so the page does that itself.
+history.scrollRestoration = "manual";
+addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), true);
+
+drawHeader(null);
+acceptDrops();
+show();

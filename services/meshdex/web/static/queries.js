@@ -1,0 +1,40 @@
+// The shape that a URL names: a stored one by id, or a file that this tab was given.
+
+import { ApiError } from "./api.js";
+import { h } from "./dom.js";
+import { go } from "./route.js";
+
+const KEPT_FILES = 20;
+const files = new Map();
+
+export function searchWithFile(file) {
+  const token = Math.random().toString(36).slice(2, 10);
+  files.set(token, file);
+  if (files.size > KEPT_FILES) files.delete(files.keys().next().value);
+  go("search", { file: token });
+}
+
+export function chooseFiles(attributes, chosen) {
+  const onchange = () => input.files.length && chosen([...input.files]);
+  const input = h("input", { type: "file", ...attributes, onchange });
+  input.click();
+}
+
+export function chooseQueryFile() {
+  chooseFiles({}, ([file]) => searchWithFile(file));
+}
+
+/** {name, ref, link}: `ref` names the shape to the server, and `link` in a URL. Null if lost. */
+export function queryOf(params, about) {
+  const [id, token, units] = ["id", "file", "units"].map((name) => params.get(name) ?? "");
+  if (id) return { name: id, ref: { id }, link: { id } };
+  const content = files.get(token);
+  if (!content) return null;
+  if (content.size > about.max_file_bytes) throw new ApiError(tooLarge(content.name, about));
+  const { name } = content;
+  return { name, ref: { file: { name, content, units } }, link: { file: token, units } };
+}
+
+export function tooLarge(name, about) {
+  return `${name} is too large: the limit is ${about.max_file_bytes / 1e9} GB`;
+}

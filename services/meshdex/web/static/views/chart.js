@@ -1,0 +1,50 @@
+// A line chart of shares. Positions are percentages, so it fits any width with text at full size.
+
+import { h, svg } from "../dom.js";
+import { percent } from "../format.js";
+
+const MAX_LABELS = 5;
+const colour = (place) => ({ "--line": place === null ? "transparent" : `var(--series-${place})` });
+
+export function swatch(place) {
+  return h("span", { class: "swatch", ...colour(place) });
+}
+
+/** Each line is {name, values}, with a value or undefined for each of the labels. */
+export function chart(title, labels, lines) {
+  const known = lines.flatMap(({ values }) => values).filter(Number.isFinite);
+  const lowest = Math.min(1, ...known);
+  const step = [0.01, 0.02, 0.05, 0.1, 0.25].find((each) => 1 - 4 * each <= lowest) ?? 0.25;
+  const x = (place) => `${4 + 92 * (labels.length > 1 ? place / (labels.length - 1) : 0.5)}%`;
+  const y = (share) => `${(100 * (1 - share)) / (4 * step)}%`;
+
+  const level = (share) => [
+    svg("line", { class: "rule", x1: 0, x2: "100%", y1: y(share), y2: y(share) }),
+    svg("text", { x: -8, y: y(share), dy: 4, "text-anchor": "end" }, `${Math.round(100 * share)}%`),
+  ];
+  const every = Math.ceil(labels.length / MAX_LABELS);
+  const label = (text, place) =>
+    (labels.length - 1 - place) % every === 0 &&
+    svg("text", { x: x(place), y: "100%", dy: 24, "text-anchor": "middle" }, text);
+
+  function line({ name, values }, order) {
+    const points = [...values.entries()].filter(([, share]) => Number.isFinite(share));
+    const segment = ([place, share], index) =>
+      svg("line", { x1: x(points[index][0]), y1: y(points[index][1]), x2: x(place), y2: y(share) });
+    const dot = ([place, share]) => {
+      const tip = svg("title", null, `${name}, ${labels[place]}: ${percent(share)}`);
+      return svg("circle", { cx: x(place), cy: y(share), r: 4 }, tip);
+    };
+    return svg("g", colour(order), points.slice(1).map(segment), points.map(dot));
+  }
+
+  const plot = svg(
+    "svg",
+    { role: "img", "aria-label": `${title}, run by run` },
+    [0, 1, 2, 3, 4].map((count) => level(1 - count * step)),
+    labels.map(label),
+    lines.map(line).reverse(),
+  );
+  const key = lines.map(({ name }, place) => h("li", null, swatch(place), name));
+  return h("div", { class: "chart" }, plot, h("ul", { class: "row" }, key));
+}

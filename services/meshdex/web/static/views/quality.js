@@ -1,0 +1,173 @@
+// Evaluation history: one run's figures, and how runs like it have fared over time.
+
+import { call, download, pause } from "../api.js";
+import { fill, h } from "../dom.js";
+import { capitalised, counted, moment, percent, whole } from "../format.js";
+import { go, href, reload } from "../route.js";
+import { badge, button, heading, keepingFocus, notice, select, toast } from "../widgets.js";
+import { chart, swatch } from "./chart.js";
+import { isActive } from "./jobs.js";
+
+const RUNS = 100;
+const CHARTED = 6;
+const KINDS = { labels: "Labelled classes", robustness: "Altered copies" };
+let started = null; // so that a run that fails at once is still reported
+
+export async function quality(element, page) {
+  const { collection, about, signal } = page;
+  const ask = (name, values) => call(name, { collection, ...values }, signal);
+  const [runs, jobs, { shapes }] = await Promise.all([
+    ask("list_evaluations", { limit: RUNS }),
+    ask("list_jobs", { limit: 20 }),
+    ask("list_shapes", { limit: 50 }),
+  ]);
+  const running = started ?? jobs.find((job) => job.kind === "evaluate" && isActive(job));
+  started = null;
+  const body = h("div");
+  const starting = about.may_write && shapes.length > 0 && starter(shapes, ask, Boolean(running));
+  fill(
+    element,
+    heading("Quality", "How well each method finds what it should.", starting),
+    running && h("label", { class: "banner info" }, "An evaluation is running.", h("progress")),
+    body,
+  );
+  if (running) follow(running, signal).catch(toast);
+  if (!runs.length) {
+    const text =
+      "A run measures the methods against your own classes, or on altered copies of your shapes.";
+    return fill(body, notice("trend", "No evaluations yet", text));
+  }
+  page.update = (params) => {
+    const run = runs.find(({ number }) => number === Number(params.get("run"))) ?? runs[0];
+    keepingFocus(body, () => fill(body, history(runs, run, params.get("measure"), page)));
+    return true;
+  };
+  page.update(page.params);
+}
+
+function starter(shapes, ask, disabled) {
+  const keys = new Set(shapes.flatMap((shape) => Object.keys(shape.metadata)));
+  const options = [
+    ["", "On altered copies"],
+    ["folders", "Classes from folders"],
+    ...[...keys].slice(0, 30).map((key) => [key, `Classes from “${key}”`]),
+  ];
+  const labels = select(options, "", null, { "aria-label": "What to measure" });
+  async function start() {
+    started = await ask("start_evaluation", { plan: { label_key: labels.value } });
+    reload();
+  }
+  return [labels, button("Run an evaluation", start, { kind: "primary", disabled })];
+}
+
+async function follow(job, signal) {
+  while (isActive(job)) {
+    await pause(700);
+    job = await call("get_job", { job: job.id }, signal);
+  }
+  const { failures } = await call("list_failures", { job: job.id }, signal);
+  for (const { reason } of failures) toast(new Error(`the evaluation failed: ${reason}`));
+  location.replace(href("quality"));
+  reload();
+}
+
+const figuresOf = (run, method) =>
+  run.methods[method]?.[run.kind === "robustness" ? "robustness" : "scores"];
+
+function history(runs, run, asked, { about, collection }) {
+  const [first] = Object.keys(run.methods);
+  const altered = Object.keys(run.methods[first]?.robustness ?? {}).map((name) => [name, name]);
+  const named = run.kind === "robustness" ? altered : Object.entries(about.measures);
+  const measures = named.map(([key, name]) => [key, name === "mAP" ? name : capitalised(name)]);
+  const [measure, title] = measures.find(([key]) => key === (asked ?? "ft")) ?? measures[0];
+  const value = (each, method) => figuresOf(each, method)?.[measure];
+  const methods = Object.keys(run.methods).sort((a, b) => value(run, b) - value(run, a));
+  const alike = runs
+    .filter(({ kind, basis }) => kind === run.kind && basis === run.basis)
+    .reverse();
+  const lines = methods
+    .slice(0, CHARTED)
+    .map((name) => ({ name, values: alike.map((each) => value(each, name)) }));
+  const choose = (chosen) => go("quality", { run: run.number, measure: chosen });
+  const { number } = run;
+  const save = () => download("get_report", { collection, number }, `evaluation-${number}.html`);
+  const queries = `${whole(run.queries)} ${run.sampled ? "sampled " : ""}queries`;
+  return [
+    run.drops.map((sentence) => h("p", { class: "banner warn" }, sentence)),
+    section(
+      `${KINDS[run.kind]}, run by run`,
+      "The best methods, over the runs with the same labels and settings.",
+      select(measures, measure, choose, { name: "measure", "aria-label": "Measure" }),
+      chart(
+        title,
+        alike.map((each) => `Run ${each.number}`),
+        lines,
+      ),
+    ),
+    section(
+      `Run ${number}`,
+      `${moment(run.created)} · ${counted(run.shapes, "shape")} · ${queries}`,
+      button("Full report", save, { symbol: "download" }),
+      table(
+        ["Method", ...measures.map(([, name]) => name)],
+        methods.map((method, place) => [
+          [swatch(place < CHARTED ? place : null), method],
+          ...measures.map(([key]) => percent(figuresOf(run, method)[key])),
+        ]),
+        "numbers",
+      ),
+    ),
+    section(
+      "All runs",
+      "",
+      null,
+      table(
+        ["Run", "When", "Kind", "Shapes", "Alarms"],
+        runs.map((each) => runRow(each, run)),
+      ),
+    ),
+  ];
+}
+
+function runRow({ number, created, kind, shapes, drops }, shown) {
+  const attributes = {
+    href: href("quality", { run: number }),
+    "aria-current": number === shown.number,
+  };
+  const alarms = drops.length ? badge(counted(drops.length, "drop"), "warn") : "None";
+  return [h("a", attributes, `Run ${number}`), moment(created), KINDS[kind], whole(shapes), alarms];
+}
+
+function section(title, note, control, content) {
+  const words = h("div", null, h("h2", null, title), note && h("p", { class: "muted" }, note));
+  return h(
+    "section",
+    { class: "panel record" },
+    h("div", { class: "heading" }, words, control),
+    content,
+  );
+}
+
+function table(columns, rows, kind = "") {
+  const row = ([name, ...cells]) =>
+    h(
+      "tr",
+      null,
+      h("th", { scope: "row" }, name),
+      cells.map((cell) => h("td", null, cell)),
+    );
+  const head = h(
+    "thead",
+    null,
+    h(
+      "tr",
+      null,
+      columns.map((name) => h("th", { scope: "col" }, name)),
+    ),
+  );
+  return h(
+    "div",
+    { class: "scrolling" },
+    h("table", { class: kind }, head, h("tbody", null, rows.map(row))),
+  );
+}
