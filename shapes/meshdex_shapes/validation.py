@@ -35,8 +35,7 @@ def adopted(
     """`validated` for a reader's own C-contiguous arrays, which are changed in place."""
     if len(faces) == 0:
         raise MeshError(
-            f"has {len(vertices):,} points but no faces: only surfaces can be searched, "
-            "so mesh the point cloud or curves first"
+            "has points but no faces: mesh the point cloud or the curves first"
             if len(vertices)
             else "is empty: it holds no faces or triangles"
         )

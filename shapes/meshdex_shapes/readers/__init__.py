@@ -52,12 +52,17 @@ def _scene(name: str, content: bytes) -> Scene:
 
 @contextmanager
 def _refusals_naming(name: str) -> Iterator[None]:
+    import numpy as np
+
     try:
-        yield
+        with np.errstate(all="ignore"):  # validation deals with whatever is not finite
+            yield
     except MeshError as error:
         raise MeshError(f"{name}: {error}") from error
     except MemoryError as error:
         raise MeshError(f"{name}: too large for the memory that is available") from error
+    except ImportError as error:
+        raise MeshError(f"{name}: its reader is not installed correctly ({error})") from error
     except Exception as error:
         # Any field of a structured file can be absent or of the wrong type, and each
         # library has errors of its own.

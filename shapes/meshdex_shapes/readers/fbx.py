@@ -44,7 +44,7 @@ def read(content: bytes) -> Scene:
     root = parse_fbx(content)
     if not root.below(b"Objects"):
         raise MeshError("is cut short, or is not an FBX file of version 6 or 7: it has no objects")
-    if not root.below(b"Connections"):
+    if root.below(b"Objects", b"*") and not root.below(b"Connections", b"*"):
         raise MeshError("is cut short (truncated): it ends before its list of connections")
     return from_graph(None, _Graph(root).describe)
 

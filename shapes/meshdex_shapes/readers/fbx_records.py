@@ -139,7 +139,7 @@ def _fill_from_text(root: Record, text: bytes) -> None:
             elif len(open_records) > 1:
                 open_records.pop()
             record = None
-        elif record and kind:
+        elif record and kind and token.end() < len(text):  # the last token may be half of one
             record.values.extend(_text_values(record.name, kind, token[kind]))
     if len(open_records) > 1:
         raise MeshError(_CUT_SHORT)

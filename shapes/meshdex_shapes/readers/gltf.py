@@ -47,6 +47,8 @@ def read(content: bytes) -> Scene:
 class _Graph:
     def __init__(self, data: GltfData) -> None:
         self._data = data
+        self._firsts: dict[str, int] = {}
+        self._alike: dict[int, int] = {}
 
     def describe(self, key: _Key) -> Node[_Key]:
         if key == _ROOT:
@@ -55,10 +57,11 @@ class _Graph:
         entry = self._data.item(kind, index)
         if kind == "meshes":
             return Node(self._surface(entry))
-        local = _local_transform(entry)
+        local = self._local_transforms[index]
         children = [(("nodes", child), local) for child in entry.get("children", ())]
         if "mesh" in entry:
-            children.insert(0, (("meshes", entry["mesh"]), self._mesh_transforms(index, local)))
+            mesh = ("meshes", self._first_alike(entry["mesh"]))
+            children.insert(0, (mesh, self._mesh_transforms(index, local)))
         return Node(children=children)
 
     def _roots(self) -> list[_Key]:
@@ -75,12 +78,33 @@ class _Graph:
         nodes = enumerate(self._data.json["nodes"])
         return {child: index for index, node in nodes for child in node.get("children", ())}
 
+    @cached_property
+    def _local_transforms(self) -> Transforms:
+        nodes = self._data.json["nodes"]
+        columns = ([node.get(name, rest) for node in nodes] for name, rest in _AT_REST.items())
+        transforms = composed(*columns)
+        for index, node in enumerate(nodes):
+            if "matrix" in node:
+                transforms[index] = np.reshape(node["matrix"], (4, 4)).T
+        return transforms
+
+    def _first_alike(self, index: int) -> int:
+        """Exporters repeat a mesh's entry, with the same accessors, for each use or material."""
+        mesh = self._data.item("meshes", index)
+        if index not in self._alike:
+            shape = [
+                {name: value for name, value in primitive.items() if name != "material"}
+                for primitive in mesh.get("primitives", ())
+            ]
+            self._alike[index] = self._firsts.setdefault(repr((shape, mesh.get("weights"))), index)
+        return self._alike[index]
+
     def _world_transform(self, index: int | None) -> Transforms:
         world = IDENTITY
         for _ in range(limits.MAX_NESTING):
             if index is None:
                 break
-            world = _local_transform(self._data.item("nodes", index)) @ world
+            world = self._local_transforms[index] @ world
             index = self._parents.get(index)
         return world
 
@@ -92,7 +116,8 @@ class _Graph:
             joint = self._world_transform(skin["joints"][0])
             if "inverseBindMatrices" in skin:
                 joint = joint @ self._data.accessor(skin["inverseBindMatrices"])[0].reshape(4, 4).T
-            return np.linalg.solve(self._world_transform(self._parents.get(index)), joint)
+            parent = self._world_transform(self._parents.get(index))
+            return np.asarray(np.linalg.solve(parent, joint), np.float64)
         if attributes := node.get("extensions", {}).get(_INSTANCING, {}).get("attributes"):
             for accessor in attributes.values():
                 count = self._data.item("accessors", accessor)["count"]
@@ -160,11 +185,3 @@ class _Graph:
         except (DracoPy.FileTypeException, ValueError) as error:
             raise MeshError(f"is damaged: its Draco data cannot be decoded ({error})") from error
         return np.asarray(decoded.points), np.asarray(getattr(decoded, "faces", ()))
-
-
-def _local_transform(node: Json) -> Transforms:
-    if "matrix" in node:
-        return np.array(node["matrix"], np.float64).reshape(4, 4).T
-    if node.keys().isdisjoint(_AT_REST):
-        return IDENTITY
-    return composed(*(node.get(name, default) for name, default in _AT_REST.items()))[0]

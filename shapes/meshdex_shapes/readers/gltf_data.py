@@ -142,6 +142,7 @@ def _parsed(content: bytes) -> Json:
     text = as_utf8(content).decode(errors="replace").lstrip()
     if not text.startswith("{"):
         raise MeshError("is not a glTF file: it starts with neither JSON nor a GLB header")
+    limits.check_count(text.count("{"), limits.MAX_ELEMENTS, "JSON objects")
     try:
         document = json.JSONDecoder(strict=False).raw_decode(text)[0]  # padding may follow
     except json.JSONDecodeError as error:

@@ -60,8 +60,7 @@ def read(content: bytes) -> Scene:
         values, data = None, as_array(content)[start:]
     else:
         values, numbers_end = leading_numbers(content, start)
-        with np.errstate(invalid="ignore"):
-            data = values.astype("<i4").view(np.uint8)
+        data = values.astype("<i4").view(np.uint8)
         data.flags.writeable = False
 
     vertices, lists, at = np.empty((0, 3)), {}, 0
@@ -170,9 +169,8 @@ def _positions(
         run = values[at // _ASCII_WIDTH :][: element.count * len(columns)]
         table = run.view([("", np.float64)] * len(columns))
     vertices = np.empty((element.count, 3))
-    with np.errstate(invalid="ignore"):  # a signalling NaN
-        for axis, name in enumerate("xyz"):
-            vertices[:, axis] = table[f"f{names.index(name)}"]
+    for axis, name in enumerate("xyz"):
+        vertices[:, axis] = table[f"f{names.index(name)}"]
     return vertices
 
 

@@ -21,7 +21,7 @@ def triangulated(vertices: Vertices, corners: NDArray, sizes: NDArray) -> Indice
     if len(corners) == 3 * len(sizes) and (sizes == 3).all():
         return checked_indices(corners, len(vertices)).reshape(-1, 3)
     sizes = _checked_sizes(sizes, len(corners))
-    corners = np.require(checked_indices(corners, len(vertices)), requirements="AW")
+    corners = np.require(checked_indices(corners, len(vertices)), requirements=["A", "W"])
     count = int(np.maximum(sizes - 2, 0).sum())
     limits.check_count(count, limits.MAX_TRIANGLES, "triangles")
     faces = np.empty((count, 3), np.int32)

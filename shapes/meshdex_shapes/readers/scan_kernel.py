@@ -1,6 +1,6 @@
 """How the readers' inner loops are compiled."""
 
-from typing import cast
+from typing import Any, cast
 
 import numba
 
@@ -13,5 +13,6 @@ def scan_kernel(function: Function) -> Function:
     Numba counts a reference each time that an array is passed on, with an atomic operation. For
     a parser, which passes its text on for each number, that is half of the time.
     """
-    compiler = numba.njit(nogil=True, cache=True, error_model="numpy", forceinline=True, _nrt=False)
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
+    compiler = numba.njit(nogil=True, cache=True, error_model="numpy", **options)
     return cast(Function, compiler(function))

@@ -56,11 +56,11 @@ class Scene:
         """Each surface that has an area, once for each scale at which it is placed."""
         meshes = []
         refusal = MeshError("is empty: it holds no faces or triangles")
+        unit = self.millimetres or assumed_millimetres
         for surface, transforms in self.placements:
             for transform in _one_per_scale(transforms):
                 body = _placed(surface, transform)
                 try:
-                    unit = self.millimetres or assumed_millimetres
                     meshes.append(adopted(body.vertices, body.faces, unit))
                 except MeshError as error:
                     refusal = error
@@ -84,12 +84,13 @@ def surface_of(vertices: NDArray, faces: NDArray) -> Surface:
     if faces.size % 3:
         raise MeshError("is damaged: a list of triangles ends in the middle of one")
     indices = checked_indices(faces, len(vertices)).reshape(-1, 3)
-    if 0 < indices.size < len(vertices):
+    if indices.size == 0:
+        vertices = vertices[:1]  # enough to tell a point cloud from an empty file
+    elif indices.size < len(vertices):
         used, inverse = np.unique(indices, return_inverse=True)
         vertices, indices = vertices[used], inverse.astype(np.int32).reshape(-1, 3)
-    with np.errstate(invalid="ignore"):  # a signalling NaN
-        points = np.require(vertices, np.float64, "CAW")
-    return Surface(points, np.require(indices, requirements="CAW"))
+    points = np.require(vertices, np.float64, ["C", "A", "W"])
+    return Surface(points, np.require(indices, requirements=["C", "A", "W"]))
 
 
 def merged(surfaces: Sequence[Surface]) -> Surface:
@@ -119,15 +120,13 @@ def from_graph(
     _check_copies(root, nodes)
     arriving = {root: [IDENTITY[None]]}
     placements = []
-    with np.errstate(over="ignore", invalid="ignore"):
-        for key, node in nodes.items():
-            transforms = np.concatenate(arriving.pop(key))
-            if node.surface is not None:
-                # Copies of bare points would be made only to be dropped.
-                placements.append((node.surface, transforms[: None if _size(node) else 1]))
-            for child, local in node.children:
-                product = transforms[:, None] @ local.reshape(-1, 4, 4)
-                arriving.setdefault(child, []).append(product.reshape(-1, 4, 4))
+    for key, node in nodes.items():
+        transforms = np.concatenate(arriving.pop(key))
+        if node.surface is not None:
+            placements.append((node.surface, transforms))
+        for child, local in node.children:
+            product = transforms[:, None] @ local.reshape(-1, 4, 4)
+            arriving.setdefault(child, []).append(product.reshape(-1, 4, 4))
     return Scene(placements, millimetres)
 
 
@@ -138,10 +137,10 @@ def _size(node: Node) -> int:
 def _parents_first(root: Key, describe: Callable[[Key], Node[Key]]) -> dict[Key, Node[Key]]:
     finished: dict[Key, Node[Key]] = {}
     ancestors: set[Key] = set()
-    triangles = 0
+    triangles = uses = 0
 
     def visit(key: Key) -> None:
-        nonlocal triangles
+        nonlocal triangles, uses
         if key in ancestors:
             raise MeshError("is damaged: its scene has a cycle (a part contains itself)")
         if key in finished:
@@ -150,6 +149,8 @@ def _parents_first(root: Key, describe: Callable[[Key], Node[Key]]) -> dict[Key,
         node = describe(key)
         triangles += _size(node)
         limits.check_count(triangles, limits.MAX_TRIANGLES, "triangles")
+        uses += len(node.children)
+        limits.check_count(uses, limits.MAX_INSTANCES, "instances")
         ancestors.add(key)
         for child, _ in reversed(node.children):  # so that the result is in the file's order
             visit(child)
@@ -175,10 +176,9 @@ def _placed(surface: Surface, transforms: Transforms) -> Surface:
     if transforms is IDENTITY:
         return surface
     linear = transforms[:, :3, :3]
-    with np.errstate(over="ignore", invalid="ignore"):
-        vertices = surface.vertices @ linear.transpose(0, 2, 1)
-        vertices += transforms[:, None, :3, 3]
-        mirrored = np.linalg.det(linear) < 0
+    vertices = surface.vertices @ linear.transpose(0, 2, 1)
+    vertices += transforms[:, None, :3, 3]
+    mirrored = np.linalg.det(linear) < 0
     offsets = np.arange(len(transforms), dtype=np.int32) * len(surface.vertices)
     faces = surface.faces + offsets[:, None, None]
     faces[mirrored] = faces[mirrored, :, ::-1]  # keeps the outside outside
@@ -189,9 +189,8 @@ def _one_per_scale(transforms: Transforms) -> list[Transforms]:
     if len(transforms) == 1 or transforms is IDENTITY:
         return [transforms]
     linear = transforms[:, :3, :3]
-    with np.errstate(all="ignore"):
-        metrics = (linear.transpose(0, 2, 1) @ linear).reshape(-1, 9)  # blind to turns and mirrors
-        size = metrics.max(axis=1, keepdims=True)
-        rounded = np.hstack([metrics / size, np.log(size)]).round(3) + 0.0
+    metrics = (linear.transpose(0, 2, 1) @ linear).reshape(-1, 9)  # blind to turns and mirrors
+    size = metrics.max(axis=1, keepdims=True)
+    rounded = np.hstack([metrics / size, np.log(size)]).round(3) + 0.0
     firsts = np.unique(rounded, axis=0, return_index=True)[1]
     return [transforms[first : first + 1] for first in np.sort(firsts)]

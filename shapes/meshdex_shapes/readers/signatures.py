@@ -22,7 +22,7 @@ _SIGNATURES = re.compile(
             | (?P<html>(?:<\?xml[^>]*+>\s*+)?(?:<!--.*?-->\s*+)*+<(?i:!doctype\ html|html|head))
             | (?P<stl>solid[^\r\n]*+\s++facet\s)
             | (?:\#[^\r\n]*+\s*+)*+
-              (?: (?P<off>C?N?OFF\s++\d++\s++\d)
+              (?: (?P<off>C?N?OFF\s*+(?:\#[^\r\n]*+\s*+)*+\d++\s++\d)
                 | (?P<obj>(?:(?:mtllib|[og])\s[^\r\n]*+\s*+)*+v\s++[-\d.]++\s)))""",
     re.VERBOSE | re.DOTALL,
 )

@@ -20,9 +20,7 @@ _ANGULAR_TOLERANCE = 0.3  # radians
 _END = b"END-ISO-10303-21"
 _STRING_OR_COMMENT = re.compile(rb"'[^']*+'|/\*.*?(?:\*/|\Z)", re.DOTALL)
 # Entities, by long and short name, for which OpenCASCADE would open other files.
-_EXTERNAL = re.compile(
-    rb"[=()](?:DOCUMENT_FILE|DCMFL|PRODUCT_DEFINITION_WITH_ASSOCIATED_DOCUMENTS|PDWAD)\("
-)
+_EXTERNAL = (b"DOCUMENT_FILE", b"DCMFL", b"DEFINITION_WITH_ASSOCIATED_DOCUMENTS", b"PDWAD")
 _USAGE = re.compile(rb"=(?:NEXT_ASSEMBLY_USAGE_OCCURRENCE|NAUO)\([^#;]*+(#\d+),(#\d+)")
 _NUMBER = rb"\s*([-+]?[\d.]+(?:[Ee][-+]?\d+)?)\s*"
 _POINT = re.compile(
@@ -51,14 +49,16 @@ def _checked_text(content: bytes) -> bytes:
     if _END not in text:
         raise MeshError(f"is cut short (truncated): it ends before {_END.decode()}")
     text = text[: text.rindex(_END)] + _END + b";\n"
-    _check_structure(_STRING_OR_COMMENT.sub(b"", text).translate(None, b" \t\n").upper())
+    capitals = text.upper()
+    # Strings are searched too, since OpenCASCADE has its own idea of where one ends.
+    if any(word in capitals for word in _EXTERNAL):
+        raise MeshError("refers to external files: export the assembly as one STEP file")
+    _check_assemblies(_STRING_OR_COMMENT.sub(b"", capitals).translate(None, b" \t\n"))
     return text
 
 
-def _check_structure(entities: bytes) -> None:
-    """Refuse what must not reach OpenCASCADE. `entities` has no strings, comments or spaces."""
-    if _EXTERNAL.search(entities):
-        raise MeshError("refers to external files: export the assembly as one STEP file")
+def _check_assemblies(entities: bytes) -> None:
+    """Refuse cycles and runaway copies. `entities` has no strings, comments or spaces."""
     uses: dict[bytes, list[tuple[bytes, Transforms]]] = defaultdict(list)
     for assembly, part in _USAGE.findall(entities):
         uses[assembly].append((part, IDENTITY))

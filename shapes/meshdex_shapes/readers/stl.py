@@ -75,9 +75,8 @@ def _goes_on(content: bytes, declared: int, spare: int) -> bool:
     if spare or start == len(content):
         return False
     rest = np.frombuffer(content, _RECORD, offset=start)[:1000]
-    with np.errstate(all="ignore"):
-        lengths = np.linalg.norm(rest["normal"], axis=1)
-        is_unit_or_unset = (abs(lengths - 1) < 1e-3) | (lengths == 0)
+    lengths = np.linalg.norm(rest["normal"], axis=1)
+    is_unit_or_unset = (abs(lengths - 1) < 1e-3) | (lengths == 0)
     return bool(is_unit_or_unset.all() and rest["corners"].any())
 
 

@@ -193,7 +193,7 @@ def _count_words(text: Text, start: int) -> int:
     """At least the number of words from `start` on. The loop vectorises."""
     words = 1
     for at in range(start + 1, len(text)):
-        words += (text[np.uint64(at)] > SPACE) & (text[np.uint64(at - 1)] <= SPACE)  # type: ignore[assignment]
+        words += (text[np.uint64(at)] > SPACE) & (text[np.uint64(at - 1)] <= SPACE)
     return words
 
 

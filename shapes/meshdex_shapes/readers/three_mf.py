@@ -46,7 +46,8 @@ def read(content: bytes) -> Scene:
     unit = graph.part(graph.root).root.get("unit", "millimeter").strip().lower()
     if unit not in UNITS:
         raise MeshError(f"declares an unknown unit, {unit[:40]!r}")
-    scene = from_graph((graph.root, None), graph.describe, UNITS[unit])
+    build: _Key = graph.root, None
+    scene = from_graph(build, graph.describe, UNITS[unit])
     if not scene.placements and any(name.endswith(".gcode") for name in package.entries):
         raise MeshError("holds sliced G-code and no mesh: save the slicer's project instead")
     return scene
@@ -120,8 +121,10 @@ class _Graph:
         if name == self.root:
             for volume in self._bambu.get(object_id, Element("absent")).iterfind("part"):
                 roles[volume.get("id")].append(volume.get("subtype", "normal_part"))
+        components = element.findall("components/component")
+        limits.check_count(len(components), limits.MAX_INSTANCES, "instances")
         children = []
-        for component in element.iterfind("components/component"):
+        for component in components:
             child = _reference(component, name)
             kind = self._object(child).get("type")
             role = roles[child[1]].pop(0) if roles[child[1]] else None
@@ -138,7 +141,9 @@ class _Graph:
 
     def _build(self) -> list[tuple[_Key, Transforms]]:
         model = self.part(self.root).root
-        items = [(_reference(i, self.root), _transform(i)) for i in model.iterfind("build/item")]
+        build = model.findall("build/item")
+        limits.check_count(len(build), limits.MAX_INSTANCES, "instances")
+        items = [(_reference(item, self.root), _transform(item)) for item in build]
         if not items:  # a library of objects, with no plate
             inner = {_reference(component, self.root) for component in model.iter("component")}
             items = [(key, IDENTITY) for key in self._objects if key not in inner]

@@ -37,7 +37,8 @@ def read(content: bytes) -> Scene:
     header = _HEADER.match(text)
     if not header:
         raise MeshError("is not a VRML file: it does not start with #VRML")
-    return from_graph((parse_vrml(text), None), _Graph(header[1] == b"1").describe)
+    root: _Key = parse_vrml(text), None
+    return from_graph(root, _Graph(header[1] == b"1").describe)
 
 
 def _gunzipped(content: bytes) -> bytes:

@@ -1,0 +1,240 @@
+"""The L-bracket of tests/mesh-files, and a writer of polygons for each format."""
+
+import base64
+import io
+import json
+import struct
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers import read_model
+
+FILES = Path(__file__).parents[2] / "mesh-files"
+AREA, VOLUME, EXTENTS = 5804, 18420, (60, 35, 20)
+
+
+def ordinary(name):
+    return (FILES / "ordinary" / name).read_bytes()
+
+
+def _rows(name):
+    return [line.split() for line in ordinary(name).decode().splitlines()[2:]]
+
+
+VERTICES = np.array(_rows("reference.off")[:20], float)
+TRIANGLES = [list(map(int, row[1:])) for row in _rows("reference.off")[20:]]
+POLYGONS = [list(map(int, row[1:])) for row in _rows("off_concave.off")[20:]]
+
+
+def area(mesh):
+    a, b, c = mesh.vertices[mesh.faces.T]
+    return np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2
+
+
+def volume(mesh):
+    return np.linalg.det(mesh.vertices[mesh.faces] - mesh.vertices[0]).sum() / 6
+
+
+def extents(mesh):
+    return np.ptp(mesh.vertices, axis=0)
+
+
+def assert_bracket(mesh, scale=1):
+    assert area(mesh) == pytest.approx(AREA * scale**2, rel=1e-4)
+    assert extents(mesh) / scale == pytest.approx(EXTENTS, abs=0.01)
+
+
+def refusal(name, content):
+    """The message without the file's name, which it must start with."""
+    with pytest.raises(MeshError) as caught:
+        read_model(name, content)
+    assert str(caught.value).startswith(f"{name}: ")
+    return str(caught.value).removeprefix(f"{name}: ")
+
+
+def _words(values, separator=" "):
+    return separator.join(map(repr, np.ravel(values).tolist()))
+
+
+def _lines(rows, prefix=""):
+    return "".join(f"{prefix}{_words(row)}\n" for row in rows)
+
+
+def _counted(polygons):
+    return _lines([len(polygon), *polygon] for polygon in polygons)
+
+
+def off(vertices, polygons):
+    header = f"OFF\n{len(vertices)} {len(polygons)} 0\n"
+    return (header + _lines(vertices) + _counted(polygons)).encode()
+
+
+def obj(vertices, polygons):
+    return (_lines(vertices, "v ") + _lines([np.add(p, 1) for p in polygons], "f ")).encode()
+
+
+def ascii_stl(vertices, polygons):
+    loops = [_lines(vertices[polygon], "vertex ") for polygon in polygons]
+    facets = "".join(f"facet normal 0 0 0\nouter loop\n{v}endloop\nendfacet\n" for v in loops)
+    return f"solid part\n{facets}endsolid part\n".encode()
+
+
+def _ply_header(encoding, vertices, polygons):
+    return (
+        f"ply\nformat {encoding} 1.0\nelement vertex {len(vertices)}\n"
+        "property double x\nproperty double y\nproperty double z\n"
+        f"element face {len(polygons)}\nproperty list uchar int vertex_indices\nend_header\n"
+    ).encode()
+
+
+def ascii_ply(vertices, polygons):
+    rows = _lines(vertices) + _counted(polygons)
+    return _ply_header("ascii", vertices, polygons) + rows.encode()
+
+
+def binary_ply(vertices, polygons):
+    rows = b"".join(struct.pack(f">B{len(p)}i", len(p), *p) for p in polygons)
+    header = _ply_header("binary_big_endian", vertices, polygons)
+    return header + vertices.astype(">f8").tobytes() + rows
+
+
+def collada(vertices, polygons, nodes="", primitive="", libraries=""):
+    corners = "<input semantic='VERTEX' source='#v' offset='0'/>"
+    primitive = primitive.replace("INPUT", corners) or (
+        f"<polylist>{corners}<vcount>{_words([len(p) for p in polygons])}</vcount>"
+        f"<p>{_lines(polygons)}</p></polylist>"
+    )
+    return f"""<?xml version="1.0" encoding="utf-8"?>
+<COLLADA><asset><unit meter="0.001"/></asset>{libraries}
+<library_geometries><geometry id="g"><mesh>
+<source id="s"><float_array>{_lines(vertices)}</float_array></source>
+<vertices id="v"><input semantic="POSITION" source="#s"/></vertices>{primitive}
+</mesh></geometry></library_geometries>
+<library_visual_scenes><visual_scene id="scene">
+{nodes or '<node><instance_geometry url="#g"/></node>'}
+</visual_scene></library_visual_scenes></COLLADA>""".encode()
+
+
+def vrml(vertices, polygons):
+    corners = _lines([*polygon, -1] for polygon in polygons)
+    return f"""#VRML V2.0 utf8
+DEF part Shape {{ geometry IndexedFaceSet {{ # a comment
+coord Coordinate {{ point [{_lines(vertices)}] }} coordIndex [{corners}] }} }}
+""".encode()
+
+
+def _fbx_corners(polygons):
+    return [index for polygon in polygons for index in (*polygon[:-1], ~polygon[-1])]
+
+
+def ascii_fbx(vertices, polygons, models=(("", 0),)):
+    """`models` has each model's properties and parent. They are numbered from 1."""
+    nodes = "".join(
+        f'Model: {number}, "Model::m", "Mesh" {{\nProperties70: {{\n{properties}\n}}\n}}\n'
+        for number, (properties, _) in enumerate(models, 1)
+    )
+    links = "".join(f'C: "OO",{n},{parent}\n' for n, (_, parent) in enumerate(models, 1))
+    return f"""; FBX 7.4.0 project file
+Objects: {{
+Geometry: 9007199254740993, "Geometry::g", "Mesh" {{
+Vertices: *{vertices.size} {{ a: {_words(vertices, ",")} }}
+PolygonVertexIndex: *1 {{ a: {_words(_fbx_corners(polygons), ",")} }}
+}}
+{nodes}}}
+Connections: {{
+{links}C: "OO",9007199254740993,{len(models)}
+}}
+""".encode()
+
+
+def binary_fbx(vertices, polygons, version=7400):
+    header = struct.Struct("<QQQB" if version >= 7500 else "<IIIB")
+
+    def value(item):
+        if isinstance(item, int):
+            return b"L" + struct.pack("<q", item)
+        if isinstance(item, bytes):
+            return b"S" + struct.pack("<I", len(item)) + item
+        packed = zlib.compress(item.tobytes())
+        return item.dtype.char.encode() + struct.pack("<III", item.size, 1, len(packed)) + packed
+
+    def records(entries, at):
+        data = b""
+        for name, values, *children in entries:
+            body = b"".join(map(value, values))
+            start = at + len(data) + header.size + len(name) + len(body)
+            nested = records(children, start) if children else b""
+            data += header.pack(start + len(nested), len(values), len(body), len(name))
+            data += name + body + nested
+        return data + bytes(header.size)
+
+    geometry = (
+        b"Geometry",
+        [1, b"g\0\1Geometry", b"Mesh"],
+        (b"Vertices", [vertices]),
+        (b"PolygonVertexIndex", [np.array(_fbx_corners(polygons), np.intc)]),
+    )
+    tree = [
+        (b"Objects", [], geometry, (b"Model", [2, b"m\0\1Model", b"Mesh"])),
+        (b"Connections", [], (b"C", [b"OO", 2, 0]), (b"C", [b"OO", 1, 2])),
+    ]
+    return b"Kaydara FBX Binary  \0\x1a\0" + struct.pack("<I", version) + records(tree, 27)
+
+
+def three_mf_mesh(vertices=VERTICES, triangles=TRIANGLES):
+    points = "".join(f'<vertex x="{x}" y="{y}" z="{z}"/>\n' for x, y, z in vertices)
+    faces = "".join(f'<triangle v1="{a}" v2="{b}" v3="{c}"/>\n' for a, b, c in triangles)
+    return f"<mesh><vertices>{points}</vertices><triangles>{faces}</triangles></mesh>"
+
+
+def three_mf_model(objects, items='<item objectid="1"/>', unit="millimeter"):
+    return f'<model unit="{unit}"><resources>{objects}</resources><build>{items}</build></model>'
+
+
+def zipped(model, others=None):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in {"3D/3dmodel.model": model, **(others or {})}.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
+
+
+def gltf(nodes, arrays=(), **entries):
+    """Mesh 0 is the bracket, in accessors 0 and 1. `arrays` become accessors from 2 on."""
+    tables = [VERTICES, np.array(TRIANGLES, "<u4").reshape(-1, 1), *arrays]
+    tables = [table if table.dtype.kind == "u" else table.astype("<f4") for table in tables]
+    document = {
+        "asset": {"version": "2.0"},
+        "scenes": [{"nodes": [0]}],
+        "nodes": nodes,
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1}]}],
+        "buffers": [{"uri": "data:;base64," + base64.b64encode(t).decode()} for t in tables],
+        "bufferViews": [{"buffer": n, "byteLength": t.nbytes} for n, t in enumerate(tables)],
+        "accessors": [
+            {
+                "bufferView": place,
+                "componentType": 5125 if table.dtype.kind == "u" else 5126,
+                "count": len(table),
+                "type": {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}[table.shape[1]],
+            }
+            for place, table in enumerate(tables)
+        ],
+    }
+    return json.dumps(document | entries, indent=1).encode()
+
+
+TEXT_WRITERS = {
+    "a.off": off,
+    "a.obj": obj,
+    "ascii.stl": ascii_stl,
+    "ascii.ply": ascii_ply,
+    "a.dae": collada,
+    "a.wrl": vrml,
+    "ascii.fbx": ascii_fbx,
+}
+WRITERS = TEXT_WRITERS | {"binary.ply": binary_ply, "binary.fbx": binary_fbx}

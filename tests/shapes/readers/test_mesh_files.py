@@ -1,0 +1,72 @@
+import csv
+import re
+
+import numpy as np
+import pytest
+
+from meshdex_shapes.readers import read_model
+from meshdex_shapes.readers.formats import (
+    self_contained,
+)
+from tests.shapes.readers.bracket import (
+    FILES,
+    area,
+    assert_bracket,
+    refusal,
+)
+
+with (FILES / "expected.tsv").open() as table:
+    ROWS = list(csv.DictReader(table, delimiter="\t"))
+CAUSES = {
+    "empty": "is empty",
+    "html_page": "web page",
+    "lfs_pointer": "Git LFS pointer",
+    "._bracket": "AppleDouble",
+    "truncated": "cut short",
+    "no_facets": "no facets",
+    "index_out_of_range": "missing vertex",
+    "all_degenerate": "no area",
+    "all_nan": "NaN",
+    "point_cloud": "no faces",
+    "lines_only": "no faces",
+    "missing_bin": "buffer .* missing",
+    "sliced_only": "G-code",
+}
+
+
+def _content(path):
+    return self_contained(
+        path.name, path.read_bytes(), lambda name: (path.parent / name).read_bytes()
+    )
+
+
+@pytest.mark.parametrize("file", [row["file"] for row in ROWS if row["expected"] != "refuse"])
+def test_each_ordinary_file_is_the_bracket(file):
+    path = FILES / file
+    mesh = read_model(path.name, _content(path))
+    assert_bracket(mesh, 1000 if path.suffix in (".glb", ".gltf") else 1)
+    assert mesh.units == (
+        "mm" if path.suffix in (".glb", ".gltf", ".3mf", ".dae", ".step") else None
+    )
+    assert (mesh.vertices.dtype, mesh.faces.dtype) == (np.float64, np.int32)
+    assert mesh.vertices.flags.carray and mesh.faces.flags.carray
+    assert np.unique(mesh.faces).tolist() == list(range(len(mesh.vertices)))
+
+
+@pytest.mark.parametrize("file", [row["file"] for row in ROWS if row["expected"] == "refuse"])
+def test_each_refusal_names_the_file_and_the_cause(file):
+    path = FILES / file
+    cause = next(cause for start, cause in CAUSES.items() if path.name.startswith(start))
+    assert re.search(cause, refusal(path.name, path.read_bytes()))
+
+
+def test_thor_step_files_load_with_the_area_of_their_stl(dataset):
+    folder = dataset("thor-parts")
+    stls = {path.stem: path for path in folder.rglob("*.stl")}
+    small = sorted(folder.rglob("*.step"), key=lambda path: path.stat().st_size)[:15]
+    ratios = [
+        area(read_model(path.name, path.read_bytes()))
+        / area(read_model("a.stl", stls[path.stem].read_bytes()))
+        for path in small
+    ]
+    assert np.median(np.abs(np.subtract(ratios, 1))) < 0.005

@@ -1,0 +1,69 @@
+import struct
+
+import pytest
+
+from meshdex_shapes.readers import read_model
+from tests.shapes.readers import bracket
+from tests.shapes.readers.bracket import (
+    POLYGONS,
+    TRIANGLES,
+    VERTICES,
+    WRITERS,
+    assert_bracket,
+    ordinary,
+    refusal,
+)
+
+BINARY_STL = ordinary("stl_binary.stl")
+
+
+@pytest.mark.parametrize(
+    "header", [b"solid x\nfacet normal", b"OFF 1 2", b"<html>", b"ply\nformat "]
+)
+def test_a_binary_stl_header_may_say_anything(header):
+    assert_bracket(read_model("a.stl", header.ljust(80) + BINARY_STL[80:]))
+
+
+def test_a_binary_stl_with_too_low_a_count_is_read_whole():
+    assert_bracket(read_model("a.stl", BINARY_STL[:80] + struct.pack("<I", 12) + BINARY_STL[84:]))
+
+
+def test_an_ascii_stl_may_shout_and_have_one_line_and_any_name():
+    content = bracket.ascii_stl(VERTICES, TRIANGLES).replace(b"part", b"vertex 1 holder")
+    assert_bracket(read_model("a.stl", content.upper().replace(b"\n", b" ")))
+
+
+def test_an_obj_comment_or_material_may_end_in_a_backslash():
+    content = b"# C:\\models\\\n" + bracket.obj(VERTICES, TRIANGLES).replace(
+        b"f ", b"usemtl a\\\nf ", 1
+    )
+    assert_bracket(read_model("a.obj", content))
+
+
+def test_free_form_obj_surfaces_are_refused_by_name():
+    assert "NURBS" in refusal("a.obj", bracket.obj(VERTICES, TRIANGLES) + b"surf 0 1 0 1 1 2 3 4\n")
+
+
+def test_off_faces_may_have_colours_and_the_keyword_is_optional():
+    content = bracket.off(VERTICES, [])[4:].replace(b"20 0 0", b"20 36", 1)
+    content += b"".join(b"3 %d %d %d 0.5 0.5 1\n" % tuple(face) for face in TRIANGLES)
+    assert_bracket(read_model("a.off", content))
+
+
+@pytest.mark.parametrize(("name", "count"), [("a.off", b"20 %d"), ("ascii.ply", b"face %d")])
+def test_more_faces_than_declared_are_refused(name, count):
+    content = WRITERS[name](VERTICES, TRIANGLES).replace(count % 36, count % 30, 1)
+    assert "more" in refusal(name, content)
+
+
+def test_ply_steps_over_other_properties_and_elements():
+    header = (
+        b"ply\r\nformat binary_little_endian 1.0\r\nelement camera 1\r\n"
+        b"property list int short a\r\n"
+        b"element vertex 20\r\nproperty uchar red\r\nproperty float z\r\nproperty double y\r\n"
+        b"property short x\r\nelement face 16\r\nproperty list uchar float texcoord\r\n"
+        b"property list ushort uint vertex_indices\r\nproperty uchar flags\r\nend_header\r\n"
+    )
+    points = b"".join(struct.pack("<Bfdh", 9, z, y, int(x)) for x, y, z in VERTICES)
+    faces = b"".join(struct.pack(f"<B2fH{len(p)}IB", 2, 0, 1, len(p), *p, 7) for p in POLYGONS)
+    assert_bracket(read_model("a.ply", header + struct.pack("<i2h", 2, 5, 5) + points + faces))
