@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from meshdex_shapes.jit import fast_kernel
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.topology import compacted, edges, welded
-from meshdex_shapes.vectors import Floats, Vector, cross, dot, length, minus, times, vector
+from meshdex_shapes.vectors import Floats, Vector, cross, dot, length, minus, unit, vector
 
 Indices = NDArray[np.integer]
 _MAX_PASSES = 100
@@ -55,7 +55,7 @@ def simplified(mesh: Mesh, triangles: int, max_error: float = 1.0) -> Mesh:
 
 @fast_kernel
 def _add_plane(quadrics: Floats, vertex: int, normal: Vector, point: Vector) -> None:
-    x, y, z = times(normal, 1 / max(length(normal), 1e-30))
+    x, y, z = unit(normal)
     plane = (x, y, z, -dot((x, y, z), point))
     for row in range(4):
         for column in range(4):

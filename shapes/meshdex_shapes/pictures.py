@@ -12,7 +12,7 @@ from meshdex_shapes.decimation import simplified
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.shading import Camera, shaded
-from meshdex_shapes.topology import compacted, welded
+from meshdex_shapes.topology import compacted
 
 MAX_THUMBNAIL_SIZE = 2048
 INK = (32, 40, 52)
@@ -66,8 +66,8 @@ def reduced(mesh: Mesh, max_triangles: int) -> Mesh:
     extent = np.ptp(mesh.vertices, axis=0).max()
     pitch = extent / 1024
     while len(result.faces) > max_triangles and pitch < extent:
-        result = welded(Mesh(np.round(mesh.vertices / pitch) * pitch, mesh.faces, mesh.units))
-        pitch *= 1.5
+        snapped = Mesh(np.round(mesh.vertices / pitch) * pitch, mesh.faces)
+        result, pitch = simplified(snapped, max_triangles), 2 * pitch
     return compacted(result.vertices, result.faces[:max_triangles], mesh.units)
 
 

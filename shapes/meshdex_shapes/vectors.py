@@ -51,6 +51,12 @@ def length(step: Vector) -> float:
 
 
 @fast_kernel
+def unit(step: Vector) -> Vector:
+    """Of length 1, or zero if `step` is."""
+    return times(step, 1 / max(length(step), 1e-150))
+
+
+@fast_kernel
 def turned(matrix: Floats, step: Vector) -> Vector:
     """A direction under a 4 × 4 matrix."""
     return dot(vector(matrix, 0), step), dot(vector(matrix, 1), step), dot(vector(matrix, 2), step)

@@ -165,7 +165,7 @@ class Alignment:
         directions = both_ways(first, second, placement)
         coincides = (
             self.hopeful
-            and not any(way.faults(way.source.probes).any() for way in directions)
-            and all(way.first_fault() is None for way in directions)
+            and all(way.passes_spot_check() for way in directions)
+            and all(way.is_faultless() for way in directions)
         )
         return Fit(placement, float(misfit), coincides)

@@ -7,7 +7,7 @@ import numpy as np
 from meshdex_shapes.comparison import icp
 from meshdex_shapes.comparison.alignment import Alignment, Fit
 from meshdex_shapes.comparison.copies import as_copy
-from meshdex_shapes.comparison.pairing import RESOLUTION, TOLERANCE, both_ways
+from meshdex_shapes.comparison.pairing import BROAD_TOLERANCE, RESOLUTION, both_ways
 from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import (
     DIFFERENT,
@@ -26,6 +26,7 @@ __all__ = ["Prepared", "compare", "compare_prepared", "prepare"]
 # A near variant has this share of each surface within this share of the size from the other.
 NEAR_SHARE, NEAR_DISTANCE = 0.8, 0.01
 _SAMPLE_COUNT = 2048
+_LEAST_RESCALING = 2 * BROAD_TOLERANCE
 # Verdict, hand and whether to rescale, plainest first: so a symmetric part is never "mirrored".
 _READINGS = (
     (SAME_SHAPE, 1, False),
@@ -89,12 +90,12 @@ def _readings(
     return [
         (verdict, hand, rescale)
         for verdict, hand, rescale in _READINGS[:needed]
-        if (ratio > TOLERANCE if rescale else ratio < np.log(1.5))
+        if (ratio > _LEAST_RESCALING if rescale else ratio < np.log(1.5))
     ]
 
 
 def _is_rescaled(placement: Floats) -> bool:
-    return abs(np.log(scale_of(placement))) > TOLERANCE
+    return abs(np.log(scale_of(placement))) > _LEAST_RESCALING
 
 
 def _could_be_near(first: Prepared, second: Prepared) -> bool:
@@ -114,7 +115,7 @@ def _as_coinciding(
     placement = fit.placement
     if (
         fit.misfit > RESOLUTION * first.size
-        and abs(np.log(first.spread / second.spread)) > TOLERANCE
+        and abs(np.log(first.spread / second.spread)) > _LEAST_RESCALING
     ):
         # Faceting can excuse a slightly larger copy. But then scaling takes nearly all the error.
         surfaces = first.tree, second.tree, first.probes, second.probes

@@ -107,15 +107,16 @@ def explains(
     point: Vector,
     offset: Vector,
     tolerance: float,
+    reach: float,
     stack: NDArray[np.int32],
 ) -> bool:
     """Whether a facet by `point` has the slack for a deviation, and faces the way that it runs.
 
     The direction matters: the rim of a hole in a thin, coarse tube is near, but to one side.
+    No facet's slack plus `tolerance` exceeds `reach`.
     """
     triangles, boxes, nodes = tree.triangles, tree.boxes, tree.nodes
     distance = length(offset)
-    reach = distance + tolerance
     stack[0], height = 0, 1
     while height:
         height -= 1
@@ -130,7 +131,7 @@ def explains(
             if (
                 slack[row] + tolerance >= distance
                 and length(cross(offset, vector(triangles, row, NORMAL))) < tolerance + distance / 2
-                and length(offset_from(triangles, row, point)) <= reach
+                and length(offset_from(triangles, row, point)) <= slack[row] + tolerance
             ):
                 return True
     return False

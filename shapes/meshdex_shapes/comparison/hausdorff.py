@@ -22,14 +22,17 @@ from meshdex_shapes.vectors import (
     length,
     minus,
     placed,
-    times,
     turned,
+    unit,
     vector,
 )
 
 _MAX_PIECES, _MAX_CORNERS = 256, 16
 # The search for a maximum stops within this factor of it.
 _PRECISION = 1.01
+_ZERO = (0.0, 0.0, 0.0)
+# A point on it and its unit normal, which is zero for no plane.
+Plane = tuple[Vector, Vector]
 
 
 class Excuses(NamedTuple):
@@ -58,12 +61,14 @@ def _excused(
 ) -> bool:
     if length(offset) >= excuses.most:
         return False
-    if explains(target, excuses.target_slack, point, offset, excuses.tolerance, stack):
+    tolerance, most = excuses.tolerance, excuses.most
+    if explains(target, excuses.target_slack, point, offset, tolerance, most, stack):
         return True
     back = excuses.to_source
-    tolerance = excuses.tolerance * length(vector(back, 0))
+    scale = length(vector(back, 0))
+    tolerance, most = tolerance * scale, most * scale
     own_point, own_offset = placed(back, point), turned(back, offset)
-    return explains(source, excuses.source_slack, own_point, own_offset, tolerance, stack)
+    return explains(source, excuses.source_slack, own_point, own_offset, tolerance, most, stack)
 
 
 @fast_kernel
@@ -97,7 +102,7 @@ def farthest(
     pieces = np.empty((_MAX_PIECES + 1, _MAX_CORNERS * 3))  # The last row is room to work in.
     sizes = np.empty(_MAX_PIECES, np.int64)
     stack, row = new_stack(), 0
-    worst, where, bar = 0.0, (0.0, 0.0, 0.0), floor
+    worst, where, bar = 0.0, _ZERO, floor
     for triangle in range(len(triangles)):
         for corner in range(3):
             _put(pieces, 0, corner, placed(to_target, vector(triangles, triangle, 3 * corner)))
@@ -115,23 +120,26 @@ def farthest(
                     or not _excused(source, target, excuses, position, step, stack)
                 ):
                     point, bound = position, length(step)
-            for probe in range(2):
-                if probe == 1:
-                    if bound <= bar:
-                        break
-                    centre, offset = point, nearest(target, point, row, bar, stack)[1]
-                if length(offset) > max(worst, floor) and not _excused(
-                    source, target, excuses, centre, offset, stack
+            far_offset = nearest(target, point, row, 0.0, stack)[1] if bound > bar else _ZERO
+            for position, step in ((centre, offset), (point, far_offset)):
+                if length(step) > max(worst, floor) and not _excused(
+                    source, target, excuses, position, step, stack
                 ):
-                    worst, where = length(offset), centre
+                    worst, where = length(step), position
                     bar = worst * _PRECISION
             if worst > enough:
                 return worst, where
-            settled = bound <= bar or height == _MAX_PIECES
-            if not settled and _cut(pieces, sizes, top, target.triangles, row, bar):
-                height += 1
-            else:
-                height -= 1
+            height -= 1
+            if bound > bar and top + 1 < _MAX_PIECES:
+                plane = _edge_plane(pieces, top, sizes[top], target.triangles, row, bar / 10)
+                if length(plane[1]) == 0:
+                    plane = _watershed(centre, offset, point, far_offset)
+                    low, high = _span(pieces, top, sizes[top], plane)
+                    if min(-low, high) <= max(bar / 200, (high - low) / 20):
+                        plane = _halving_plane(pieces, top, sizes[top], bar / 10)
+                if length(plane[1]) > 0:
+                    _clip(pieces, sizes, top, plane[0], plane[1])
+                    height += 2
     return worst, where
 
 
@@ -159,39 +167,56 @@ def _put(pieces: Floats, piece: int, corner: int, point: Vector) -> None:
 
 @fast_kernel
 def _centre(pieces: Floats, piece: int, size: int) -> Vector:
-    centre = (0.0, 0.0, 0.0)
+    centre = _ZERO
     for corner in range(size):
         centre = advanced(centre, vector(pieces, piece, 3 * corner), 1 / size)
     return centre
 
 
 @fast_kernel
-def _cut(pieces: Floats, sizes: NDArray, top: int, triangles: Floats, row: int, bar: float) -> bool:
-    """Replace the top piece by two, unless it is too small to matter."""
-    size = sizes[top]
-    normal, origin, best = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0
+def _span(pieces: Floats, piece: int, size: int, plane: Plane) -> tuple[float, float]:
+    """The least and the greatest height of a piece above a plane."""
+    low, high = FAR, -FAR
+    for corner in range(size):
+        height = dot(minus(vector(pieces, piece, 3 * corner), plane[0]), plane[1])
+        low, high = min(low, height), max(high, height)
+    return low, high
+
+
+@fast_kernel
+def _edge_plane(
+    pieces: Floats, piece: int, size: int, triangles: Floats, row: int, margin: float
+) -> Plane:
+    """Upright on the triangle's edge that the piece crosses farthest, if it crosses any."""
+    best, farthest_out = (_ZERO, _ZERO), margin
     for side in range(3):
         start, end = vector(triangles, row, 3 * side), vector(triangles, row, 3 * (side + 1) % 9)
-        outward = cross(minus(end, start), vector(triangles, row, NORMAL))
-        outward = times(outward, 1 / max(length(outward), 1 / FAR))
-        low, high = FAR, -FAR
-        for corner in range(size):
-            reach = dot(minus(vector(pieces, top, 3 * corner), start), outward)
-            low, high = min(low, reach), max(high, reach)
-        if low < -bar / 4 and high > max(best, bar / 4):
-            normal, origin, best = outward, start, high
-    if best == 0:
-        # No edge crosses the piece: halve it across its longest diagonal.
-        for first in range(size):
-            for second in range(first):
-                start = vector(pieces, top, 3 * first)
-                span = minus(vector(pieces, top, 3 * second), start)
-                if length(span) > best:
-                    normal, origin, best = span, advanced(start, span, 0.5), length(span)
-        if best < bar * (_PRECISION - 1) * 8:
-            return False
-    _clip(pieces, sizes, top, origin, normal)
-    return True
+        plane = start, unit(cross(minus(end, start), vector(triangles, row, NORMAL)))
+        low, high = _span(pieces, piece, size, plane)
+        if low < -margin and high > farthest_out:
+            best, farthest_out = plane, high
+    return best
+
+
+@fast_kernel
+def _watershed(point: Vector, offset: Vector, other: Vector, other_offset: Vector) -> Plane:
+    """Where the surfaces nearest to two points are equally far. Halving would crawl along it."""
+    slope = minus(unit(offset), unit(other_offset))
+    lead = length(offset) - length(other_offset) - dot(unit(other_offset), minus(point, other))
+    return advanced(point, slope, -lead / max(dot(slope, slope), 1e-12)), unit(slope)
+
+
+@fast_kernel
+def _halving_plane(pieces: Floats, piece: int, size: int, least: float) -> Plane:
+    """Across the piece's longest diagonal, if that is longer than `least`."""
+    best, longest = (_ZERO, _ZERO), least
+    for first in range(size):
+        for second in range(first):
+            start = vector(pieces, piece, 3 * first)
+            diagonal = minus(vector(pieces, piece, 3 * second), start)
+            if length(diagonal) > longest:
+                best, longest = (advanced(start, diagonal, 0.5), unit(diagonal)), length(diagonal)
+    return best
 
 
 @fast_kernel

@@ -17,6 +17,7 @@ from meshdex_shapes.vectors import (
     placed,
     times,
     turned,
+    unit,
     vector,
 )
 
@@ -98,9 +99,7 @@ def refined(
                 normal = turned(placement, vector(second.triangles, rows[pair], NORMAL))
             distance = length(gap)
             total += distance
-            normal = (
-                times(gap, 1 / distance) if distance > enough else times(normal, 1 / length(normal))
-            )
+            normal = unit(gap if distance > enough else normal)
             lever = times(point, 1 / size)
             pairs[pair, 0], pairs[pair, 1], pairs[pair, 2] = cross(lever, normal)
             pairs[pair, 3], pairs[pair, 4], pairs[pair, 5] = normal

@@ -10,9 +10,11 @@ from meshdex_shapes.comparison.prepared import Prepared
 from meshdex_shapes.comparison.tree import FAR, distances
 from meshdex_shapes.vectors import Floats, scale_of, transformed
 
-# Shares of the first shape's size: what any two surfaces may differ by, and what goes unmeasured.
-TOLERANCE = 0.002
-RESOLUTION = 1e-5
+# Shares of the first shape's size. Beyond what faceting explains, two surfaces that coincide differ
+# nowhere by more than TOLERANCE, and on little of their area by more than BROAD_TOLERANCE.
+TOLERANCE, BROAD_TOLERANCE = 0.002, 0.00025
+LITTLE_AREA = 0.05
+RESOLUTION = 2e-5  # smaller deviations go unmeasured
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,29 +37,34 @@ class Direction:
         """(n,) from (n, 3) points in the source's frame."""
         return distances(self.target.tree, transformed(self.to_target, points)) * self.unit
 
-    def faults(self, points: Floats) -> Floats:
+    def faults(self, points: Floats, tolerance: float = TOLERANCE) -> Floats:
         """`distances`, with 0 wherever the tolerance or the faceting accounts for them."""
         placed = transformed(self.to_target, points)
         trees = self.source.tree, self.target.tree
-        return unexcused_distances(*trees, self._excuses(), placed) * self.unit
+        return unexcused_distances(*trees, self._excuses(tolerance), placed) * self.unit
 
-    def first_fault(self) -> Floats | None:
-        """(3,) some point of the source that is a fault, or None if the whole surface has none."""
+    def passes_spot_check(self) -> bool:
+        """At the probes. The broad tolerance is what tells one shim from a thicker one."""
+        probes = self.source.probes
+        broad_faults = self.faults(probes[::2], BROAD_TOLERANCE) > 0
+        return broad_faults.mean() <= LITTLE_AREA and not self.faults(probes).any()
+
+    def is_faultless(self) -> bool:
+        """At every point of the source."""
         tolerance = TOLERANCE * self.size
-        distance, point = self._farthest(self._excuses(), tolerance, tolerance)
-        return transformed(inverted(self.to_target), np.array(point)) if distance else None
+        return self._farthest(self._excuses(TOLERANCE), tolerance, tolerance) == 0
 
     def largest_distance(self, known: float) -> float:
         """From any point of the source, or `known` if none is farther than that."""
         floor = max(known / self.unit, RESOLUTION * self.size)
-        return max(known, self._farthest(NO_EXCUSES, floor, FAR)[0] * self.unit)
+        return max(known, self._farthest(NO_EXCUSES, floor, FAR) * self.unit)
 
-    def _farthest(self, excuses: Excuses, floor: float, enough: float) -> tuple[float, tuple]:
+    def _farthest(self, excuses: Excuses, floor: float, enough: float) -> float:
         source, target = self.source.tree, self.target.tree
-        return farthest(source, target, excuses, source.triangles, self.to_target, floor, enough)
+        return farthest(source, target, excuses, source.triangles, self.to_target, floor, enough)[0]
 
-    def _excuses(self) -> Excuses:
-        source, target, tolerance = self.source, self.target, TOLERANCE * self.size
+    def _excuses(self, share: float) -> Excuses:
+        source, target, tolerance = self.source, self.target, share * self.size
         most = tolerance + max(source.most_slack * scale_of(self.to_target), target.most_slack)
         return Excuses(source.slack, target.slack, most, tolerance, inverted(self.to_target))
 

@@ -15,6 +15,7 @@ from meshdex_shapes.vectors import (
     length,
     minus,
     times,
+    unit,
     vector,
 )
 
@@ -71,8 +72,7 @@ def _build(corners: Floats) -> tuple:
         for column in range(9):
             triangles[row, column] = corners[faces[row], column]
         a, b, c = vector(triangles, row), vector(triangles, row, 3), vector(triangles, row, 6)
-        normal = cross(minus(b, a), minus(c, a))
-        normal = times(normal, 1 / max(length(normal), 1 / FAR))
+        normal = unit(cross(minus(b, a), minus(c, a)))
         triangles[row, 9], triangles[row, 10], triangles[row, 11] = normal
     return triangles, faces, _boxes(triangles, nodes[:used]), nodes[:used].copy()
 
