@@ -7,7 +7,7 @@ fits, so raise the version of both descriptors with them.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -25,16 +25,51 @@ from scripts.assemblies import assembly, stretched
 
 NAMED_SHAPES, ASSEMBLIES, LANDMARKS = 640, 1400, 384
 
-# Each histogram's share of the variance, in the order of the signature's tables.
-POSED_SHARES, FREE_SHARES = (1, 0.5), (1, 0.7)
-
-# A component is scaled by (its share of the variance + the floor) to this power.
-WHITENING, FLOOR = -0.3, 1e-3
+# Added to a component's share of the variance before whitening, so that noise stays small.
+FLOOR = 1e-3
 
 
-def training_subjects(rng: Generator) -> list[Subject]:
+@dataclass(frozen=True)
+class Recipe:
+    """The choices that a fit leaves open.
+
+    Attributes:
+        posed_shares, free_shares: each histogram's variance, in the signature's order.
+        whitening: a component is divided by its variance to this power.
+    """
+
+    posed_shares: tuple[float, ...] = (1, 0.5)
+    free_shares: tuple[float, ...] = (1, 0.7)
+    whitening: float = 0.3
+
+
+@dataclass(frozen=True)
+class Training:
+    """The generated shapes' features, `feature_moves`, and each histogram's length."""
+
+    shapes: list[Features]
+    moves: np.ndarray
+    posed_lengths: list[int]
+    free_lengths: list[int]
+
+
+def generate_training() -> Training:
+    rng = np.random.default_rng(0)
     named = [stretched(shape.mesh, rng) for shape in generate_shapes(NAMED_SHAPES, seed=1)]
-    return [Subject(mesh) for mesh in named + [assembly(rng) for _ in range(ASSEMBLIES)]]
+    subjects = [Subject(mesh) for mesh in named + [assembly(rng) for _ in range(ASSEMBLIES)]]
+    framed, few = Framed(subjects[0], np.eye(3, dtype=np.float32)), thinned(subjects[0].samples)
+    return Training(
+        [signature.features(subject) for subject in subjects],
+        feature_moves(subjects[-64:], rng),
+        [len(feature(framed)) for feature in signature.POSED_FEATURES],
+        [len(feature(few)) for feature in signature.FREE_FEATURES],
+    )
+
+
+def fit(training: Training, recipe: Recipe) -> tuple[Projection, Embedding]:
+    projection = fit_projection(training, recipe)
+    signatures = np.array([projection.signature(shape) for shape in training.shapes])
+    return projection, fit_embedding(signatures, recipe)
 
 
 def feature_moves(subjects: Sequence[Subject], rng: Generator) -> np.ndarray:
@@ -56,24 +91,16 @@ def feature_moves(subjects: Sequence[Subject], rng: Generator) -> np.ndarray:
     return moves
 
 
-def feature_lengths(subject: Subject) -> tuple[list[int], list[int]]:
-    """Of each posed histogram, and of each free one."""
-    framed, few = Framed(subject, np.eye(3, dtype=np.float32)), thinned(subject.samples)
-    posed = [len(feature(framed)) for feature in signature.POSED_FEATURES]
-    return posed, [len(feature(few)) for feature in signature.FREE_FEATURES]
-
-
 def column_scales(rows: np.ndarray, lengths: Sequence[int], shares: Sequence[float]) -> np.ndarray:
     """The factor for each column that gives each histogram its share of the variance."""
     variances = np.add.reduceat(rows.var(axis=0), np.cumsum([0, *lengths[:-1]]))
     return np.repeat(np.sqrt(shares / variances), lengths)
 
 
-def fit_projection(
-    shapes: Sequence[Features], moves: np.ndarray, posed_scales: np.ndarray, free_scales: np.ndarray
-) -> Projection:
+def fit_projection(training: Training, recipe: Recipe) -> Projection:
     """Principal components, taken within each kind of column so that alignments stay simple."""
-    posed = np.array([shape.posed[0] for shape in shapes], float)
+    posed, moves = np.array([shape.posed[0] for shape in training.shapes], float), training.moves
+    posed_scales = column_scales(posed, training.posed_lengths, recipe.posed_shares)
     posed_mean = posed.mean(axis=0)[moves].mean(axis=0)
     unsigned = (layout.SIGNS > 0).all(axis=1) & ~layout.MIRRORS
     cycles = moves[unsigned]
@@ -89,14 +116,15 @@ def fit_projection(
             sign = layout.KIND_SIGNS[alignment, 0, kind]
             span[np.arange(len(places)), moves[alignment, places]] += sign
         span = _unit(span[span.any(axis=1)])
-        bases.append(span.T @ _whitening(span @ covariance @ span.T, width))
+        bases.append(span.T @ _whitening(span @ covariance @ span.T, width, recipe.whitening))
     # The three rows of the first kind overlap: weigh their common part and the rest equally.
     common = bases[0][cycles].mean(axis=0)
     bases[0] = common / 3**0.5 + (bases[0] - common) * (2 / 3) ** 0.5
 
-    free = np.array([shape.free for shape in shapes], float)
+    free = np.array([shape.free for shape in training.shapes], float)
+    free_scales = column_scales(free, training.free_lengths, recipe.free_shares)
     rows = _unit((free - free.mean(axis=0)) * free_scales)
-    free_basis = _whitening(rows.T @ rows / len(rows), layout.FREE_WIDTH)
+    free_basis = _whitening(rows.T @ rows / len(rows), layout.FREE_WIDTH, recipe.whitening)
     return Projection(
         cycles.astype(np.int16),
         _stored(posed_mean),
@@ -106,9 +134,10 @@ def fit_projection(
     )
 
 
-def fit_embedding(signatures: np.ndarray, rng: Generator) -> Embedding:
+def fit_embedding(signatures: np.ndarray, recipe: Recipe) -> Embedding:
     """Place the shapes so that products are similarities, and regress those places."""
     similarity = np.array([match(query, signatures).similarity for query in signatures], float)
+    rng = np.random.default_rng(0)
     chosen = rng.choice(len(signatures), LANDMARKS, replace=False)
     landmarks = layout.posed_part(signatures)[chosen, 0].reshape(LANDMARKS, -1)
     rows = np.array([shortlist.invariants(each, landmarks) for each in signatures], float)
@@ -120,7 +149,7 @@ def fit_embedding(signatures: np.ndarray, rng: Generator) -> Embedding:
     ridge = centred.T @ centred + 1e-5 * len(rows) * np.eye(len(scales))
     basis = np.linalg.solve(ridge, centred.T @ (places * np.sqrt(strengths)))
     variances, directions = _components(np.cov((centred @ basis).T), shortlist.DIMENSIONS)
-    basis = basis @ (directions * variances ** (WHITENING / 2))
+    basis = basis @ (directions * variances ** (-recipe.whitening / 2))
     # A random rotation gives every dimension the same spread, so that all fill their byte.
     basis = basis @ np.linalg.qr(rng.normal(size=(shortlist.DIMENSIONS,) * 2)).Q
     basis *= scales[:, None]
@@ -133,9 +162,9 @@ def _components(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
-def _whitening(covariance: np.ndarray, count: int) -> np.ndarray:
+def _whitening(covariance: np.ndarray, count: int, power: float) -> np.ndarray:
     values, vectors = _components(covariance, count)
-    return vectors * (values + FLOOR) ** WHITENING
+    return vectors * (values + FLOOR) ** -power
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:
@@ -148,17 +177,7 @@ def _stored(array: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
-    subjects = training_subjects(rng)
-    shapes = [signature.features(subject) for subject in subjects]
-    posed_lengths, free_lengths = feature_lengths(subjects[0])
-    projection = fit_projection(
-        shapes,
-        feature_moves(subjects[-64:], rng),
-        column_scales(np.array([each.posed[0] for each in shapes]), posed_lengths, POSED_SHARES),
-        column_scales(np.array([each.free for each in shapes]), free_lengths, FREE_SHARES),
-    )
-    embedding = fit_embedding(np.array([projection.signature(each) for each in shapes]), rng)
+    projection, embedding = fit(generate_training(), Recipe())
     np.savez_compressed(signature.FROZEN, **asdict(projection))
     np.savez_compressed(shortlist.FROZEN, **asdict(embedding))
 

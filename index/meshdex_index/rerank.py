@@ -13,7 +13,10 @@ from meshdex_shapes.pairwise import pairwise_similarity
 SHORTLIST_SIZE = 160
 
 # Copies and near variants score their similarity plus this, which no other shape reaches.
-_COPY_BONUS = 2.0
+_COPY_BONUS = 3.0
+
+# Above this similarity a shape gains fast, so that its neighbours cannot outvote a damaged copy.
+_CLOSE, _CLOSE_GAIN = 0.7, 4.0
 
 # The most that a copy loses for fitting better reflected, which puts it below a true copy.
 _MIRROR_COST = 1 - SAME_SHAPE
@@ -52,6 +55,7 @@ def rerank(
     score = nearness[: 1 + len(good)].mean(axis=0)
     if len(bad):
         score -= _BAD_COST * nearness[1 + len(good) :].mean(axis=0)
+    score += _CLOSE_GAIN * np.maximum(matches.similarity - _CLOSE, 0)
     handedness = np.clip(compared.reflected - compared.turned, 0, _MIRROR_COST)
     copies = matches.similarity >= NEAR_VARIANT
     score = np.where(copies, _COPY_BONUS + matches.similarity - handedness, score)

@@ -27,7 +27,7 @@ from meshdex_shapes.layout import (
 )
 
 # The least similarity of the same shape meshed anew, and of a variant with small changes.
-SAME_SHAPE = 0.97
+SAME_SHAPE = 0.98
 NEAR_VARIANT = 0.9
 
 FREE_WEIGHT, OCTREE_WEIGHT = 0.23, 0.1
