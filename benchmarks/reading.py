@@ -26,7 +26,8 @@ from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import read_model
 
 MEMORY_CAP = 4_000_000_000
-ENOUGH_SECONDS = 2  # a faster read is repeated, and the best time counts
+RUNS = 3
+ENOUGH_SECONDS = 2  # a read that takes this long is not repeated
 
 
 @dataclass(frozen=True)
@@ -54,25 +55,24 @@ def measure_here(library: str, path: Path, warm_up: Path, cap: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     load = loader(library)
     load(warm_up)
-    before, peak = memory("VmRSS"), 0
     Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
-    times: list[float] = []
-    while sum(times) < ENOUGH_SECONDS and len(times) < 5:
-        start = time.process_time()
-        try:
-            outcome = f"read {load(path):,} triangles"
-        except MeshError as error:
-            outcome = str(error)
-        times.append(time.process_time() - start)
-        peak = peak or memory("VmHWM") - before
-    print(json.dumps([min(times), peak, outcome]))
+    before, start = memory("VmRSS"), time.process_time()
+    try:
+        outcome = f"read {load(path):,} triangles"
+    except MeshError as error:
+        outcome = str(error)
+    print(json.dumps([time.process_time() - start, memory("VmHWM") - before, outcome]))
 
 
 def measure(library: str, path: Path, warm_up: Path, cap: int = 0) -> Cost:
+    """The best of a few processes. A second read in one process would reuse its memory pages."""
     command = [sys.executable, "-m", "benchmarks.reading", "one", library]
     command += [str(path), str(warm_up), str(cap)]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return Cost(*json.loads(output.splitlines()[-1]))
+    costs: list[Cost] = []
+    while len(costs) < (1 if cap else RUNS) and sum(c.seconds for c in costs) < ENOUGH_SECONDS:
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        costs.append(Cost(*json.loads(output.splitlines()[-1])))
+    return min(costs, key=lambda cost: cost.seconds)
 
 
 def small_file(folder: Path, name: str) -> Path:

@@ -122,6 +122,7 @@ AT_THE_LIMITS: dict[str, Callable[[Path], object]] = {
     "header.off": _text(lambda: "OFF\n2000000000 2000000000 0\n0 0 0\n"),
     "instanced-triangles.glb": _nested_glb(levels=5, branches=10, triangles=1000),
     "instances.glb": _nested_glb(levels=40, branches=2, triangles=8),
+    "many-nodes.glb": _text(lambda: json.dumps({"nodes": [{}] * (limits.MAX_INSTANCES + 1)})),
     "nesting.glb": _nested_glb(levels=100_000, branches=1, triangles=8),
     "zip-bomb.3mf": _zip_bomb,
     "gzip-bomb.wrl": lambda path: path.write_bytes(gzip.compress(bytes(300_000_000))),

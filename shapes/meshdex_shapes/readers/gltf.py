@@ -170,7 +170,7 @@ class _Graph:
             raise MeshError("is damaged: its positions do not have three coordinates")
         for weight, target in zip(weights, primitive.get("targets", ()), strict=False):
             if weight and "POSITION" in target:
-                vertices = vertices + weight * self._data.accessor(target["POSITION"])
+                vertices = vertices + float(weight) * self._data.accessor(target["POSITION"])
         if mode != _TRIANGLES:
             corners = (from_strips if mode == _STRIP else from_fans)(
                 corners, np.array([len(corners)])

@@ -138,13 +138,20 @@ def _chunks(content: bytes) -> tuple[bytes, memoryview | None]:
     return content[20:json_end], memoryview(content)[json_end + 8 :] if has_binary else None
 
 
+def _whole_as_int(word: str) -> float:
+    """glTF lets an index be written as 2.0."""
+    value = float(word)
+    return int(value) if value.is_integer() and abs(value) < 2**32 else value
+
+
 def _parsed(content: bytes) -> Json:
     text = as_utf8(content).decode(errors="replace").lstrip()
     if not text.startswith("{"):
         raise MeshError("is not a glTF file: it starts with neither JSON nor a GLB header")
     limits.check_count(text.count("{"), limits.MAX_ELEMENTS, "JSON objects")
     try:
-        document = json.JSONDecoder(strict=False).raw_decode(text)[0]  # padding may follow
+        decoder = json.JSONDecoder(strict=False, parse_float=_whole_as_int)
+        document = decoder.raw_decode(text)[0]  # padding may follow
     except json.JSONDecodeError as error:
         raise MeshError(f"{_CUT_SHORT} or damaged: its JSON is invalid ({error})") from error
     except RecursionError:

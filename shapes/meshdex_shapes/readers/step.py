@@ -18,10 +18,17 @@ _LINEAR_TOLERANCE = 0.1
 _ANGULAR_TOLERANCE = 0.3  # radians
 
 _END = b"END-ISO-10303-21"
-_STRING_OR_COMMENT = re.compile(rb"'[^']*+'|/\*.*?(?:\*/|\Z)", re.DOTALL)
+# Exporters leave apostrophes in names unescaped, so a string ends only before a separator.
+_STRING_OR_COMMENT = re.compile(rb"'.*?(?:'(?=\s*[,)])|\Z)|/\*.*?(?:\*/|\Z)", re.DOTALL)
 # Entities, by long and short name, for which OpenCASCADE would open other files.
 _EXTERNAL = (b"DOCUMENT_FILE", b"DCMFL", b"DEFINITION_WITH_ASSOCIATED_DOCUMENTS", b"PDWAD")
 _USAGE = re.compile(rb"=(?:NEXT_ASSEMBLY_USAGE_OCCURRENCE|NAUO)\([^#;]*+(#\d+),(#\d+)")
+_DEFINITION = re.compile(rb"(#\d+)\s*=")
+_REFERENCE = re.compile(rb"#\d+")
+_GEOMETRY = re.compile(
+    rb"=\(?(?!\w*STYLE)\w*(?:FACE|EDGE|LOOP|SHELL|VERTEX|BREP"
+    rb"|CURVE|PLANE|PLACEMENT|LINE|CIRCLE|VECTOR)"
+)
 _NUMBER = rb"\s*([-+]?[\d.]+(?:[Ee][-+]?\d+)?)\s*"
 _POINT = re.compile(
     rb"(CARTESIAN_POINT\s*\(\s*(?:'[^']*')++\s*,\s*\()%b,%b,%b\)" % (_NUMBER, _NUMBER, _NUMBER)
@@ -53,7 +60,9 @@ def _checked_text(content: bytes) -> bytes:
     # Strings are searched too, since OpenCASCADE has its own idea of where one ends.
     if any(word in capitals for word in _EXTERNAL):
         raise MeshError("refers to external files: export the assembly as one STEP file")
-    _check_assemblies(_STRING_OR_COMMENT.sub(b"", capitals).translate(None, b" \t\n"))
+    entities = _STRING_OR_COMMENT.sub(b"", capitals).translate(None, b" \t\n")
+    _check_assemblies(entities)
+    _check_references(entities, set(_DEFINITION.findall(text)))
     return text
 
 
@@ -67,6 +76,15 @@ def _check_assemblies(entities: bytes) -> None:
     tops = [assembly for assembly in uses if assembly not in inner] or list(uses)[:1]
     uses[b""] = [(top, IDENTITY) for top in tops]
     from_graph(b"", lambda product: Node(children=uses[product]))
+
+
+def _check_references(entities: bytes, defined: set[bytes]) -> None:
+    """OpenCASCADE drops a face that lacks a part, or crashes. A missing colour does no harm."""
+    missing = set(_REFERENCE.findall(entities)) - defined
+    if missing:
+        for entity in filter(_GEOMETRY.search, entities.split(b";")):
+            if lacking := missing.intersection(_REFERENCE.findall(entity)):
+                raise MeshError(f"is damaged: its entity {min(lacking).decode()} is missing")
 
 
 def _tessellated(text: bytes) -> Scene:

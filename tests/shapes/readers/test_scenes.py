@@ -65,6 +65,10 @@ def test_only_gltf_extensions_that_could_change_the_shape_are_refused():
     )
 
 
+def test_gltf_indices_may_have_a_decimal_point():
+    assert_bracket(read_model("a.gltf", bracket.gltf([{"mesh": 0.0}], scene=0.0)), 1000)
+
+
 def test_bodies_are_each_mesh_once_for_each_scale():
     copies = [
         {"mesh": 0},
@@ -297,6 +301,12 @@ def test_a_step_part_on_a_map_grid_keeps_its_shape():
     mesh = read_model("a.step", re.sub(rb"(CARTESIAN_POINT\('',\()([^)]*)", moved, STEP))
     assert_bracket(mesh)
     assert mesh.vertices.min(axis=0) == pytest.approx([5412345.678] * 3, abs=1)
+
+
+def test_step_is_refused_for_missing_geometry_but_not_for_a_missing_style():
+    assert "#200 is missing" in refusal("a.step", STEP.replace(b"#200=", b"#999="))
+    content = step_with("#400=STYLED_ITEM('Ann's #7',(#999),#358);")
+    assert_bracket(read_model("a.step", content.replace(b"BREP('bracket'", b"BREP('Ann's #777'")))
 
 
 def test_step_and_collada_that_name_other_files_are_refused():
