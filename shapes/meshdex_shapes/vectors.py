@@ -63,6 +63,13 @@ def turned(matrix: Floats, step: Vector) -> Vector:
 
 
 @fast_kernel
+def turned_back(matrix: Floats, step: Vector) -> Vector:
+    """A direction under the transpose of a 4 × 4 matrix."""
+    total = advanced(times(vector(matrix, 0), step[0]), vector(matrix, 1), step[1])
+    return advanced(total, vector(matrix, 2), step[2])
+
+
+@fast_kernel
 def placed(matrix: Floats, point: Vector) -> Vector:
     """A point under a 4 × 4 matrix."""
     x, y, z = turned(matrix, point)

@@ -6,45 +6,55 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshdex_shapes.comparison import icp, starts
-from meshdex_shapes.comparison.pairing import TOLERANCE, both_ways
-from meshdex_shapes.comparison.prepared import Prepared
+from meshdex_shapes.comparison.pairing import BROAD_TOLERANCE, RESOLUTION, TOLERANCE, both_ways
+from meshdex_shapes.comparison.prepared import MAX_SLACK, Prepared
 from meshdex_shapes.comparison.tree import FAR
 from meshdex_shapes.vectors import Floats, affine, transformed
 
 _SCREENING_PROBES, _ROUGH_PROBES, _WITNESSES = 24, 64, 6
 _MAX_STARTS, _WITNESS_ROUNDS = 6, 3
+_MENDABLE = 0.25  # the share of a surface at fault
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A (4, 4) placement, its mean probe distance, and whether the surfaces coincide under it."""
+    """A (4, 4) placement and its mean probe distance.
+
+    The surfaces coincide if they keep the tolerances, and are exact if nothing can be measured.
+    """
 
     placement: Floats
     misfit: float
     coincides: bool
+    is_exact: bool
 
 
 def could_coincide(first: Prepared, second: Prepared, scale: float) -> bool:
-    """False where measures that need no alignment already rule it out."""
-    gap = max(
-        float(np.abs(first.spreads - second.spreads * scale).max()),
-        abs(first.radius - second.radius * scale) / 2,
-    )
-    if gap <= TOLERANCE * first.size:
-        return True
-    return gap <= 0.02 * first.size and gap <= TOLERANCE * first.size + max(
-        first.most_slack, second.most_slack * scale
-    )
+    """False where the moments and the reach, which need no alignment, already rule it out."""
+    gap = float(np.abs(first.spreads - second.spreads * scale).max()) - BROAD_TOLERANCE * first.size
+    overhang = abs(first.radius - second.radius * scale) - 2 * TOLERANCE * first.size
+    if max(gap, overhang) <= 0 or max(gap, overhang) > MAX_SLACK * first.size:
+        return max(gap, overhang) <= 0
+    # Facets shrink two equally coarse meshes alike: it is the difference that moves the moments.
+    finer, coarser = sorted((first.mean_slack, second.mean_slack * scale))
+    most_slack = max(first.most_slack, second.most_slack * scale)
+    return gap <= coarser - 0.85 * finer and overhang <= most_slack
 
 
 class Alignment:
-    """One search, with or without a reflection (`hand` -1 or 1) and a change of scale."""
+    """One search, with or without a reflection (`hand` -1 or 1) and a change of scale.
 
-    def __init__(self, first: Prepared, second: Prepared, hand: int, rescale: bool) -> None:
+    Unless it is `thorough`, it spends nothing on bettering a fit that cannot come to coincide.
+    """
+
+    def __init__(
+        self, first: Prepared, second: Prepared, hand: int, rescale: bool, thorough: bool
+    ) -> None:
         self.first, self.second, self.hand, self.rescale = first, second, hand, rescale
         self.scale = first.spread / second.spread if rescale else 1.0
         self.hopeful = could_coincide(first, second, self.scale)
         self._axes = starts.free_axes(first, second)
+        self._thorough = thorough
         self._fits: list[Fit] = []
 
     def best(self) -> Fit:
@@ -63,8 +73,9 @@ class Alignment:
         first, second, hand, scale = self.first, self.second, self.hand, self.scale
         likely = [starts.principal(hand, scale), starts.congruent(first, second, hand, scale)]
         yield from self._refine(np.vstack(likely), first.probes, second.probes)
-        spread = starts.widespread(self._axes, hand, scale)
-        yield from self._refine(spread, first.probes, second.probes)
+        if self._thorough or self._axes:
+            spread = starts.widespread(self._axes, hand, scale)
+            yield from self._refine(spread, first.probes, second.probes)
         if self.hopeful and self._axes:
             yield from self._follow_witnesses()
 
@@ -88,10 +99,9 @@ class Alignment:
     def _witnesses(self, placement: Floats) -> list[Floats] | None:
         """Each shape's worst points, unless so much is at fault that no turn will mend it."""
         witnesses = []
-        directions = both_ways(self.first, self.second, placement)
-        if any((way.faults(way.source.probes[::2]) > 0).mean() > 0.15 for way in directions):
+        if self._is_hopeless(placement):
             return None
-        for way in directions:
+        for way in both_ways(self.first, self.second, placement):
             points = np.vstack([way.source.face_centres, way.source.probes])
             faults = way.faults(points)
             if not faults.any():
@@ -132,6 +142,8 @@ class Alignment:
         )
         order = np.argsort(misfits, kind="stable")
         order = order[misfits[order] <= 2 * misfits[order[0]] + tolerance / 20]
+        if misfits[order[0]] < RESOLUTION * self.first.size and not self._fits:
+            yield self._verified(self._icp(placements[order[0]], ours, theirs, 3)[0])
         rough = [
             self._icp(start, ours[:_ROUGH_PROBES], theirs[:_ROUGH_PROBES], 12)
             for start in self._unlike(placements[order])
@@ -141,8 +153,15 @@ class Alignment:
             least = min([rough[0][1], *(fit.misfit for fit in self._fits)])
             if self._fits and misfit > 1.5 * least + tolerance / 20:
                 return
-            if not self._tried(start):
+            if not self._thorough and self._is_hopeless(start):
+                yield Fit(start, misfit, coincides=False, is_exact=False)
+            elif not self._tried(start):
                 yield self._verified(self._icp(start, ours, theirs, 20)[0])
+
+    def _is_hopeless(self, placement: Floats) -> bool:
+        """Whether too much is at fault after a rough ICP for a finer one to mend."""
+        directions = both_ways(self.first, self.second, placement)
+        return any(way.broad_faults() > _MENDABLE for way in directions)
 
     def _unlike(self, placements: Floats) -> Iterator[Floats]:
         """The first few, less any within about 5° of an earlier one."""
@@ -163,9 +182,9 @@ class Alignment:
         first, second = self.first, self.second
         misfit = self._misfits(placement[None], first.probes, second.probes, FAR)[0]
         directions = both_ways(first, second, placement)
-        coincides = (
-            self.hopeful
-            and all(way.passes_spot_check() for way in directions)
+        is_exact = misfit < RESOLUTION * first.size and all(way.is_exact() for way in directions)
+        coincides = is_exact or (
+            all(way.passes_spot_check() for way in directions)
             and all(way.is_faultless() for way in directions)
         )
-        return Fit(placement, float(misfit), coincides)
+        return Fit(placement, float(misfit), coincides, bool(is_exact))

@@ -27,13 +27,8 @@ __all__ = ["Prepared", "compare", "compare_prepared", "prepare"]
 NEAR_SHARE, NEAR_DISTANCE = 0.8, 0.01
 _SAMPLE_COUNT = 2048
 _LEAST_RESCALING = 2 * BROAD_TOLERANCE
-# Verdict, hand and whether to rescale, plainest first: so a symmetric part is never "mirrored".
-_READINGS = (
-    (SAME_SHAPE, 1, False),
-    (RESCALED, 1, True),
-    (MIRRORED, -1, False),
-    (MIRRORED, -1, True),
-)
+# The hand and whether to rescale, plainest first: so a symmetric part is never "mirrored".
+_READINGS = ((1, False), (1, True), (-1, False), (-1, True))
 
 
 def compare(first: Mesh, second: Mesh) -> Comparison:
@@ -54,42 +49,37 @@ def compare_prepared(
             return None
         return _comparison(first, second, verdict, copy.placement, copy.mean_gap, copy.max_gap)
 
-    wants_closest = NEAR_VARIANT in wanted or DIFFERENT in wanted
+    thorough = DIFFERENT in wanted or (NEAR_VARIANT in wanted and _could_be_near(first, second))
     searches = [
-        (verdict, Alignment(first, second, hand, rescale))
-        for verdict, hand, rescale in _readings(first, second, wanted, wants_closest)
+        Alignment(first, second, hand, rescale, thorough)
+        for hand, rescale in _readings(first, second, wanted, thorough)
     ]
     fits: list[Fit] = []
-    for verdict, search in searches:
-        if not search.hopeful:
-            continue
-        if copy and verdict == MIRRORED:
-            return (
-                None
-                if MIRRORED not in wanted
-                else _comparison(
-                    first, second, verdict, copy.placement, copy.mean_gap, copy.max_gap
-                )
-            )
+    for search in sorted(searches, key=lambda search: not search.hopeful):
+        if not (search.hopeful or thorough):
+            return None
+        if copy and search.hand < 0:
+            if MIRRORED not in wanted:
+                return None
+            return _comparison(first, second, MIRRORED, copy.placement, copy.mean_gap, copy.max_gap)
         fits.append(search.best())
         if fits[-1].coincides:
             return _as_coinciding(first, second, fits[-1], wanted)
-    if not wants_closest or (DIFFERENT not in wanted and not _could_be_near(first, second)):
+    if not thorough:
         return None
-    fits += [search.best() for _, search in searches if not search.hopeful]
     closest = min(fits, key=lambda fit: _cost(fit, first.size))
     return _measured(first, second, None, closest.placement, wanted)
 
 
 def _readings(
-    first: Prepared, second: Prepared, wanted: Collection[str], wants_closest: bool
-) -> list[tuple[str, int, bool]]:
+    first: Prepared, second: Prepared, wanted: Collection[str], thorough: bool
+) -> list[tuple[int, bool]]:
     """The searches that bear on the wanted verdicts, and that the two sizes leave open."""
     ratio = abs(np.log(first.spread / second.spread))
-    needed = len(_READINGS) if wants_closest or MIRRORED in wanted else 1 + (RESCALED in wanted)
+    needed = len(_READINGS) if thorough or MIRRORED in wanted else 1 + (RESCALED in wanted)
     return [
-        (verdict, hand, rescale)
-        for verdict, hand, rescale in _READINGS[:needed]
+        (hand, rescale)
+        for hand, rescale in _READINGS[:needed]
         if (ratio > _LEAST_RESCALING if rescale else ratio < np.log(1.5))
     ]
 
@@ -113,20 +103,20 @@ def _as_coinciding(
     first: Prepared, second: Prepared, fit: Fit, wanted: Collection[str]
 ) -> Comparison | None:
     placement = fit.placement
-    if (
-        fit.misfit > RESOLUTION * first.size
-        and abs(np.log(first.spread / second.spread)) > _LEAST_RESCALING
-    ):
+    if not fit.is_exact and abs(np.log(first.spread / second.spread)) > _LEAST_RESCALING:
         # Faceting can excuse a slightly larger copy. But then scaling takes nearly all the error.
         surfaces = first.tree, second.tree, first.probes, second.probes
         scaled, misfit = icp.refined(*surfaces, placement, first.size, True, 12)
         if misfit < fit.misfit / 10:
             placement = scaled
+    verdict = RESCALED if _is_rescaled(placement) else SAME_SHAPE
     if np.linalg.det(placement) < 0:
-        return _measured(first, second, MIRRORED, placement, wanted)
-    return _measured(
-        first, second, RESCALED if _is_rescaled(placement) else SAME_SHAPE, placement, wanted
-    )
+        verdict = MIRRORED
+    if fit.is_exact and verdict in wanted:
+        directions = both_ways(first, second, placement)
+        gaps = np.array([way.distances(way.source.probes[::2]) for way in directions])
+        return _comparison(first, second, verdict, placement, float(gaps.mean()), float(gaps.max()))
+    return _measured(first, second, verdict, placement, wanted)
 
 
 def _measured(

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from meshdex_shapes.comparison.hausdorff import reach_beyond
 from meshdex_shapes.comparison.pairing import TOLERANCE
 from meshdex_shapes.comparison.prepared import Prepared, prepare
-from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.comparison.result import NEAR_VARIANT, Comparison
 from meshdex_shapes.comparison.tree import distances, offsets
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.pictures import INK, png_bytes, reduced
@@ -63,13 +63,23 @@ def deviation_picture(first: Mesh, second: Mesh, comparison: Comparison) -> byte
     sheet = Image.new("RGB", (2 * _PANEL, _HEADER + 2 * _PANEL + _LEGEND), "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(17)
     everything = np.vstack([mesh.vertices for mesh in meshes])
-    cameras = [Camera.framing(everything, _PANEL, *angles) for angles in ((-52, 35), (128, -35))]
+    cameras = [Camera.framing(everything, _PANEL, *angles) for angles in ((-52, 35), (-52, 215))]
+    centres = [mesh.vertices[mesh.faces].mean(axis=1) for mesh in meshes]
+    gaps = [_distances(other, points) for other, points in zip(shapes[::-1], centres, strict=True)]
+    worst = np.vstack(centres)[np.concatenate(gaps).argmax()]
     for column, title in enumerate(("First", "Second, aligned")):
         mesh, other = meshes[column], shapes[1 - column]
-        strays = _distances(other, mesh.vertices[mesh.faces].mean(axis=1)) > top / 4
+        strays = Mesh(mesh.vertices, mesh.faces[gaps[column] > top / 4])
         for row, camera in enumerate(cameras):
-            panel = _panel(camera, mesh, Mesh(mesh.vertices, mesh.faces[strays]), other, top)
-            sheet.paste(panel, (column * _PANEL, _HEADER + row * _PANEL), panel)
+            panel, corner = (
+                _panel(camera, mesh, strays, other, top),
+                (column * _PANEL, _HEADER + row * _PANEL),
+            )
+            sheet.paste(panel, corner, panel)
+            if comparison.verdict == NEAR_VARIANT and max(map(np.max, gaps)) > top / 4:
+                # A small difference is a few pixels wide: ring it.
+                x, y = (camera.axes @ (worst - camera.origin))[:2] / 2 + corner
+                pen.circle((x, y), 22, outline=tuple(_RAMP[-1].tolist()), width=2)
         pen.text(((column + 0.5) * _PANEL, _HEADER / 2), title, INK, font, anchor="mm")
     _draw_legend(sheet, comparison, top, first.units)
     return png_bytes(sheet)

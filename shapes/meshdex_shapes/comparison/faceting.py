@@ -101,7 +101,7 @@ def _sags(
 
 
 @fast_kernel
-def explains(
+def slack_facet(
     tree: Tree,
     slack: Floats,
     point: Vector,
@@ -109,14 +109,14 @@ def explains(
     tolerance: float,
     reach: float,
     stack: NDArray[np.int32],
-) -> bool:
-    """Whether a facet by `point` has the slack for a deviation, and faces the way that it runs.
+) -> tuple[int, bool]:
+    """A triangle by `point` with the slack for a deviation, or -1, and whether it faces its way.
 
     The direction matters: the rim of a hole in a thin, coarse tube is near, but to one side.
-    No facet's slack plus `tolerance` exceeds `reach`.
+    No triangle's slack plus `tolerance` exceeds `reach`.
     """
     triangles, boxes, nodes = tree.triangles, tree.boxes, tree.nodes
-    distance = length(offset)
+    distance, found, least = length(offset), -1, reach
     stack[0], height = 0, 1
     while height:
         height -= 1
@@ -128,10 +128,12 @@ def explains(
             stack[height], stack[height + 1] = start, start + 1
             height += 2
         for row in range(start, start + size):
-            if (
-                slack[row] + tolerance >= distance
-                and length(cross(offset, vector(triangles, row, NORMAL))) < tolerance + distance / 2
-                and length(offset_from(triangles, row, point)) <= slack[row] + tolerance
-            ):
-                return True
-    return False
+            if slack[row] + tolerance < distance:
+                continue
+            gap = length(offset_from(triangles, row, point))
+            if gap <= slack[row] + tolerance:
+                if length(cross(offset, vector(triangles, row, NORMAL))) < tolerance + distance / 2:
+                    return row, True
+                if gap < least:
+                    found, least = row, gap
+    return found, False

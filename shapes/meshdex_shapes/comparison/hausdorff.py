@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.faceting import explains
+from meshdex_shapes.comparison.faceting import slack_facet
 from meshdex_shapes.comparison.tree import FAR, NORMAL, Tree, nearest, new_stack, offset_from
 from meshdex_shapes.jit import fast_kernel
 from meshdex_shapes.vectors import (
@@ -23,6 +23,7 @@ from meshdex_shapes.vectors import (
     minus,
     placed,
     turned,
+    turned_back,
     unit,
     vector,
 )
@@ -57,18 +58,56 @@ NO_EXCUSES = Excuses(np.zeros(0), np.zeros(0), 0.0, 0.0, np.eye(4))
 
 @fast_kernel
 def _excused(
-    source: Tree, target: Tree, excuses: Excuses, point: Vector, offset: Vector, stack: NDArray
+    source: Tree,
+    target: Tree,
+    excuses: Excuses,
+    point: Vector,
+    offset: Vector,
+    may_look_past: bool,
+    stack: NDArray,
 ) -> bool:
-    if length(offset) >= excuses.most:
+    """Whether faceting explains `offset`, or (`may_look_past`) another way to the target."""
+    tolerance, most, back = excuses.tolerance, excuses.most, excuses.to_source
+    if length(offset) >= most:
         return False
-    tolerance, most = excuses.tolerance, excuses.most
-    if explains(target, excuses.target_slack, point, offset, tolerance, most, stack):
+    row, faces_it = slack_facet(target, excuses.target_slack, point, offset, tolerance, most, stack)
+    if faces_it:
         return True
-    back = excuses.to_source
-    scale = length(vector(back, 0))
-    tolerance, most = tolerance * scale, most * scale
-    own_point, own_offset = placed(back, point), turned(back, offset)
-    return explains(source, excuses.source_slack, own_point, own_offset, tolerance, most, stack)
+    scale, own_point, own_offset = (
+        length(vector(back, 0)),
+        placed(back, point),
+        turned(back, offset),
+    )
+    own_row, faces_it = slack_facet(
+        source, excuses.source_slack, own_point, own_offset, tolerance * scale, most * scale, stack
+    )
+    if faces_it or not may_look_past:
+        return faces_it
+    # By a corner, the nearest surface need not be the one that the facet stands for.
+    if row >= 0:
+        normal, slack = vector(target.triangles, row, NORMAL), excuses.target_slack[row]
+        if _meets(target, point, normal, slack, tolerance, stack):
+            return True
+    if own_row < 0:
+        return False
+    normal = unit(turned_back(back, vector(source.triangles, own_row, NORMAL)))
+    return _meets(target, point, normal, excuses.source_slack[own_row] / scale, tolerance, stack)
+
+
+@fast_kernel
+def _meets(
+    tree: Tree, point: Vector, direction: Vector, reach: float, tolerance: float, stack: NDArray
+) -> bool:
+    """Whether the line through a point comes within `tolerance` of the surface, within `reach`."""
+    for sign in (1.0, -1.0):
+        row, travelled = 0, 0.0
+        while travelled <= reach:
+            position = advanced(point, direction, sign * travelled)
+            row, offset = nearest(tree, position, row, tolerance, stack)
+            if length(offset) <= tolerance:
+                return True
+            travelled += length(offset)
+    return False
 
 
 @fast_kernel
@@ -79,7 +118,7 @@ def unexcused_distances(source: Tree, target: Tree, excuses: Excuses, points: Fl
         point = vector(points, index)
         row, offset = nearest(target, point, row, excuses.tolerance, stack)
         if length(offset) > excuses.tolerance and not _excused(
-            source, target, excuses, point, offset, stack
+            source, target, excuses, point, offset, True, stack
         ):
             result[index] = length(offset)
     return result
@@ -115,15 +154,17 @@ def farthest(
             for corner in range(sizes[top]):
                 position = vector(pieces, top, 3 * corner)
                 step = offset_from(target.triangles, row, position)
+                # Corners that each find their own way to the target could have a hole between them.
+                is_small = length(minus(position, centre)) < bar
                 if length(step) > bound and (
                     length(step) <= bar
-                    or not _excused(source, target, excuses, position, step, stack)
+                    or not _excused(source, target, excuses, position, step, is_small, stack)
                 ):
                     point, bound = position, length(step)
             far_offset = nearest(target, point, row, 0.0, stack)[1] if bound > bar else _ZERO
             for position, step in ((centre, offset), (point, far_offset)):
                 if length(step) > max(worst, floor) and not _excused(
-                    source, target, excuses, position, step, stack
+                    source, target, excuses, position, step, True, stack
                 ):
                     worst, where = length(step), position
                     bar = worst * _PRECISION

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from meshdex_shapes.comparison.hausdorff import NO_EXCUSES, Excuses, farthest, unexcused_distances
 from meshdex_shapes.comparison.icp import inverted
 from meshdex_shapes.comparison.prepared import Prepared
@@ -43,11 +41,17 @@ class Direction:
         trees = self.source.tree, self.target.tree
         return unexcused_distances(*trees, self._excuses(tolerance), placed) * self.unit
 
+    def broad_faults(self) -> float:
+        """The share of the area past the broad tolerance. It tells a shim from a thicker one."""
+        return float((self.faults(self.source.probes[::2], BROAD_TOLERANCE) > 0).mean())
+
     def passes_spot_check(self) -> bool:
-        """At the probes. The broad tolerance is what tells one shim from a thicker one."""
-        probes = self.source.probes
-        broad_faults = self.faults(probes[::2], BROAD_TOLERANCE) > 0
-        return broad_faults.mean() <= LITTLE_AREA and not self.faults(probes).any()
+        """At the probes."""
+        return self.broad_faults() <= LITTLE_AREA and not self.faults(self.source.probes).any()
+
+    def is_exact(self) -> bool:
+        """Whether no point of the source is measurably off the target."""
+        return self._farthest(NO_EXCUSES, RESOLUTION * self.size, RESOLUTION * self.size) == 0
 
     def is_faultless(self) -> bool:
         """At every point of the source."""

@@ -73,6 +73,15 @@ class Prepared:
         return float(self.slack.max())
 
     @cached_property
+    def mean_slack(self) -> float:
+        return float(np.average(self.slack, weights=self._areas))
+
+    @cached_property
+    def _areas(self) -> Floats:
+        """(m,) in proportion to those of the tree's triangles."""
+        return self._pose.face_areas[self._has_area][self.tree.faces].astype(np.float64)
+
+    @cached_property
     def face_centres(self) -> Floats:
         """(m, 3) of the tree's triangles. They crowd where the small features are."""
         triangles = self.tree.triangles
@@ -93,7 +102,7 @@ class Prepared:
     @cached_property
     def landmarks(self) -> list[int]:
         """The tree's largest triangle in each third of its leaves, so in three places."""
-        areas = self._pose.face_areas[self._has_area][self.tree.faces]
+        areas = self._areas
         thirds = np.array_split(np.arange(len(areas)), min(3, len(areas)))
         return [int(rows[areas[rows].argmax()]) for rows in thirds]
 
