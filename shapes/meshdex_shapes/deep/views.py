@@ -1,0 +1,93 @@
+"""The grey pictures that the network sees of a shape.
+
+Files do not agree on which way is up, so the cameras stand in the shape's own frame and take each
+of its axes as up in turn. A moved, rescaled or mirrored copy gives the same pictures.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes import raster
+from meshdex_shapes.deep.model import PATCH
+from meshdex_shapes.descriptors.features.frames import frames
+from meshdex_shapes.shading import shaded
+from meshdex_shapes.subject import Subject
+from meshdex_shapes.views import Grid
+
+SIDE = 9  # in patches
+SIZE = SIDE * PATCH
+
+_MARGIN = 0.04
+
+# From the centroid to the eye, in radii of the shape.
+_DISTANCE = 3.5
+_GREY = np.full((1, 1, 3), 178, np.uint8)
+
+
+def _camera(axis: int, sign: int, azimuth: float, elevation: float) -> NDArray[np.float64]:
+    """(3, 3) rightward, downward and towards the eye, with one end of an axis as up."""
+    up, (wider, narrower) = sign * np.eye(3)[axis], np.delete(np.eye(3), axis, axis=0)
+    turn, tilt = np.radians([azimuth, elevation])
+    level = narrower * np.cos(turn) + wider * np.sin(turn)
+    return np.array(
+        [
+            wider * np.cos(turn) - narrower * np.sin(turn),
+            level * np.sin(tilt) - up * np.cos(tilt),
+            level * np.cos(tilt) + up * np.sin(tilt),
+        ]
+    )
+
+
+CAMERAS = np.array(
+    [
+        _camera(1, 1, 0, 0),
+        _camera(2, 1, 0, 0),
+        _camera(1, 1, 40, 25),
+        _camera(1, -1, 220, 25),
+        _camera(2, 1, 130, 30),
+        _camera(2, -1, -50, 30),
+        _camera(0, 1, 35, 20),
+        _camera(0, -1, 145, 20),
+    ]
+)
+
+
+def pictures(subject: Subject) -> NDArray[np.float32]:
+    """(views, size, size) from 0 to 1, on white."""
+    # Stray vertices, and faces with no area, must not decide the framing.
+    faces = subject.faces[subject.face_areas > 0]
+    used = np.zeros(len(subject.vertices), np.bool_)
+    used[faces] = True
+    points = np.ascontiguousarray(np.where(used[:, None], subject.vertices, 0).T)
+    cameras = (CAMERAS @ _frame(subject)).astype(np.float32)
+    return np.array([_picture(camera @ points, faces, subject.pose.radius) for camera in cameras])
+
+
+def patches(images: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(views, side², 14²) of (views, size, size), in reading order."""
+    cut = images.reshape(-1, SIDE, PATCH, SIDE, PATCH).transpose(0, 1, 3, 2, 4)
+    return cut.reshape(len(images), SIDE**2, PATCH**2)
+
+
+def _frame(subject: Subject) -> NDArray[np.float32]:
+    """(3, 3) axes as rows, widest first, each pointing to where the surface reaches further."""
+    axes = frames(subject)[1]
+    along = axes @ subject.samples.points
+    signs = np.where((along * np.abs(along)).sum(axis=1, keepdims=True) < 0, -1, 1)
+    return (axes * signs)[np.argsort(-along.var(axis=1))]
+
+
+def _picture(
+    seen: NDArray[np.float32], faces: NDArray[np.int32], radius: float
+) -> NDArray[np.float32]:
+    """(size, size) of (3, n) vertices in a camera's axes, filling the picture."""
+    seen /= 1 - seen[2] / np.float32(_DISTANCE * radius)
+    low, high = seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True)
+    samples = 2 * SIZE
+    seen -= (low + high) / 2
+    seen *= samples * (1 - 2 * _MARGIN) / max((high - low)[:2].max(), 1e-6)
+    corner = np.array([SIZE, SIZE, samples], float)
+    depths = raster.render(seen.T, faces, Grid(-corner, corner, (samples, samples, 1))).far[2]
+    image = np.asarray(shaded(depths, _GREY))
+    grey, cover = (image[..., channel] / np.float32(255) for channel in (0, 3))
+    return 1 - cover * (1 - grey)
