@@ -116,6 +116,12 @@ def test_no_arguments_make_the_server_fail(post, values):
     assert post("list_shapes", data=json.dumps(values)).status_code in (200, 400, 404)
 
 
+def test_arguments_that_are_left_out_are_empty(post, collection):
+    for name in sorted(set(CALLS) - {"drop_collection"}):
+        values = {"collection": collection.name} if "collection" in RPCS[name].parameters else {}
+        assert post(name, json=values).status_code in (200, 400, 404), name
+
+
 def test_every_call_checks_its_key(guarded, http):
     def status(name, key):
         # The unknown argument keeps an allowed call from doing anything.

@@ -182,13 +182,16 @@ def test_a_job_appears_by_itself_and_can_be_cancelled(page, server, collection):
     assert server.engine.get_job(job.id).state == "cancelled"
 
 
-def test_evaluations_are_charted(page, server):
+def test_evaluations_are_charted_and_their_report_downloads(page, server):
     with meshdex.connect(server.address) as shapes:
         runs = [shapes.evaluate("folders", methods=["d2", "moments"]) for _ in range(2)]
     visit(page, server, "quality")
     expect(page.locator(".chart circle")).to_have_count(4)
     first_tier = page.get_by_role("row", name="d2").get_by_role("cell").nth(1)
     expect(first_tier).to_have_text(f"{runs[1].methods['d2'].scores.ft:.1%}")
+    with page.expect_download() as saving:
+        press(page, "Full report")
+    assert "moments" in saving.value.path().read_text("utf-8")
 
 
 def test_a_body_names_the_file_that_holds_it(page, server, collection):

@@ -7,6 +7,7 @@ import { currentRoute, href } from "./route.js";
 
 // Browsers open six connections to a server: this leaves half of them for searches.
 const AT_ONCE = 3;
+const TAIL = 9;
 const queries = new Map();
 const near = new Set();
 let running = 0;
@@ -71,10 +72,18 @@ export function card(shape, { to = href("search", { id: shape.id }), overlay, fo
       "a",
       { href: to, title: shape.id, draggable: "false" },
       thumbnail(shape),
-      h("span", { class: "name" }, name),
+      h("span", { class: "name" }, headAndTail(name)),
       h("span", { class: "details" }, details.join(" · ").slice(0, 200)),
     ),
     overlay && h("div", { class: "overlay" }, overlay),
     footer && h("div", { class: "footer" }, footer),
+  );
+}
+
+/** A long name is cut in the middle, since names mostly differ at the end. */
+function headAndTail(name) {
+  const letters = [...name];
+  return [letters.slice(0, -TAIL), letters.slice(-TAIL)].map((part) =>
+    h("span", null, part.join("")),
   );
 }

@@ -81,7 +81,8 @@ function history(runs, run, asked, { about, collection }) {
   const measures = named.map(([key, name]) => [key, name === "mAP" ? name : capitalised(name)]);
   const [measure, title] = measures.find(([key]) => key === (asked ?? "ft")) ?? measures[0];
   const value = (each, method) => figuresOf(each, method)?.[measure];
-  const methods = Object.keys(run.methods).sort((a, b) => value(run, b) - value(run, a));
+  const total = (method) => measures.reduce((sum, [key]) => sum + figuresOf(run, method)[key], 0);
+  const methods = Object.keys(run.methods).sort((a, b) => total(b) - total(a));
   const alike = runs
     .filter(({ kind, basis }) => kind === run.kind && basis === run.basis)
     .reverse();
