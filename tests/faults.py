@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import meshdex
-from tests.models import ranked, write_library
+from tests.models import generated, ranked, write_library
 from tests.servers import (
     Postgres,
     Redis,
@@ -93,8 +93,8 @@ def cluster_run(folder, kills, files_per_kill, seed=0):
             server.wait_for("Serving")
         clients = [stack.enter_context(meshdex.connect(f"127.0.0.1:{port}")) for port in ports]
         direct = stack.enter_context(meshdex.open(**location))
-        direct.add(files[0], id="anchor")
-        direct.add(files[1], id="doomed")
+        for shape_id, shape in zip(("anchor", "doomed"), generated(2, seed=1), strict=True):
+            assert clients[1].add(shape.mesh, id=shape_id).added == 1
         assert clients[0].remove("doomed") == 1
 
         parts = {"worker 1": workers[0], "redis": redis, "server 1": servers[0]}
@@ -115,7 +115,7 @@ def cluster_run(folder, kills, files_per_kill, seed=0):
                     redis.client.flushall()
                 parts[name].start()
             report = patiently(lambda: direct.jobs.wait(job))
-        assert (report.added, report.failed) == (len(files), [])
+        assert (report.added, report.failed) == (len(files), []), report
         direct.remove("anchor")
         expected = clean_run(folder, models)
         for client in clients:

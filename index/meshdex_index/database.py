@@ -1,6 +1,8 @@
 """One database: a catalog, its file store, and a local folder for derived indexes."""
 
+import logging
 import shutil
+import time
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from meshdex_index.replica.replica import Replica
 
 CATALOG_FILE = "catalog.sqlite"
+_START_SECONDS = 60
 SNAPSHOT_FROM = 5000  # a smaller index is built from the catalog as fast as it is read
 
 
@@ -41,11 +44,11 @@ class Database:
             self._replicas.setdefault(collection, Replica(self, collection))
         return self._replicas[collection]
 
-    def prepare_indexes(self, collection: int) -> None:
+    def prepare_indexes(self, collection: int, added: int) -> None:
         """Fit and snapshot a large collection's default index, so that searches start at once."""
         with self.catalog.read() as reader:
-            large = collections.slots_used(reader, collection) >= SNAPSHOT_FROM
-        if large:
+            slots = collections.slots_used(reader, collection)
+        if slots // SNAPSHOT_FROM > max(0, slots - added) // SNAPSHOT_FROM:  # not at each small add
             from meshdex_index.replica import upkeep
 
             upkeep.prepare(self.replica(collection))
@@ -87,6 +90,19 @@ def open_database(settings: Settings, create: bool = True) -> Database:
         cache = settings.index_folder or platformdirs.user_cache_dir("meshdex")
         index_folder = Path(cache) / recorded["identity"]
     return Database(catalog, FileStore(store), index_folder, recorded["identity"], settings)
+
+
+def open_when_up(settings: Settings) -> Database:
+    """For services, which may well start before PostgreSQL does."""
+    deadline = time.monotonic() + _START_SECONDS
+    while True:
+        try:
+            return open_database(settings)
+        except UnavailableError as error:
+            if "://" not in settings.db or time.monotonic() > deadline:
+                raise
+            logging.getLogger("meshdex.database").warning("waiting: %s", error)
+            time.sleep(1)
 
 
 def _absolute(store: str) -> str:

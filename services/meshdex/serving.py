@@ -20,7 +20,7 @@ from meshdex.metrics import CatalogMetrics
 from meshdex.rpc.server import GrpcServer
 from meshdex_index.catalog import collections
 from meshdex_index.catalog.changes import DroppedError
-from meshdex_index.database import open_database
+from meshdex_index.database import open_when_up
 from meshdex_index.replica import upkeep
 from meshdex_index.settings import Settings
 from meshdex_index.values import AddOptions
@@ -72,7 +72,7 @@ class Server:
     def _start(self, settings: Settings, stack: contextlib.ExitStack) -> None:
         options = self.options
         sandbox.start_early("meshdex_workers.describing")
-        self.engine = Engine(open_database(settings), serving=True, roots=options.roots)
+        self.engine = Engine(open_when_up(settings), serving=True, roots=options.roots)
         stack.callback(self.engine.close)
         tls = None
         if options.tls_certificate and options.tls_key:

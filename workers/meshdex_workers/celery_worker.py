@@ -9,7 +9,7 @@ from typing import Any
 
 from celery import signals
 
-from meshdex_index.database import Database, open_database
+from meshdex_index.database import Database, open_database, open_when_up
 from meshdex_index.settings import Settings
 from meshdex_shapes.errors import InputError, UnavailableError
 from meshdex_workers.batches import QUEUES, run_batch
@@ -27,7 +27,7 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> int:
     if unknown := set(queues) - set(QUEUES):
         raise InputError(f"unknown queue {min(unknown)!r}: choose from {', '.join(QUEUES)}")
     queues = queues or tuple(QUEUES)
-    database = open_database(settings)
+    database = open_when_up(settings)
     broker = Broker(database)
     database.catalog.close()  # connections must not cross the fork that follows
 

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from meshdex_shapes import limits
+from meshdex_shapes import limits, notices
 from meshdex_shapes.errors import MeshError
 from meshdex_workers import cancellation
 
@@ -46,7 +46,9 @@ class _Child:
             with cancellation.current().reacting(reaper.start):
                 pickle.dump(request, self.process.stdin, pickle.HIGHEST_PROTOCOL)
                 self.process.stdin.flush()
-                return cast(tuple[Any, Exception | None], pickle.load(self.process.stdout))
+                while isinstance(reply := pickle.load(self.process.stdout), str):
+                    notices.tell_once(reply)
+                return cast(tuple[Any, Exception | None], reply)
         finally:
             reaper.cancel()
 

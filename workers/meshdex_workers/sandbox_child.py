@@ -4,13 +4,23 @@ import contextlib
 import faulthandler
 import gc
 import importlib
+import logging
 import os
 import pickle
 import signal
 import sys
 from typing import Any, BinaryIO
 
+from meshdex_shapes import notices
 from meshdex_shapes.errors import MeshdexError, MeshError
+
+
+class _Relay(logging.StreamHandler):
+    """Passes notices to the parent, which tells each once for all of its children."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        pickle.dump(record.getMessage(), self.stream)
+        self.flush()
 
 
 def _answer(requests: BinaryIO, nowhere: int) -> tuple[Any, Exception | None]:
@@ -34,6 +44,8 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)  # native readers print
+    notices.log.addHandler(_Relay(replies))
+    notices.log.propagate = False
     for module in sys.argv[1:]:
         importlib.import_module(module)
     gc.freeze()

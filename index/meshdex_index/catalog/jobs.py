@@ -17,7 +17,7 @@ from meshdex_index.catalog.schema import collections, items, jobs
 from meshdex_index.values import Failure, Job, Json
 from meshdex_shapes.errors import NotFoundError
 
-SILENCE_SECONDS = 900  # after this long without files, a job's sender counts as gone
+SILENCE_SECONDS = 60  # after this long without files, a job shows as interrupted
 KEEP_SECONDS = 30 * 86_400
 
 _BLANK_ITEM = {

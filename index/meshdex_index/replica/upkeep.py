@@ -13,6 +13,7 @@ from meshdex_index.replica.vectors import fit_centroids, save_snapshot
 FIT_FROM = 40_000  # below this, a flat scan of the shortlist vectors costs less than the rerank
 REFIT_GROWTH = 3
 _SAMPLES_PER_LIST = 40
+_CACHED_AT_ONCE = 1000
 
 
 def prepare(replica: Replica) -> None:
@@ -30,6 +31,8 @@ def maintain(replica: Replica) -> None:
             _refit(replica, method)
         _shed_removed(replica, method)
         _snapshot(replica, method)
+        if method.metric == "bytes":
+            _cache_records(replica, method)
 
 
 def _refit(replica: Replica, method: Method) -> None:
@@ -65,6 +68,17 @@ def _shed_removed(replica: Replica, method: Method) -> None:
     if len(replica.indexes[method]) > 2 * len(replica.table) + SNAPSHOT_FROM:
         fit = latest_fit(replica.fits, method, active=True)
         replica.swap(method, fit, replica.build(method, fit, blank_index(method, fit)))
+
+
+def _cache_records(replica: Replica, method: Method) -> None:
+    """Map each new shape's rerank data before a search has to wait for the catalog."""
+    with replica.lock.reading():
+        index = replica.indexes[method]
+        start, index.cached = index.cached, replica.table.next_slot
+        slots = start + np.flatnonzero(replica.selection(method, {}, None).mask[start:])
+    for first in range(0, len(slots), _CACHED_AT_ONCE):
+        for descriptor in method.query_descriptors:
+            replica.records(descriptor, slots[first : first + _CACHED_AT_ONCE])
 
 
 def _snapshot(replica: Replica, method: Method) -> None:

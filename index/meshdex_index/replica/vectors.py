@@ -39,7 +39,8 @@ class VectorIndex:
 
     def __init__(self, metric: str, dimensions: int, centroids: np.ndarray | None = None) -> None:
         self.holds = np.zeros(0, np.bool_)
-        self.saved = 0
+        self.saved = 0  # vectors in the last snapshot
+        self.cached = 0  # upkeep has mapped the records of slots below this
         self.lists = 0 if centroids is None else len(centroids)
         self.faiss: Any
         if centroids is not None:

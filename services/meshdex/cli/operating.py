@@ -66,8 +66,8 @@ def serve(as_json: bool, log_level: str, web: bool, **given: Any) -> None:
     )
     given["web_port"] = given["web_port"] if web else None
     options = ServeOptions(read_keys=_keys("READ"), write_keys=_keys("WRITE"), **given)
-    stopping = stop_signal()
     with Server(settings, options) as server:
+        stopping = stop_signal()
         if as_json:
             print_json({"address": server.address, "web": server.web_url})
         else:
@@ -109,11 +109,11 @@ def worker(queues: tuple[str, ...], log_level: str, **given: Any) -> None:
 @log_level_option
 def beat(log_level: str, **given: Any) -> None:
     """Start scheduled evaluations, as Celery beat."""
-    from meshdex_index.database import open_database
+    from meshdex_index.database import open_when_up
     from meshdex_workers.evaluation.beat import run_beat
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run_beat(open_database(_brokered(given, log_level)))
+    run_beat(open_when_up(_brokered(given, log_level)))
 
 
 def _brokered(given: dict[str, Any], log_level: str) -> Settings:

@@ -85,7 +85,10 @@ class JobCalls(Core):
             return jobs.as_job(jobs.row_of(reader, job))
 
     def watch_job(self, job: str) -> Iterator[Job]:
-        seen, shown, reached = self.runner.progress, self.get_job(job), time.monotonic()
+        seen, reached = self.runner.progress, time.monotonic()
+        # With no server or workers, whoever waits for a job is the one to do it.
+        alone = not self.serving and not self.database.settings.broker
+        shown = self._announced(job) if alone else self.get_job(job)
         yield shown
         while shown.active:
             cancellation.current().check()
@@ -106,7 +109,7 @@ class JobCalls(Core):
         if not self.serving:
             self.database.tidy()
             if job.added and not self.database.settings.broker:
-                self.database.prepare_indexes(self.collection(job.collection).key)
+                self.database.prepare_indexes(self.collection(job.collection).key, job.added)
 
     def list_jobs(self, collection: str, before: str, limit: int) -> list[Job]:
         key = self.collection(collection).key

@@ -1,0 +1,107 @@
+"""Runs the commands and Python examples of each page, in order, as a reader would."""
+
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import meshdex
+from meshdex.cli import main
+from tests.models import generated, write_library, write_model
+from tests.servers import free_port, meshdex_process
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# Commands that go on running, with what they print once they are up.
+READY = {
+    "serve": "Serving",
+    "worker": "ready",
+    "beat": "ready",
+    "--watch": "added",
+    "--web": "page",
+}
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def cases():
+    for page in filter(blocks, PAGES):
+        yield pytest.param(page, id=page.name, marks=[pytest.mark.deep] * (page.name == "deep.md"))
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    """A folder with the files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    write_library(tmp_path / "models", 48)
+    write_library(tmp_path / "more", 4, seed=2)
+    others = {shape.family: shape.mesh for shape in generated(16, seed=1)}
+    write_model(tmp_path / "query.stl", others["chair"])
+    write_model(tmp_path / "bracket.stl", others["bracket"])
+    rows = (f"{shape.name},{shape.family}\n" for shape in generated(48))
+    (tmp_path / "labels.csv").write_text("id,class\n" + "".join(rows))
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", list(cases()))
+def test_the_examples_of_a_page_run(page, reader, postgres, redis_server):
+    port, web_port = str(free_port()), str(free_port())
+    os.environ |= {"MESHDEX_PORT": port, "MESHDEX_WEB_PORT": web_port}
+    here = {
+        "50051": port,
+        "8050": web_port,
+        "9090": "0",
+        "postgresql://meshdex@db.example/meshdex": postgres.new_database(),
+        "redis://redis.example:6379/0": redis_server.url,
+        "/mnt/meshdex": str(reader / "store"),
+        "/srv/models": str(reader / "more"),
+    }
+    os.environ["MESHDEX_INDEX_FOLDER"] = str(reader / "indexes")
+    if "meshdex add" not in page.read_text():
+        run_command(["add", "models/"], None)
+    with contextlib.ExitStack() as running:
+        for language, text in blocks(page):
+            for written, real in here.items():
+                text = text.replace(written, real)
+            if language == "python":
+                exec(compile(text, page.name, "exec"), {})
+                continue
+            for line in text.replace("\\\n", " ").splitlines():
+                program, *arguments = shlex.split(line, comments=True) or [""]
+                if program == "export":
+                    os.environ.update([arguments[0].split("=", 1)])
+                elif program == "meshdex":
+                    run_command(arguments, running)
+                elif program == "curl":
+                    subprocess.run(["curl", "--fail", "--noproxy", "*", *arguments], check=True)
+                elif program == "python":  # a benchmark, which takes minutes
+                    assert (ROOT / arguments[1].replace(".", "/")).with_suffix(".py").exists()
+                elif program == "make":
+                    subprocess.run(["make", "-n", *arguments], cwd=ROOT, check=True)
+                else:
+                    assert program in ("", "pip", "source"), f"nothing runs {line!r}"
+
+
+def run_command(arguments, running):
+    if "JOB" in arguments:
+        with meshdex.open() as shapes:
+            arguments[arguments.index("JOB")] = shapes.jobs.list()[0].id
+    if ready := next((READY[word] for word in arguments if word in READY), None):
+        running.enter_context(meshdex_process(Path.cwd(), *arguments)).wait_for(ready)
+    else:
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code == 0, (arguments, result.output)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
