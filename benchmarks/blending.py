@@ -1,0 +1,104 @@
+"""Generates large collections from the descriptors of really ingested shapes.
+
+Each generated shape lies between one real shape and one of its hundred nearest, is drawn a little
+towards a third from anywhere, and has some noise. It has every descriptor and no mesh file.
+"""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import faiss
+import numpy as np
+
+from benchmarks.workspace import DATABASES, built, ingested
+from meshdex_index.catalog import shapes
+from meshdex_index.catalog.geometry import Geometry
+from meshdex_index.database import Database, open_database
+from meshdex_index.settings import Settings
+from meshdex_index.versions import version_for
+from meshdex_shapes.descriptors import DESCRIPTORS
+from meshdex_shapes.descriptors.shortlist import RADIUS
+
+_RUN = 5000
+_BLENDED = ("signature", "shortlist")  # the others only take up their room
+
+
+def metadata_of(number: int) -> dict[str, int]:
+    """For filters that pass a half, a hundredth and a ten-thousandth."""
+    lot = number * 2_654_435_761 % 2**32 >> 8
+    return {"half": lot % 2, "hundredth": lot // 2 % 100, "rare": lot % 10_000}
+
+
+class Blender:
+    def __init__(self) -> None:
+        with closing(open_database(Settings(db=str(ingested("library"))))) as real:
+            replica = real.replica(1)
+            replica.follow()
+            slots = np.flatnonzero(replica.table.alive)
+            slots = slots[np.argsort(replica.table.ids[slots])]
+            self._real = {
+                name: replica.records(each, slots)[0] for name, each in DESCRIPTORS.items()
+            }
+        vectors = self._real["shortlist"].astype(np.float32)
+        self._nearest = faiss.knn(vectors, vectors, 100)[1]
+
+    def files(self, numbers: range) -> list[shapes.IndexedFile]:
+        rng, count = np.random.default_rng(numbers.start), len(numbers)
+        first, third = rng.integers(len(self._nearest), size=(2, count))
+        second = self._nearest[first, rng.integers(100, size=count)]
+        near, far = rng.random((2, count, 1), np.float32) * np.float32([[[0.5]], [[0.3]]])
+        arrays = {name: real[first] for name, real in self._real.items()}
+        for name in _BLENDED:
+            real = self._real[name]
+            mixed = (1 - near - far) * real[first] + near * real[second] + far * real[third]
+            mixed *= 0.9 + 0.2 * rng.random(mixed.shape, np.float32)
+            if name == "shortlist":
+                mixed *= RADIUS / np.linalg.norm(mixed, axis=1, keepdims=True)
+            arrays[name] = np.rint(mixed).clip(-127, 127).astype(np.int8)
+        return [
+            _file(number, {name: array[row] for name, array in arrays.items()})
+            for row, number in enumerate(numbers)
+        ]
+
+    def insert(self, database: Database, numbers: range) -> None:
+        files = self.files(numbers)
+        with database.catalog.write() as writer:
+            shapes.insert(writer, 1, files)
+
+
+def generated_id(number: int) -> str:
+    return f"library/shelf-{number // 1000:04}/part-{number:07}.stl"
+
+
+def _file(number: int, arrays: dict[str, np.ndarray]) -> shapes.IndexedFile:
+    shape_id = generated_id(number)
+    columns = {
+        "id": shape_id,
+        "name": shape_id.rpartition("/")[2],
+        "source": f"/models/{shape_id}",
+        "stamp": "123456:1700000000000000000:1700000000000000000",
+        "content": f"{number:064x}",
+        "given_units": "",
+        "parts": False,
+        "metadata": json.dumps(metadata_of(number)),
+        "item": 0,
+        "version": version_for(shape_id, "builtin"),
+    }
+    stored = {name: (DESCRIPTORS[name].version, array.tobytes()) for name, array in arrays.items()}
+    return shapes.IndexedFile(
+        columns, [Geometry(None, 50.0, 1e4, (90.0, 50.0, 20.0), 2000, stored)]
+    )
+
+
+def generated(count: int) -> Path:
+    """A database of `count` generated shapes, with its index built as `meshdex add` leaves it."""
+
+    def fill(db: Path) -> None:
+        blender = Blender()
+        with closing(open_database(Settings(db=str(db)))) as database:
+            for start in range(0, count, _RUN):
+                blender.insert(database, range(start, min(count, start + _RUN)))
+            database.prepare_indexes(1, count)
+
+    return built(DATABASES / f"generated-{count}", fill)

@@ -1,0 +1,182 @@
+"""Whole gRPC searches by id, beside one single-threaded flat FAISS scan of a million vectors.
+
+python -m benchmarks.search [SIZE ...]
+"""
+
+import contextlib
+import multiprocessing
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import faiss
+import numpy as np
+
+import meshdex
+from benchmarks.blending import Blender, generated, generated_id, metadata_of
+from benchmarks.memory import anonymous_megabytes
+from benchmarks.workspace import ingested
+from meshdex_index.replica import upkeep
+from tests.servers import free_port, meshdex_process
+
+SIZES = (1000, 10_000, 100_000, 1_000_000)
+QUERIES = 2000
+FILTERS = {"none": None, "50%": {"half": 0}, "1%": {"hundredth": 0}, "0.01%": {"rare": 0}}
+_SPAWN = multiprocessing.get_context("spawn")
+
+
+def milliseconds(call: Callable[[object], object], arguments: list) -> np.ndarray:
+    taken = []
+    for argument in arguments:
+        began = time.perf_counter()
+        call(argument)
+        taken.append(time.perf_counter() - began)
+    return 1000 * np.array(taken)
+
+
+def flat_scan_milliseconds() -> float:
+    faiss.omp_set_num_threads(1)
+    vectors = np.random.default_rng(0).random((1_000_000, 128), np.float32)
+    index = faiss.IndexFlatL2(128)
+    index.add(vectors)
+    return float(np.median(milliseconds(lambda q: index.search(q[None], 10), list(vectors[:50]))))
+
+
+def recall(shapes: meshdex.Collection, ids: list[str], where: dict | None) -> float:
+    """The share of the top 10 of `exact=True` that the default search returns."""
+    kept = total = 0
+    for shape_id in ids:
+        found, exact = (
+            {hit.id for hit in shapes.search(id=shape_id, where=where, exact=exact)}
+            for exact in (False, True)
+        )
+        kept, total = kept + len(found & exact), total + len(exact)
+    return kept / total if total else float("nan")
+
+
+def some_ids(count: int, seed: int, queries: int = QUERIES) -> list[str]:
+    return [generated_id(n) for n in np.random.default_rng(seed).integers(count, size=queries)]
+
+
+def searches_a_second(address: str, count: int, seed: int, start: object) -> float:
+    with meshdex.connect(address) as shapes:
+        ids = some_ids(count, seed)
+        start.wait()
+        return 1000 / milliseconds(lambda shape_id: shapes.search(id=shape_id), ids).mean()
+
+
+def throughput(address: str, count: int, clients: int) -> float:
+    with _SPAWN.Manager() as manager, _SPAWN.Pool(clients) as pool:
+        start = manager.Barrier(clients)
+        arguments = [(address, count, 10 * clients + n, start) for n in range(clients)]
+        return sum(pool.starmap(searches_a_second, arguments))
+
+
+def churn(db: Path, count: int, started: object, stop: object, changes: object) -> None:
+    """Another process adds ten shapes and removes them again, ten times a second."""
+    from meshdex_index.catalog import shapes
+
+    files = Blender().files(range(count, count + 10))
+    with meshdex.open(db) as collection:
+        started.set()
+        while not stop.wait(0.05):
+            with collection._service.catalog.write() as writer:
+                shapes.insert(writer, 1, files)
+            time.sleep(0.05)
+            collection.remove([file.columns["id"] for file in files])
+            changes.value += 2 * len(files)
+
+
+@contextlib.contextmanager
+def churning(db: Path, count: int) -> Iterator[object]:
+    started, stop, changes = _SPAWN.Event(), _SPAWN.Event(), _SPAWN.Value("i", 0)
+    process = _SPAWN.Process(target=churn, args=(db, count, started, stop, changes))
+    process.start()
+    started.wait()
+    try:
+        yield changes
+    finally:
+        stop.set()
+        process.join()
+
+
+def measure(count: int, scratch: Path) -> dict[str, str]:
+    db, port = generated(count), free_port()
+    address, row = f"127.0.0.1:{port}", {}
+    began = time.perf_counter()
+    with meshdex_process(scratch, "serve", "--db", db, "--port", port) as server:
+        server.wait_for("Serving")
+        with meshdex.connect(address) as shapes:
+
+            def timed(seed: int, queries: int = QUERIES, **options: object) -> np.ndarray:
+                ids = some_ids(count, seed, queries)
+                return milliseconds(lambda shape_id: shapes.search(id=shape_id, **options), ids)
+
+            timed(0, 1)
+            row["Start to first answer, s"] = f"{time.perf_counter() - began:.1f}"
+            timed(1, 500)
+            flat, median = flat_scan_milliseconds(), np.median(timed(2))
+            row["Flat scan of a million, ms"] = f"{flat:.1f}"
+            row["Median search, ms"] = f"{median:.2f}"
+            row["Times faster than the scan"] = f"{flat / median:.1f}"
+            for title, where in FILTERS.items():
+                share = recall(shapes, some_ids(count, 3, 300), where)
+                taken = np.median(timed(4, 200, where=where))
+                row[f"Filter {title}: recall, and ms"] = f"{share:.1%}, {taken:.1f}"
+            one, two = (throughput(address, count, clients) for clients in (1, 2))
+            row["Searches a second: one client, two"] = f"{one:.0f}, {two:.0f} ({two / one:.2f}×)"
+            with churning(db, count) as changes:
+                taken = timed(5, 2 * QUERIES)
+            middle, slow = np.percentile(taken, (50, 99))
+            rate = 1000 * changes.value / taken.sum()
+            row["While changing: median, p99, ms"] = (
+                f"{middle:.2f}, {slow:.2f} ({slow / middle:.1f}×)"
+            )
+            row["Changes a second meanwhile"] = f"{rate:.0f}"
+            row["Anonymous memory, MB"] = f"{anonymous_megabytes(server.popen.pid):.0f}"
+    on_disk = sum(path.stat().st_blocks * 512 for path in db.rglob("*"))
+    row["Disk a shape, KB"] = f"{on_disk / count / 1000:.1f}"
+    return row
+
+
+def real_recall(scratch: Path) -> None:
+    """The same inverted index on really ingested shapes, scanning the share it would of 100,000."""
+    from meshdex_index.replica import vectors
+
+    db = shutil.copytree(
+        ingested("library"), scratch / "real", ignore=shutil.ignore_patterns("files")
+    )
+    upkeep.FIT_FROM = 1
+    with meshdex.open(db) as shapes:
+        ids = shapes.ids()
+        for number, shape_id in enumerate(ids):
+            shapes.update(shape_id, metadata_of(number))
+        shapes._service.database.prepare_indexes(1, len(ids))
+        for title, scanned in (
+            ("as shipped", vectors.SCANNED),
+            ("a fifth of it", vectors.SCANNED // 5),
+        ):
+            vectors.SCANNED = scanned
+            shares = (f"{t} {recall(shapes, ids[::50], where):.1%}" for t, where in FILTERS.items())
+            print(
+                f"\nRecall on {len(ids):,} really ingested shapes, scanning {title}: {', '.join(shares)}"
+            )
+
+
+def main() -> None:
+    sizes = [int(size) for size in sys.argv[1:]] or SIZES
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = [measure(count, Path(scratch)) for count in sizes]
+        print(f"| Generated shapes | {' | '.join(f'{size:,}' for size in sizes)} |")
+        print("|---|" + "---:|" * len(sizes))
+        for title in rows[0]:
+            print(f"| {title} | {' | '.join(row[title] for row in rows)} |")
+        if not sys.argv[1:]:
+            real_recall(Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
