@@ -1,0 +1,19 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t meshdex:0.1.0 .
+FROM python:3.11-slim AS build
+COPY . /source
+RUN python -m venv /opt/meshdex \
+    && /opt/meshdex/bin/pip install --no-cache-dir --constraint /source/constraints.txt \
+        "/source[postgres,s3,step]"
+
+FROM python:3.11-slim
+COPY --from=build /opt/meshdex /opt/meshdex
+RUN useradd --uid 10001 --create-home meshdex \
+    && install -d -o meshdex -g meshdex /data/files /cache
+ENV PATH=/opt/meshdex/bin:$PATH \
+    NUMBA_CACHE_DIR=/cache/kernels \
+    MESHDEX_INDEX_FOLDER=/cache/indexes
+USER 10001
+WORKDIR /data
+EXPOSE 50051 8050 9090
+ENTRYPOINT ["meshdex"]
+CMD ["serve"]

@@ -1,0 +1,30 @@
+// Adds a model and searches with a filter, using nothing but the files in proto/.
+//
+//   npm install
+//   node client.js localhost:50051 bracket.stl
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import grpc from "@grpc/grpc-js";
+import { loadSync } from "@grpc/proto-loader";
+
+const [address, path] = process.argv.slice(2);
+const includeDirs = [fileURLToPath(new URL("../../proto", import.meta.url))];
+const definition = loadSync("meshdex/v1/shape_search.proto", { includeDirs, defaults: true });
+const { ShapeSearch } = grpc.loadPackageDefinition(definition).meshdex.v1;
+const shapes = new ShapeSearch(address, grpc.credentials.createInsecure());
+
+const key = new grpc.Metadata();
+key.set("authorization", `Bearer ${process.env.MESHDEX_API_KEY ?? ""}`);
+const call = (name, request) => promisify(shapes[name]).call(shapes, request, key);
+
+const file = { name: basename(path), content: readFileSync(path) };
+const material = JSON.stringify({ material: "pla" });
+
+const report = await call("Add", { files: [{ ...file, metadataJson: material }] });
+for (const failure of report.failed) throw new Error(failure.reason);
+
+const { hits } = await call("Search", { file, k: 5, whereJson: material });
+for (const hit of hits) console.log(hit.id, hit.similarity.toFixed(3), hit.metadataJson);
+shapes.close();

@@ -1,0 +1,37 @@
+"""Adds a model and searches with a filter, using nothing but code generated from proto/.
+
+pip install grpcio grpcio-tools
+python -m grpc_tools.protoc -I ../../proto --python_out=. --grpc_python_out=. \
+    ../../proto/meshdex/v1/*.proto
+touch meshdex/__init__.py
+python client.py localhost:50051 bracket.stl
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import grpc
+
+from meshdex.v1 import jobs_pb2, shape_search_pb2, shape_search_pb2_grpc, shapes_pb2
+
+address, path = sys.argv[1], Path(sys.argv[2])
+key = [("authorization", f"Bearer {os.environ.get('MESHDEX_API_KEY', '')}")]
+
+with grpc.insecure_channel(address) as channel:
+    shapes = shape_search_pb2_grpc.ShapeSearchStub(channel)
+
+    entry = jobs_pb2.FileEntry(
+        name=path.name, content=path.read_bytes(), metadata_json=json.dumps({"material": "pla"})
+    )
+    for failure in shapes.Add(jobs_pb2.AddRequest(files=[entry]), metadata=key).failed:
+        sys.exit(failure.reason)
+
+    request = shape_search_pb2.SearchRequest(
+        file=shapes_pb2.ModelFile(name=path.name, content=path.read_bytes()),
+        k=5,
+        where_json=json.dumps({"material": "pla"}),
+    )
+    for hit in shapes.Search(request, metadata=key).hits:
+        print(hit.id, f"{hit.similarity:.3f}", hit.metadata_json)
