@@ -60,7 +60,9 @@ def browser():
     assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFF_THE_NETWORK)
+        browser = playwright.chromium.launch(executable_path=program, args=OFF_THE_NETWORK)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture
