@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshdex_shapes.comparison import icp, starts
-from meshdex_shapes.comparison.pairing import BROAD_TOLERANCE, RESOLUTION, TOLERANCE, both_ways
+from meshdex_shapes.comparison.pairing import (
+    BROAD_TOLERANCE,
+    LITTLE_AREA,
+    RESOLUTION,
+    TOLERANCE,
+    both_ways,
+)
 from meshdex_shapes.comparison.prepared import MAX_SLACK, Prepared
 from meshdex_shapes.comparison.tree import FAR
 from meshdex_shapes.vectors import Floats, affine, transformed
@@ -156,7 +162,20 @@ class Alignment:
             if not self._thorough and self._is_hopeless(start):
                 yield Fit(start, misfit, coincides=False, is_exact=False)
             elif not self._tried(start):
-                yield self._verified(self._icp(start, ours, theirs, 20)[0])
+                fit = self._verified(self._icp(start, ours, theirs, 20)[0])
+                yield fit
+                if self.hopeful and (unbiased := self._unbiased(fit.placement)) is not None:
+                    yield self._verified(unbiased)
+
+    def _unbiased(self, placement: Floats) -> Floats | None:
+        """A coarse arc lies inside a fine one and drags flat faces apart: fit again without it."""
+        directions = both_ways(self.first, self.second, placement)
+        shares = [way.broad_faults() for way in directions]
+        if not LITTLE_AREA < max(shares) <= _MENDABLE:
+            return None
+        probes = [way.unfaceted_probes() for way in directions]
+        count = min(map(len, probes))
+        return self._icp(placement, probes[0][:count], probes[1][:count], 12)[0] if count else None
 
     def _is_hopeless(self, placement: Floats) -> bool:
         """Whether too much is at fault after a rough ICP for a finer one to mend."""

@@ -26,7 +26,8 @@ __all__ = ["Prepared", "compare", "compare_prepared", "prepare"]
 # A near variant has this share of each surface within this share of the size from the other.
 NEAR_SHARE, NEAR_DISTANCE = 0.8, 0.01
 _SAMPLE_COUNT = 2048
-_LEAST_RESCALING = 2 * BROAD_TOLERANCE
+# The least change of scale that counts, and the most that coarser facets can seem to make.
+_LEAST_RESCALING, _MOST_SHRINKAGE = 2 * BROAD_TOLERANCE, 0.005
 # The hand and whether to rescale, plainest first: so a symmetric part is never "mirrored".
 _READINGS = ((1, False), (1, True), (-1, False), (-1, True))
 
@@ -76,7 +77,9 @@ def _readings(
 ) -> list[tuple[int, bool]]:
     """The searches that bear on the wanted verdicts, and that the two sizes leave open."""
     ratio = abs(np.log(first.spread / second.spread))
-    needed = len(_READINGS) if thorough or MIRRORED in wanted else 1 + (RESCALED in wanted)
+    needed = 2 if RESCALED in wanted or ratio < _MOST_SHRINKAGE else 1
+    if thorough or MIRRORED in wanted:
+        needed = len(_READINGS)
     return [
         (hand, rescale)
         for hand, rescale in _READINGS[:needed]
@@ -84,8 +87,8 @@ def _readings(
     ]
 
 
-def _is_rescaled(placement: Floats) -> bool:
-    return abs(np.log(scale_of(placement))) > _LEAST_RESCALING
+def _is_rescaled(placement: Floats, shrinkage: float = 0.0) -> bool:
+    return abs(np.log(scale_of(placement))) > _LEAST_RESCALING + shrinkage
 
 
 def _could_be_near(first: Prepared, second: Prepared) -> bool:
@@ -109,7 +112,11 @@ def _as_coinciding(
         scaled, misfit = icp.refined(*surfaces, placement, first.size, True, 12)
         if misfit < fit.misfit / 10:
             placement = scaled
-    verdict = RESCALED if _is_rescaled(placement) else SAME_SHAPE
+    shrinkage = 0.0
+    if _is_rescaled(placement) and not fit.is_exact:
+        coarsening = first.mean_slack / first.spread - second.mean_slack / second.spread
+        shrinkage = min(abs(coarsening), _MOST_SHRINKAGE - _LEAST_RESCALING)
+    verdict = RESCALED if _is_rescaled(placement, shrinkage) else SAME_SHAPE
     if np.linalg.det(placement) < 0:
         verdict = MIRRORED
     if fit.is_exact and verdict in wanted:

@@ -45,6 +45,12 @@ class Direction:
         """The share of the area past the broad tolerance. It tells a shim from a thicker one."""
         return float((self.faults(self.source.probes[::2], BROAD_TOLERANCE) > 0).mean())
 
+    def unfaceted_probes(self) -> Floats:
+        """The source's probes, less those whose deviation is put down to faceting."""
+        probes = self.source.probes
+        is_close = self.distances(probes) <= BROAD_TOLERANCE * self.size * self.unit
+        return probes[is_close | (self.faults(probes, BROAD_TOLERANCE) > 0)]
+
     def passes_spot_check(self) -> bool:
         """At the probes."""
         return self.broad_faults() <= LITTLE_AREA and not self.faults(self.source.probes).any()
