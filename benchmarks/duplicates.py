@@ -20,9 +20,7 @@ def main() -> None:
     print(
         f"Ingesting {added:,} shapes: {ingested - began:.1f} s. Grouping: {grouped - ingested:.1f} s."
     )
-    print(
-        f"{found:,} of {PLANTED_COPIES:,} planted copies found; {len(names) - found} other groups."
-    )
+    print(f"{found:,} of {PLANTED_COPIES:,} planted copies found; {len(names) - found} others.")
 
 
 if __name__ == "__main__":

@@ -96,9 +96,7 @@ def main() -> None:
                     for kind, shapes in (("open", local), ("connect", remote)):
                         columns[f"{kind}, {len(shapes):,}"] = call_times(shapes, kind)
                     if name == "psb-train":
-                        print(
-                            f"A search by upload over gRPC: {upload_overhead(remote):.2f} times its parts."
-                        )
+                        print(f"Search by upload: {upload_overhead(remote):.2f} times its parts.")
                         command_times(db, f"127.0.0.1:{port}")
     print(f"\n| Call, ms | {' | '.join(columns)} |\n|---|" + "---:|" * len(columns))
     for title in next(iter(columns.values())):

@@ -161,9 +161,7 @@ def real_recall(scratch: Path) -> None:
         ):
             vectors.SCANNED = scanned
             shares = (f"{t} {recall(shapes, ids[::50], where):.1%}" for t, where in FILTERS.items())
-            print(
-                f"\nRecall on {len(ids):,} really ingested shapes, scanning {title}: {', '.join(shares)}"
-            )
+            print(f"\nRecall on {len(ids):,} real shapes, scanning {title}: {', '.join(shares)}")
 
 
 def main() -> None:

@@ -6,6 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from meshdex_index import deep_rerank, rerank
+from meshdex_shapes.deep.descriptors import DEEP, DEEP_SHORTLIST
 from meshdex_shapes.descriptors import (
     DESCRIPTORS,
     d2,
@@ -17,8 +19,23 @@ from meshdex_shapes.descriptors import (
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.errors import InputError
 
+SIGNATURE = DESCRIPTORS["signature"]
+
 
 @dataclass(frozen=True)
+class Reranker:
+    """`score` takes rows made of `records`, one after another, and orders `size` candidates."""
+
+    records: tuple[Descriptor, ...]
+    size: int
+    score: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], rerank.Reranked]
+
+
+_GEOMETRIC = Reranker((SIGNATURE,), rerank.SHORTLIST_SIZE, rerank.rerank)
+_LEARNED = Reranker((SIGNATURE, DEEP), deep_rerank.SHORTLIST_SIZE, deep_rerank.rerank)
+
+
+@dataclass(frozen=True, eq=False)
 class Method:
     """
     Attributes:
@@ -31,6 +48,16 @@ class Method:
     descriptor: Descriptor
     metric: str
     vectors: Callable[[np.ndarray], np.ndarray] = np.asarray
+    reranker: Reranker | None = None
+
+    @cached_property
+    def query_descriptors(self) -> tuple[Descriptor, ...]:
+        """All that a query needs. Every hit's similarity comes from the signature."""
+        return (self.descriptor, *(self.reranker.records if self.reranker else [SIGNATURE]))
+
+    @property
+    def is_learned(self) -> bool:
+        return self.descriptor is DEEP_SHORTLIST
 
     @cached_property
     def dimensions(self) -> int:
@@ -51,7 +78,8 @@ def _depth_buffers(name: str, relevance: str | None) -> Method:
 METHODS = {
     method.name: method
     for method in (
-        Method("best", DESCRIPTORS["shortlist"], "bytes"),
+        Method("best", DESCRIPTORS["shortlist"], "bytes", reranker=_GEOMETRIC),
+        Method("deep", DEEP_SHORTLIST, "bytes", reranker=_LEARNED),
         Method("moments", DESCRIPTORS["moments"], "l2", moments.vectors),
         Method("d2", DESCRIPTORS["d2"], "l1", d2.vectors),
         Method("sphere", DESCRIPTORS["sphere"], "l2", sphere_projection.vectors),
@@ -72,3 +100,10 @@ def method_named(name: str) -> Method:
     if (method := METHODS.get(name.lower() or "best")) is None:
         raise InputError(f"unknown method {name[:100]!r}: choose from {', '.join(METHODS)}")
     return method
+
+
+def check_offered(method: Method, deep_model: str) -> None:
+    if method.is_learned and not deep_model:
+        raise InputError(
+            "the method deep is not on for this collection: run `meshdex reindex --deep`"
+        )

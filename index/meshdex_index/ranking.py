@@ -1,21 +1,20 @@
 """Orders a collection for one query: FAISS finds candidates, and the rerank sorts the nearest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_index.methods import Method
+from meshdex_index.methods import SIGNATURE, Method, Reranker
 from meshdex_index.replica.replica import Replica
 from meshdex_index.replica.vectors import Selection
-from meshdex_index.rerank import SHORTLIST_SIZE, rerank, steer
-from meshdex_shapes.descriptors import DESCRIPTORS, octree
+from meshdex_index.rerank import steer
+from meshdex_shapes.descriptors import octree
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.errors import ConflictError, InputError
 from meshdex_shapes.matching import Matches, octree_similarity
 
-SIGNATURE = DESCRIPTORS["signature"]
 PAPER_RERANK_SIZE = 100
 _OCTREES_AT_ONCE = 4096
 
@@ -54,11 +53,10 @@ def rank(
     exact: bool = False,
 ) -> Ranking:
     """At least the best `count` selected shapes, if there are as many. Call it in `current`."""
-    if method.metric == "bytes":
-        slots, distances = _nearest(
-            replica, method, query, max(count, SHORTLIST_SIZE), selection, exact
-        )
-        return _reranked(replica, query, slots, np.sqrt(distances))
+    if reranker := method.reranker:
+        wanted = max(count, reranker.size)
+        slots, distances = _nearest(replica, method, query, wanted, selection, exact)
+        return _reranked(replica, reranker, query, slots, np.sqrt(distances))
     wanted = max(count, PAPER_RERANK_SIZE) if blend_octree else count
     slots, distances = _nearest(replica, method, query, wanted, selection, exact=True)
     if method.metric == "l2":
@@ -125,17 +123,30 @@ def _scan_octrees(
 
 
 def _reranked(
-    replica: Replica, query: Query, slots: NDArray[np.int64], distances: NDArray[np.float64]
+    replica: Replica,
+    reranker: Reranker,
+    query: Query,
+    slots: NDArray[np.int64],
+    distances: NDArray[np.float64],
 ) -> Ranking:
-    signatures, found = replica.records(SIGNATURE, slots[:SHORTLIST_SIZE])
-    head = slots[:SHORTLIST_SIZE]
+    head = slots[: reranker.size]
+    records, founds = zip(*(replica.records(each, head) for each in reranker.records), strict=True)
+    candidates, found = _joined(records), np.logical_and.reduce(founds)
     if not found.all():  # removed since this search began
-        head, signatures = head[found], signatures[found]
-    good, bad = (_marked(replica, SIGNATURE, marked) for marked in (query.good, query.bad))
-    result = rerank(query.arrays[SIGNATURE.name], signatures, good, bad)
+        head, candidates = head[found], candidates[found]
+    good, bad = (
+        _joined([_marked(replica, each, marked) for each in reranker.records])
+        for marked in (query.good, query.bad)
+    )
+    own = _joined([query.arrays[each.name] for each in reranker.records])
+    result = reranker.score(own, candidates, good, bad)
     order = replica.table.order(head, -result.score)
     matches = Matches(result.similarity[order], result.mirrored[order])
-    return _with_tail(head[order], result.score[order], slots, distances, SHORTLIST_SIZE, matches)
+    return _with_tail(head[order], result.score[order], slots, distances, reranker.size, matches)
+
+
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 
 def _blended(

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from meshdex_index import metadata
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.connection import chunks
-from meshdex_index.methods import Method, method_named
-from meshdex_index.ranking import SIGNATURE, Query, Ranking, rank
+from meshdex_index.methods import SIGNATURE, Method, method_named
+from meshdex_index.ranking import Query, Ranking, rank
 from meshdex_index.replica.replica import Replica
 from meshdex_index.values import Hit, SearchOptions
 from meshdex_shapes.matching import match
@@ -23,10 +23,6 @@ _MATCHED_AT_ONCE = 2000
 
 class OutdatedQueryError(Exception):
     """The stored shape lacks a current descriptor, so it must be described from its file."""
-
-
-def descriptors_for(method: str) -> list[str]:
-    return [method_named(method).descriptor.name, SIGNATURE.name]
 
 
 def search(replica: Replica, query: Query | None, own_id: str, options: SearchOptions) -> list[Hit]:
@@ -55,7 +51,7 @@ def _slots(replica: Replica, ids: Sequence[str]) -> list[int]:
 
 def stored_query(replica: Replica, method: Method, slot: int) -> Query:
     arrays = {}
-    for descriptor in (method.descriptor, SIGNATURE):
+    for descriptor in method.query_descriptors:
         records, found = replica.records(descriptor, np.array([slot]))
         if not found[0]:
             raise OutdatedQueryError

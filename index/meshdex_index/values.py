@@ -152,6 +152,11 @@ class Job:
         return self.state in ("receiving", "running")
 
 
+def sequel_id(job_id: str) -> str:
+    """The id of the "deep" job that follows a job, where the collection has that method."""
+    return f"{job_id}-deep"
+
+
 @dataclass(frozen=True)
 class Status:
     """A collection in figures. `stale` shapes wait for `reindex`, `pending` files for a worker."""

@@ -27,6 +27,7 @@ from meshdex_index.values import (
     Status,
 )
 from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.deep import DEFAULT_MODEL
 from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_shapes.readers.formats import millimetres_per
 from meshdex_workers import sources
@@ -72,7 +73,8 @@ class Collection:
             metadata: Set on every shape; a manifest's own values win.
             units: Of files whose format declares none, such as "in".
             wait: If false, return once the files are safely stored.
-            options: `replace`, `parts`, `renderer` and `deep_model`, as in `AddOptions`.
+            options: `replace`, `parts`, `renderer` and `deep_model`, as in `AddOptions`;
+                `deep=True` stands for the default model.
         """
         encoded(metadata)
         millimetres_per(units)
@@ -90,7 +92,9 @@ class Collection:
         if id:
             found = [_with_id(found, prefix + id)]
         incoming = (_with_defaults(each, metadata, units) for each in found)
-        job = submission.submit(self._service, self.name, incoming, AddOptions(**options), progress)
+        job = submission.submit(
+            self._service, self.name, incoming, _add_options(**options), progress
+        )
         return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
 
     def add_on_server(
@@ -98,7 +102,7 @@ class Collection:
     ) -> AddReport:
         """Like `add`, but the server reads the paths, which must be under one of its roots."""
         listed = _listed(paths)
-        return self._service.add(self.name, [], listed, prefix, AddOptions(**options), not wait)
+        return self._service.add(self.name, [], listed, prefix, _add_options(**options), not wait)
 
     def sync(
         self,
@@ -234,9 +238,9 @@ class Collection:
     ) -> AddReport:
         """Recompute, from the stored files, what is missing or older than this release.
 
-        `options` are `renderer` and `deep_model`, which stay with the collection.
+        `options` are `renderer`, `deep` and `deep_model`, which stay with the collection.
         """
-        job = self._service.reindex(self.name, AddOptions(**options))
+        job = self._service.reindex(self.name, _add_options(**options))
         return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
 
     def status(self) -> Status:
@@ -294,6 +298,12 @@ class Collection:
         if isinstance(shape, str) and not os.path.isfile(shape) and "://" not in shape:  # noqa: PTH113
             return ShapeRef(id=storable(shape))
         return shape_ref(shape, None)
+
+
+def _add_options(deep: bool = False, deep_model: PathLike = "", **options: Any) -> AddOptions:
+    return AddOptions(
+        deep_model=os.fspath(deep_model) or (DEFAULT_MODEL if deep else ""), **options
+    )
 
 
 def _with_id(found: Iterable[Incoming], shape_id: str) -> Incoming:

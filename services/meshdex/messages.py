@@ -51,6 +51,7 @@ class AddReport:
         skipped: Files that are not models, such as textures.
         pending: Files that still wait, if the call did not.
         unsupported: Models in formats that meshdex does not read.
+        learned: Shapes that got their descriptors for the method `deep`.
     """
 
     job: str
@@ -61,3 +62,4 @@ class AddReport:
     pending: int
     failed: list[Failure]
     unsupported: list[Failure]
+    learned: int = 0

@@ -35,7 +35,7 @@ class Jobs:
         return self._service.watch_job(job)
 
     def wait(self, job: str, progress: Progress | None = None) -> AddReport:
-        return submission.report(self._service, submission.wait(self._service, job, progress))
+        return submission.wait(self._service, job, progress)
 
     def failures(self, job: str) -> Iterator[Failure]:
         return submission.failures(self._service, job)

@@ -7,8 +7,8 @@ from itertools import chain, islice
 from meshdex.messages import AddReport
 from meshdex.service import Service
 from meshdex_index import metadata
-from meshdex_index.values import AddOptions, Failure, FileEntry, Job
-from meshdex_shapes.errors import InputError
+from meshdex_index.values import AddOptions, Failure, FileEntry, Job, sequel_id
+from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_workers.sources import Rejected, Skipped, Source
 
 Progress = Callable[[Job], None]
@@ -100,7 +100,17 @@ def _uploads(batch: list[FileEntry | Source], rejected: list[Failure]) -> Iterat
         yield files
 
 
-def wait(service: Service, job_id: str, progress: Progress | None = None) -> Job:
+def wait(service: Service, job_id: str, progress: Progress | None = None) -> AddReport:
+    """Until the job has ended, and with it any "deep" job that follows its shapes."""
+    first = report(service, _ended(service, job_id, progress))
+    try:
+        sequel = report(service, _ended(service, sequel_id(job_id), progress))
+    except NotFoundError:
+        return first
+    return replace(first, learned=sequel.added, failed=first.failed + sequel.failed)
+
+
+def _ended(service: Service, job_id: str, progress: Progress | None) -> Job:
     for job in service.watch_job(job_id):
         if progress:
             progress(job)

@@ -14,10 +14,11 @@ from meshdex_shapes.errors import UnavailableError
 STEPS = {
     "add": "meshdex_workers.ingestion",
     "reindex": "meshdex_workers.ingestion",
+    "deep": "meshdex_workers.learning",
     "evaluate": "meshdex_workers.evaluation.job",
 }
 # Kinds of job by queue. Slow kinds have their own, so that they never hold up ingestion.
-QUEUES = {"ingest": ("add", "reindex"), "evaluate": ("evaluate",)}
+QUEUES = {"ingest": ("add", "reindex"), "deep": ("deep",), "evaluate": ("evaluate",)}
 
 
 def run_batch(

@@ -20,9 +20,9 @@ class Cancellation:
 
     def cancel(self) -> None:
         with self._lock:
-            self._cancelled = True
-            for react in self._reactions:
+            for react in [] if self._cancelled else self._reactions:
                 react()
+            self._cancelled = True
 
     def check(self) -> None:
         if self._cancelled:

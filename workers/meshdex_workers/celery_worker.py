@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Any
 
 from celery import signals
@@ -26,7 +27,7 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> int:
     """Consume `queues` until stopped, with `settings.workers` processes. Returns the exit code."""
     if unknown := set(queues) - set(QUEUES):
         raise InputError(f"unknown queue {min(unknown)!r}: choose from {', '.join(QUEUES)}")
-    queues = queues or tuple(QUEUES)
+    queues = queues or [queue for queue in QUEUES if queue != "deep" or find_spec("onnxruntime")]
     database = open_when_up(settings)
     broker = Broker(database)
     database.catalog.close()  # connections must not cross the fork that follows

@@ -18,8 +18,31 @@ def check_renderer(renderer: str, used_here: bool) -> None:
     describe(tetrahedron, ["depth"] if used_here else [], renderer)
 
 
-def describe_query(model: Model, names: Sequence[str], renderer: str) -> Description:
-    return describe(model.load(), names, renderer)
+def describe_query(model: Model, names: Sequence[str], renderer: str, network: str) -> Description:
+    return describe_mesh(model.load(), names, renderer, network)
+
+
+def describe_mesh(mesh: Mesh, names: Sequence[str], renderer: str, network: str) -> Description:
+    """Geometric and learned descriptors alike."""
+    geometric = [name for name in names if name in DESCRIPTORS]
+    found = describe(mesh, geometric, renderer)
+    if len(geometric) < len(names):
+        from meshdex_shapes.deep.describe import describe_deep
+
+        found.arrays.update(describe_deep([mesh], network)[0])
+    return found
+
+
+def describe_learned(models: Sequence[StoredModel], network: str) -> list[dict[str, np.ndarray]]:
+    from meshdex_shapes.deep.describe import describe_deep
+
+    return describe_deep([model.load() for model in models], network)
+
+
+def pin_network(name_or_folder: str) -> str:
+    from meshdex_shapes.deep.model import pinned
+
+    return pinned(name_or_folder)
 
 
 def describe_file(model: StoredModel, parts: bool, renderer: str) -> list[Geometry]:

@@ -4,19 +4,22 @@ Each group has a leader, and every member is verified against the leader. So no 
 differences can join unlike shapes.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.catalog.connection import chunks
 from meshdex_index.database import Database
-from meshdex_index.methods import METHODS
-from meshdex_index.ranking import SIGNATURE
+from meshdex_index.methods import METHODS, SIGNATURE
+from meshdex_index.search import OutdatedQueryError, stored_query
 from meshdex_index.values import DuplicateGroup
 from meshdex_shapes import matching
 from meshdex_shapes.comparison.result import (
@@ -36,7 +39,7 @@ _BEST = METHODS["best"]
 _FIRST_REACH = 32  # neighbours looked at; more for as long as the farthest might be a copy
 _MAX_REACH = 2048
 _MISSES = 4  # a leader is done after this many candidates in a row are not copies
-_LEADERS_AT_ONCE = 32
+_AT_ONCE = 32
 # How far two meshings of one surface can differ, as logarithms of ratios.
 _SIZE_SLACK, _AREA_SLACK = 0.02, 0.05
 
@@ -50,6 +53,9 @@ class _Content:
     model: StoredModel
     size: float
     area: float
+
+
+_Members = list[tuple[_Content, str]]  # each with its verdict
 
 
 def find_duplicates(
@@ -70,76 +76,86 @@ class _Grouping:
             self._selection = self._replica.selection(_BEST, {}, None)
 
     def groups(self) -> Iterator[DuplicateGroup]:
-        waiting = list(self._free.values())
         with ThreadPoolExecutor(self._database.settings.workers) as threads:
-            for start in range(0, len(waiting), _LEADERS_AT_ONCE):
-                leaders = [
-                    c for c in waiting[start : start + _LEADERS_AT_ONCE] if c.slot in self._free
-                ]
-                tasks = {}
-                spoken_for: set[int] = set()
+            for leaders in chunks(list(self._free.values()), _AT_ONCE):
+                begun = self._begin(leaders, threads)
                 for leader in leaders:
-                    # Copies are often neighbours by id: those are likely never to lead.
-                    if leader.slot not in spoken_for and (found := self._candidates(leader)):
-                        spoken_for.update(each.slot for each in found)
-                        tasks[leader.slot] = threads.submit(
-                            copy_context().run, self._verified, leader, found
-                        )
-                for leader in leaders:
-                    if self._free.pop(leader.slot, None) is None:
-                        continue
-                    if leader.slot in tasks:
-                        members = tasks[leader.slot].result()
-                    else:
-                        again = self._candidates(leader) if leader.slot in spoken_for else []
-                        members = self._verified(leader, again)
-                    members = [pair for pair in members if self._free.pop(pair[0].slot, None)]
-                    if members or len(leader.ids) > 1:
-                        yield _group(leader, members)
+                    if self._free.pop(leader.slot, None):
+                        members = [
+                            m for m in begun[leader.slot]() if self._free.pop(m[0].slot, None)
+                        ]
+                        if members or len(leader.ids) > 1:
+                            yield _group(leader, members)
+
+    def _begin(
+        self, leaders: list[_Content], threads: ThreadPoolExecutor
+    ) -> dict[int, Callable[[], _Members]]:
+        """By slot, what gives each leader's members. The work starts at once, on all cores,
+        except for those that will probably join an earlier leader."""
+        begun: dict[int, Callable[[], _Members]] = {}
+        spoken_for: set[int] = set()
+        for leader in leaders:
+            if leader.slot in spoken_for or leader.slot not in self._free:
+                begun[leader.slot] = partial(self._members, leader)
+            elif found := self._candidates(leader):
+                spoken_for.update(each.slot for each in found)
+                task = threads.submit(copy_context().run, self._verified, leader, found)
+                begun[leader.slot] = task.result
+            else:
+                begun[leader.slot] = list
+        return begun
+
+    def _members(self, leader: _Content) -> _Members:
+        return self._verified(leader, self._candidates(leader))
 
     def _candidates(self, leader: _Content) -> list[_Content]:
         """The free shapes that might be copies of it, the most similar first."""
         cancellation.current().check()
-        replica, own = self._replica, np.array([leader.slot])
-        with replica.lock.reading():
-            vectors, found = replica.records(_BEST.descriptor, own)
-            signature = replica.records(SIGNATURE, own)[0][0]
-            reach = _FIRST_REACH
-            while found[0]:
-                slots, _ = replica.indexes[_BEST].nearest(vectors[0], reach, self._selection, False)
-                if reach >= min(_MAX_REACH, self._selection.count) or not len(slots):
-                    break
-                if self._similarity(signature, slots[-1:])[0] < matching.SAME_SHAPE:
-                    break
-                reach *= 4
-            near = [self._free.get(slot) for slot in slots.tolist()] if found[0] else []
-            near = [c for c in near if c and c is not leader and self._measures_allow(leader, c)]
+        with self._replica.lock.reading():
+            try:
+                query = stored_query(self._replica, _BEST, leader.slot).arrays
+            except OutdatedQueryError:  # removed meanwhile, or waiting for reindex
+                return []
+            near = [
+                other
+                for other in map(self._free.get, self._neighbours(query))
+                if other and other is not leader and self._measures_allow(leader, other)
+            ]
             if not near:
                 return []
-            similarity = self._similarity(signature, np.array([each.slot for each in near]))
+            similarity = self._similarity(query[SIGNATURE.name], np.array([c.slot for c in near]))
         ranked = sorted(zip(-similarity, (each.ids[0] for each in near), near, strict=True))
         return [each for score, _, each in ranked if -score >= matching.NEAR_VARIANT]
+
+    def _neighbours(self, query: Mapping[str, np.ndarray]) -> list[int]:
+        index, reach = self._replica.indexes[_BEST], _FIRST_REACH
+        while True:
+            slots, _ = index.nearest(query[_BEST.descriptor.name], reach, self._selection, False)
+            if not reach <= len(slots) < _MAX_REACH or (
+                self._similarity(query[SIGNATURE.name], slots[-1:])[0] < matching.SAME_SHAPE
+            ):
+                return list(slots.tolist())
+            reach *= 4
 
     def _similarity(self, signature: np.ndarray, slots: NDArray[np.int64]) -> np.ndarray:
         return matching.match(signature, self._replica.records(SIGNATURE, slots)[0]).similarity
 
     def _measures_allow(self, leader: _Content, other: _Content) -> bool:
-        growth = np.log(other.size / leader.size)
+        growth = math.log(other.size / leader.size)
         if NEAR_VARIANT in self._wanted:
             return RESCALED in self._wanted or abs(growth) < 10 * _SIZE_SLACK
-        alike = abs(np.log(other.area / leader.area) - 2 * growth) < _AREA_SLACK
+        alike = abs(math.log(other.area / leader.area) - 2 * growth) < _AREA_SLACK
         return alike and (RESCALED in self._wanted or abs(growth) < _SIZE_SLACK)
 
-    def _verified(self, leader: _Content, found: list[_Content]) -> list[tuple[_Content, str]]:
-        members: list[tuple[_Content, str]] = []
-        for start in range(0, len(found), _LEADERS_AT_ONCE):
-            run = found[start : start + _LEADERS_AT_ONCE]
+    def _verified(self, leader: _Content, found: list[_Content]) -> _Members:
+        members: _Members = []
+        for run in chunks(found, _AT_ONCE):
             arguments = (leader.model, [each.model for each in run], self._wanted, _MISSES)
             try:
                 verdicts = sandbox.run(leader.model.name, viewing.verify_copies, *arguments)
             except MeshError:  # its stored file is gone, or it is too hard to align in time
                 break
-            members += [pair for pair in zip(run, verdicts, strict=False) if pair[1]]
+            members += [(c, verdict) for c, verdict in zip(run, verdicts, strict=False) if verdict]
             if len(verdicts) < len(run):
                 break
         return members
@@ -160,7 +176,7 @@ def _distinct_contents(database: Database, collection: int) -> list[_Content]:
     return list(contents.values())
 
 
-def _group(leader: _Content, members: Sequence[tuple[_Content, str]]) -> DuplicateGroup:
+def _group(leader: _Content, members: _Members) -> DuplicateGroup:
     others = [(shape_id, IDENTICAL_FILE) for shape_id in leader.ids[1:]]
     others += sorted((shape_id, verdict) for each, verdict in members for shape_id in each.ids)
     ids, verdicts = zip((leader.ids[0], ""), *others, strict=True)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Collection
 
 from meshdex_index.database import Database
+from meshdex_index.values import sequel_id
 from meshdex_shapes.errors import MeshdexError
 from meshdex_workers.batches import QUEUES, run_batch
 from meshdex_workers.cancellation import Cancellation, CancelledError
@@ -64,14 +65,14 @@ class LocalPool:
         with self._changed:
             self.progress += 1
             self._changed.notify_all()
-        for threads in self._threads.values():
+        for threads in list(self._threads.values()):
             for thread in threads:
                 thread.join()
 
     def _start(self, queue: str) -> None:
         if queue not in self._threads:
             # One thread more than cores, so that none idles while a batch is committed.
-            count = self._database.settings.workers + 1 if queue == "ingest" else 1
+            count = 1 if queue == "evaluate" else self._database.settings.workers + 1
             self._threads[queue] = [
                 threading.Thread(target=self._work, args=(QUEUES[queue],), daemon=True)
                 for _ in range(count)
@@ -91,6 +92,8 @@ class LocalPool:
                 except Exception as error:
                     worked = None
                     self._report(error)
+                if worked and worked.collection.deep_model and worked.job.kind in QUEUES["ingest"]:
+                    self.announce(sequel_id(worked.job.id), "deep")
                 with self._changed:
                     if worked:
                         self.progress += 1

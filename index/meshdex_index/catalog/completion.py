@@ -6,7 +6,7 @@ from functools import reduce
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import jobs, leases, loose_files, shapes
+from meshdex_index.catalog import collections, jobs, leases, loose_files, shapes
 from meshdex_index.catalog.admission import same_geometry
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.catalog.leases import Claim
@@ -51,6 +51,10 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> list[str]
     shapes.delete(writer, collection, replaced)
     shapes.insert(writer, collection, list(files.values())[::-1])
     _keep_body_metadata(writer, collection, replaced, files)
+    if collections.by_key(writer, collection).deep_model:
+        jobs.enqueue_learning(
+            writer, claim.job, shapes.rows_with(writer, collection, "file", files)
+        )
     jobs.settle(writer, list(outcomes.values()))
     unused = (item.content for item, outcome in outcomes.values() if outcome == "unchanged")
     loose_files.mark(writer, unused)

@@ -14,7 +14,7 @@ from meshdex_index import metadata
 from meshdex_index.catalog import loose_files
 from meshdex_index.catalog.connection import chunks, now
 from meshdex_index.catalog.schema import collections, items, jobs
-from meshdex_index.values import Failure, Job, Json
+from meshdex_index.values import Failure, Job, Json, sequel_id
 from meshdex_shapes.errors import NotFoundError
 
 SILENCE_SECONDS = 60  # after this long without files, a job shows as interrupted
@@ -37,8 +37,10 @@ _JOBS = sa.select(jobs, collections.c.name.label("collection_name")).join(
 )
 
 
-def create(writer: sa.Connection, collection: int, kind: str, options: Json) -> sa.Row:
-    job_id = secrets.token_hex(6)
+def create(
+    writer: sa.Connection, collection: int, kind: str, options: Json, job_id: str = ""
+) -> sa.Row:
+    job_id = job_id or secrets.token_hex(6)
     writer.execute(
         jobs.insert().values(
             id=job_id,
@@ -108,6 +110,21 @@ def enqueue(writer: sa.Connection, job: sa.Row, rows: Sequence[Mapping[str, Any]
     if full:
         writer.execute(items.insert(), full)
     tally(writer, job.id, Counter(str(row["state"]) for row in full))
+
+
+def enqueue_learning(writer: sa.Connection, job: sa.Row, shapes: Sequence[sa.Row]) -> None:
+    """Queue stored shapes for their learned descriptors, in the sequel of `job`."""
+    if not shapes:
+        return
+    try:
+        sequel = row_of(writer, sequel_id(job.id))
+    except NotFoundError:
+        sequel = create(writer, job.collection, "deep", {}, sequel_id(job.id))
+        close(writer, sequel.id)
+    if sequel.state != "cancelled":
+        enqueue(
+            writer, sequel, [{"id": s.id, "slot": s.slot, "content": s.content} for s in shapes]
+        )
 
 
 def queued(

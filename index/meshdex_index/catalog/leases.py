@@ -12,6 +12,7 @@ from meshdex_index.catalog.schema import items
 
 MAX_ATTEMPTS = 3
 BATCH_SIZE = 32
+DEEP_BATCH_SIZE = 8
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def claim(
 
 def batch_size(job: sa.Row) -> int:
     """Batches shrink towards the end of a job, so that the workers finish together."""
-    return int(min(BATCH_SIZE, 1 + job.pending // 8))
+    return int(min(DEEP_BATCH_SIZE if job.kind == "deep" else BATCH_SIZE, 1 + job.pending // 8))
 
 
 def _next_batch(writer: sa.Connection, job: sa.Row) -> list[sa.Row]:

@@ -23,7 +23,6 @@ from meshdex_index.replica.slots import SlotTable
 from meshdex_index.replica.vectors import Selection, VectorIndex
 from meshdex_index.values import Json
 from meshdex_index.versions import VERSIONS
-from meshdex_shapes.descriptors import DESCRIPTORS
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.errors import ConflictError
 
@@ -159,7 +158,7 @@ class Replica:
     def _refuse_if_outdated(self, method: Method, index: VectorIndex) -> None:
         """After an upgrade, leaving shapes out of every answer unasked would mislead."""
         absent = _absent(index, np.flatnonzero(self.table.alive))
-        if len(absent) and method.descriptor.name in DESCRIPTORS:
+        if len(absent) and not method.is_learned:
             with self.database.catalog.read() as reader:
                 asked = collections.by_key(reader, self.collection).reindexed_to == VERSIONS
                 some = shapes.columns_at(reader, self.collection, absent[:500].tolist())

@@ -17,11 +17,20 @@ from meshdex.cli.common import (
 )
 from meshdex.cli.output import clean, job_progress, print_json
 from meshdex.statuses import EXIT_SOME_FAILED
+from meshdex_shapes.deep import DEFAULT_MODEL
 
 _LISTED_FAILURES = 50
 
 renderer_option = setting(
     "--renderer", default="", metavar="NAME", help="builtin, or pyrender for hosts with GL."
+)
+deep_option = click.option("--deep", is_flag=True, help="Turn on the learned method `deep`.")
+model_option = setting(
+    "--deep-model",
+    metavar="NAME_OR_FOLDER",
+    default=DEFAULT_MODEL,
+    show_default=True,
+    help="With --deep.",
 )
 detach_option = click.option(
     "--detach", is_flag=True, help="Return once the work is safely queued."
@@ -43,6 +52,8 @@ detach_option = click.option(
 @click.option("--on-server", is_flag=True, help="The paths are the server's, under its roots.")
 @detach_option
 @renderer_option
+@deep_option
+@model_option
 @broker_option
 @workers_option
 @store_option
@@ -52,6 +63,7 @@ def add(target: Target, as_json: bool, paths: tuple[str, ...], **given: Any) -> 
     _check_combination(target, given)
     settings = {name: given[name] for name in ("broker", "workers", "store")}
     options = {name: given[name] for name in ("prefix", "replace", "parts", "renderer")}
+    options["deep_model"] = given["deep_model"] if given["deep"] else ""
     adding = {**options, "units": given["units"], "metadata": parsed_metadata(given["metadata"])}
     wait = not given["detach"]
     if not given["broker"]:
@@ -99,14 +111,29 @@ def check_detach(target: Target, detach: bool, broker: str | None) -> None:
 @click.command()
 @detach_option
 @renderer_option
+@deep_option
+@model_option
 @broker_option
 @workers_option
 @targeted
-def reindex(target: Target, as_json: bool, detach: bool, renderer: str, **settings: Any) -> None:
+def reindex(
+    target: Target,
+    as_json: bool,
+    detach: bool,
+    renderer: str,
+    deep: bool,
+    deep_model: str,
+    **settings: Any,
+) -> None:
     """Recompute what an older release produced, from the stored files."""
     check_detach(target, detach, settings["broker"])
     with target.open(**settings) as shapes, job_progress("Reindexing") as progress:
-        report = shapes.reindex(wait=not detach, progress=progress, renderer=renderer)
+        report = shapes.reindex(
+            wait=not detach,
+            progress=progress,
+            renderer=renderer,
+            deep_model=deep_model if deep else "",
+        )
     show_report(report, as_json, "reindexed")
     exit_for(report)
 
@@ -125,6 +152,7 @@ def show_report(report: AddReport, as_json: bool, verb: str = "added") -> None:
         click.echo(f"`meshdex jobs failures {report.job}` lists them all.", err=True)
     counts = {
         "unchanged": report.unchanged,
+        "described for deep": report.learned,
         "failed": len(report.failed),
         "unsupported": len(report.unsupported),
         "other files skipped": report.skipped,

@@ -89,7 +89,9 @@ def stop_signal() -> threading.Event:
 
 
 @click.command()
-@setting("--queue", "queues", multiple=True, help="ingest, evaluate or deep.  [default: all]")
+@setting(
+    "--queue", "queues", multiple=True, help="ingest, evaluate or deep.  [default: all it can]"
+)
 @db_option
 @store_option
 @broker_option

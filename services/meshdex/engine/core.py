@@ -10,7 +10,7 @@ from meshdex.messages import ShapeRef
 from meshdex_index.catalog import collections, jobs, shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
-from meshdex_index.values import Job
+from meshdex_index.values import Job, sequel_id
 from meshdex_shapes.errors import InputError
 from meshdex_workers import sandbox
 from meshdex_workers.models import Model, StoredModel
@@ -61,8 +61,11 @@ class Core:
         """The job, once whoever does the work knows of it."""
         with self.catalog.read() as reader:
             job = jobs.as_job(jobs.row_of(reader, job_id))
-        if job.pending:
-            self.runner.announce(job.id, job.kind)
+            waiting = [
+                row for row in jobs.with_work(reader) if row.id in (job.id, sequel_id(job.id))
+            ]
+        for row in waiting:
+            self.runner.announce(row.id, row.kind)
         return job
 
     def model(self, collection: str, shape: ShapeRef) -> Model:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain
 from typing import cast
 
@@ -15,8 +15,10 @@ from meshdex.service import Service
 from meshdex_index.catalog import admission, collections, jobs, shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.values import AddOptions, Failure, FileEntry, Job
+from meshdex_shapes import deep
 from meshdex_shapes.errors import AccessError, ConflictError, UnavailableError
 from meshdex_workers import cancellation, sandbox, sources
+from meshdex_workers.sources.roots import Roots
 from meshdex_workers.staging import stage
 
 _OUTAGE_SECONDS = 60  # a watcher outlasts a restart of the catalog
@@ -37,11 +39,11 @@ class JobCalls(Core):
         found = sources.scan(paths, prefix, roots=self.roots)
         service = cast(Service, self)
         job = submission.submit(service, collection, chain(files, found), options)
-        return submission.report(service, job if detach else submission.wait(service, job.id))
+        return submission.report(service, job) if detach else submission.wait(service, job.id)
 
     def start_job(self, collection: str, options: AddOptions) -> Job:
         self.runner.check()
-        self._check_settings(options)
+        options = self._checked(options)
         with self.catalog.write() as writer:
             record = collections.ensure(writer, collection)
             changes_renderer = options.renderer not in ("", record.renderer)
@@ -51,7 +53,12 @@ class JobCalls(Core):
                     f"`meshdex reindex --renderer {options.renderer}`"
                 )
             _configure(writer, record, options)
-            return jobs.as_job(jobs.create(writer, record.key, "add", asdict(options)))
+            job = jobs.create(writer, record.key, "add", asdict(options))
+        if options.deep_model and not record.deep_model:
+            from meshdex_workers.refreshing import queue_unlearned
+
+            queue_unlearned(self.catalog, self.collection(collection), job)
+        return jobs.as_job(job)
 
     def offer_files(self, job: str, files: list[FileEntry]) -> list[int]:
         with self.catalog.write() as writer:
@@ -74,7 +81,7 @@ class JobCalls(Core):
         from meshdex_workers.refreshing import queue_stale
 
         self.runner.check()
-        self._check_settings(options)
+        options = self._checked(options)
         with self.catalog.write() as writer:
             record = collections.named(writer, collection)
             _configure(writer, record, options)
@@ -133,14 +140,32 @@ class JobCalls(Core):
             jobs.cancel(writer, job)
         return self.get_job(job)
 
-    def _check_settings(self, options: AddOptions) -> None:
-        if options.renderer:
-            from meshdex_workers.describing import check_renderer
+    def _checked(self, options: AddOptions) -> AddOptions:
+        """Try the renderer and the network once, and pin the network's weights."""
+        if not options.renderer and not options.deep_model:
+            return options
+        from meshdex_workers.describing import check_renderer, pin_network
 
+        if options.renderer:
             here = not self.database.settings.broker
             sandbox.run(options.renderer, check_renderer, options.renderer, here)
+        if not (network := options.deep_model):
+            return options
+        if network != deep.DEFAULT_MODEL and self.roots is not None:
+            network = Roots(self.roots).resolve(network)
+        return replace(options, deep_model=sandbox.run(network, pin_network, network))
 
 
 def _configure(writer: sa.Connection, record: CollectionRecord, options: AddOptions) -> None:
-    if options.renderer:
-        collections.configure(writer, record.key, renderer=options.renderer)
+    networks = [each for each in (record.deep_model, options.deep_model) if each]
+    if len(set(map(deep.digest_of, networks))) > 1:
+        raise ConflictError(
+            f"this collection uses the model {networks[0]}, and vectors of {networks[1]} cannot "
+            "be compared with its vectors: use another collection"
+        )
+    collections.configure(
+        writer,
+        record.key,
+        renderer=options.renderer or record.renderer,
+        deep_model=options.deep_model or record.deep_model,
+    )

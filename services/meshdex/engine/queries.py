@@ -42,11 +42,14 @@ class QueryCalls(Core):
 
     def _search_described(self, collection: CollectionRecord, request: SearchRequest) -> list[Hit]:
         from meshdex_index import search
+        from meshdex_index.methods import check_offered, method_named
         from meshdex_workers.describing import describe_query
 
-        model = self.model(request.collection, request)
-        names = search.descriptors_for(request.method)
-        described = self.sandboxed(describe_query, model, names, collection.renderer)
+        model, method = self.model(request.collection, request), method_named(request.method)
+        check_offered(method, collection.deep_model)
+        names = [descriptor.name for descriptor in method.query_descriptors]
+        settings = collection.renderer, collection.deep_model
+        described = self.sandboxed(describe_query, model, names, *settings)
         query = search.Query(described.arrays, described.size)
         return search.search(self.database.replica(collection.key), query, request.id, request)
 

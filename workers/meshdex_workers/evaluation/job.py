@@ -14,7 +14,7 @@ from meshdex_index.catalog import evaluations, jobs, leases
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.catalog.leases import Claim
 from meshdex_index.database import Database
-from meshdex_index.methods import METHODS, Method, method_named
+from meshdex_index.methods import METHODS, method_named
 from meshdex_index.quality.results import Evaluation, find_drops
 from meshdex_index.values import EvaluationPlan
 from meshdex_shapes.errors import ConflictError, InputError
@@ -59,7 +59,8 @@ def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
 
 def evaluate(database: Database, collection: CollectionRecord, plan: EvaluationPlan) -> Evaluation:
     still = StillCollection(database, collection, plan.rerank)
-    methods: list[Method] = [method_named(name) for name in dict.fromkeys(plan.methods or METHODS)]
+    offered = [each for each in METHODS.values() if collection.deep_model or not each.is_learned]
+    methods = list(dict.fromkeys(map(method_named, plan.methods))) or offered
     measure = evaluate_labels if plan.labels or plan.label_key else evaluate_robustness
     basis = replace(
         plan, labels=dict(sorted(plan.labels.items())), methods=(), threshold=0, costs=False

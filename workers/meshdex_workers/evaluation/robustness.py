@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from meshdex_index.methods import Method
+from meshdex_index.methods import SIGNATURE, Method
 from meshdex_index.quality.results import DescriptorCost, Evaluation, MethodResult
 from meshdex_index.quality.scoring import sample_rows
-from meshdex_index.ranking import SIGNATURE, Query
+from meshdex_index.ranking import Query
 from meshdex_index.values import EvaluationPlan
+from meshdex_shapes.deep.descriptors import DEEP
 from meshdex_shapes.descriptors import DESCRIPTORS
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.matching import SAME_SHAPE, match
@@ -28,11 +29,12 @@ def evaluate_robustness(
     if not still.ids:
         raise InputError("nothing to evaluate: the collection is empty")
     rows = sample_rows(still.ids, range(len(still.ids)), plan.sample or DEFAULT_SAMPLE, plan.seed)
+    names = sorted({each.name for method in methods for each in method.query_descriptors})
     copies: dict[str, list[tuple[int, Query]]] = {}
     for row in rows:
         if model := still.model(row):
             seed = (plan.seed, zlib.crc32(still.ids[row].encode()))
-            made = sandbox.run(model.name, describe_copies, model, seed, still.collection.renderer)
+            made = sandbox.run(model.name, describe_copies, model, seed, names, *still.settings)
             for kind, described in made.items():
                 copies.setdefault(kind, []).append((row, Query(described.arrays, described.size)))
     results = {}
@@ -60,8 +62,9 @@ def _finds(still: StillCollection, query: Query, original: int) -> bool:
 
 def descriptor_costs(still: StillCollection) -> dict[str, DescriptorCost]:
     rows = sample_rows(still.ids, range(len(still.ids)), _TIMED_SHAPES, 0)
+    timed = {**DESCRIPTORS, **({DEEP.name: DEEP} if still.collection.deep_model else {})}
     timings = [
-        sandbox.run(model.name, time_descriptors, model, still.collection.renderer)
+        sandbox.run(model.name, time_descriptors, model, list(timed), *still.settings)
         for model in map(still.model, rows)
         if model
     ]
@@ -70,5 +73,5 @@ def descriptor_costs(still: StillCollection) -> dict[str, DescriptorCost]:
             each.length * np.dtype(each.dtype).itemsize,
             float(np.median([timing[name] for timing in timings] or 0)),
         )
-        for name, each in DESCRIPTORS.items()
+        for name, each in timed.items()
     }
