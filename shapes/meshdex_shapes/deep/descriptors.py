@@ -1,17 +1,29 @@
-"""The two arrays that the learned method stores for each shape."""
+"""The two arrays that the learned method stores for each shape.
+
+Raise both versions with any change to the views, the graph or the projection. `DEEP_SHORTLIST`
+holds the geometric shortlist vector too, so its version follows that one's.
+"""
 
 import numpy as np
 
-from meshdex_shapes.deep.views import CAMERAS
+from meshdex_shapes.deep.model import WIDTH
+from meshdex_shapes.descriptors import shortlist
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.subject import Subject
 
-VIEWS, VIEW_WIDTH = len(CAMERAS), 128
+# How many of the strongest dimensions of `DEEP` go into `DEEP_SHORTLIST`.
+LEADING = 128
 
 
 def _needs_a_model(subject: Subject) -> np.ndarray:
     raise TypeError("a deep descriptor depends on a model: call describe_deep")
 
 
-DEEP = Descriptor("deep", 1, np.dtype(np.int8), VIEWS * VIEW_WIDTH, _needs_a_model)
-DEEP_SHORTLIST = Descriptor("deep-shortlist", 1, np.dtype(np.int8), 256, _needs_a_model)
+DEEP = Descriptor("deep", 2, np.dtype(np.int8), WIDTH, _needs_a_model)
+DEEP_SHORTLIST = Descriptor(
+    "deep-shortlist",
+    DEEP.version + shortlist.DESCRIPTOR.version,
+    np.dtype(np.int8),
+    LEADING + shortlist.DIMENSIONS,
+    _needs_a_model,
+)

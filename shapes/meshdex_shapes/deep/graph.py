@@ -16,7 +16,7 @@ INPUT = "patches"
 COLOUR_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 COLOUR_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
-# Rounding in the first layer alone costs five times as much as in all of the others.
+# The first layer stays in float32: rounding there does more harm than in all of the others.
 _FLOAT_PRODUCTS = 4
 
 # Weights keep seven bits: without VNNI, x86 adds pairs of byte products in 16 bits and saturates.
@@ -26,7 +26,7 @@ _CONTRIB = "com.microsoft"
 
 
 def float_graph(weights: Weights, side: int) -> bytes:
-    """From (views, side², 14²) grey patches, 0 to 1, to (views, 1 + side², width) tokens."""
+    """From (views, side², 14²) grey patches, 0 to 1, to (views, 1, width) class tokens."""
     graph = _Graph(weights)
     return graph.serialised([graph.network(side)])
 
@@ -55,7 +55,7 @@ class _Graph:
         tokens = self._embedded(side)
         for layer in range(LAYERS):
             name = f"encoder.layer.{layer}"
-            tokens = self._node("Add", tokens, self._attention(tokens, name))
+            tokens = self._attended(tokens, name, only_class=layer == LAYERS - 1)
             tokens = self._node("Add", tokens, self._perceptron(tokens, name))
         return self._node("LayerNormalization", tokens, *self._pair("layernorm"), epsilon=EPSILON)
 
@@ -83,16 +83,20 @@ class _Graph:
         padded = self._node("Pad", patches, np.array([0, 1, 0, 0, 0, 0], np.int64))
         return self._node("Add", padded, np.vstack([first, others]))
 
-    def _attention(self, tokens: str, layer: str) -> str:
+    def _attended(self, tokens: str, layer: str, only_class: bool) -> str:
         parts = [self._pair(f"{layer}.attention.attention.{n}") for n in ("query", "key", "value")]
         matrix, bias = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         joined = self._normalised_product(tokens, f"{layer}.norm1", matrix, bias)
-        split = [f"{joined}.{part}" for part in range(3)]
+        queries, keys, values = split = [f"{joined}.{part}" for part in range(3)]
         self.nodes.append(("Split", [joined], split, {"axis": 2, "num_outputs": 3}))
-        mixed = self._node("MultiHeadAttention", *split, domain=_CONTRIB, num_heads=HEADS)
-        return self._scaled_product(
-            mixed, f"{layer}.attention.output.dense", f"{layer}.layer_scale1"
+        if only_class:
+            first = np.zeros(1, np.int64)
+            tokens, queries = (self._node("Gather", x, first, axis=1) for x in (tokens, queries))
+        mixed = self._node(
+            "MultiHeadAttention", queries, keys, values, domain=_CONTRIB, num_heads=HEADS
         )
+        dense, scale = f"{layer}.attention.output.dense", f"{layer}.layer_scale1"
+        return self._node("Add", tokens, self._scaled_product(mixed, dense, scale))
 
     def _perceptron(self, tokens: str, layer: str) -> str:
         wide = self._normalised_product(tokens, f"{layer}.norm2", *self._pair(f"{layer}.mlp.fc1"))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.deep import DEFAULT_MODEL, digest_of
+from meshdex_shapes.deep import DEFAULT_MODEL
 from meshdex_shapes.errors import ConflictError, InputError, UnavailableError
 
 Weights = dict[str, NDArray[np.float32]]
@@ -32,7 +32,7 @@ _PIN = re.compile(r"(.+?)(?:@([0-9a-f]{12}))?", re.DOTALL)
 
 
 def pinned(name_or_folder: str) -> str:
-    """ "NAME_OR_ABSOLUTE_FOLDER@DIGEST", after a download if need be. A pin is checked and kept."""
+    """NAME_OR_ABSOLUTE_FOLDER@DIGEST, after a download if need be. A pin is checked and kept."""
     source, path = _located(name_or_folder)
     pin = f"{source}@{_digest(path)}"
     _read(path)
@@ -73,7 +73,7 @@ def _located(model: str) -> tuple[str, Path]:
         find, source = _from_folder, str(folder.absolute())
     _check_architecture(source, find(source, _CONFIG))
     path = find(source, _WEIGHTS)
-    if digest and (found := _digest(path)) != digest_of(model):
+    if digest and (found := _digest(path)) != digest:
         raise ConflictError(
             f"{source} now holds other weights ({found}) than the collection's ({digest}): "
             "put those back, or reindex with the new ones"

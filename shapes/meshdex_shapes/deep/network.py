@@ -31,12 +31,12 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self.session: Any = _runtime().InferenceSession(serialised, options, providers=[provider])
 
-    def tokens(self, patches: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(views, 1 + side², width), the class token first, of (views, side², 14²).
+    def class_tokens(self, patches: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(views, width) of (views, side², 14²).
 
         In int8 the views of one call share their rounding, so give it one shape at a time.
         """
-        return self.session.run(None, {graph.INPUT: patches})[0]
+        return self.session.run(None, {graph.INPUT: patches})[0][:, 0]
 
 
 @cache
