@@ -1,6 +1,6 @@
 """Time and memory of the readers beside trimesh.load_mesh, and the limits under a memory cap.
 
-    python -m benchmarks.reading formats [--triangles 200000 2000000] [--only off obj]
+    python -m benchmarks.reading formats [--triangles 200000 2000000] [--only off obj] [--alone]
     python -m benchmarks.reading datasets [FOLDER ...]
     python -m benchmarks.reading limits
 
@@ -33,6 +33,7 @@ ENOUGH_SECONDS = 2  # a read that takes this long is not repeated
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    system_seconds: float  # mostly fresh memory pages, whose price varies on a virtual machine
     peak_bytes: int
     outcome: str
 
@@ -56,12 +57,15 @@ def measure_here(library: str, path: Path, warm_up: Path, cap: int) -> None:
     load = loader(library)
     load(warm_up)
     Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
-    before, start = memory("VmRSS"), time.process_time()
+    before, system_start = memory("VmRSS"), resource.getrusage(resource.RUSAGE_SELF).ru_stime
+    start = time.process_time()
     try:
         outcome = f"read {load(path):,} triangles"
     except MeshError as error:
         outcome = str(error)
-    print(json.dumps([time.process_time() - start, memory("VmHWM") - before, outcome]))
+    seconds = time.process_time() - start
+    system = resource.getrusage(resource.RUSAGE_SELF).ru_stime - system_start
+    print(json.dumps([seconds, system, memory("VmHWM") - before, outcome]))
 
 
 def measure(library: str, path: Path, warm_up: Path, cap: int = 0) -> Cost:
@@ -81,8 +85,8 @@ def small_file(folder: Path, name: str) -> Path:
     return path
 
 
-def compare_formats(folder: Path, sizes: list[int], only: list[str]) -> None:
-    print("| File | Triangles | ms | MB | Speed-up over trimesh | Memory / trimesh's ", end="")
+def compare_formats(folder: Path, sizes: list[int], only: list[str], alone: bool) -> None:
+    print("| File | Triangles | ms (system) | MB | Speed-up | Memory / trimesh's ", end="")
     print("| Time a triangle / first size | Memory a triangle / first size |\n" + "|---" * 8 + "|")
     for name in reading_files.NAMES:
         if only and not any(word in name for word in only):
@@ -94,7 +98,7 @@ def compare_formats(folder: Path, sizes: list[int], only: list[str]) -> None:
             if not ours.outcome.startswith("read"):
                 raise SystemExit(ours.outcome)
             versus = "– | –"
-            if name in reading_files.TRIMESH_EXPORTS:
+            if name in reading_files.TRIMESH_EXPORTS and not alone:
                 theirs = measure("trimesh", path, warm_up)
                 speed_up, share = theirs.seconds / ours.seconds, ours.peak_bytes / theirs.peak_bytes
                 versus = f"{speed_up:.1f} | {share:.2f}"
@@ -102,6 +106,7 @@ def compare_formats(folder: Path, sizes: list[int], only: list[str]) -> None:
             growth = triangles / sizes[0]
             print(
                 f"| {name} | {triangles:,} | {1000 * ours.seconds:.0f} "
+                f"({1000 * ours.system_seconds:.0f}) "
                 f"| {ours.peak_bytes / 1e6:.0f} | {versus} "
                 f"| {ours.seconds / first.seconds / growth:.2f} "
                 f"| {ours.peak_bytes / max(first.peak_bytes, 1) / growth:.2f} |",
@@ -150,10 +155,11 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--triangles", nargs="+", type=int, default=[200_000, 2_000_000])
     parser.add_argument("--only", nargs="+", default=[], help="parts of the files' names")
+    parser.add_argument("--alone", action="store_true", help="do not time trimesh")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.part == "formats":
-            compare_formats(Path(scratch), arguments.triangles, arguments.only)
+            compare_formats(Path(scratch), arguments.triangles, arguments.only, arguments.alone)
         elif arguments.part == "datasets":
             compare_datasets(arguments.folders)
         else:
