@@ -88,7 +88,8 @@ def tell_twins_apart(parts: dict[str, Mesh], folder: Path) -> None:
             hits = shapes.search(disguised(remeshed(mesh, rng, 0.002), rng), k=20)
             own, twin = (next(h for h in hits if h.id == each) for each in (name, f"twin-{name}"))
             counts[symmetric, "parts"] += 1
-            counts[symmetric, "original above twin"] += own.score > twin.score
+            if not symmetric:
+                counts[symmetric, "original above twin"] += own.score > twin.score
             counts[symmetric, "twin called mirrored"] += twin.mirrored
             counts[symmetric, "original called mirrored"] += own.mirrored
     print()

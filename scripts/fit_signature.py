@@ -159,7 +159,7 @@ def fit_embedding(signatures: np.ndarray, recipe: Recipe) -> Embedding:
 
 def _components(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = np.linalg.eigh(matrix)
-    return values[::-1][:count], vectors[:, ::-1][:, :count]
+    return np.maximum(values[::-1][:count], 0), vectors[:, ::-1][:, :count]
 
 
 def _whitening(covariance: np.ndarray, count: int, power: float) -> np.ndarray:

@@ -36,9 +36,13 @@ POSED_WEIGHT = 1 - FREE_WEIGHT - OCTREE_WEIGHT
 # Two samplings of one surface agree about this well in the free part, so more counts no higher.
 _FREE_CEILING = 0.97
 
+# The histograms forgive a stretch, which suits search but must not pass for the same shape.
+# Similarity loses up to this share, reached where a side of the box differs by this share.
+_STRETCH_COST, _FULL_STRETCH = 0.04, 0.15
+
 # A hit is mirrored where the best rotation leaves this many times the best reflection's error,
 # and this much more, which a symmetric part's meshing never causes.
-_MIRROR_RATIO, _MIRROR_MARGIN = 2.0, 0.002
+_MIRROR_RATIO, _MIRROR_MARGIN = 2.0, 0.001
 
 _FRAME = 3 * POSED_WIDTH
 _HANDS = np.array([np.flatnonzero(~MIRRORS), np.flatnonzero(MIRRORS)])
@@ -71,17 +75,20 @@ class Terms:
         turned, reflected: the cosine of the posed parts, at the best rotation and reflection.
         free: the cosine of the parts that need no pose.
         octree: octree similarity, in the frame and alignment of the higher posed cosine.
+        stretch: the largest relative difference between the two boxes' sides, there too.
     """
 
     turned: NDArray[np.float64]
     reflected: NDArray[np.float64]
     free: NDArray[np.float64]
     octree: NDArray[np.float64]
+    stretch: NDArray[np.float64]
 
     def blended(self) -> Matches:
         posed = np.maximum(self.turned, self.reflected)
         free = np.minimum(self.free / _FREE_CEILING, 1)
         similarity = POSED_WEIGHT * posed + FREE_WEIGHT * free + OCTREE_WEIGHT * self.octree
+        similarity *= 1 - _STRETCH_COST * np.minimum(self.stretch / _FULL_STRETCH, 1)
         mirrored = 1 - self.turned > _MIRROR_RATIO * (1 - self.reflected) + _MIRROR_MARGIN
         return Matches(np.maximum(similarity, 0).astype(np.float32), mirrored)
 
@@ -107,7 +114,7 @@ def terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> Terms:
 
 @kernel
 def _terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> NDArray[np.float64]:
-    result = np.full((4, len(candidates)), -1.0)
+    result = np.full((5, len(candidates)), -1.0)
     alignments = np.zeros((2, len(candidates)), np.int64)
     frames = np.zeros((2, len(candidates)), np.int64)
     for frame in range(FRAMES):
@@ -130,6 +137,7 @@ def _terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> NDArray[np.
             for place in range(OCTREE_WIDTH):
                 tree[place] = query[np.uint64(start + OCTREE_SOURCES[alignment, place])]
         result[3, i] = _octrees(tree, candidate[start : start + OCTREE_WIDTH])
+        result[4, i] = _stretch(tree, candidate[start:])
     return result
 
 
@@ -197,6 +205,15 @@ def _octrees(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
         difference += summed / (127 * side**3 * len(OCTREE_SIDES))
         start += side**3
     return (1 - difference) * _cosine(a[:3], b[:3])
+
+
+@kernel
+def _stretch(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
+    largest = 0.0
+    for axis in range(3):
+        # Sides are rounded to a byte, so a difference of one may be none.
+        largest = max(largest, (abs(a[axis] - b[axis]) - 1) / max(a[axis], b[axis], 1))
+    return largest
 
 
 @kernel

@@ -132,7 +132,7 @@ def _climb(normals: NDArray[np.float32], axes: NDArray[np.float32], steps: int) 
             x7, y7, z7 = x * (x * x) ** 3, y * (y * y) ** 3, z * (z * z) ** 3
             xx, yy, zz = xx + x7 * x, yy + y7 * y, zz + z7 * z
             xy, yz, zx = xy + x7 * y - y7 * x, yz + y7 * z - z7 * y, zx + z7 * x - x7 * z
-        height = xx + yy + zz
+        height = float(xx + yy + zz)
         for a, torque, weight in ((0, xy, xx + yy), (1, yz, yy + zz), (2, zx, zz + xx)):
             b, angle = (a + 1) % 3, np.arctan2(torque, weight)
             cos, sin = np.cos(angle), np.sin(angle)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_shapes.blocks import Real
 from meshdex_shapes.jit import fast_kernel
 from meshdex_shapes.lanes import WIDTH, Lanes, filled, load, store
 
@@ -14,7 +15,7 @@ def empty_grid(cells: int) -> NDArray[np.float32]:
 
 
 @fast_kernel
-def deposit(grid: NDArray[np.float32], x: float, y: float, z: float, amounts: Lanes) -> None:
+def deposit(grid: NDArray[np.float32], x: Real, y: Real, z: Real, amounts: Lanes) -> None:
     """Add to a grid at a place whose coordinates run from 0 to 1."""
     side = len(grid)
     i, x = _cell(x, side)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_shapes.blocks import Point
 from meshdex_shapes.descriptors.features.histogram import counts, deposit, empty_grid
 from meshdex_shapes.jit import fast_kernel
 from meshdex_shapes.lanes import filled
@@ -40,7 +41,7 @@ def _gather(points: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
 
 
 @fast_kernel
-def _axis_ratios(squares: tuple[float, ...], products: tuple[float, ...]) -> tuple[float, float]:
+def _axis_ratios(squares: Point, products: Point) -> tuple[float, float]:
     """A covariance's middle and shortest axis over its longest, by the cubic's cosine formula."""
     mean = (squares[0] + squares[1] + squares[2]) / 3
     a, b, c = squares[0] - mean, squares[1] - mean, squares[2] - mean

@@ -21,14 +21,15 @@ _PAIRS_EXPECTED = np.arange(1, _DISTANCES + 1, dtype=np.float32)[:, None, None] 
 
 def point_pairs(samples: Samples) -> NDArray[np.float32]:
     """Counts by distance, by each normal's angle to the joining line, and by their own angle."""
-    counts = _count(samples.points, samples.normals)[:-1]
+    counts = _count(samples.points, samples.normals).sum(axis=0, dtype=np.float32)[:-1]
     counts = counts.reshape(_DISTANCES, _TWISTS, _SLOPES, _SLOPES)
     rows, columns = _UNORDERED
     return (counts[:, :, rows, columns] / _PAIRS_EXPECTED).ravel()
 
 
 @fast_kernel
-def _count(points: NDArray[np.float32], normals: NDArray[np.float32]) -> NDArray[np.float32]:
+def _count(points: NDArray[np.float32], normals: NDArray[np.float32]) -> NDArray[np.int32]:
+    """(4, bins + 1) tallies. The last bin takes the pairs that are too far apart."""
     count, beyond = points.shape[1], _DISTANCES * _TWISTS * _SLOPES**2
     almost, slopes = np.float32(0.999), np.float32(_SLOPES)
     counts = np.zeros((4, beyond + 1), np.int32)
@@ -52,4 +53,4 @@ def _count(points: NDArray[np.float32], normals: NDArray[np.float32]) -> NDArray
         # Neighbours share a bin, so four tallies in turn spare each the wait for the one before.
         for j in range(count):
             counts[j & 3, bins[j]] += 1
-    return counts.sum(axis=0).astype(np.float32)
+    return counts
