@@ -28,9 +28,10 @@ bench: .venv/.installed-dev
 proto: .venv/.installed-dev
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=services proto/meshdex/v1/*.proto
 
-# Pins what is installed now.
+# Needs uv. Existing pins stay, unless you delete them.
 constraints:
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet \
+		--no-header --no-annotate --output-file constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -46,7 +46,7 @@ def _scene(name: str, content: bytes) -> Scene:
         if file_format.extra is None:
             raise
         raise MeshError(
-            f"reading it needs an extra: pip install 'meshdex[{file_format.extra}]'"
+            f'reading it needs an extra: pip install ".[{file_format.extra}]"'
         ) from error
 
 

@@ -106,7 +106,7 @@ class GltfData:
         except ModuleNotFoundError:
             raise MeshError(
                 "uses meshopt compression (EXT_meshopt_compression), which needs an extra: "
-                "pip install 'meshdex[meshopt]'"
+                'pip install ".[meshopt]"'
             ) from None
         count, stride = packed["count"], packed["byteStride"]
         self._budget.spend(count * stride)

@@ -41,7 +41,7 @@ def test_an_unsupported_format_says_what_to_export():
 def test_a_missing_extra_gives_the_install_command(file, module, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.delitem(sys.modules, FORMATS[".step"].module, raising=False)
-    assert f"pip install 'meshdex[{extra}]'" in refusal(file, ordinary(file))
+    assert f'pip install ".[{extra}]"' in refusal(file, ordinary(file))
 
 
 def test_units_apply_only_where_the_format_declares_none():
