@@ -17,9 +17,8 @@ def main() -> None:
         grouped = time.perf_counter()
     names = [{shape_id.replace("copy-", "") for shape_id in group.ids} for group in groups]
     found = sum(len(each) == 1 for each in names)
-    print(
-        f"Ingesting {added:,} shapes: {ingested - began:.1f} s. Grouping: {grouped - ingested:.1f} s."
-    )
+    print(f"Ingesting {added:,} shapes: {ingested - began:.1f} s")
+    print(f"Grouping them: {grouped - ingested:.1f} s")
     print(f"{found:,} of {PLANTED_COPIES:,} planted copies found; {len(names) - found} others.")
 
 

@@ -4,9 +4,17 @@ import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from meshdex_shapes.comparison.result import IDENTICAL_FILE, SAME_SHAPE, Comparison
+from meshdex_shapes.comparison.result import (
+    IDENTICAL_FILE,
+    MIRRORED,
+    RESCALED,
+    SAME_SHAPE,
+    Comparison,
+)
 from meshdex_shapes.errors import MeshError
 from meshdex_workers.models import Model, ModelFile, StoredModel
+
+_SCALE_SLACK = 0.02
 
 
 def draw_thumbnail(model: Model, size: int) -> bytes:
@@ -45,10 +53,18 @@ def verify_copies(
             comparison = compare_prepared(first, prepare(other.load()), wanted)
         except MeshError:  # removed meanwhile
             comparison = None
-        verdicts.append(comparison.verdict if comparison else None)
+        verdicts.append(
+            comparison.verdict if comparison and _is_allowed(comparison, wanted) else None
+        )
         if len(verdicts) >= patience and not any(verdicts[-patience:]):
             break
     return verdicts
+
+
+def _is_allowed(comparison: Comparison, wanted: Collection[str]) -> bool:
+    """A near variant or a mirror image may also be rescaled, and a near variant mirrored."""
+    rescaled = comparison.verdict != SAME_SHAPE and abs(comparison.scale - 1) > _SCALE_SLACK
+    return (RESCALED in wanted or not rescaled) and (MIRRORED in wanted or not comparison.mirrored)
 
 
 def _content(model: Model) -> object:

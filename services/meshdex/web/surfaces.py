@@ -48,18 +48,14 @@ def surface_of(model: Model) -> Surface:
 
 
 def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviation:
-    from meshdex_shapes.comparison.deviation import deviation
-    from meshdex_shapes.comparison.pairing import TOLERANCE
+    from meshdex_shapes.comparison.deviation import deviation, placed, top_of_scale
+    from meshdex_shapes.comparison.prepared import prepare
     from meshdex_shapes.pictures import reduced
-    from meshdex_shapes.vectors import transformed
 
-    fixed, moved = first.load(), second.load()
-    placement = np.reshape(comparison.transform, (4, 4))
-    moved = replace(moved, vertices=transformed(placement, moved.vertices))
+    fixed, moved = first.load(), placed(second.load(), comparison)
     in_place = replace(comparison, transform=tuple(np.eye(4).ravel()))
     centre, radius = _ball(np.vstack([fixed.vertices, moved.vertices]))
-    # A scale that ended at a copy's largest deviation would paint its rounding errors red.
-    top = max(comparison.max_deviation, 4 * TOLERANCE * radius)
+    top = top_of_scale(prepare(fixed), comparison)
 
     def coloured(mesh: Mesh, other: Mesh) -> Surface:
         fine, distances = deviation(mesh, other, in_place)

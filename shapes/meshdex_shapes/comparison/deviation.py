@@ -30,10 +30,10 @@ def deviation(
 
     Triangles are cut finer where the two differ, so that a small hole in the second shows.
     """
-    shape, other = prepare(first), prepare(_placed(second, comparison))
+    shape, other = prepare(first), prepare(placed(second, comparison))
     coarse = reduced(first, MAX_TRIANGLES * 2 // 3)
     corners, settled = coarse.vertices[coarse.faces], []
-    noticeable = _top_of_scale(shape, comparison) / 10
+    noticeable = top_of_scale(shape, comparison) / 10
     room = MAX_TRIANGLES - len(corners)
     while len(corners) and room > 0:
         sides = np.linalg.norm(corners[:, [1, 2, 0]] - corners, axis=2)
@@ -57,9 +57,9 @@ def deviation(
 
 def deviation_picture(first: Mesh, second: Mesh, comparison: Comparison) -> bytes:
     """A PNG of both surfaces from two opposite sides, coloured by distance from the other."""
-    meshes = first, _placed(second, comparison)
+    meshes = first, placed(second, comparison)
     shapes = [prepare(mesh) for mesh in meshes]
-    top = _top_of_scale(shapes[0], comparison)
+    top = top_of_scale(shapes[0], comparison)
     sheet = Image.new("RGB", (2 * _PANEL, _HEADER + 2 * _PANEL + _LEGEND), "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(17)
     everything = np.vstack([mesh.vertices for mesh in meshes])
@@ -85,13 +85,13 @@ def deviation_picture(first: Mesh, second: Mesh, comparison: Comparison) -> byte
     return png_bytes(sheet)
 
 
-def _placed(second: Mesh, comparison: Comparison) -> Mesh:
+def placed(second: Mesh, comparison: Comparison) -> Mesh:
     return Mesh(
         transformed(np.reshape(comparison.transform, (4, 4)), second.vertices), second.faces
     )
 
 
-def _top_of_scale(first: Prepared, comparison: Comparison) -> float:
+def top_of_scale(first: Prepared, comparison: Comparison) -> float:
     """The largest deviation, unless it is so small that colouring it would show only noise."""
     return max(comparison.max_deviation, 2 * TOLERANCE * first.size)
 
