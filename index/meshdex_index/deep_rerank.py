@@ -16,7 +16,10 @@ SHORTLIST_SIZE = 256
 _LEARNED = np.float32(0.35)
 
 # How hard the shapes marked bad push the score away from themselves.
-_BAD_COST = 0.5
+_BAD_COST = 0.25
+
+# Above this geometric similarity a shape gains fast, so that a damaged copy stays on top.
+_CLOSE, _CLOSE_GAIN = 0.7, 4.0
 
 
 def rerank(
@@ -42,6 +45,7 @@ def rerank(
     fused = _LEARNED * _cosines(looks) + (1 - _LEARNED) * geometry
     liked, disliked = np.split(neighbourhood_scores(fused, sources)[:, 1:], [1 + len(good)])
     score = liked.mean(axis=0) - _BAD_COST * disliked.sum(axis=0) / max(len(bad), 1)
+    score += _CLOSE_GAIN * np.maximum(matches.similarity - _CLOSE, 0)
 
     # Pictures cannot tell copies apart, so they keep the default's scores, which top all others.
     if (copies := matches.similarity >= NEAR_VARIANT).any():

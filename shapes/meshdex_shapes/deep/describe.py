@@ -37,11 +37,12 @@ class Whitening:
 def describe_deep(meshes: Sequence[Mesh], model: str) -> list[dict[str, np.ndarray]]:
     """The arrays `deep` and `deep-shortlist` of each mesh, by a model that `pinned` has named."""
     loaded = network(model)
-    return [deep_arrays(Subject(mesh), loaded) for mesh in meshes]
+    return [deep_arrays(subject, view_tokens(subject, loaded)) for subject in map(Subject, meshes)]
 
 
-def deep_arrays(subject: Subject, loaded: Network) -> dict[str, np.ndarray]:
-    vector = frozen_whitening().pooled(view_tokens(subject, loaded))
+def deep_arrays(subject: Subject, tokens: NDArray[np.float32]) -> dict[str, np.ndarray]:
+    """What is stored of a shape, given its `view_tokens`."""
+    vector = frozen_whitening().pooled(tokens)
     fused = np.concatenate([unit(vector[:LEADING]), shortlist.compute(subject) / shortlist.RADIUS])
     return {
         DEEP.name: np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8),

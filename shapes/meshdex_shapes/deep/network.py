@@ -44,6 +44,7 @@ def network(model: str) -> Network:
     """The fastest network for a pinned model on this machine. It lives as long as the process."""
     weights_file(model)
     if _GPU in _runtime().get_available_providers():
+        _runtime().preload_dlls()  # finds the CUDA libraries that pip has installed
         on_gpu = float_network(model, _GPU)
         # The GPU build of the runtime offers CUDA even where there is no card or driver.
         if _GPU in on_gpu.session.get_providers():

@@ -23,6 +23,9 @@ _MARGIN = 0.04
 _DISTANCE = 3.5
 _GREY = np.full((1, 1, 3), 178, np.uint8)
 
+# A face with a smaller share of the surface is a line, and its area is rounding error.
+_NO_AREA = 1e-12
+
 
 def _camera(axis: int, sign: int, azimuth: float, elevation: float) -> NDArray[np.float64]:
     """(3, 3) rightward, downward and towards the eye, with one end of an axis as up."""
@@ -55,7 +58,7 @@ CAMERAS = np.array(
 def pictures(subject: Subject) -> NDArray[np.float32]:
     """(views, size, size) from 0 to 1, on white."""
     # Stray vertices, and faces with no area, must not decide the framing.
-    faces = subject.faces[subject.face_areas > 0]
+    faces = subject.faces[subject.face_areas > _NO_AREA * subject.face_areas.sum()]
     used = np.zeros(len(subject.vertices), np.bool_)
     used[faces] = True
     points = np.ascontiguousarray(np.where(used[:, None], subject.vertices, 0).T)
