@@ -52,12 +52,13 @@ def rerank(
     similarity[1:, 1:] = pairwise_similarity(shapes)
 
     nearness = neighbourhood_scores(similarity, 1 + marked)[:, 1:]
+    nearness += _CLOSE_GAIN * np.maximum(similarity[: 1 + marked, 1:] - _CLOSE, 0)
     score = nearness[: 1 + len(good)].mean(axis=0)
     if len(bad):
         score -= _BAD_COST * nearness[1 + len(good) :].mean(axis=0)
-    score += _CLOSE_GAIN * np.maximum(matches.similarity - _CLOSE, 0)
     handedness = np.clip(compared.reflected - compared.turned, 0, _MIRROR_COST)
-    copies = matches.similarity >= NEAR_VARIANT
+    # Feedback may reorder near variants, or it could do nothing among a thousand bolts.
+    copies = matches.similarity >= (SAME_SHAPE if marked else NEAR_VARIANT)
     score = np.where(copies, _COPY_BONUS + matches.similarity - handedness, score)
     places += marked
     return Reranked(

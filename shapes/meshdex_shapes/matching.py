@@ -41,7 +41,7 @@ _FREE_CEILING = 0.97
 _STRETCH_COST, _FULL_STRETCH = 0.04, 0.15
 
 # A hit is mirrored where the best rotation leaves this many times the best reflection's error,
-# and this much more, which a symmetric part's meshing never causes.
+# and this much more, which is several times what remeshing a symmetric part causes.
 _MIRROR_RATIO, _MIRROR_MARGIN = 2.0, 0.001
 
 _FRAME = 3 * POSED_WIDTH

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from meshdex_index.neighbourhood import neighbourhood_scores
 from meshdex_index.rerank import SHORTLIST_SIZE, rerank, steer
 from meshdex_shapes import perturb
-from meshdex_shapes.matching import match
+from meshdex_shapes.matching import NEAR_VARIANT, match
+from tests.shapes.known_solids import lopsided, stretched
 from tests.shapes.signed_shapes import HANDED, collection, remeshed, signed
 
 quick = settings(derandomize=True, deadline=None, max_examples=30)
@@ -86,6 +87,16 @@ def test_marking_a_family_good_raises_it_and_marking_it_bad_lowers_it():
 
     none = marked[:0]
     assert mean_rank(marked, none) < mean_rank(none, none) < mean_rank(none, marked)
+
+
+def test_feedback_chooses_between_near_variants():
+    query, wide, wider, narrow, narrower = (
+        signed(stretched(lopsided(), (1, factor, 1))) for factor in (1, 1.15, 1.2, 0.87, 0.83)
+    )
+    candidates = np.vstack([wide, narrow, collection()[1][:50]])
+    assert match(query, candidates[:2]).similarity.min() >= NEAR_VARIANT
+    assert rerank(query, candidates, wider[None], narrower[None]).score.argmax() == 0
+    assert rerank(query, candidates, narrower[None], wider[None]).score.argmax() == 1
 
 
 @quick
