@@ -20,7 +20,7 @@ from meshdex_index.store import address
 from meshdex_shapes.errors import ConflictError, UnavailableError
 
 _HOLD_SECONDS = 900
-# A copy has its own identity and store, and its followers start afresh.
+# A copy has its own identity, store and log.
 _NOT_COPIED = (schema.properties, schema.changes, schema.loose_files)
 
 Progress = Callable[[int, int], None]  # files copied, and how many there are
@@ -65,6 +65,8 @@ def restore(folder: Path, target: Settings, progress: Progress | None = None) ->
 def _copy(source: Database, target: Database, progress: Progress | None) -> Copied:
     with target.catalog.read() as reader:
         _require_empty(reader)
+    source.store.check()
+    target.store.check()
     renewed = _hold_files(source)
     with source.catalog.snapshot() as reader:
         used = (sa.select(table.c.content) for table in (schema.shapes, schema.items))
@@ -82,6 +84,7 @@ def _copy(source: Database, target: Database, progress: Progress | None) -> Copi
                 if table not in _NOT_COPIED:
                     _copy_rows(reader, writer, table)
             _continue_numbering(writer)
+            _log_everything(writer)
             shapes = writer.execute(
                 sa.select(sa.func.count()).select_from(schema.shapes)
             ).scalar_one()
@@ -129,6 +132,13 @@ def _copy_rows(reader: sa.Connection, writer: sa.Connection, table: sa.Table) ->
     while rows := [row._asdict() for row in reader.execute(following)]:
         writer.execute(table.insert(), rows)
         following = page.where(key > sa.tuple_(*(rows[-1][c.name] for c in table.primary_key)))
+
+
+def _log_everything(writer: sa.Connection) -> None:
+    """For servers that already follow the empty database."""
+    for table, slot in ((schema.fits, sa.null()), (schema.shapes, schema.shapes.c.slot)):
+        entries = sa.select(table.c.collection, slot).order_by(*table.primary_key)
+        writer.execute(schema.changes.insert().from_select(["collection", "slot"], entries))
 
 
 def _continue_numbering(writer: sa.Connection) -> None:

@@ -65,7 +65,7 @@ class Database:
         """Forget old jobs, and delete the stored files that have lost their last user."""
         with self.catalog.write() as writer:
             jobs.prune(writer)
-        loose_files.collect(self.catalog, self.store.delete, self.settings.keep_unused_seconds)
+        loose_files.collect(self.catalog, self.store, self.settings.keep_unused_seconds)
 
     def close(self) -> None:
         self._replicas.clear()
@@ -79,7 +79,7 @@ def open_database(settings: Settings, create: bool = True) -> Database:
         if not create and catalog.revision() is None:
             raise NotFoundError("this database is empty: `meshdex add` starts it")
         catalog.migrate()
-        recorded = _properties(catalog, _absolute(settings.store), needs_store=folder is None)
+        recorded = _properties(catalog, _absolute(settings.store), folder)
     except BaseException:
         catalog.close()
         raise
@@ -89,7 +89,13 @@ def open_database(settings: Settings, create: bool = True) -> Database:
     else:
         cache = settings.index_folder or platformdirs.user_cache_dir("meshdex")
         index_folder = Path(cache) / recorded["identity"]
-    return Database(catalog, FileStore(store), index_folder, recorded["identity"], settings)
+    return Database(
+        catalog,
+        FileStore(store, recorded["identity"]),
+        index_folder,
+        recorded["identity"],
+        settings,
+    )
 
 
 def open_when_up(settings: Settings) -> Database:
@@ -113,6 +119,9 @@ def _absolute(store: str) -> str:
 def _sqlite_url(folder: Path, create: bool) -> sa.URL:
     if not create and not (folder / CATALOG_FILE).exists():
         raise NotFoundError(f"there is no database at {folder}: `meshdex add` makes one")
+    taken = [name for name in ("files", "indexes") if (folder / name).exists()]
+    if taken and not (folder / CATALOG_FILE).exists():
+        raise InputError(f"{folder} has a folder named {taken[0]} and no catalog: choose another")
     if folder.is_file():
         raise InputError(f"{folder} is a file, and a database is a folder")
     try:
@@ -132,7 +141,7 @@ def _postgres_url(text: str) -> sa.URL:
     return url
 
 
-def _properties(catalog: Catalog, store: str, needs_store: bool) -> dict[str, str]:
+def _properties(catalog: Catalog, store: str, folder: Path | None) -> dict[str, str]:
     """What was recorded when the database was made, which this call does if it is the first."""
 
     def recorded(reader: sa.Connection) -> dict[str, str]:
@@ -141,7 +150,7 @@ def _properties(catalog: Catalog, store: str, needs_store: bool) -> dict[str, st
     with catalog.read() as reader:
         if found := recorded(reader):
             return found
-    if needs_store and not store:
+    if not folder and not store:
         raise InputError(
             "a new PostgreSQL database needs a place for its files that all its machines reach: "
             "give --store FOLDER_OR_URL"
@@ -149,6 +158,7 @@ def _properties(catalog: Catalog, store: str, needs_store: bool) -> dict[str, st
     with catalog.write() as writer:
         if not recorded(writer):
             first = {"identity": uuid.uuid4().hex, "store": store}
+            FileStore(store or f"{folder}/files", first["identity"]).claim()
             writer.execute(properties.insert(), [{"name": k, "value": v} for k, v in first.items()])
             collections.ensure(writer, collections.DEFAULT)
         return recorded(writer)

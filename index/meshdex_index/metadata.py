@@ -18,6 +18,8 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 def storable(text: str) -> str:
     """`text` without the characters that a database or a protobuf string cannot hold."""
+    if not isinstance(text, str):
+        raise InputError(f"an id is text, and {text!r:.80} is not")
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -40,12 +42,24 @@ def encoded(metadata: Json | None) -> str:
         raise InputError("metadata must be a JSON object, with text for keys")
     _check_depth(metadata, MAX_METADATA_DEPTH)
     try:
-        text = json.dumps(metadata, allow_nan=False, separators=(",", ":"))
+        text = json.dumps(metadata, allow_nan=False, separators=(",", ":"), default=plain)
     except (TypeError, ValueError) as error:
         raise InputError(f"metadata must be JSON: {error}") from None
     if len(text) > MAX_METADATA_BYTES:
         raise InputError(f"metadata may have at most {MAX_METADATA_BYTES:,} bytes as JSON")
     return text
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"{type(value).__name__} has no JSON form")
+    return value.tolist()
+
+
+def as_json(metadata: Json | None) -> Json:
+    """Checked, and in the types that it will come back in."""
+    return dict(json.loads(encoded(metadata)))
 
 
 def merged(stored: str, patch: str) -> str:

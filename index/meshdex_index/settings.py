@@ -47,7 +47,7 @@ def load_settings(**given: Any) -> Settings:
     for setting in fields(Settings):
         variable = f"MESHDEX_{setting.name.upper()}"
         value = given.get(setting.name)
-        if value is None:
+        if value is None or (value == "" and setting.name == "db"):
             value = os.environ.get(variable) or None
         if value is not None:
             try:

@@ -22,6 +22,8 @@ class Shape:
     triangles: int
     file: str
     body: int
+    parts: bool
+    given_units: str
     units: str | None = None
 
 

@@ -13,7 +13,7 @@ from meshdex.messages import AddReport, SearchRequest, SearchResult, ShapePage, 
 from meshdex.monitoring import Evaluations, Jobs
 from meshdex.service import Service
 from meshdex.submission import Incoming, Progress
-from meshdex_index.metadata import encoded, storable
+from meshdex_index.metadata import as_json, storable
 from meshdex_index.options import check_options
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.values import (
@@ -76,7 +76,8 @@ class Collection:
             options: `replace`, `parts`, `renderer` and `deep_model`, as in `AddOptions`;
                 `deep=True` stands for the default model.
         """
-        encoded(metadata)
+        metadata = as_json(metadata)
+        id = id if id is None else storable(id)
         millimetres_per(units)
         given = _listed(models)
         paths = [os.fspath(model) for model in given if isinstance(model, str | os.PathLike)]
@@ -194,8 +195,7 @@ class Collection:
 
     def update(self, id: str, metadata: Json, *, replace: bool = False) -> Shape:
         """Set these metadata keys; None deletes one. Others stay, unless `replace`."""
-        encoded(metadata)
-        return self._service.update_shape(self.name, storable(id), metadata, replace)
+        return self._service.update_shape(self.name, storable(id), as_json(metadata), bool(replace))
 
     def remove(self, ids: str | Iterable[str], *, missing_ok: bool = False) -> int:
         """Remove shapes and their bodies, and say how many. An unknown id stops the whole call."""
@@ -288,9 +288,11 @@ class Collection:
         return map(placed, sources.scan(paths, prefix))
 
     def _request(self, options: dict[str, Any]) -> Callable[[ShapeRef], SearchRequest]:
-        given = {name: value for name, value in options.items() if value is not None}
+        given = _plain(options)
+        if "where" in given:
+            given["where"] = as_json(given["where"])
         for marked in given.keys() & {"good", "bad"}:
-            given[marked] = tuple(_listed(given[marked]))
+            given[marked] = tuple(map(storable, _listed(given[marked])))
         check_options(SearchOptions(**given))
         return lambda ref: SearchRequest(collection=self.name, id=ref.id, file=ref.file, **given)
 
@@ -300,9 +302,15 @@ class Collection:
         return shape_ref(shape, None)
 
 
+def _plain(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, with NumPy's values as Python's."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: v.tolist() if hasattr(v, "tolist") else v for name, v in given.items()}
+
+
 def _add_options(deep: bool = False, deep_model: PathLike = "", **options: Any) -> AddOptions:
     return AddOptions(
-        deep_model=os.fspath(deep_model) or (DEFAULT_MODEL if deep else ""), **options
+        deep_model=os.fspath(deep_model) or (DEFAULT_MODEL if deep else ""), **_plain(options)
     )
 
 

@@ -19,7 +19,7 @@ from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
 from meshdex_workers import sources
 from meshdex_workers.sources import Rejected, Source
 from meshdex_workers.sources.names import ARCHIVES, Role, is_clutter, role_of
-from meshdex_workers.sources.scanning import DATABASE_MARKER
+from meshdex_workers.sources.scanning import DATABASE_ENTRIES, DATABASE_MARKER
 
 if TYPE_CHECKING:
     from meshdex.collection import Collection
@@ -73,10 +73,16 @@ class Following:
             with contextlib.suppress(NotFoundError):  # if the new name was refused, the old stays
                 now = self._collection.get(new)
                 if now.sha256 == gone[old].sha256 and old != new:
-                    self._collection.update(new, {**gone[old].metadata, **now.metadata})
+                    self._hand_over(gone[old], now)
                     renamed[old] = new
         self._collection.remove([*plan.removed, *renamed], missing_ok=True)
         return replace(plan, renamed=renamed, adding=report)
+
+    def _hand_over(self, old: Shape, new: Shape) -> None:
+        if old.parts > new.parts or (old.given_units and not new.given_units):
+            file = replace(self._collection.file(new.id), units=new.given_units or old.given_units)
+            self._collection.add(file, id=new.id, parts=old.parts)
+        self._collection.update(new.id, {**old.metadata, **new.metadata})
 
     def _plan(self, stored: dict[str, list[Shape]]) -> tuple[SyncReport, dict[str, Shape]]:
         missing = dict(stored)
@@ -104,6 +110,14 @@ class Following:
         for found in new if gone else ():
             if candidates := by_content.get(_sha256(found)):
                 renamed[candidates.pop(0)] = found.id
+        # The new name may be indexed already, after a plain add or a copy and a delete.
+        bare = (
+            each[0] for at, each in stored.items() if at not in missing and not each[0].metadata
+        )
+        for heir in bare if gone else ():
+            candidates = by_content.get(heir.sha256, [])
+            if candidates and heir.id not in changed and _has_settings(gone[candidates[0]]):
+                renamed[candidates.pop(0)] = heir.id
         arrived = set(renamed.values())
         fresh = [found.id for found in new if found.id not in arrived]
         return SyncReport(fresh, changed, renamed, [i for i in gone if i not in renamed]), gone
@@ -177,7 +191,12 @@ class Following:
 
 
 def _is_in_database(path: Path) -> bool:
-    return any((folder / DATABASE_MARKER).exists() for folder in (path, *path.parents))
+    own = (part for part in (path, *path.parents) if part.name in DATABASE_ENTRIES)
+    return any(part.with_name(DATABASE_MARKER).exists() for part in own)
+
+
+def _has_settings(shape: Shape) -> bool:
+    return bool(shape.metadata or shape.given_units or shape.parts)
 
 
 def _sha256(source: Source) -> str:

@@ -37,13 +37,16 @@ def model_file(model: ModelLike, units: str | None = None) -> ModelFile:
             "object with vertices and faces"
         )
     declared = getattr(model, "units", None)
-    return ModelFile("mesh.ply", _ply(model), units or (declared if declared in UNITS else ""))
+    return ModelFile("mesh.ply", _ply(model), declared if declared in UNITS else units or "")
 
 
 def shape_ref(model: ModelLike | None, shape_id: str | None, units: str | None = None) -> ShapeRef:
-    if (model is None) == (not shape_id):
+    if (model is None) == (shape_id in (None, "")):
         raise InputError("give a model or an id, and not both")
-    return ShapeRef(storable(shape_id or ""), None if model is None else model_file(model, units))
+    return ShapeRef(
+        "" if shape_id is None else storable(shape_id),
+        None if model is None else model_file(model, units),
+    )
 
 
 def _ply(mesh: HasArrays) -> bytes:

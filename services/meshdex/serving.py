@@ -142,7 +142,8 @@ class Server:
             try:
                 work()
             except MeshdexError as error:
-                log.warning("waiting: %s", error)
+                if not self._stopping.is_set():
+                    log.warning("waiting: %s", error)
             except Exception:
                 log.exception("upkeep failed")
 

@@ -14,6 +14,7 @@ from meshdex_shapes.errors import (
 
 EXIT_SOME_FAILED = 1
 EXIT_QUALITY_DROPPED = 7
+EXIT_INTERRUPTED = 130
 
 
 class ReadOnlyError(AccessError):

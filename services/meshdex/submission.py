@@ -1,5 +1,6 @@
 """Sends what a scan finds to a job, in batches, reading only the files that have changed."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -8,12 +9,13 @@ from meshdex.messages import AddReport
 from meshdex.service import Service
 from meshdex_index import metadata
 from meshdex_index.values import AddOptions, Failure, FileEntry, Job, sequel_id
-from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_shapes.errors import InputError, MeshdexError, NotFoundError
 from meshdex_workers.sources import Rejected, Skipped, Source
 
 Progress = Callable[[Job], None]
 Incoming = FileEntry | Source | Rejected | Skipped
 
+_INTERRUPTED = Failure("", "interrupted before all files were read: add them again")
 _BATCH_FILES = 64
 _BATCH_BYTES = 32 << 20
 
@@ -40,16 +42,21 @@ def submit(
                 progress(state)
         batch.clear()
 
-    for found in chain(first, incoming):
-        if isinstance(found, Skipped):
-            skipped += 1
-        elif isinstance(found, Rejected):
-            rejected.append(Failure(found.id, found.reason, found.unsupported))
-        else:
-            batch.append(found)
-            if len(batch) == _BATCH_FILES:
-                send()
-    send()
+    try:
+        for found in chain(first, incoming):
+            if isinstance(found, Skipped):
+                skipped += 1
+            elif isinstance(found, Rejected):
+                rejected.append(Failure(found.id, found.reason, found.unsupported))
+            else:
+                batch.append(found)
+                if len(batch) == _BATCH_FILES:
+                    send()
+        send()
+    except BaseException:
+        with contextlib.suppress(MeshdexError):
+            service.close_job(job.id, [*rejected, _INTERRUPTED], skipped)
+        raise
     return service.close_job(job.id, rejected, skipped)
 
 

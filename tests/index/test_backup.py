@@ -40,11 +40,14 @@ def test_a_live_database_is_restored_whole_and_goes_on(
     new = {"db": str(tmp_path / "restored")}
     if target == "postgres":
         new = postgres_location(postgres, tmp_path / "restored")
-    restore(tmp_path / "backup", Settings(**new))
-    with meshdex.open(**new) as shapes, meshdex.open(collection="more", **new) as more:
+    with meshdex.open(**new) as shapes:
+        assert shapes.search(A) == []
+        restore(tmp_path / "backup", Settings(**new))
         assert contents(shapes) == expected
         assert shapes.add(B, id="z", replace=True).replaced == 1
-        assert (shapes.search(B, k=1)[0].id, len(more)) == ("z", 0)
+        assert shapes.search(B, k=1)[0].id == "z"
+    with meshdex.open(collection="more", **new) as more:
+        assert len(more) == 0
     with pytest.raises(meshdex.ConflictError, match="in use"):
         restore(tmp_path / "backup", Settings(**new))
 
@@ -63,7 +66,7 @@ def test_a_database_from_a_newer_release_is_refused_untouched(tmp_path):
     meshdex.open(tmp_path).close()
     with closing(sqlite3.connect(tmp_path / "catalog.sqlite")) as catalog, catalog:
         catalog.execute("UPDATE alembic_version SET version_num = '9999'")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.read_bytes() for path in tmp_path.glob("catalog*")}
     with pytest.raises(meshdex.ConflictError, match="newer"):
         meshdex.open(tmp_path)
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.read_bytes() for path in tmp_path.glob("catalog*")} == before

@@ -52,8 +52,8 @@ def test_add_search_and_remove_with_the_default_database(home):
 def test_metadata_filters_feedback_and_batches(home):
     run("add models --metadata material=pla")
     other = answer("list --limit 1 --after", FIRST)["shapes"][0]["id"]
-    assert answer("update", other, "material=abs", "grams=4")["metadata"]["grams"] == 4
-    for where in ("material=abs,petg", "grams=1..5", "grams>=4"):
+    assert answer("update", other, "material=abs", "grams=4.0")["metadata"]["grams"] == 4
+    for where in ("material=abs,petg", "grams=1..5", "grams>=4", "grams=4.0"):
         assert [hit["id"] for hit in answer("search", FIRST, "--where", where)["hits"]] == [other]
     assert len(answer("search --min-similarity 0.999 --size-within 1%", FIRST)["hits"]) == 1
     assert other not in run("search -k 99", FIRST, "--good", other).stdout

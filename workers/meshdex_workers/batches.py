@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from meshdex_index.catalog import leases
 from meshdex_index.catalog.leases import Claim
 from meshdex_index.database import Database
-from meshdex_shapes.errors import UnavailableError
+from meshdex_shapes.errors import MeshdexError, UnavailableError
 
 # Each module has `run(database, claim, cores)`, and is imported when its first batch comes.
 STEPS = {
@@ -34,7 +34,7 @@ def run_batch(
     try:
         with _renewing(database, claim):
             importlib.import_module(STEPS[claim.job.kind]).run(database, claim, cores)
-    except UnavailableError:
+    except MeshdexError:
         # Not the files' fault. If even this fails, the lease runs out by itself.
         with contextlib.suppress(UnavailableError), database.catalog.write() as writer:
             leases.release(writer, claim)

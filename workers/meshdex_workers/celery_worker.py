@@ -12,7 +12,7 @@ from celery import signals
 
 from meshdex_index.database import Database, open_database, open_when_up
 from meshdex_index.settings import Settings
-from meshdex_shapes.errors import InputError, UnavailableError
+from meshdex_shapes.errors import InputError, MeshdexError
 from meshdex_workers.batches import QUEUES, run_batch
 from meshdex_workers.broker import WORK_TASK, Broker
 
@@ -30,7 +30,7 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> int:
     queues = queues or [queue for queue in QUEUES if queue != "deep" or find_spec("onnxruntime")]
     database = open_when_up(settings)
     broker = Broker(database)
-    database.catalog.close()  # connections must not cross the fork that follows
+    database.catalog.disconnect()
 
     @functools.cache
     def own_database() -> Database:
@@ -41,7 +41,7 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> int:
         """Sent for `job_id`, but a more urgent job of the same queue goes first."""
         try:
             _work_a_while(own_database(), QUEUES[queue])
-        except UnavailableError as error:
+        except MeshdexError as error:
             log.warning("job %s waits: %s", job_id, error)
             time.sleep(SWEEP_SECONDS)
 
@@ -83,7 +83,7 @@ def _sweep(broker: Broker, database: Database, queues: tuple[str, ...]) -> None:
             if time.monotonic() > next_tidy:
                 next_tidy = time.monotonic() + TIDY_SECONDS
                 database.tidy()
-        except UnavailableError as error:
+        except MeshdexError as error:
             log.warning("waiting: %s", error)
         except Exception:
             log.exception("the sweep failed")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from meshdex_shapes.errors import MeshError, UnavailableError
+from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import read_bodies, read_model
 
 if TYPE_CHECKING:
@@ -72,12 +72,11 @@ class StoredModel:
     def file(self) -> ModelFile:
         try:
             return ModelFile(self.name, self.store.get(self.content), self.units)
-        except FileNotFoundError as error:
-            raise MeshError(f"{self.name}: its stored copy is lost or damaged ({error})") from None
-        except MemoryError:
-            raise
-        except Exception as error:  # each fsspec backend has its own
-            raise UnavailableError(f"the file store cannot be read: {error}") from None
+        except FileNotFoundError:
+            self.store.check()
+            raise MeshError(
+                f"{self.name}: its stored copy is lost or damaged: add it again, with replace"
+            ) from None
 
     def load(self) -> Mesh:
         return self.file().load_bodies()[self.body - 1] if self.body else self.file().load()

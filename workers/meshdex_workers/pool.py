@@ -32,12 +32,13 @@ class LocalPool:
                 self._start(queue)
 
     def check(self) -> None:
-        self._stopping.check()
+        """Unlike a broker, it is always within reach."""
 
     def announce(self, job_id: str, kind: str) -> None:
         """The job has new items."""
         with self._changed:
             if self._jobs is not None:
+                self._trouble = None  # if it persists, the next batch reports it again
                 self._jobs.add(job_id)
             self._start(next(queue for queue, kinds in QUEUES.items() if kind in kinds))
             self.progress += 1
@@ -92,6 +93,7 @@ class LocalPool:
                 except Exception as error:
                     worked = None
                     self._report(error)
+                    seen = self.progress
                 if worked and worked.collection.deep_model and worked.job.kind in QUEUES["ingest"]:
                     self.announce(sequel_id(worked.job.id), "deep")
                 with self._changed:

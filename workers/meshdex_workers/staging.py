@@ -13,6 +13,7 @@ _WRITERS = 8  # they mostly wait for the disk
 
 def stage(database: Database, job_id: str, entries: Sequence[FileEntry]) -> None:
     """Put the files in the store, then queue them in the catalog."""
+    database.store.check()
     hashes = [address(entry.content) for entry in entries]
     contents = {key: entry.content for key, entry in zip(hashes, entries, strict=True)}
     with database.catalog.write() as writer:

@@ -104,7 +104,8 @@ def _columns(
     if before.get("body"):
         raise ConflictError(f"{shape_id} is the id of a body of {before['file']}")
     if content is None:
-        if not (same_source and entry.stamp and before["stamp"] == entry.stamp):
+        unchanged = same_source and entry.stamp and before["stamp"] == entry.stamp
+        if options.replace or not unchanged:  # storing it again mends a damaged copy
             return None
         content = before["content"]
     same_content = before.get("content") == content

@@ -1,5 +1,6 @@
 """Turns finished work items into shapes, unless something newer got there first."""
 
+import json
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
@@ -17,8 +18,8 @@ from meshdex_shapes.errors import ConflictError, InputError
 Results = Mapping[int, tuple[str, Sequence[Geometry]] | str]
 
 
-def complete(writer: sa.Connection, claim: Claim, results: Results) -> list[str]:
-    """Store a batch's results, which is harmless to do twice. Returns the ids written."""
+def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
+    """Store a batch's results, which is harmless to do twice."""
     collection = claim.collection.key
     finished = [item for item in leases.still_pending(writer, claim) if item.key in results]
     leases.release(writer, claim, but=results)
@@ -38,6 +39,9 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> list[str]
             outcomes[item.key] = item, "unchanged"
         elif isinstance(result, str):
             jobs.fail(writer, item, result)
+            for row in overtaken:
+                if row.content == item.content:
+                    jobs.fail(writer, row, result)
         else:
             try:
                 files[item.id] = _indexed_file(writer, item, overtaken, before, *result)
@@ -50,7 +54,7 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> list[str]
     replaced = [row for shape_id in files for row in stored.get(shape_id, [])]
     shapes.delete(writer, collection, replaced)
     shapes.insert(writer, collection, list(files.values())[::-1])
-    _keep_body_metadata(writer, collection, replaced, files)
+    _keep_body_metadata(writer, collection, replaced)
     if collections.by_key(writer, collection).deep_model:
         jobs.enqueue_learning(
             writer, claim.job, shapes.rows_with(writer, collection, "file", files)
@@ -58,7 +62,6 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> list[str]
     jobs.settle(writer, list(outcomes.values()))
     unused = (item.content for item, outcome in outcomes.values() if outcome == "unchanged")
     loose_files.mark(writer, unused)
-    return list(files)
 
 
 def _grouped(rows: Sequence[sa.Row], column: str) -> dict[str, list[sa.Row]]:
@@ -102,14 +105,19 @@ def _indexed_file(
     return IndexedFile({**columns, "item": item.key, "version": version}, bodies)
 
 
-def _keep_body_metadata(
-    writer: sa.Connection,
-    collection: int,
-    replaced: Sequence[sa.Row],
-    files: Mapping[str, IndexedFile],
-) -> None:
-    """Bodies start with their file's metadata; what was set on one body alone outlives it."""
-    of_file = {row.id: row.metadata for row in replaced if not row.body}
-    own = {row.id: row.metadata for row in replaced if row.metadata != of_file[row.file]}
-    for row in shapes.rows_with(writer, collection, "id", own):
-        shapes.update(writer, row, metadata=metadata.merged(row.metadata, own[row.id]))
+def _keep_body_metadata(writer: sa.Connection, collection: int, replaced: Sequence[sa.Row]) -> None:
+    """What was set on one body alone follows it into its file's new version, by its measures."""
+    of_file = {row.id: json.loads(row.metadata) for row in replaced if not row.body}
+    patches = {}
+    for row in replaced:
+        inherited = of_file[row.file]
+        values = json.loads(row.metadata).items() if row.body else ()
+        if own := {key: value for key, value in values if inherited.get(key) != value}:
+            patches[_measures(row)] = metadata.encoded(own)
+    for row in shapes.rows_with(writer, collection, "file", {key[0] for key in patches}):
+        if row.body and (patch := patches.get(_measures(row))):
+            shapes.update(writer, row, metadata=metadata.merged(row.metadata, patch))
+
+
+def _measures(body: sa.Row) -> tuple[str, int, str]:
+    return body.file, body.triangles, f"{body.area:.4g}"

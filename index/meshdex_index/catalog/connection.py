@@ -27,6 +27,16 @@ def chunks(values: Iterable[Item], size: int = 900) -> Iterator[list[Item]]:
         yield chunk
 
 
+def seeking(table: sa.Table, collection: object) -> sa.ColumnElement[bool]:
+    """`collection = ?` for a lookup by further columns.
+
+    The subquery hides the value. PostgreSQL takes a collection that its statistics have not yet
+    seen to be empty, and would read all of it for each lookup.
+    """
+    key = sa.cast(collection, sa.BigInteger)
+    return table.c.collection == sa.select(key).scalar_subquery()
+
+
 def now(writer: sa.Connection) -> float:
     """When this write transaction began, by the one clock that all its machines share."""
     return float(writer.info["now"])
@@ -37,12 +47,15 @@ class Catalog:
 
     def __init__(self, url: sa.URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        self._closed = False
         self._turn = threading.Lock()
         self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A connection on which each statement is its own transaction."""
+        if self._closed:
+            raise UnavailableError("the database has been closed")
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -59,8 +72,10 @@ class Catalog:
             if self.is_sqlite:
                 connection.info["now"] = time.time()
             else:
+                # A client that freezes while it holds the lock is cut off.
                 connection.info["now"] = connection.exec_driver_sql(
-                    f"SELECT extract(epoch FROM clock_timestamp()) "
+                    "SELECT extract(epoch FROM clock_timestamp()), "
+                    "set_config('idle_in_transaction_session_timeout', '60s', true) "
                     f"FROM pg_advisory_xact_lock({_WRITE_LOCK})"
                 ).scalar_one()
             yield connection
@@ -113,7 +128,12 @@ class Catalog:
                     f"(format {schema.REVISION}): upgrade meshdex to open it"
                 )
 
+    def disconnect(self) -> None:
+        """Drop idle connections, which must not cross a fork."""
+        self._engine.dispose()
+
     def close(self) -> None:
+        self._closed = True
         self._engine.dispose()
 
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from meshdex_index import metadata
 from meshdex_index.catalog import loose_files
-from meshdex_index.catalog.connection import chunks, now
+from meshdex_index.catalog.connection import chunks, now, seeking
 from meshdex_index.catalog.schema import collections, items, jobs
 from meshdex_index.values import Failure, Job, Json, sequel_id
 from meshdex_shapes.errors import NotFoundError
@@ -134,7 +134,7 @@ def queued(
     rows: list[sa.Row] = []
     for chunk in chunks(values):
         rows += reader.execute(
-            items.select().where(items.c.collection == collection, items.c[column].in_(chunk))
+            items.select().where(seeking(items, collection), items.c[column].in_(chunk))
         )
     return sorted(row for row in rows if row.state == "pending" and row.slot is None)
 
@@ -193,7 +193,7 @@ def withdraw(writer: sa.Connection, collection: int, ids: Iterable[str]) -> set[
     """Make sure that no queued or retried item brings these ids back; return those queued."""
     queued = set()
     for chunk in chunks(ids):
-        named = sa.and_(items.c.collection == collection, items.c.id.in_(chunk))
+        named = sa.and_(seeking(items, collection), items.c.id.in_(chunk))
         rows = writer.execute(items.select().where(named)).all()
         pending = [row for row in rows if row.state == "pending"]
         queued |= {row.id for row in pending}
@@ -207,20 +207,23 @@ def withdraw(writer: sa.Connection, collection: int, ids: Iterable[str]) -> set[
 def settle(writer: sa.Connection, outcomes: Sequence[tuple[sa.Row, str | None]]) -> None:
     """Delete pending items, counting each as "added", "replaced", "unchanged" or nothing."""
     counts: dict[str, Counter[str]] = {}
-    for item, outcome in outcomes:
+    deleted: set[int] = set()
+    for keys in chunks(item.key for item, _ in outcomes):
+        pending = items.delete().where(items.c.key.in_(keys), items.c.state == "pending")
+        deleted.update(writer.scalars(pending.returning(items.c.key)))
+    for item, outcome in (pair for pair in outcomes if pair[0].key in deleted):
         count = counts.setdefault(item.job, Counter())
         count["pending"] -= 1
         count.update({outcome, "added"} if outcome == "replaced" else [outcome] if outcome else [])
-    for keys in chunks(item.key for item, _ in outcomes):
-        writer.execute(items.delete().where(items.c.key.in_(keys)))
     for job_id, count in counts.items():
         tally(writer, job_id, count)
 
 
 def fail(writer: sa.Connection, item: sa.Row, reason: str) -> None:
-    failed = items.update().where(items.c.key == item.key).values(state="failed", lease=0)
-    writer.execute(failed.values(reason=metadata.storable(reason)[:2000]))
-    tally(writer, item.job, {"pending": -1, "failed": 1})
+    pending = items.update().where(items.c.key == item.key, items.c.state == "pending")
+    failed = pending.values(state="failed", lease=0, reason=metadata.storable(reason)[:2000])
+    if writer.execute(failed).rowcount:
+        tally(writer, item.job, {"pending": -1, "failed": 1})
 
 
 def prune(writer: sa.Connection) -> None:

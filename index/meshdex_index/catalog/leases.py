@@ -51,20 +51,23 @@ def batch_size(job: sa.Row) -> int:
 
 
 def _next_batch(writer: sa.Connection, job: sa.Row) -> list[sa.Row]:
-    busy = items.alias()
+    busy, is_sqlite = items.alias(), writer.dialect.name == "sqlite"
     twin_is_leased = sa.exists().where(
         busy.c.content == items.c.content,
         busy.c.lease > now(writer),
         busy.c.job.concat("") == job.id,  # an expression, so that the index on content is used
     )
     free = items.select().where(
-        items.c.job == job.id,
+        # As a range, or PostgreSQL walks the primary key past every earlier job's items.
+        items.c.job == job.id if is_sqlite else (items.c.job >= job.id) & (items.c.job <= job.id),
         items.c.state == "pending",
         items.c.lease <= now(writer),
         ~twin_is_leased,
     )
     batch: list[sa.Row] = []
-    for item in writer.execute(free.order_by(items.c.key).limit(batch_size(job))).all():
+    for item in writer.execute(
+        free.order_by(items.c.job, items.c.state, items.c.key).limit(batch_size(job))
+    ).all():
         if item.attempts >= MAX_ATTEMPTS:
             jobs.fail(writer, item, f"set aside: its worker died on each of {MAX_ATTEMPTS} tries")
         elif not item.attempts:

@@ -4,12 +4,13 @@ A file is marked when it loses a user, and just before it is written. The delay 
 deletion is what keeps removal from racing an add.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import sqlalchemy as sa
 
 from meshdex_index.catalog.connection import Catalog, chunks, now
 from meshdex_index.catalog.schema import items, loose_files, properties, shapes
+from meshdex_index.store import FileStore
 
 _HOLD = "keep files until"
 
@@ -37,7 +38,7 @@ def in_use(reader: sa.Connection, contents: list[str]) -> set[str]:
     return set(reader.scalars(sa.union(*users)))
 
 
-def collect(catalog: Catalog, delete: Callable[[str], None], delay: float) -> None:
+def collect(catalog: Catalog, store: FileStore, delay: float) -> None:
     """Delete files marked over `delay` seconds ago, under the lock that an add must take too."""
     with catalog.read() as reader:
         if reader.scalar(sa.select(loose_files.c.content).limit(1)) is None:
@@ -49,6 +50,7 @@ def collect(catalog: Catalog, delete: Callable[[str], None], delay: float) -> No
             contents = list(writer.scalars(due.limit(100)))
             if not contents or float(held or 0) > now(writer):
                 return
+            store.check()
             for content in set(contents) - in_use(writer, contents):
-                delete(content)
+                store.delete(content)
             unmark(writer, contents)

@@ -125,7 +125,8 @@ jobs = sa.Table(
     _required("touched", sa.Double),
     *map(_counter, ("added", "replaced", "unchanged", "failed", "unsupported", "skipped")),
     _counter("pending"),
-    sa.Index("jobs_by_pending", "pending"),
+    sa.Index("jobs_by_pending", "pending", "touched"),
+    sa.Index("jobs_by_collection", "collection", "created"),
 )
 
 # Unfinished work, and failures. An item that succeeds is deleted.
@@ -143,7 +144,7 @@ items = sa.Table(
     sa.Index("items_by_job", "job", "state", "key"),
     sa.Index("items_by_id", "collection", "id"),
     sa.Index("items_by_source", "collection", "source"),
-    sa.Index("items_by_content", "content"),
+    sa.Index("items_by_content", "content", "lease"),
     sqlite_autoincrement=True,
 )
 
@@ -153,6 +154,7 @@ loose_files = sa.Table(
     tables,
     sa.Column("content", Name, primary_key=True),
     _required("since", sa.Double),
+    sa.Index("loose_files_by_age", "since"),
 )
 
 evaluations = sa.Table(

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from meshdex_index import metadata
 from meshdex_index.catalog import changes, loose_files
-from meshdex_index.catalog.connection import chunks
+from meshdex_index.catalog.connection import chunks, seeking
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.catalog.schema import collections, descriptors, shapes
 from meshdex_index.values import Shape
@@ -21,7 +21,8 @@ FILE_COLUMNS = ("id", "name", "source", "stamp", "content", "given_units", "part
 
 _DESCRIPTORS_AT = (
     sa.select(descriptors.c.slot, descriptors.c.data)
-    .where(*(descriptors.c[key] == sa.bindparam(key) for key in ("collection", "name", "version")))
+    .where(seeking(descriptors, sa.bindparam("collection")))
+    .where(*(descriptors.c[key] == sa.bindparam(key) for key in ("name", "version")))
     .where(descriptors.c.slot.in_(sa.bindparam("slots", expanding=True)))
     .order_by(descriptors.c.slot)
 )
@@ -53,6 +54,8 @@ def as_shape(row: sa.Row) -> Shape:
         triangles=row.triangles,
         file=row.file,
         body=row.body,
+        parts=row.parts,
+        given_units=row.given_units,
     )
 
 
@@ -69,7 +72,7 @@ def rows_with(
 @cache
 def _rows_with(column: str) -> sa.Select:
     return shapes.select().where(
-        shapes.c.collection == sa.bindparam("collection"),
+        seeking(shapes, sa.bindparam("collection")),
         shapes.c[column].in_(sa.bindparam("values", expanding=True)),
     )
 
@@ -129,7 +132,7 @@ def columns_at(
 def _columns_at(columns: tuple[str, ...]) -> sa.Select:
     wanted = sa.select(shapes.c.slot, *(shapes.c[name] for name in columns))
     return wanted.where(
-        shapes.c.collection == sa.bindparam("collection"),
+        seeking(shapes, sa.bindparam("collection")),
         shapes.c.slot.in_(sa.bindparam("slots", expanding=True)),
     ).order_by(shapes.c.slot)
 
@@ -145,7 +148,7 @@ def stored_descriptors(
 def geometry_of(reader: sa.Connection, row: sa.Row, names: Iterable[str]) -> Geometry:
     found = reader.execute(
         descriptors.select().where(
-            descriptors.c.collection == row.collection,
+            seeking(descriptors, row.collection),
             descriptors.c.name.in_(list(names)),
             descriptors.c.slot == row.slot,
         )
@@ -208,9 +211,7 @@ def delete(writer: sa.Connection, collection: int, rows: Sequence[sa.Row]) -> No
         return
     names = _descriptor_names(writer, collection)
     for slots in chunks(row.slot for row in rows):
-        writer.execute(
-            shapes.delete().where(shapes.c.collection == collection, shapes.c.slot.in_(slots))
-        )
+        writer.execute(shapes.delete().where(seeking(shapes, collection), shapes.c.slot.in_(slots)))
         delete_descriptors(writer, collection, names, slots)
         changes.log(writer, collection, slots)
     loose_files.mark(writer, (row.content for row in rows))
@@ -221,7 +222,7 @@ def delete_descriptors(
 ) -> None:
     writer.execute(
         descriptors.delete().where(
-            descriptors.c.collection == collection,
+            seeking(descriptors, collection),
             descriptors.c.name.in_(list(names)),
             descriptors.c.slot.in_(list(slots)),
         )
@@ -239,7 +240,7 @@ def _descriptor_names(reader: sa.Connection, collection: int) -> list[str]:
 
 def update(writer: sa.Connection, row: sa.Row, **values: Any) -> None:
     """Change columns that leave the geometry as it is."""
-    this = sa.and_(shapes.c.collection == row.collection, shapes.c.slot == row.slot)
+    this = sa.and_(seeking(shapes, row.collection), shapes.c.slot == row.slot)
     writer.execute(shapes.update().where(this).values(**values))
     if values.get("metadata", row.metadata) != row.metadata:
         changes.log(writer, row.collection, [row.slot])

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 import meshdex
 from meshdex.cli.output import clean
-from meshdex.statuses import status_of
+from meshdex.statuses import EXIT_INTERRUPTED, status_of
 from meshdex_index.values import Json
 from meshdex_shapes.errors import InputError, MeshdexError, UnavailableError
 
@@ -27,6 +27,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except KeyboardInterrupt:
+            ctx.exit(EXIT_INTERRUPTED)
         except (MeshdexError, OSError) as cause:
             error = cause if isinstance(cause, MeshdexError) else _from_system(cause)
             click.echo(f"error: {clean(str(error))}", err=True)

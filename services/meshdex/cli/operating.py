@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -114,7 +115,7 @@ def beat(log_level: str, **given: Any) -> None:
     from meshdex_index.database import open_when_up
     from meshdex_workers.evaluation.beat import run_beat
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     run_beat(open_when_up(_brokered(given, log_level)))
 
 

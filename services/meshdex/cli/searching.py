@@ -145,7 +145,8 @@ def _condition(text: str) -> tuple[str, Any]:
             end: _bound(b) for end, b in zip(("min", "max"), span.groups(), strict=True) if b
         }
     # The whole text counts too, since a value may have a comma of its own.
-    return key, [value, *(choice.strip() for choice in value.split(","))]
+    choices = [value, *(choice.strip() for choice in value.split(","))]
+    return key, [*choices, *(each for each in map(parsed_value, choices) if type(each) is float)]
 
 
 def _bound(text: str) -> float | str:

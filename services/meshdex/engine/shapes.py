@@ -5,6 +5,7 @@ from meshdex.messages import ShapePage
 from meshdex_index import metadata as checks
 from meshdex_index.catalog import collections, jobs, shapes
 from meshdex_index.values import Json, Shape, Status
+from meshdex_shapes.errors import InputError
 from meshdex_workers.models import ModelFile, StoredModel
 
 
@@ -46,6 +47,11 @@ class ShapeCalls(Core):
                 for column in ("id", "file")
                 for row in shapes.rows_with(writer, key, column, wanted)
             }
+            for row in rows.values():
+                if row.file not in rows:
+                    raise InputError(
+                        f"{row.id} is a body, and goes with its file: remove {row.file}"
+                    )
             known = rows.keys() | jobs.withdraw(writer, key, wanted)
             if not missing_ok and not wanted <= known:
                 raise shapes.missing(min(wanted - known))

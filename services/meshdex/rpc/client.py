@@ -19,6 +19,7 @@ class Client:
             raise InputError("an API key has only printable ASCII characters")
         self._address = address
         self._timeout = timeout
+        self._closed = False
         self._metadata = [("authorization", f"Bearer {api_key}")] if api_key else None
         if tls:
             authority = None if tls is True else Path(tls).read_bytes()
@@ -30,6 +31,7 @@ class Client:
             setattr(self, rpc.name, self._method(rpc))
 
     def close(self) -> None:
+        self._closed = True
         self._channel.close()
 
     def _method(self, rpc: Rpc) -> Callable[..., Any]:
@@ -37,6 +39,8 @@ class Client:
         stub = kind(rpc.path, rpc.request_type.SerializeToString, rpc.response_type.FromString)
 
         def call(*arguments: Any) -> Any:
+            if self._closed:
+                raise UnavailableError("the connection has been closed")
             request = rpc.request(dict(zip(rpc.parameters, arguments, strict=True)))
             if rpc.streams:
                 return self._stream(rpc, stub(request, metadata=self._metadata))

@@ -173,3 +173,50 @@ def test_a_job_can_be_left_watched_and_retried(shapes, models):
     assert [failure.id for failure in shapes.jobs.wait(job).failed] == ["models/empty.stl"]
     with pytest.raises(meshdex.NotFoundError):
         shapes.jobs.get("nothing")
+
+
+def write_plate(path, *parts):
+    placed = [part.copy().apply_translation((70 * n, 0, 0)) for n, part in enumerate(parts)]
+    trimesh.util.concatenate(placed).export(path)
+    return path
+
+
+def test_a_body_is_not_removed_alone_and_keeps_its_notes_when_the_plate_changes(shapes, tmp_path):
+    box, ring = trimesh.creation.box((9, 20, 31)), trimesh.creation.annulus(4, 9, 3)
+    plate = write_plate(tmp_path / "plate.stl", box, ring)
+    shapes.add(plate, parts=True, metadata={"rev": 1})
+    with pytest.raises(meshdex.InputError, match=r"remove plate\.stl"):
+        shapes.remove("plate.stl#1")
+    shapes.update(shapes.search(ring, k=1)[0].id, {"note": "ring"})
+    write_plate(plate, trimesh.creation.icosphere(2, 30), trimesh.creation.cone(20, 40), box, ring)
+    shapes.add(plate, metadata={"rev": 2})
+    assert shapes.search(ring, k=1)[0].metadata == {"rev": 2, "note": "ring"}
+    assert sum("note" in shape.metadata for shape in shapes) == 1
+
+
+def test_an_interrupted_add_is_finished_by_running_it_again(shapes, library, tmp_path):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "empty.stl").touch()
+    with pytest.raises(KeyboardInterrupt):
+        shapes.add([tmp_path / "empty.stl", library], progress=interrupt)
+    (job,) = shapes.jobs.list()
+    assert any("interrupted" in failure.reason for failure in shapes.jobs.failures(job.id))
+    assert len(shapes.add([tmp_path / "empty.stl", library]).failed) == 1
+    assert (len(shapes), shapes.status().pending) == (64, 0)
+
+
+def test_declared_units_win_and_numpy_values_are_ordinary(shapes):
+    path = MESH_FILES / "ordinary" / "3mf_inches.3mf"
+    shapes.add(path, metadata={"n": np.int64(3)}, replace=np.True_)
+    (hit,) = shapes.search(
+        meshdex.read(path), units="ft", k=np.int64(1), where={"n": (np.int8(3),)}
+    )
+    assert (hit.size_ratio, hit.metadata) == (pytest.approx(1), {"n": 3})
+    for call in (shapes.get, shapes.remove, lambda number: shapes.add(A, id=number)):
+        with pytest.raises(meshdex.InputError, match="text"):
+            call(0)
+    shapes.close()
+    with pytest.raises(meshdex.UnavailableError, match="closed"):
+        shapes.search(A)

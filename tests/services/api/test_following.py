@@ -68,3 +68,16 @@ def test_watch_follows_a_folder(shapes, prints):
     assert any(change.removed == ["prints/0.stl"] for change in changes)
     deadline.cancel()
     changes.close()
+
+
+@pytest.mark.parametrize("added_first", [False, True])
+def test_a_renamed_file_keeps_its_units_and_metadata(shapes, prints, added_first):
+    shapes.add(prints / "1.stl", units="in", metadata={"note": "kept"})
+    size = shapes.get("prints/1.stl").size
+    (prints / "1.stl").rename(prints / "one.stl")
+    if added_first:
+        shapes.add(prints)
+    assert shapes.sync(prints).renamed == {"prints/1.stl": "prints/one.stl"}
+    renamed = shapes.get("prints/one.stl")
+    assert (renamed.size, renamed.metadata, len(shapes)) == (size, {"note": "kept"}, 4)
+    assert shapes.sync(prints).adding.unchanged == 4

@@ -38,6 +38,7 @@ from meshdex_workers.sources.values import Found, Rejected, Skipped, Source
 from meshdex_workers.sources.zips import zip_members
 
 DATABASE_MARKER = "catalog.sqlite"
+DATABASE_ENTRIES = {"files", "indexes", *(DATABASE_MARKER + end for end in ("", "-wal", "-shm"))}
 
 _FAILURES = (OSError, MeshdexError)
 
@@ -168,11 +169,12 @@ class _Scanner:
         except _FAILURES as error:
             yield label.rejected(folder.location, explain(error))
             return
-        if DATABASE_MARKER in children:
+        own = DATABASE_ENTRIES if DATABASE_MARKER in children else set()
+        if own and own >= children.keys():
             reason = "a meshdex database, not a folder of models"
             yield label.rejected(folder.location, reason) if is_top else Skipped(folder.location)
             return
-        for name in sorted(children):
+        for name in sorted(children.keys() - own):
             location = f"{folder.location.rstrip('/')}/{printable(name)}"
             if is_clutter(name):
                 yield Skipped(location)
