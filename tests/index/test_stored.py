@@ -1,0 +1,57 @@
+"""A database of each released format still opens, whole. `write_fixture` makes the next one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+import trimesh
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import meshdex
+from meshdex_index.catalog import schema
+
+STORED = Path(__file__).with_name("stored")
+BOX = trimesh.creation.box((10, 20, 40))
+RING = trimesh.creation.annulus(4, 9, 3, sections=12)
+
+
+def write_fixture(scratch):
+    with meshdex.open(scratch) as shapes, meshdex.open(scratch, "plates") as plates:
+        shapes.add(BOX, id="box", units="in", metadata={"material": "pla", "grams": 12})
+        shapes.add([meshdex.ModelFile("ring.stl", RING.export(file_type="stl"))])
+        shapes.add(meshdex.ModelFile("empty.stl", b""))
+        shapes.evaluate(methods="d2")
+        shapes.evaluations.schedule("nightly", "0 3 * * *", "material")
+        plates.add(BOX + RING.copy().apply_translation((50, 0, 0)), id="plate", parts=True)
+    shutil.rmtree(scratch / "indexes", ignore_errors=True)
+    shutil.make_archive(STORED / schema.REVISION, "zip", scratch)
+
+
+def test_the_current_format_has_a_fixture():
+    assert (STORED / f"{schema.REVISION}.zip").exists()
+
+
+@pytest.mark.parametrize("archive", sorted(STORED.glob("*.zip")), ids=lambda path: path.stem)
+def test_a_stored_database_opens_whole(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    with meshdex.open(tmp_path) as shapes, meshdex.open(tmp_path, "plates") as plates:
+        assert (shapes.ids(), plates.ids()) == (
+            ["box", "ring.stl"],
+            ["plate", "plate#1", "plate#2"],
+        )
+        box = shapes.get("box")
+        assert box.metadata == {"material": "pla", "grams": 12}
+        assert box.extents == pytest.approx((1016, 508, 254))
+        assert shapes.file("ring.stl").content == RING.export(file_type="stl")
+        assert [run.kind for run in shapes.evaluations.list()] == ["robustness"]
+        assert [each.name for each in shapes.evaluations.schedules()] == ["nightly"]
+        for collection, expected in ((shapes, "ring.stl"), (plates, "plate")):
+            assert not collection.reindex().failed
+            hit = collection.search(RING, k=1)[0]
+            assert (hit.file, hit.similarity) == (expected, pytest.approx(1, abs=0.01))
+    engine = sa.create_engine(sa.URL.create("sqlite", database=str(tmp_path / "catalog.sqlite")))
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.tables) == []
+    engine.dispose()
