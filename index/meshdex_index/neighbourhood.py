@@ -26,8 +26,21 @@ _DIRECT = np.float32(0.2)
 
 def neighbourhood_scores(similarity: NDArray[np.float32], sources: int = 1) -> NDArray[np.float32]:
     """(sources, n) how near each shape is to each of the first few, from a symmetric (n, n)."""
-    hubness, walks = _walk(kernel_input(similarity, np.float32))
-    return walks[:sources] @ walks.T + _DIRECT * (similarity[:sources] - hubness)
+    return _scores(kernel_input(similarity, np.float32), sources)
+
+
+@fast_kernel
+def _scores(similarity: NDArray[np.float32], sources: int) -> NDArray[np.float32]:
+    """No BLAS here: its sums depend on its threads, and those would compete with other searches."""
+    hubness, walks = _walk(similarity)
+    scores = np.empty((min(sources, len(walks)), len(walks)), np.float32)
+    for source in range(len(scores)):
+        for i in range(len(walks)):
+            overlap = np.float32(0)
+            for k in range(walks.shape[1]):
+                overlap += walks[source, k] * walks[i, k]
+            scores[source, i] = overlap + _DIRECT * (similarity[source, i] - hubness[i])
+    return scores
 
 
 @fast_kernel
