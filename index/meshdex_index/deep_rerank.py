@@ -7,7 +7,7 @@ from meshdex_index import rerank as geometric
 from meshdex_index.neighbourhood import neighbourhood_scores
 from meshdex_index.rerank import Reranked
 from meshdex_shapes.deep.descriptors import DEEP
-from meshdex_shapes.matching import NEAR_VARIANT, match
+from meshdex_shapes.matching import NEAR_VARIANT, SAME_SHAPE, match
 from meshdex_shapes.pairwise import pairwise_similarity
 
 SHORTLIST_SIZE = 256
@@ -43,12 +43,14 @@ def rerank(
     geometry[0, 1:] = geometry[1:, 0] = matches.similarity
     geometry[1:, 1:] = pairwise_similarity(others)
     fused = _LEARNED * _cosines(looks) + (1 - _LEARNED) * geometry
-    liked, disliked = np.split(neighbourhood_scores(fused, sources)[:, 1:], [1 + len(good)])
+    nearness = neighbourhood_scores(fused, sources)
+    nearness += _CLOSE_GAIN * np.maximum(geometry[:sources] - _CLOSE, 0)
+    liked, disliked = np.split(nearness[:, 1:], [1 + len(good)])
     score = liked.mean(axis=0) - _BAD_COST * disliked.sum(axis=0) / max(len(bad), 1)
-    score += _CLOSE_GAIN * np.maximum(matches.similarity - _CLOSE, 0)
 
     # Pictures cannot tell copies apart, so they keep the default's scores, which top all others.
-    if (copies := matches.similarity >= NEAR_VARIANT).any():
+    # As there, feedback may reorder near variants.
+    if (copies := matches.similarity >= (SAME_SHAPE if sources > 1 else NEAR_VARIANT)).any():
         score[copies] = geometric.rerank(own, others[copies], others[:0], others[:0]).score
     return Reranked(score[places], matches.similarity[places], matches.mirrored[places])
 

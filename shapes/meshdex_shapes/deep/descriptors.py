@@ -1,7 +1,7 @@
 """The two arrays that the learned method stores for each shape.
 
-Raise both versions with any change to the views, the graph or the projection. `DEEP_SHORTLIST`
-holds the geometric shortlist vector too, so its version follows that one's.
+Raise the version of `DEEP` with any change to the views, their frame, the graph or the whitening.
+`DEEP_SHORTLIST` holds the geometric shortlist vector too, so its version follows both.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ def _needs_a_model(subject: Subject) -> np.ndarray:
     raise TypeError("a deep descriptor depends on a model: call describe_deep")
 
 
-DEEP = Descriptor("deep", 2, np.dtype(np.int8), WIDTH, _needs_a_model)
+DEEP = Descriptor("deep", 3, np.dtype(np.int8), WIDTH, _needs_a_model)
 DEEP_SHORTLIST = Descriptor(
     "deep-shortlist",
     DEEP.version + shortlist.DESCRIPTOR.version,

@@ -81,8 +81,8 @@ def _located(model: str) -> tuple[str, Path]:
     return source, path
 
 
-def _from_folder(folder: str, name: str) -> Path:
-    if not (path := Path(folder, name)).is_file():
+def _from_folder(source: str, name: str) -> Path:
+    if not (path := Path(source, name)).is_file():
         raise UnavailableError(
             f"{path} is missing: a model's folder needs {_CONFIG} and {_WEIGHTS}, "
             f"as `hf download {DEFAULT_MODEL} --local-dir FOLDER` leaves them"
@@ -90,15 +90,15 @@ def _from_folder(folder: str, name: str) -> Path:
     return path
 
 
-def _from_hub(repository: str, name: str) -> Path:
+def _from_hub(source: str, name: str) -> Path:
     import huggingface_hub as hub
 
     try:
-        cached = hub.try_to_load_from_cache(repository, name)
-        return Path(cached if isinstance(cached, str) else hub.hf_hub_download(repository, name))
+        cached = hub.try_to_load_from_cache(source, name)
+        return Path(cached if isinstance(cached, str) else hub.hf_hub_download(source, name))
     except Exception as error:  # the hub's client lets its transport's own types through
         raise UnavailableError(
-            f"{repository} is not a folder, and its {name} could not be downloaded "
+            f"{source} is not a folder, and its {name} could not be downloaded "
             f"({type(error).__name__}): check the name and the connection, "
             f"or give a folder that holds {_CONFIG} and {_WEIGHTS}"
         ) from error
