@@ -3,23 +3,17 @@
 import subprocess
 import sys
 
-BENCHMARKS = {
-    "quality": [],
-    "ablation": [],
-    "copies": [],
-    "verdicts": [],
-    "assemblies": [],
-    "kernels": [],
-    "reading": [],
-    "ingestion": [],
-    "duplicates": [],
-    "search": [],
-    "interfaces": [],
-    "memory": [],
-}
+BENCHMARKS = (
+    *("quality", "ablation", "copies --rounds 2", "verdicts --seed 1", "assemblies"),
+    *("kernels", "reading formats", "reading limits", "ingestion", "memory"),
+    *("duplicates", "search", "interfaces"),
+)
+NAMES = list(dict.fromkeys(line.split()[0] for line in BENCHMARKS))
 
-for name in sys.argv[1:] or BENCHMARKS:
-    if name not in BENCHMARKS:
-        sys.exit(f"choose from: {', '.join(BENCHMARKS)}")
-    print(f"\n## {name}\n", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *BENCHMARKS[name]], check=True)
+if not set(sys.argv[1:]) <= set(NAMES):
+    sys.exit(f"choose from: {', '.join(NAMES)}")
+for line in BENCHMARKS:
+    name, *arguments = line.split()
+    if name in (sys.argv[1:] or NAMES):
+        print(f"\n## {line}\n", flush=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)

@@ -1,5 +1,6 @@
 """Orders the shortlist of the default search, and applies relevance feedback."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from meshdex_index.neighbourhood import neighbourhood_scores
 from meshdex_shapes.descriptors.shortlist import quantised
+from meshdex_shapes.layout import LENGTH
 from meshdex_shapes.matching import NEAR_VARIANT, SAME_SHAPE, terms
 from meshdex_shapes.pairwise import pairwise_similarity
 
@@ -24,6 +26,9 @@ _MIRROR_COST = 1 - SAME_SHAPE
 # How hard the shapes marked bad push the shortlist vector, and the score, away from themselves.
 _BAD_PUSH, _BAD_COST = 0.15, 0.25
 
+# From (n, n) geometric similarities and (n, more) further columns to (n, n) similarities.
+Fuse = Callable[[NDArray[np.float32], NDArray[np.int8]], NDArray[np.float32]]
+
 
 @dataclass(frozen=True, eq=False)
 class Reranked:
@@ -39,19 +44,28 @@ def rerank(
     candidates: NDArray[np.int8],
     good: NDArray[np.int8],
     bad: NDArray[np.int8],
+    fuse: Fuse | None = None,
 ) -> Reranked:
-    """Score (n, length) signatures for a (length,) query, given (g, length) and (b, length)."""
+    """Score (n, length) signatures for a (length,) query, given (g, length) and (b, length).
+
+    With `fuse`, each row has more after its signature. That shapes the neighbourhoods, while
+    copies are still told by geometry alone.
+    """
     # Exact duplicates become one shape: they get one score, and cannot crowd the graph.
     distinct, places = _distinct(candidates)
     marked = len(good) + len(bad)
     shapes = np.concatenate([good, bad, distinct]) if marked else distinct
-    compared = terms(query, shapes)
+    signatures = np.ascontiguousarray(shapes[:, :LENGTH])
+    compared = terms(query[:LENGTH], signatures)
     matches = compared.blended()
     similarity = np.ones((len(shapes) + 1,) * 2, np.float32)
     similarity[0, 1:] = similarity[1:, 0] = matches.similarity
-    similarity[1:, 1:] = pairwise_similarity(shapes)
+    similarity[1:, 1:] = pairwise_similarity(signatures)
+    graph = (
+        fuse(similarity, np.vstack([query[LENGTH:], shapes[:, LENGTH:]])) if fuse else similarity
+    )
 
-    nearness = neighbourhood_scores(similarity, 1 + marked)[:, 1:]
+    nearness = neighbourhood_scores(graph, 1 + marked)[:, 1:]
     nearness += _CLOSE_GAIN * np.maximum(similarity[: 1 + marked, 1:] - _CLOSE, 0)
     score = nearness[: 1 + len(good)].mean(axis=0)
     if len(bad):
