@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from meshdex_index import metadata
 from meshdex_index.catalog import shapes
-from meshdex_index.catalog.connection import chunks
 from meshdex_index.methods import SIGNATURE, Method, method_named
 from meshdex_index.ranking import Query, Ranking, rank
 from meshdex_index.replica.replica import Replica
@@ -101,20 +100,14 @@ def _hits(
     replica: Replica, query: Query, slots: NDArray[np.int64], *columns: np.ndarray
 ) -> list[Hit] | None:
     """None if one of the shapes has been removed since the search began."""
-    rows = {}
-    with replica.database.catalog.read() as reader:
-        for chunk in chunks(slots.tolist()):
-            wanted = ("id", "size", "metadata", "file", "body")
-            rows.update(
-                {r[0]: r for r in shapes.columns_at(reader, replica.collection, chunk, *wanted)}
-            )
+    rows = shapes.hit_columns(replica.database.catalog, replica.collection, slots.tolist())
     if len(rows) < len(slots):
         return None
     hits = []
     for slot, score, similarity, mirrored in zip(
         *(c.tolist() for c in (slots, *columns)), strict=True
     ):
-        _, shape_id, size, text, file, body = rows[slot]
+        shape_id, size, text, file, body = rows[slot]
         ratio = size / query.size
         hits.append(Hit(shape_id, score, similarity, ratio, mirrored, json.loads(text), file, body))
     return hits

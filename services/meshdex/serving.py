@@ -138,7 +138,7 @@ class Server:
         gc.freeze()  # or each full collection walks all that was imported, in some call's time
 
     def _repeat(self, work: Callable[[], None]) -> None:
-        while not self._stopping.wait(_UPKEEP_SECONDS):
+        while not self._stopping.is_set():
             try:
                 work()
             except MeshdexError as error:
@@ -146,6 +146,7 @@ class Server:
                     log.warning("waiting: %s", error)
             except Exception:
                 log.exception("upkeep failed")
+            self._stopping.wait(_UPKEEP_SECONDS)
 
     def _follow(self) -> None:
         """Keep up with the log between searches, and tell health checks if that is possible."""
@@ -165,6 +166,7 @@ class Server:
     def _maintain(self) -> None:
         for replica in self.engine.database.replicas():
             upkeep.maintain(replica)
+            replica.warm()
         if time.monotonic() > self._next_tidy:
             self._next_tidy = time.monotonic() + _TIDY_SECONDS
             self.engine.database.tidy()

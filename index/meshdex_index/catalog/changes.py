@@ -4,14 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog.schema import changes, collections
+from meshdex_index.catalog.connection import Catalog
+from meshdex_index.catalog.schema import changes
 from meshdex_shapes.errors import NotFoundError
 
-_HEAD = sa.select(
-    sa.select(sa.func.coalesce(sa.func.max(changes.c.position), 0))
-    .where(changes.c.collection == sa.bindparam("collection"))
-    .scalar_subquery()
-).where(collections.c.key == sa.bindparam("collection"))
 _SINCE = (
     sa.select(changes.c.position, changes.c.slot)
     .where(changes.c.collection == sa.bindparam("collection"))
@@ -30,11 +26,14 @@ def log(writer: sa.Connection, collection: int, slots: Iterable[int | None]) -> 
         writer.execute(changes.insert(), rows)
 
 
-def head(reader: sa.Connection, collection: int) -> int:
-    position = reader.scalar(_HEAD, {"collection": collection})
-    if position is None:
+def head(catalog: Catalog, collection: int) -> int:
+    found = catalog.glance(
+        f"SELECT (SELECT max(position) FROM changes WHERE collection = {collection:d}) "
+        f"FROM collections WHERE key = {collection:d}"
+    )
+    if not found:
         raise DroppedError("the collection has been dropped")
-    return int(position)
+    return found[0][0] or 0
 
 
 def count_since(reader: sa.Connection, collection: int, position: int) -> int:

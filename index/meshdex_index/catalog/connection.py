@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -64,6 +64,18 @@ class Catalog:
         except sa.exc.DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
             raise UnavailableError(f"the catalog is unavailable: {cause}") from error
+
+    def glance(self, sql: str) -> list[tuple[Any, ...]]:
+        """Run a query that has no parameters straight on the driver.
+
+        It is for the two queries of every search, where SQLAlchemy's work is most of the time.
+        """
+        driver_error = self._engine.dialect.loaded_dbapi.Error
+        if not self._closed:
+            with suppress(driver_error), closing(self._engine.raw_connection()) as connection:
+                return list(connection.driver_connection.execute(sql))  # type: ignore[union-attr]
+        with self.read() as reader:  # which replaces a lost connection, or says what is wrong
+            return [tuple(row) for row in reader.exec_driver_sql(sql)]
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from meshdex_index import metadata
 from meshdex_index.catalog import changes, loose_files
-from meshdex_index.catalog.connection import chunks, seeking
+from meshdex_index.catalog.connection import Catalog, chunks, seeking
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.catalog.schema import collections, descriptors, shapes
 from meshdex_index.values import Shape
@@ -135,6 +135,18 @@ def _columns_at(columns: tuple[str, ...]) -> sa.Select:
         seeking(shapes, sa.bindparam("collection")),
         shapes.c.slot.in_(sa.bindparam("slots", expanding=True)),
     ).order_by(shapes.c.slot)
+
+
+def hit_columns(catalog: Catalog, collection: int, slots: Iterable[int]) -> dict[int, Any]:
+    """By slot: id, size, metadata, file and body."""
+    return {
+        row[0]: row[1:]
+        for chunk in chunks(slots)
+        for row in catalog.glance(
+            "SELECT slot, id, size, metadata, file, body FROM shapes WHERE collection = "
+            f"(SELECT {collection:d}) AND slot IN ({','.join(map('{:d}'.format, chunk))})"
+        )
+    }
 
 
 def stored_descriptors(

@@ -21,6 +21,7 @@ from meshdex_shapes.jit import kernel
 # Runs of (slots (n,), descriptors (n, length)) for those of the given slots that have one.
 Fetch = Callable[[Descriptor, NDArray[np.int64]], Iterator[tuple[NDArray[np.int64], np.ndarray]]]
 
+_MOST_WARMED_BYTES = 8 << 30
 _NOTHING = np.frombuffer(b"", np.uint64)
 
 
@@ -56,6 +57,11 @@ def _gather(
     return sound
 
 
+@kernel
+def _touch(mapped: NDArray[np.uint64]) -> np.uint64:
+    return mapped[:: mmap.PAGESIZE // 8].sum()
+
+
 class RecordCache:
     def __init__(self, folder: Path, descriptor: Descriptor, fetch: Fetch) -> None:
         self._descriptor = descriptor
@@ -63,7 +69,7 @@ class RecordCache:
         self._path = folder / f"{descriptor.name}-{descriptor.version}.records"
         self._bytes = descriptor.length * np.dtype(descriptor.dtype).itemsize
         self._width = -(-self._bytes // 8)
-        self._mapped = _NOTHING
+        self._mapped = self._warmed = _NOTHING
         self._inode = 0
         self._mapping = threading.Lock()
 
@@ -82,6 +88,12 @@ class RecordCache:
                 records[rows], found[rows] = descriptors, True
                 self._keep(fetched, words[rows], fingerprints)
         return np.ascontiguousarray(records), found
+
+    def warm(self) -> None:
+        """Take each page's first fault now. In a search, they would cost more than the rerank."""
+        if (mapped := self._map()) is not self._warmed:
+            self._warmed = mapped
+            _touch(mapped[: _MOST_WARMED_BYTES // 8])
 
     def _map(self) -> NDArray[np.uint64]:
         """The file as it is now: reading past the end of one that was cut would kill us."""

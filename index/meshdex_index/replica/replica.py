@@ -60,16 +60,15 @@ class Replica:
             self.load(method, keys)
 
     def follow(self) -> None:
-        with self.database.catalog.read() as reader:
-            head = changes.head(reader, self.collection)
-            if self.position is not None and head == self.position:
-                return
-            with self._updating:
-                if self.position is None:
-                    self._start(reader, head)
-                while changed := changes.since(reader, self.collection, self.position or 0):
-                    self._apply(reader, {slot for _, slot in changed})
-                    self.position = changed[-1][0]
+        head = changes.head(self.database.catalog, self.collection)
+        if head == self.position:
+            return
+        with self._updating, self.database.catalog.read() as reader:
+            if self.position is None:
+                self._start(reader, head)
+            while changed := changes.since(reader, self.collection, self.position or 0):
+                self._apply(reader, {slot for _, slot in changed})
+                self.position = changed[-1][0]
 
     def _start(self, reader: sa.Connection, head: int) -> None:
         """Read the shapes as they are. What changes meanwhile is in the log past `head`."""
@@ -214,6 +213,10 @@ class Replica:
         if descriptor.name not in self._records:
             self._records[descriptor.name] = RecordCache(self.folder, descriptor, self.fetch)
         return self._records[descriptor.name].get(slots, self.table.fingerprints)
+
+    def warm(self) -> None:
+        for cache in list(self._records.values()):
+            cache.warm()
 
     def fetch(
         self, descriptor: Descriptor, slots: NDArray[np.int64]

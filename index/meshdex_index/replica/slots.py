@@ -58,7 +58,7 @@ class SlotTable:
         order = np.argsort(keys, kind="stable")
         same = keys[order[1:]] == keys[order[:-1]]
         if same.any():
-            tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+            tied = np.flatnonzero(np.convolve(same, (True, True)))
             members = order[tied]
             pairs = zip(keys[members].tolist(), self.ids[slots[members]], members, strict=True)
             order[tied] = [member for _, _, member in sorted(pairs)]

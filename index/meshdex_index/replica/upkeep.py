@@ -30,9 +30,9 @@ def maintain(replica: Replica) -> None:
         if method.metric == "bytes":
             _refit(replica, method)
         _shed_removed(replica, method)
-        _snapshot(replica, method)
         if method.metric == "bytes":
             _cache_records(replica, method)
+        _snapshot(replica, method)
 
 
 def _refit(replica: Replica, method: Method) -> None:

@@ -15,7 +15,7 @@ from meshdex_index.replica.slots import SlotTable, grown
 from meshdex_index.store import write_atomically
 
 # Each probe scans one list. Enough are probed to meet about this many allowed vectors.
-SCANNED = 12_000
+SCANNED = 8_000
 _BYTES = faiss.ScalarQuantizer.QT_8bit_direct_signed
 
 
@@ -122,6 +122,7 @@ class VectorIndex:
             if (fingerprints[:known] == table.fingerprints[:known])[shared].all():
                 self.faiss, self.holds = faiss.deserialize_index(index), holds
                 self.saved = len(self)
+                self.cached = int(np.flatnonzero(holds).max(initial=0))
                 # Slots not yet seen cannot be checked. A catalog put back to an earlier state
                 # would give them to other shapes.
                 unseen = np.flatnonzero(holds[table.next_slot :]) + table.next_slot
