@@ -12,6 +12,7 @@ from meshdex_shapes.jit import fast_kernel
 from meshdex_shapes.lanes import WIDTH, filled, load, store
 
 _NEIGHBOURS, _STEPS = 8, 5
+_RUN = 4 * WIDTH  # columns that are summed in registers at a time
 
 # The share of its mean similarity to its neighbours that a shape loses, so that none is a hub.
 _HUB = np.float32(0.2)
@@ -67,19 +68,27 @@ def _walk(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray
         for rank, j in enumerate(nearest[i]):
             weights[i, rank] /= np.sqrt(degrees[i] * degrees[j])
 
-    width = -(-count // WIDTH) * WIDTH
+    starts, ends, strengths = _both_ways(nearest, weights)
+    width = -(-count // _RUN) * _RUN
     walks, following = np.zeros((count, width), np.float32), np.empty((count, width), np.float32)
-    for i in range(count):
+    for i in range(count):  # the first step, while the rows are still sparse
         walks[i, i] = 1
-    for _ in range(_STEPS):
-        following[:] = 0
+        for edge in range(starts[i], starts[i + 1]):
+            walks[i, ends[edge]] += strengths[edge]
+    for _ in range(_STEPS - 1):
+        for k in range(0, width, _RUN):
+            for i in range(count):
+                a = b = c = d = filled(0)
+                for edge in range(starts[i], starts[i + 1]):
+                    there, weight = ends[edge] * width + k, filled(strengths[edge])
+                    a += weight * load(walks, there)
+                    b += weight * load(walks, there + WIDTH)
+                    c += weight * load(walks, there + 2 * WIDTH)
+                    d += weight * load(walks, there + 3 * WIDTH)
+                for part, summed in enumerate((a, b, c, d)):
+                    store(following, i * width + k + part * WIDTH, summed)
         for i in range(count):
             following[i, i] += 1
-            for rank in range(wanted):
-                here, there, weight = i * width, nearest[i, rank] * width, filled(weights[i, rank])
-                for k in range(0, width, WIDTH):
-                    for start, end in ((here + k, there + k), (there + k, here + k)):
-                        store(following, end, load(following, end) + weight * load(walks, start))
         walks, following = following, walks
     for i in range(count):
         total = np.float32(0)
@@ -88,6 +97,25 @@ def _walk(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray
         for k in range(width):
             walks[i, k] = np.sqrt(walks[i, k] / total)
     return hubness, walks
+
+
+@fast_kernel
+def _both_ways(
+    nearest: NDArray[np.int64], weights: NDArray[np.float32]
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]:
+    """Each edge from both of its ends: shape i has those from `starts[i]` to `starts[i + 1]`."""
+    count, wanted = nearest.shape
+    degrees = np.bincount(nearest.ravel(), minlength=count) + wanted
+    starts = np.zeros(count + 1, np.uint32)
+    starts[1:] = np.cumsum(degrees)
+    ends, strengths = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+    free = starts.copy()
+    for i in range(count):
+        for rank in range(wanted):
+            for here, there in ((i, nearest[i, rank]), (nearest[i, rank], i)):
+                ends[free[here]], strengths[free[here]] = there, weights[i, rank]
+                free[here] += 1
+    return starts, ends, strengths
 
 
 @fast_kernel
