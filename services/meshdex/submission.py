@@ -16,7 +16,7 @@ Progress = Callable[[Job], None]
 Incoming = FileEntry | Source | Rejected | Skipped
 
 _INTERRUPTED = Failure("", "interrupted before all files were read: add them again")
-_BATCH_FILES = 64
+_BATCH_FILES = 128
 _BATCH_BYTES = 32 << 20
 
 
@@ -32,7 +32,7 @@ def submit(
     first = list(islice(incoming, 1))  # a mistyped path fails before there is a job
     job = service.start_job(collection, options)
     rejected: list[Failure] = []
-    skipped = 0
+    skipped, size = 0, 4  # small batches first, so that the workers can start
     batch: list[FileEntry | Source] = []
 
     def send() -> None:
@@ -50,8 +50,9 @@ def submit(
                 rejected.append(Failure(found.id, found.reason, found.unsupported))
             else:
                 batch.append(found)
-                if len(batch) == _BATCH_FILES:
+                if len(batch) == size:
                     send()
+                    size = min(2 * size, _BATCH_FILES)
         send()
     except BaseException:
         with contextlib.suppress(MeshdexError):

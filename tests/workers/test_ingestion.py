@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import meshdex
 from meshdex_index.catalog import schema
 from meshdex_shapes.writing import stl_bytes
-from meshdex_workers import ingestion, sandbox
+from meshdex_workers import sandbox
 from meshdex_workers.sources import entries
 from tests.models import generated, write_library
 
@@ -25,8 +25,13 @@ def stored_files(stepped):
 @pytest.fixture
 def described(monkeypatch):
     """The names of the files that reach a parser."""
-    names, run = [], sandbox.run
-    monkeypatch.setattr(ingestion.sandbox, "run", lambda n, *rest: names.append(n) or run(n, *rest))
+    names, run_each = [], sandbox.run_each
+
+    def recording(function, calls, seconds):
+        names.extend(name for name, _ in calls)
+        return run_each(function, calls, seconds)
+
+    monkeypatch.setattr(sandbox, "run_each", recording)
     return names
 
 

@@ -25,6 +25,13 @@ def test_a_crash_costs_one_call(monkeypatch):
     sandbox.stop_idle()
 
 
+def test_a_crash_in_a_batch_keeps_what_came_before_and_is_charged_to_its_own_call(monkeypatch):
+    monkeypatch.setattr(sandbox, "_idle", [])
+    calls = [("a", ("1",)), ("b", ("__import__('os').abort()",)), ("c", ("3",))]
+    assert sandbox.run_each(eval, calls, 60) == [1]
+    assert [str(error)[:10] for error in sandbox.run_each(eval, calls[1:], 60)] == ["b: crashed"]
+
+
 def test_a_hang_is_ended_at_the_limit(monkeypatch):
     monkeypatch.setattr(sandbox, "_idle", [])
     monkeypatch.setattr(limits, "MAX_PARSE_SECONDS", 0.2)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from time import monotonic
 
 import sqlalchemy as sa
 
@@ -12,7 +11,7 @@ from meshdex_index.catalog.leases import Claim
 from meshdex_index.database import Database
 from meshdex_index.versions import version_for
 from meshdex_shapes.descriptors import DESCRIPTORS
-from meshdex_shapes.errors import InputError
+from meshdex_shapes.errors import InputError, MeshdexError
 from meshdex_workers import sandbox
 from meshdex_workers.describing import describe_file
 from meshdex_workers.models import StoredModel
@@ -25,24 +24,28 @@ Recipe = tuple[str, str, str, bool]  # content, version, units and parts decide 
 def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
     """Describe and store the claim's files, or as many as fit in a short while."""
     renderer = claim.collection.renderer
-    known = _already_described(database, claim)
-    results: dict[int, tuple[str, Sequence[Geometry]] | str] = {}
+    recipes = {
+        item.key: (item.content, version_for(item.name, renderer), item.given_units, item.parts)
+        for item in claim.items
+    }
+    known: dict[Recipe, Sequence[Geometry] | MeshdexError] = {**_already_described(database, claim)}
+    needed = {recipes[item.key]: item for item in claim.items if recipes[item.key] not in known}
+    calls = [
+        (item.name, (StoredModel.of(database.store, item), item.parts, renderer))
+        for item in needed.values()
+    ]
     with cores:
-        began = monotonic()
-        for item in claim.items:
-            version = version_for(item.name, renderer)
-            recipe = (item.content, version, item.given_units, item.parts)
-            try:
-                if recipe not in known:
-                    if results and monotonic() - began > _COMMIT_SECONDS:
-                        break
-                    model = StoredModel.of(database.store, item)
-                    known[recipe] = sandbox.run(
-                        item.name, describe_file, model, item.parts, renderer
-                    )
-                results[item.key] = version, known[recipe]
-            except InputError as error:
-                results[item.key] = str(error)
+        outcomes = sandbox.run_each(describe_file, calls, _COMMIT_SECONDS) if calls else []
+    known.update(zip(needed, outcomes, strict=False))
+    names = {item.key: item.name for item in claim.items}
+    results: dict[int, tuple[str, Sequence[Geometry]] | str] = {}
+    for key, recipe in recipes.items():
+        if isinstance(outcome := known.get(recipe), InputError):
+            results[key] = str(outcome).replace(needed[recipe].name, names[key], 1)
+        elif isinstance(outcome, MeshdexError):
+            raise outcome
+        elif outcome:
+            results[key] = recipe[1], outcome
     with database.catalog.write() as writer:
         completion.complete(writer, claim, results)
 

@@ -12,43 +12,54 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from meshdex_shapes import limits, notices
-from meshdex_shapes.errors import MeshError
+from meshdex_shapes.errors import MeshdexError, MeshError
 from meshdex_workers import cancellation
 
 Result = TypeVar("Result")
 
 TRIES = 3
 _GRACE_SECONDS = 1.0  # a cancelled call may finish in this time, which is cheaper than a restart
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+_ENVIRONMENT = {
+    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")},
+    # glibc would hand each mesh's arrays back to the system, and fault them in for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class _Child:
     def __init__(self, *preload: str) -> None:
+        self.last_heard = time.monotonic()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "meshdex_workers.sandbox_child", *preload],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={
                 **os.environ,
-                **_ONE_THREAD,
+                **_ENVIRONMENT,
                 "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             },
         )
 
-    def exchange(self, request: object) -> tuple[Any, Exception | None]:
+    def exchange(self, request: object, outcomes: list[Any]) -> None:
+        """Append each call's result or error to `outcomes` as it comes."""
         assert self.process.stdin and self.process.stdout
         reaper = threading.Timer(_GRACE_SECONDS, self.process.kill)
         try:
             with cancellation.current().reacting(reaper.start):
                 pickle.dump(request, self.process.stdin, pickle.HIGHEST_PROTOCOL)
                 self.process.stdin.flush()
-                while isinstance(reply := pickle.load(self.process.stdout), str):
-                    notices.tell_once(reply)
-                return cast(tuple[Any, Exception | None], reply)
+                self.last_heard = time.monotonic()
+                while (reply := pickle.load(self.process.stdout)) is not None:
+                    if isinstance(reply, str):
+                        notices.tell_once(reply)
+                    else:
+                        outcomes.extend(reply)
+                        self.last_heard = time.monotonic()
         finally:
             reaper.cancel()
 
@@ -68,27 +79,41 @@ def start_early(module: str, count: int = 1) -> None:
 
 def run(subject: str, function: Callable[..., Result], *arguments: Any) -> Result:
     """Return or raise what `function` does. A crash or a hang is a MeshError about `subject`."""
-    seconds = limits.MAX_PARSE_SECONDS
+    (outcome,) = run_each(function, [(subject, arguments)], 0)
+    if isinstance(outcome, MeshdexError):
+        raise outcome
+    return outcome
+
+
+def run_each(
+    function: Callable[..., Result], calls: Sequence[tuple[str, tuple]], enough_seconds: float
+) -> list[Result | MeshdexError]:
+    """Results or errors of the first few (subject, arguments): those begun within the time.
+
+    One child takes them all, and so is not put to sleep and moved to another core after each.
+    """
+    seconds, outcomes = limits.MAX_PARSE_SECONDS, list[Any]()
+    request = (function, [arguments for _, arguments in calls], seconds, enough_seconds)
     for _ in range(TRIES):  # the fault may not be the file's: any process can be killed
         cancellation.current().check()
-        child, began = _living_child(), time.monotonic()
+        child = _living_child()
         try:
-            result, error = child.exchange((function, arguments, seconds))
+            child.exchange(request, outcomes)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             child.stop()
-            if time.monotonic() - began >= seconds:
-                raise MeshError(f"{subject}: not done within the limit of {seconds} s") from None
+            cancellation.current().check()
+            if len(outcomes) < len(calls) and time.monotonic() - child.last_heard >= seconds:
+                subject = calls[len(outcomes)][0]
+                outcomes.append(MeshError(f"{subject}: not done within the limit of {seconds} s"))
         except BaseException:
             child.stop()
             raise
         else:
             _idle.append(child)
-            if error is not None:
-                raise error
-            return cast(Result, result)
-    raise MeshError(
-        f"{subject}: crashed the process that read it, or used up its memory, {TRIES} times"
-    )
+        if outcomes:
+            return outcomes
+    cause = f"crashed the process that read it, or used up its memory, {TRIES} times"
+    return [MeshError(f"{calls[0][0]}: {cause}")]
 
 
 def _living_child() -> _Child:

@@ -9,6 +9,8 @@ import os
 import pickle
 import signal
 import sys
+import time
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from meshdex_shapes import notices
@@ -23,20 +25,31 @@ class _Relay(logging.StreamHandler):
         self.flush()
 
 
-def _answer(requests: BinaryIO, nowhere: int) -> tuple[Any, Exception | None]:
-    function, arguments, seconds = pickle.load(requests)
-    # This watchdog is a native thread, so it fires even if a library holds the GIL.
-    faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
+def _serve(requests: BinaryIO, replies: BinaryIO, nowhere: int) -> None:
+    """Reply to one request with a list of one outcome for each call, and then None."""
+    function, calls, seconds, enough_seconds = pickle.load(requests)
+    until = time.monotonic() + enough_seconds
+    for number, arguments in enumerate(calls, 1):
+        # This watchdog is a native thread, so it fires even if a library holds the GIL.
+        faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
+        pickle.dump([_outcome(function, arguments)], replies, pickle.HIGHEST_PROTOCOL)
+        if number == len(calls) or time.monotonic() > until:
+            break
+        replies.flush()
+    pickle.dump(None, replies)
+    replies.flush()
+    faulthandler.cancel_dump_traceback_later()
+
+
+def _outcome(function: Callable[..., Any], arguments: tuple) -> Any:
     try:
-        return function(*arguments), None
+        return function(*arguments)
     except MeshdexError as error:
-        return None, error
+        return error
     except MemoryError:
-        return None, MeshError("too large for the memory that is available")
+        return MeshError("too large for the memory that is available")
     except Exception as error:
-        return None, MeshError(f"could not be processed ({type(error).__name__}: {error})")
-    finally:
-        faulthandler.cancel_dump_traceback_later()
+        return MeshError(f"could not be processed ({type(error).__name__}: {error})")
 
 
 def main() -> None:
@@ -51,8 +64,7 @@ def main() -> None:
     gc.freeze()
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
-            pickle.dump(_answer(sys.stdin.buffer, nowhere), replies, pickle.HIGHEST_PROTOCOL)
-            replies.flush()
+            _serve(sys.stdin.buffer, replies, nowhere)
     os._exit(0)
 
 

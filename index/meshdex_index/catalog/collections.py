@@ -22,6 +22,8 @@ class CollectionRecord:
 
 
 _RECORDS = sa.select(*(collections.c[name] for name in CollectionRecord.__dataclass_fields__))
+_BY_KEY = _RECORDS.where(collections.c.key == sa.bindparam("key"))
+_BY_NAME = _RECORDS.where(collections.c.name == sa.bindparam("name"))
 
 
 def every(reader: sa.Connection) -> list[CollectionRecord]:
@@ -29,14 +31,14 @@ def every(reader: sa.Connection) -> list[CollectionRecord]:
 
 
 def by_key(reader: sa.Connection, key: int) -> CollectionRecord:
-    row = reader.execute(_RECORDS.where(collections.c.key == key)).first()
+    row = reader.execute(_BY_KEY, {"key": key}).first()
     if row is None:
         raise NotFoundError("the collection has been dropped")
     return CollectionRecord(*row)
 
 
 def named(reader: sa.Connection, name: str) -> CollectionRecord:
-    row = reader.execute(_RECORDS.where(collections.c.name == _checked(name))).first()
+    row = reader.execute(_BY_NAME, {"name": _checked(name)}).first()
     if row is None:
         others = ", ".join(record.name for record in every(reader)[:20])
         raise NotFoundError(f"there is no collection {name!r}; this database has: {others}")

@@ -27,16 +27,6 @@ def chunks(values: Iterable[Item], size: int = 900) -> Iterator[list[Item]]:
         yield chunk
 
 
-def seeking(table: sa.Table, collection: object) -> sa.ColumnElement[bool]:
-    """`collection = ?` for a lookup by further columns.
-
-    The subquery hides the value. PostgreSQL takes a collection that its statistics have not yet
-    seen to be empty, and would read all of it for each lookup.
-    """
-    key = sa.cast(collection, sa.BigInteger)
-    return table.c.collection == sa.select(key).scalar_subquery()
-
-
 def now(writer: sa.Connection) -> float:
     """When this write transaction began, by the one clock that all its machines share."""
     return float(writer.info["now"])

@@ -12,7 +12,8 @@ import sqlalchemy as sa
 
 from meshdex_index import metadata
 from meshdex_index.catalog import loose_files
-from meshdex_index.catalog.connection import chunks, now, seeking
+from meshdex_index.catalog.connection import chunks, now
+from meshdex_index.catalog.lookups import among, looked_up, seeking
 from meshdex_index.catalog.schema import collections, items, jobs
 from meshdex_index.values import Failure, Job, Json, sequel_id
 from meshdex_shapes.errors import NotFoundError
@@ -35,6 +36,27 @@ _BLANK_ITEM = {
 _JOBS = sa.select(jobs, collections.c.name.label("collection_name")).join(
     collections, collections.c.key == jobs.c.collection
 )
+# Each batch runs these. Building a statement takes SQLAlchemy longer than running it.
+_JOB = _JOBS.where(jobs.c.id == sa.bindparam("job"))
+_WITH_WORK = _JOBS.where(jobs.c.pending > 0).order_by(jobs.c.pending)
+_COUNTERS = ("added", "replaced", "unchanged", "failed", "unsupported", "skipped", "pending")
+_TALLY = (
+    jobs.update()
+    .where(jobs.c.id == sa.bindparam("job"))
+    .values({name: jobs.c[name] + sa.bindparam(f"more_{name}") for name in _COUNTERS})
+    .values(touched=sa.bindparam("now"))
+)
+_ADDING_TO = sa.select(jobs.c.collection).where(
+    jobs.c.id == sa.bindparam("job"), jobs.c.kind == "add"
+)
+_TALLY_COLLECTION = (
+    collections.update()
+    .where(collections.c.key == _ADDING_TO.scalar_subquery())
+    .values({n: collections.c[n] + sa.bindparam(f"more_{n}") for n in ("added", "failed")})
+)
+_DELETE_PENDING = (
+    items.delete().where(among(items.c.key), items.c.state == "pending").returning(items.c.key)
+)
 
 
 def create(
@@ -56,7 +78,7 @@ def create(
 
 
 def row_of(reader: sa.Connection, job_id: str) -> sa.Row:
-    row = reader.execute(_JOBS.where(jobs.c.id == metadata.storable(job_id))).first()
+    row = reader.execute(_JOB, {"job": metadata.storable(job_id)}).first()
     if row is None:
         raise NotFoundError(f"there is no job {job_id[:100]!r}")
     return row
@@ -92,16 +114,14 @@ def recent(reader: sa.Connection, collection: int, before: str, limit: int) -> l
 
 def with_work(reader: sa.Connection) -> Sequence[sa.Row]:
     """Jobs with pending items, the shortest first, so that one file never waits for a million."""
-    return reader.execute(_JOBS.where(jobs.c.pending > 0).order_by(jobs.c.pending)).all()
+    return reader.execute(_WITH_WORK).all()
 
 
 def tally(writer: sa.Connection, job_id: str, counts: Mapping[str, int]) -> None:
-    steps = {name: jobs.c[name] + step for name, step in counts.items()}
-    writer.execute(jobs.update().where(jobs.c.id == job_id).values(touched=now(writer), **steps))
-    if totals := {name: counts[name] for name in ("added", "failed") if counts.get(name, 0) > 0}:
-        owner = sa.select(jobs.c.collection).where(jobs.c.id == job_id, jobs.c.kind == "add")
-        ever = collections.update().where(collections.c.key == owner.scalar_subquery())
-        writer.execute(ever.values({name: collections.c[name] + n for name, n in totals.items()}))
+    steps = {f"more_{name}": counts.get(name, 0) for name in _COUNTERS}
+    writer.execute(_TALLY, {"job": job_id, "now": now(writer), **steps})
+    if steps["more_added"] > 0 or steps["more_failed"] > 0:
+        writer.execute(_TALLY_COLLECTION, {"job": job_id, **steps})
 
 
 def enqueue(writer: sa.Connection, job: sa.Row, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -131,11 +151,7 @@ def queued(
     reader: sa.Connection, collection: int, column: str, values: Iterable[str]
 ) -> list[sa.Row]:
     """The users' pending items whose `column` holds one of `values`, oldest first."""
-    rows: list[sa.Row] = []
-    for chunk in chunks(values):
-        rows += reader.execute(
-            items.select().where(seeking(items, collection), items.c[column].in_(chunk))
-        )
+    rows = looked_up(reader, items, collection, column, values)
     return sorted(row for row in rows if row.state == "pending" and row.slot is None)
 
 
@@ -209,8 +225,7 @@ def settle(writer: sa.Connection, outcomes: Sequence[tuple[sa.Row, str | None]])
     counts: dict[str, Counter[str]] = {}
     deleted: set[int] = set()
     for keys in chunks(item.key for item, _ in outcomes):
-        pending = items.delete().where(items.c.key.in_(keys), items.c.state == "pending")
-        deleted.update(writer.scalars(pending.returning(items.c.key)))
+        deleted.update(writer.scalars(_DELETE_PENDING, {"values": keys}))
     for item, outcome in (pair for pair in outcomes if pair[0].key in deleted):
         count = counts.setdefault(item.job, Counter())
         count["pending"] -= 1

@@ -2,17 +2,26 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import sqlalchemy as sa
 
 from meshdex_index.catalog import collections, jobs
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.catalog.connection import Catalog, now
-from meshdex_index.catalog.schema import items
+from meshdex_index.catalog.lookups import among
+from meshdex_index.catalog.schema import Name, items
 
 MAX_ATTEMPTS = 3
-BATCH_SIZE = 32
+BATCH_SIZE = 64
 DEEP_BATCH_SIZE = 8
+
+_ITEMS = items.select().where(among(items.c.key))
+_LEASE = (
+    items.update()
+    .where(among(items.c.key))
+    .values(lease=sa.bindparam("until"), attempts=items.c.attempts + 1)
+)
 
 
 @dataclass(frozen=True)
@@ -37,37 +46,40 @@ def claim(
     with catalog.write() as writer:
         for job in candidates(writer):
             if batch := _next_batch(writer, job):
-                leased = items.update().where(items.c.key.in_([item.key for item in batch]))
-                writer.execute(
-                    leased.values(lease=now(writer) + seconds, attempts=items.c.attempts + 1)
-                )
+                keys = [item.key for item in batch]
+                writer.execute(_LEASE, {"values": keys, "until": now(writer) + seconds})
                 return Claim(job, collections.by_key(writer, job.collection), batch)
     return None
 
 
 def batch_size(job: sa.Row) -> int:
     """Batches shrink towards the end of a job, so that the workers finish together."""
-    return int(min(DEEP_BATCH_SIZE if job.kind == "deep" else BATCH_SIZE, 1 + job.pending // 8))
+    return int(min(DEEP_BATCH_SIZE if job.kind == "deep" else BATCH_SIZE, 1 + job.pending // 6))
+
+
+@cache
+def _free_items(dialect: str) -> sa.Select:
+    """A job's oldest items that nobody holds, nor any of their content."""
+    job, moment = sa.bindparam("job", type_=Name), sa.bindparam("now", type_=sa.Double)
+    busy = items.alias()
+    twin_is_leased = sa.exists().where(
+        busy.c.content == items.c.content,
+        busy.c.lease > moment,
+        busy.c.job.concat("") == job,  # an expression, so that the index on content is used
+    )
+    # As a range, or PostgreSQL walks the primary key past every earlier job's items.
+    of_job = (
+        items.c.job == job if dialect == "sqlite" else (items.c.job >= job) & (items.c.job <= job)
+    )
+    free = items.select().where(of_job, items.c.state == "pending", items.c.lease <= moment)
+    in_order = free.where(~twin_is_leased).order_by(items.c.job, items.c.state, items.c.key)
+    return in_order.limit(sa.bindparam("size", type_=sa.Integer))
 
 
 def _next_batch(writer: sa.Connection, job: sa.Row) -> list[sa.Row]:
-    busy, is_sqlite = items.alias(), writer.dialect.name == "sqlite"
-    twin_is_leased = sa.exists().where(
-        busy.c.content == items.c.content,
-        busy.c.lease > now(writer),
-        busy.c.job.concat("") == job.id,  # an expression, so that the index on content is used
-    )
-    free = items.select().where(
-        # As a range, or PostgreSQL walks the primary key past every earlier job's items.
-        items.c.job == job.id if is_sqlite else (items.c.job >= job.id) & (items.c.job <= job.id),
-        items.c.state == "pending",
-        items.c.lease <= now(writer),
-        ~twin_is_leased,
-    )
+    wanted = {"job": job.id, "now": now(writer), "size": batch_size(job)}
     batch: list[sa.Row] = []
-    for item in writer.execute(
-        free.order_by(items.c.job, items.c.state, items.c.key).limit(batch_size(job))
-    ).all():
+    for item in writer.execute(_free_items(writer.dialect.name), wanted).all():
         if item.attempts >= MAX_ATTEMPTS:
             jobs.fail(writer, item, f"set aside: its worker died on each of {MAX_ATTEMPTS} tries")
         elif not item.attempts:
@@ -92,5 +104,5 @@ def release(writer: sa.Connection, held: Claim, but: Collection[int] = ()) -> No
 
 def still_pending(writer: sa.Connection, held: Claim) -> list[sa.Row]:
     """The claim's items that were not cancelled, withdrawn or finished by another worker."""
-    rows = writer.execute(items.select().where(items.c.key.in_([item.key for item in held.items])))
+    rows = writer.execute(_ITEMS, {"values": [item.key for item in held.items]})
     return sorted(row for row in rows if row.state == "pending")

@@ -11,19 +11,27 @@ import sqlalchemy as sa
 
 from meshdex_index import metadata
 from meshdex_index.catalog import changes, loose_files
-from meshdex_index.catalog.connection import Catalog, chunks, seeking
+from meshdex_index.catalog.connection import Catalog, chunks
 from meshdex_index.catalog.geometry import Geometry
+from meshdex_index.catalog.lookups import among, looked_up, seeking
 from meshdex_index.catalog.schema import collections, descriptors, shapes
 from meshdex_index.values import Shape
 from meshdex_shapes.errors import NotFoundError
 
 FILE_COLUMNS = ("id", "name", "source", "stamp", "content", "given_units", "parts", "metadata")
 
+_CONTENTS = sa.select(shapes.c.content).where(among(shapes.c.content)).distinct()
+_TAKE_SLOTS = (
+    collections.update()
+    .where(collections.c.key == sa.bindparam("collection"))
+    .values(next_slot=collections.c.next_slot + sa.bindparam("count"))
+    .returning(collections.c.next_slot)
+)
 _DESCRIPTORS_AT = (
     sa.select(descriptors.c.slot, descriptors.c.data)
     .where(seeking(descriptors, sa.bindparam("collection")))
     .where(*(descriptors.c[key] == sa.bindparam(key) for key in ("name", "version")))
-    .where(descriptors.c.slot.in_(sa.bindparam("slots", expanding=True)))
+    .where(among(descriptors.c.slot))
     .order_by(descriptors.c.slot)
 )
 
@@ -63,24 +71,12 @@ def rows_with(
     reader: sa.Connection, collection: int, column: str, values: Iterable[Any]
 ) -> list[sa.Row]:
     """The shapes whose `column` holds one of `values`."""
-    found: list[sa.Row] = []
-    for chunk in chunks(values):
-        found += reader.execute(_rows_with(column), {"collection": collection, "values": chunk})
-    return found
-
-
-@cache
-def _rows_with(column: str) -> sa.Select:
-    return shapes.select().where(
-        seeking(shapes, sa.bindparam("collection")),
-        shapes.c[column].in_(sa.bindparam("values", expanding=True)),
-    )
+    return looked_up(reader, shapes, collection, column, values)
 
 
 def contents_among(reader: sa.Connection, contents: Iterable[str]) -> list[str]:
     """Those of `contents` that a shape of any collection has."""
-    stored = sa.select(shapes.c.content).where(shapes.c.content.in_(list(contents))).distinct()
-    return list(reader.scalars(stored))
+    return list(reader.scalars(_CONTENTS, {"values": list(contents)}))
 
 
 def some_files_with(reader: sa.Connection, content: str) -> Sequence[sa.Row]:
@@ -125,7 +121,7 @@ def columns_at(
     reader: sa.Connection, collection: int, slots: Sequence[int], *columns: str
 ) -> Sequence[sa.Row]:
     """The slot and `columns` of those of `slots` that hold a shape, in slot order."""
-    return reader.execute(_columns_at(columns), {"collection": collection, "slots": slots}).all()
+    return reader.execute(_columns_at(columns), {"collection": collection, "values": slots}).all()
 
 
 @cache
@@ -133,7 +129,7 @@ def _columns_at(columns: tuple[str, ...]) -> sa.Select:
     wanted = sa.select(shapes.c.slot, *(shapes.c[name] for name in columns))
     return wanted.where(
         seeking(shapes, sa.bindparam("collection")),
-        shapes.c.slot.in_(sa.bindparam("slots", expanding=True)),
+        among(shapes.c.slot),
     ).order_by(shapes.c.slot)
 
 
@@ -153,7 +149,7 @@ def stored_descriptors(
     reader: sa.Connection, collection: int, name: str, version: int, slots: Sequence[int]
 ) -> Sequence[sa.Row]:
     """(slot, data) in slot order, for those of `slots` that have this version."""
-    wanted = {"collection": collection, "name": name, "version": version, "slots": slots}
+    wanted = {"collection": collection, "name": name, "version": version, "values": slots}
     return reader.execute(_DESCRIPTORS_AT, wanted).all()
 
 
@@ -175,9 +171,8 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
     bodies = [(file, *numbered) for file in files for numbered in enumerate(file.bodies)]
     if not bodies:
         return
-    counter = collections.update().where(collections.c.key == collection)
-    counter = counter.values(next_slot=collections.c.next_slot + len(bodies))
-    first = writer.execute(counter.returning(collections.c.next_slot)).scalar_one() - len(bodies)
+    taken = writer.execute(_TAKE_SLOTS, {"collection": collection, "count": len(bodies)})
+    first = taken.scalar_one() - len(bodies)
     rows = [
         {
             **file.columns,
