@@ -53,12 +53,17 @@ def call_times(shapes: meshdex.Collection, prefix: str) -> dict[str, float]:
 def upload_overhead(shapes: meshdex.Collection) -> float:
     """A search by upload, over reading and describing that mesh plus a search by id."""
     names = [descriptor.name for descriptor in METHODS["best"].query_descriptors]
-    parts = whole = 0.0
-    for path in mesh_files("psb-train")[::9]:
-        parts += median_milliseconds(lambda _, p=path: describe(load(p), names), 3)
-        parts += median_milliseconds(lambda _, p=path: shapes.search(id=f"db/{p.name}"), 3)
-        whole += median_milliseconds(lambda _, p=path: shapes.search(p), 3)
-    return whole / parts
+    files = mesh_files("psb-train")[::3]
+    steps = (
+        lambda path: describe(load(path), names),
+        lambda path: shapes.search(id=f"db/{path.name}"),
+        shapes.search,
+    )
+    describing, by_id, by_upload = (
+        median_milliseconds(lambda _, step=step: [step(path) for path in files], 3)
+        for step in steps
+    )
+    return by_upload / (describing + by_id)
 
 
 def command_times(db: Path, address: str) -> None:

@@ -105,9 +105,11 @@ def _both_ways(
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]:
     """Each edge from both of its ends: shape i has those from `starts[i]` to `starts[i + 1]`."""
     count, wanted = nearest.shape
-    degrees = np.bincount(nearest.ravel(), minlength=count) + wanted
     starts = np.zeros(count + 1, np.uint32)
-    starts[1:] = np.cumsum(degrees)
+    for there in nearest.ravel():
+        starts[there + 1] += 1
+    for i in range(count):
+        starts[i + 1] += starts[i] + wanted
     ends, strengths = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
     free = starts.copy()
     for i in range(count):

@@ -1,8 +1,10 @@
 """One search from start to end: filters, ranking, similarity, and the hits' metadata."""
 
+import contextlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +24,15 @@ _MATCHED_AT_ONCE = 2000
 
 class OutdatedQueryError(Exception):
     """The stored shape lacks a current descriptor, so it must be described from its file."""
+
+
+def prepare(replica: Replica, method: Method) -> None:
+    """Load the index and the kernels now, while a new child process loads its own."""
+    if method.reranker and method not in replica.indexes:
+        with replica.current(method), contextlib.suppress(OutdatedQueryError):
+            for slot in islice(replica.table.slot_of.values(), 1):
+                query = stored_query(replica, method, slot)
+                rank(replica, method, query, 1, replica.selection(method, {}, None))
 
 
 def search(replica: Replica, query: Query | None, own_id: str, options: SearchOptions) -> list[Hit]:

@@ -1,3 +1,3 @@
-from meshdex.cli import main
+from meshdex.cli import run
 
-main()
+run()

@@ -71,7 +71,7 @@ class Server:
 
     def _start(self, settings: Settings, stack: contextlib.ExitStack) -> None:
         options = self.options
-        sandbox.start_early("meshdex_workers.describing")
+        sandbox.start_early("meshdex_workers.warm_up")
         self.engine = Engine(open_when_up(settings), serving=True, roots=options.roots)
         stack.callback(self.engine.close)
         tls = None

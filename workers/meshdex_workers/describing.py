@@ -12,10 +12,10 @@ from meshdex_shapes.validation import validated
 from meshdex_workers.models import Model, StoredModel
 
 
-def check_renderer(renderer: str, used_here: bool) -> None:
-    """Fail once and early, not once for each file."""
+def check_renderer(renderer: str, names: Sequence[str]) -> None:
+    """Describe a tiny mesh, to fail once and early rather than for each file."""
     tetrahedron = validated(np.eye(4, 3), [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]])
-    describe(tetrahedron, ["depth"] if used_here else [], renderer)
+    describe(tetrahedron, names, renderer)
 
 
 def describe_query(model: Model, names: Sequence[str], renderer: str, network: str) -> Description:

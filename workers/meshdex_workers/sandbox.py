@@ -22,6 +22,7 @@ from meshdex_workers import cancellation
 Result = TypeVar("Result")
 
 TRIES = 3
+_PIPE_BYTES = 1 << 18  # a usual upload in one write
 _GRACE_SECONDS = 1.0  # a cancelled call may finish in this time, which is cheaper than a restart
 _ENVIRONMENT = {
     **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")},
@@ -38,6 +39,7 @@ class _Child:
             [sys.executable, "-P", "-m", "meshdex_workers.sandbox_child", *preload],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            pipesize=_PIPE_BYTES,
             env={
                 **os.environ,
                 **_ENVIRONMENT,

@@ -59,9 +59,9 @@ def main() -> None:
     os.dup2(nowhere, 1)  # native readers print
     notices.log.addHandler(_Relay(replies))
     notices.log.propagate = False
+    gc.set_threshold(50_000)  # most objects are those of libraries, and live to the end
     for module in sys.argv[1:]:
         importlib.import_module(module)
-    gc.freeze()
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             _serve(sys.stdin.buffer, replies, nowhere)

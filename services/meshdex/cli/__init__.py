@@ -1,5 +1,7 @@
 """The command line. Each command parses, calls the one engine, and formats."""
 
+import gc
+
 import click
 
 from meshdex.cli import (
@@ -51,3 +53,13 @@ for command in (
     adding.reindex,
 ):
     main.add_command(command)
+
+
+def run() -> None:
+    """The program's entry. Most objects are those of imported libraries, and live to the end:
+    looking through them for cycles, at the start and on the way out, is a tenth of a search."""
+    gc.set_threshold(50_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

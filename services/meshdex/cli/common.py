@@ -89,7 +89,7 @@ class Target:
         if not self.server:
             from meshdex_workers import sandbox
 
-            sandbox.start_early("meshdex_workers.describing", count)
+            sandbox.start_early("meshdex_workers.warm_up", count)
 
 
 def targeted(command: Command) -> Command:

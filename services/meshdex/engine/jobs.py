@@ -147,8 +147,8 @@ class JobCalls(Core):
         from meshdex_workers.describing import check_renderer, pin_network
 
         if options.renderer:
-            here = not self.database.settings.broker
-            sandbox.run(options.renderer, check_renderer, options.renderer, here)
+            names = [] if self.database.settings.broker else ["depth"]  # GL may be on workers only
+            sandbox.run(options.renderer, check_renderer, options.renderer, names)
         if not (network := options.deep_model):
             return options
         if network != deep.DEFAULT_MODEL and self.roots is not None:

@@ -49,6 +49,7 @@ class QueryCalls(Core):
         check_offered(method, collection.deep_model)
         names = [descriptor.name for descriptor in method.query_descriptors]
         settings = collection.renderer, collection.deep_model
+        search.prepare(self.database.replica(collection.key), method)
         described = self.sandboxed(describe_query, model, names, *settings)
         query = search.Query(described.arrays, described.size)
         return search.search(self.database.replica(collection.key), query, request.id, request)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.jit import scan_kernel
 from meshdex_shapes.readers.polygons import triangulated
-from meshdex_shapes.readers.scan_kernel import scan_kernel
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import (
     HASH,

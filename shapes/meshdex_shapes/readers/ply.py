@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.jit import scan_kernel
 from meshdex_shapes.readers.polygons import from_strips, triangulated
-from meshdex_shapes.readers.scan_kernel import scan_kernel
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import as_array, as_utf8, fault_at, leading_numbers
 from meshdex_shapes.validation import checked_indices

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.scan_kernel import scan_kernel
+from meshdex_shapes.jit import scan_kernel
 from meshdex_shapes.validation import checked_indices
 
 Vertices = NDArray[np.float64]

@@ -103,7 +103,7 @@ def _snapped(normals: NDArray[np.float32]) -> NDArray[np.float32]:
     for start in range(48):
         # Any two faces that are far from parallel suggest a frame.
         first, second = start * count // 48, (start * 389 + 211) % count
-        cosine = (few[:, first] * few[:, second]).sum()
+        cosine = _dot(few[:, first], few[:, second])
         if abs(cosine) > 0.8:
             continue
         for a in range(3):
@@ -113,10 +113,19 @@ def _snapped(normals: NDArray[np.float32]) -> NDArray[np.float32]:
             b, c = (a + 1) % 3, (a + 2) % 3
             axes[2, a] = axes[0, b] * axes[1, c] - axes[0, c] * axes[1, b]
         height = _climb(few, axes, 2)
-        if height > highest and abs((axes * axes).sum() - 3) < 1e-3:
+        if height > highest and abs(_dot(axes.ravel(), axes.ravel()) - 3) < 1e-3:
             highest, best = height, axes.copy()
     _climb(normals, best, 8)
     return best
+
+
+@fast_kernel
+def _dot(a: NDArray[np.float32], b: NDArray[np.float32]) -> np.float32:
+    """A loop, since loading a kernel that calls `sum` imports SciPy where that is installed."""
+    total = np.float32(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
 
 
 @fast_kernel
