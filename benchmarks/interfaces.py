@@ -50,20 +50,23 @@ def call_times(shapes: meshdex.Collection, prefix: str) -> dict[str, float]:
     return {title: median_milliseconds(call) for title, call in calls.items()}
 
 
-def upload_overhead(shapes: meshdex.Collection) -> float:
+def print_upload_overhead(shapes: meshdex.Collection) -> None:
     """A search by upload, over reading and describing that mesh plus a search by id."""
-    names = [descriptor.name for descriptor in METHODS["best"].query_descriptors]
+    needed = [descriptor.name for descriptor in METHODS["best"].query_descriptors]
     files = mesh_files("psb-train")[::3]
     steps = (
-        lambda path: describe(load(path), names),
+        lambda path: describe(load(path)),
+        lambda path: describe(load(path), needed),
         lambda path: shapes.search(id=f"db/{path.name}"),
         shapes.search,
     )
-    describing, by_id, by_upload = (
-        median_milliseconds(lambda _, step=step: [step(path) for path in files], 3)
+    whole, least, by_id, by_upload = (
+        median_milliseconds(lambda _, step=step: [step(path) for path in files], 5)
         for step in steps
     )
-    return by_upload / (describing + by_id)
+    print(f"Search by upload over gRPC: {by_upload / len(files):.1f} ms, which is")
+    for title, describing in (("every descriptor", whole), ("only those of best", least)):
+        print(f"- {by_upload / (describing + by_id):.2f} times its parts, describing {title}")
 
 
 def command_times(db: Path, address: str) -> None:
@@ -101,7 +104,7 @@ def main() -> None:
                     for kind, shapes in (("open", local), ("connect", remote)):
                         columns[f"{kind}, {len(shapes):,}"] = call_times(shapes, kind)
                     if name == "psb-train":
-                        print(f"Search by upload: {upload_overhead(remote):.2f} times its parts.")
+                        print_upload_overhead(remote)
                         command_times(db, f"127.0.0.1:{port}")
     print(f"\n| Call, ms | {' | '.join(columns)} |\n|---|" + "---:|" * len(columns))
     for title in next(iter(columns.values())):

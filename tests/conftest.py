@@ -1,10 +1,21 @@
 import os
+import shutil
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from benchmarks import datasets
 from tests.models import write_library
 from tests.servers import Postgres, Redis, postgres_location
+
+OFF_THE_NETWORK = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 @pytest.fixture(scope="session")
@@ -53,3 +64,14 @@ def location(request, tmp_path):
 def library(tmp_path_factory):
     """A folder of 64 generated shapes, four of each family. Tests must not change it."""
     return write_library(tmp_path_factory.mktemp("library") / "models", 64)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=OFF_THE_NETWORK)
+        yield browser
+        browser.close()

@@ -65,7 +65,7 @@ def test_the_examples_of_a_page_run(page, reader, postgres, redis_server):
         "/srv/models": str(reader / "more"),
     }
     os.environ["MESHDEX_INDEX_FOLDER"] = str(reader / "indexes")
-    if "meshdex add" not in page.read_text():
+    if not any("meshdex add" in text for _, text in blocks(page)):
         run_command(["add", "models/"], None)
     with contextlib.ExitStack() as running:
         for language, text in blocks(page):
@@ -81,7 +81,10 @@ def test_the_examples_of_a_page_run(page, reader, postgres, redis_server):
                 elif program == "meshdex":
                     run_command(arguments, running)
                 elif program == "curl":
-                    subprocess.run(["curl", "--fail", "--noproxy", "*", *arguments], check=True)
+                    subprocess.run(
+                        ["curl", "--fail-with-body", "-sS", "--noproxy", "*", *arguments],
+                        check=True,
+                    )
                 elif program == "python":  # a benchmark, which takes minutes
                     assert (ROOT / arguments[1].replace(".", "/")).with_suffix(".py").exists()
                 elif program == "make":

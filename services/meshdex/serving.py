@@ -1,7 +1,6 @@
 """A running server: its listeners, and the upkeep that goes on behind them."""
 
 import contextlib
-import gc
 import logging
 import threading
 import time
@@ -135,7 +134,6 @@ class Server:
         with contextlib.suppress(MeshdexError):
             for shape in self.engine.list_shapes(collections.DEFAULT, "", 1).shapes:
                 self.engine.search(SearchRequest(id=shape.id))
-        gc.freeze()  # or each full collection walks all that was imported, in some call's time
 
     def _repeat(self, work: Callable[[], None]) -> None:
         while not self._stopping.is_set():

@@ -43,8 +43,8 @@ def test_two_workers_give_the_pools_results_and_beat_starts_runs(redis_server, l
 
 
 def test_the_queue_is_bounded_however_much_waits(redis_server, tmp_path):
-    files = [meshdex.ModelFile(f"{number}.stl", b"x") for number in range(2500)]
+    files = [meshdex.ModelFile(f"{number}.stl", b"x") for number in range(5000)]
     with meshdex.open(tmp_path / "db", broker=redis_server.url) as shapes:
-        assert shapes.add(files, wait=False).pending == 2500
+        assert shapes.add(files, wait=False).pending == 5000
         identity = shapes._service.database.identity
     assert len(queued_messages(redis_server.client, identity)) == MAX_QUEUED

@@ -1,10 +1,7 @@
-import shutil
-
 import numpy as np
 import pytest
 from lxml import html
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from meshdex_index.quality.results import DescriptorCost, Evaluation, MethodResult
 from meshdex_index.quality.scoring import choose_queries, score_method
@@ -83,11 +80,8 @@ def test_a_robustness_run_shows_each_perturbation():
     assert [row[:3] for row in rows(html.fromstring(page))] == expected
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_a_browser_switches_methods_on_a_narrow_screen(evaluation):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 360, "height": 700})
+def test_a_browser_switches_methods_on_a_narrow_screen(evaluation, browser):
+    with browser.new_page(viewport={"width": 360, "height": 700}) as page:
         page.set_content(evaluation_report(evaluation, thumbnail))
         assert "Worst queries: edba" in page.locator("h2:visible").all_inner_texts()
         page.locator("nav").get_by_text("d2").click()

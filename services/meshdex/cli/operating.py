@@ -1,5 +1,6 @@
 """The commands of a deployment: serve, worker, beat, backup and restore."""
 
+import gc
 import os
 import signal
 import sys
@@ -69,6 +70,7 @@ def serve(as_json: bool, log_level: str, web: bool, **given: Any) -> None:
     options = ServeOptions(read_keys=_keys("READ"), write_keys=_keys("WRITE"), **given)
     with Server(settings, options) as server:
         stopping = stop_signal()
+        gc.freeze()  # or each full collection walks all that was imported, in some call's time
         if as_json:
             print_json({"address": server.address, "web": server.web_url})
         else:

@@ -1,9 +1,6 @@
-import os
-import shutil
-
 import pytest
 import requests
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import meshdex
 from meshdex.serving import ServeOptions, Server
@@ -12,14 +9,6 @@ from tests.services.web.parts import HOLED_PLATE, PLATE, model
 
 PATIENCE = 120_000  # milliseconds: a first run compiles kernels
 SMALL_WINDOW = {"width": 1000, "height": 480}  # every pixel is drawn by the CPU
-OFF_THE_NETWORK = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture(scope="package")
@@ -53,21 +42,10 @@ def http():
         yield session
 
 
-@pytest.fixture(scope="package")
-def browser():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=OFF_THE_NETWORK)
-        yield browser
-        browser.close()
-
-
 @pytest.fixture
 def page(browser):
     """A tab in which any uncaught error fails the test."""
+    expect.set_options(timeout=PATIENCE)
     errors = []
     with browser.new_context(viewport=SMALL_WINDOW, reduced_motion="reduce") as context:
         context.set_default_timeout(PATIENCE)
