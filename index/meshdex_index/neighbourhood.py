@@ -106,15 +106,16 @@ def _both_ways(
     """Each edge from both of its ends: shape i has those from `starts[i]` to `starts[i + 1]`."""
     count, wanted = nearest.shape
     starts = np.zeros(count + 1, np.uint32)
-    for there in nearest.ravel():
-        starts[there + 1] += 1
+    for end in nearest.ravel():
+        starts[end + 1] += 1
     for i in range(count):
         starts[i + 1] += starts[i] + wanted
     ends, strengths = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
     free = starts.copy()
     for i in range(count):
         for rank in range(wanted):
-            for here, there in ((i, nearest[i, rank]), (nearest[i, rank], i)):
+            other = int(nearest[i, rank])
+            for here, there in ((i, other), (other, i)):
                 ends[free[here]], strengths[free[here]] = there, weights[i, rank]
                 free[here] += 1
     return starts, ends, strengths

@@ -3,12 +3,16 @@
 import contextlib
 import importlib
 import threading
+import time
 from collections.abc import Collection, Iterator
 
 from meshdex_index.catalog import leases
 from meshdex_index.catalog.leases import Claim
 from meshdex_index.database import Database
 from meshdex_shapes.errors import MeshdexError, UnavailableError
+from meshdex_workers import cancellation
+
+_OUTAGE_SECONDS = 120
 
 # Each module has `run(database, claim, cores)`, and is imported when its first batch comes.
 STEPS = {
@@ -35,11 +39,22 @@ def run_batch(
         with _renewing(database, claim):
             importlib.import_module(STEPS[claim.job.kind]).run(database, claim, cores)
     except MeshdexError:
-        # Not the files' fault. If even this fails, the lease runs out by itself.
-        with contextlib.suppress(UnavailableError), database.catalog.write() as writer:
-            leases.release(writer, claim)
+        _give_back(database, claim)
         raise
     return claim
+
+
+def _give_back(database: Database, claim: Claim) -> None:
+    """An outage is not the files' fault, so wait to take the attempt off their count."""
+    for _ in range(_OUTAGE_SECONDS):
+        with contextlib.suppress(UnavailableError):
+            with database.catalog.write() as writer:
+                leases.release(writer, claim)
+            return
+        if database.catalog.is_sqlite:  # a full disk does not pass
+            return
+        cancellation.current().check()
+        time.sleep(1)
 
 
 @contextlib.contextmanager

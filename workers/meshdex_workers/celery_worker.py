@@ -13,6 +13,7 @@ from celery import signals
 from meshdex_index.database import Database, open_database, open_when_up
 from meshdex_index.settings import Settings
 from meshdex_shapes.errors import InputError, MeshdexError
+from meshdex_workers import sandbox
 from meshdex_workers.batches import QUEUES, run_batch
 from meshdex_workers.broker import WORK_TASK, Broker
 
@@ -34,6 +35,10 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> int:
 
     @functools.cache
     def own_database() -> Database:
+        # Kernels load before any lease is taken: dying meanwhile counts against no file.
+        from meshdex_workers.describing import check_renderer
+
+        sandbox.run("warming up", check_renderer, "builtin", None)
         return open_database(settings)
 
     @broker.app.task(name=WORK_TASK, shared=False, lazy=False)

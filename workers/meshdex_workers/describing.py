@@ -12,7 +12,7 @@ from meshdex_shapes.validation import validated
 from meshdex_workers.models import Model, StoredModel
 
 
-def check_renderer(renderer: str, names: Sequence[str]) -> None:
+def check_renderer(renderer: str, names: Sequence[str] | None) -> None:
     """Describe a tiny mesh, to fail once and early rather than for each file."""
     tetrahedron = validated(np.eye(4, 3), [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]])
     describe(tetrahedron, names, renderer)
