@@ -14,6 +14,7 @@ from pathlib import Path
 
 import faiss
 import numpy as np
+import psutil
 
 import meshdex
 from benchmarks.blending import Blender, generated, generated_id, metadata_of
@@ -103,6 +104,13 @@ def churning(db: Path, count: int) -> Iterator[object]:
         process.join()
 
 
+def wait_until_idle(pid: int) -> None:
+    """A new server reads its rerank data into memory in the background."""
+    process = psutil.Process(pid)
+    while process.cpu_percent(1) > 5:
+        pass
+
+
 def measure(count: int, scratch: Path) -> dict[str, str]:
     db, port = generated(count), free_port()
     address, row = f"127.0.0.1:{port}", {}
@@ -117,7 +125,8 @@ def measure(count: int, scratch: Path) -> dict[str, str]:
 
             timed(0, 1)
             row["Start to first answer, s"] = f"{time.perf_counter() - began:.1f}"
-            timed(1, 500)
+            row["Median of the first 500, ms"] = f"{np.median(timed(1, 500)):.2f}"
+            wait_until_idle(server.popen.pid)
             flat, median = flat_scan_milliseconds(), np.median(timed(2))
             row["Flat scan of a million, ms"] = f"{flat:.1f}"
             row["Median search, ms"] = f"{median:.2f}"

@@ -21,7 +21,7 @@ from meshdex_shapes.jit import kernel
 # Runs of (slots (n,), descriptors (n, length)) for those of the given slots that have one.
 Fetch = Callable[[Descriptor, NDArray[np.int64]], Iterator[tuple[NDArray[np.int64], np.ndarray]]]
 
-_MOST_WARMED_BYTES = 8 << 30
+_MOST_WARMED_BYTES, _WARMED_AT_ONCE = 8 << 30, 8 << 20
 _NOTHING = np.frombuffer(b"", np.uint64)
 
 
@@ -93,7 +93,11 @@ class RecordCache:
         """Take each page's first fault now. In a search, they would cost more than the rerank."""
         if (mapped := self._map()) is not self._warmed:
             self._warmed = mapped
-            _touch(mapped[: _MOST_WARMED_BYTES // 8])
+            run = np.empty(_WARMED_AT_ONCE // 8, np.uint64)
+            with contextlib.suppress(OSError), self._path.open("rb", 0) as file:
+                for start in range(0, min(len(mapped), _MOST_WARMED_BYTES // 8), len(run)):
+                    # Reading gets the disk's read-ahead, and shows that the file is still there.
+                    _touch(mapped[start : start + (file.readinto(run.data) or 0) // 8])
 
     def _map(self) -> NDArray[np.uint64]:
         """The file as it is now: reading past the end of one that was cut would kill us."""
