@@ -11,9 +11,10 @@ has_egl() { compgen -G '/usr/lib/*/libEGL_mesa.so.0' >/dev/null; }
 servers=()
 has redis-server || servers+=(redis-server)
 has_postgres || servers+=(postgresql)
-# For the tests of the page and of pyrender.
+# For the tests of the page, the manual and pyrender.
 others=()
 has chromium || others+=(chromium)
+has curl || others+=(curl)
 has_egl || others+=(libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglu1-mesa)
 [ $((${#servers[@]} + ${#others[@]})) -gt 0 ] || exit 0
 

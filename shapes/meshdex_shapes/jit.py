@@ -1,6 +1,6 @@
 """The ways that kernels are compiled. All are serial, since parallel ones abort under threads.
 
-This file alone touches Numba's internals, which is why its version has an upper bound.
+The cache and `_nrt` reach into Numba's internals, which is why its version has an upper bound.
 """
 
 from collections.abc import Callable

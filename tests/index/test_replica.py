@@ -115,3 +115,13 @@ def test_a_column_agrees_with_testing_each_value(values):
     sets = [set(value if isinstance(value, list) else [value]) for value in values]
     for condition, wanted in ((2, {2}), ([1.0, "4"], {1, 4}), ({"min": 2, "max": 3}, {2, 3})):
         assert column.mask(condition, len(values)).tolist() == [bool(s & wanted) for s in sets]
+
+
+def test_a_pairs_similarity_is_unchanged_by_a_thousand_more_shapes(tmp_path, small_thresholds):
+    first, second, *others = files(generated(1002))
+    with meshdex.open(tmp_path) as shapes:
+        shapes.add([first, second])
+        (before,) = shapes.search(id=first.name)
+        assert shapes.add(others).added == 1000
+        after = {hit.id: hit.similarity for hit in shapes.search(id=first.name, k=1001)}
+        assert after[second.name] == before.similarity

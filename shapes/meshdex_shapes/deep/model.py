@@ -76,7 +76,7 @@ def _located(model: str) -> tuple[str, Path]:
     if digest and (found := _digest(path)) != digest:
         raise ConflictError(
             f"{source} now holds other weights ({found}) than the collection's ({digest}): "
-            "put those back, or reindex with the new ones"
+            "put those back, or use the new ones in another collection"
         )
     return source, path
 
