@@ -1,6 +1,7 @@
 """The command line. Each command parses, calls the one engine, and formats."""
 
 import gc
+import sys
 
 import click
 
@@ -59,6 +60,7 @@ def run() -> None:
     """The program's entry. Most objects are those of imported libraries, and live to the end:
     looking through them for cycles, at the start and on the way out, is a tenth of a search."""
     gc.set_threshold(50_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         main()
     finally:
