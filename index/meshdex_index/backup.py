@@ -16,7 +16,7 @@ from meshdex_index.catalog import loose_files, schema
 from meshdex_index.catalog.connection import chunks
 from meshdex_index.database import Database, open_database
 from meshdex_index.settings import Settings
-from meshdex_index.store import address
+from meshdex_index.values import address
 from meshdex_shapes.errors import ConflictError, UnavailableError
 
 _HOLD_SECONDS = 900

@@ -14,14 +14,13 @@ import sqlalchemy as sa
 from meshdex_index.catalog import collections, jobs, loose_files
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.schema import properties
-from meshdex_index.settings import Settings
+from meshdex_index.settings import CATALOG_FILE, Settings
 from meshdex_index.store import FileStore
 from meshdex_shapes.errors import InputError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
     from meshdex_index.replica.replica import Replica
 
-CATALOG_FILE = "catalog.sqlite"
 _START_SECONDS = 60
 SNAPSHOT_FROM = 5000  # a smaller index is built from the catalog as fast as it is read
 

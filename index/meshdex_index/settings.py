@@ -6,6 +6,8 @@ from typing import Any
 
 from meshdex_shapes.errors import InputError
 
+CATALOG_FILE = "catalog.sqlite"  # in a database that is a folder
+
 
 def _cores() -> int:
     if hasattr(os, "sched_getaffinity"):

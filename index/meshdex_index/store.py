@@ -1,7 +1,6 @@
 """The original files, compressed and addressed by their SHA-256."""
 
 import contextlib
-import hashlib
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -14,10 +13,6 @@ import zstandard
 from meshdex_shapes.errors import ConflictError, UnavailableError
 
 MARKER = "meshdex-store.txt"
-
-
-def address(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,15 @@
 """What the catalog and searches hand out. Nothing heavy is imported, so clients start fast."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
+
+
+def address(content: bytes) -> str:
+    """A file's `sha256`, under which the store keeps it."""
+    return hashlib.sha256(content).hexdigest()
 
 
 @dataclass(frozen=True)

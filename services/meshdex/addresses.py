@@ -2,6 +2,8 @@
 
 import ipaddress
 
+DEFAULT_PORT = 50051
+
 
 def host_of(address: str) -> str:
     """The host of "host", "host:port" or "[::1]:port"."""

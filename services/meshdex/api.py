@@ -5,7 +5,7 @@ import os
 import socket
 from typing import Any, cast
 
-from meshdex.addresses import host_of, is_loopback
+from meshdex.addresses import DEFAULT_PORT, host_of, is_loopback
 from meshdex.collection import Collection
 from meshdex.inputs import ModelLike, PathLike, model_file
 from meshdex.service import Service
@@ -15,8 +15,6 @@ from meshdex_shapes.errors import AccessError
 from meshdex_shapes.mesh import Mesh
 from meshdex_workers import sandbox, viewing
 from meshdex_workers.models import ModelFile
-
-DEFAULT_PORT = 50051
 
 
 def open(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import posixpath
 from collections import Counter
@@ -14,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from meshdex.messages import AddReport
 from meshdex.submission import Incoming
-from meshdex_index.values import Shape
+from meshdex_index.settings import CATALOG_FILE
+from meshdex_index.values import Shape, address
 from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
 from meshdex_workers import sources
 from meshdex_workers.sources import Rejected, Source
 from meshdex_workers.sources.names import ARCHIVES, Role, is_clutter, role_of
-from meshdex_workers.sources.scanning import DATABASE_ENTRIES, DATABASE_MARKER
+from meshdex_workers.sources.scanning import DATABASE_ENTRIES
 
 if TYPE_CHECKING:
     from meshdex.collection import Collection
@@ -192,7 +192,7 @@ class Following:
 
 def _is_in_database(path: Path) -> bool:
     own = (part for part in (path, *path.parents) if part.name in DATABASE_ENTRIES)
-    return any(part.with_name(DATABASE_MARKER).exists() for part in own)
+    return any(part.with_name(CATALOG_FILE).exists() for part in own)
 
 
 def _has_settings(shape: Shape) -> bool:
@@ -201,7 +201,7 @@ def _has_settings(shape: Shape) -> bool:
 
 def _sha256(source: Source) -> str:
     try:
-        return hashlib.sha256(source.read()).hexdigest()
+        return address(source.read())
     except InputError:
         return ""
 

@@ -11,7 +11,7 @@ from typing import Self
 
 import prometheus_client
 
-from meshdex.addresses import is_loopback, with_port
+from meshdex.addresses import DEFAULT_PORT, is_loopback, with_port
 from meshdex.engine import Engine
 from meshdex.gate import Gate
 from meshdex.messages import SearchRequest
@@ -38,7 +38,7 @@ class ServeOptions:
     """A port of 0 takes any free one. `roots` are where clients may have the server read."""
 
     host: str = "127.0.0.1"
-    port: int = 50051
+    port: int = DEFAULT_PORT
     web_port: int | None = None
     metrics_port: int | None = None
     read_keys: Sequence[str] = field(default=(), repr=False)

@@ -37,15 +37,16 @@ def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
     with cores:
         outcomes = sandbox.run_each(describe_file, calls, _COMMIT_SECONDS) if calls else []
     known.update(zip(needed, outcomes, strict=False))
-    names = {item.key: item.name for item in claim.items}
     results: dict[int, tuple[str, Sequence[Geometry]] | str] = {}
-    for key, recipe in recipes.items():
+    for item in claim.items:
+        recipe = recipes[item.key]
         if isinstance(outcome := known.get(recipe), InputError):
-            results[key] = str(outcome).replace(needed[recipe].name, names[key], 1)
+            # The reason names the twin that was read.
+            results[item.key] = str(outcome).replace(needed[recipe].name, item.name, 1)
         elif isinstance(outcome, MeshdexError):
             raise outcome
         elif outcome:
-            results[key] = recipe[1], outcome
+            results[item.key] = recipe[1], outcome
     with database.catalog.write() as writer:
         completion.complete(writer, claim, results)
 

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from meshdex_index.catalog import admission, loose_files
 from meshdex_index.database import Database
-from meshdex_index.store import address
-from meshdex_index.values import FileEntry
+from meshdex_index.values import FileEntry, address
 
 _WRITERS = 8  # they mostly wait for the disk
 

@@ -1,9 +1,9 @@
 """Pictures and comparisons of models. They run in the sandbox, and import their kernels there."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from meshdex_index.values import address
 from meshdex_shapes.comparison.result import (
     IDENTICAL_FILE,
     MIRRORED,
@@ -69,5 +69,5 @@ def _is_allowed(comparison: Comparison, wanted: Collection[str]) -> bool:
 
 def _content(model: Model) -> object:
     if isinstance(model, ModelFile):
-        return hashlib.sha256(model.content).hexdigest(), 0
+        return address(model.content), 0
     return (model.content, model.body) if isinstance(model, StoredModel) else object()

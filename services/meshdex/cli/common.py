@@ -4,6 +4,7 @@ import functools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,6 +17,8 @@ from meshdex_index.values import Json
 from meshdex_shapes.errors import InputError, MeshdexError, UnavailableError
 
 Command = Callable[..., Any]
+
+OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 class Commands(click.Group):

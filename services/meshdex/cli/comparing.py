@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import meshdex
-from meshdex.cli.common import Target, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, targeted
 from meshdex.cli.output import print_json
 from meshdex.inputs import model_file
 from meshdex_workers import sandbox, viewing
@@ -16,7 +16,7 @@ from meshdex_workers import sandbox, viewing
 @click.argument("second")
 @click.option(
     "--picture",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OUTPUT_FILE,
     help="Draw both surfaces, coloured by deviation, to a PNG.",
 )
 @targeted

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 import meshdex
-from meshdex.cli.common import json_option
+from meshdex.cli.common import OUTPUT_FILE, json_option
 from meshdex.cli.operating import stop_signal
 from meshdex.cli.output import job_progress, print_json
 from meshdex.cli.searching import hits_picture, print_hits
@@ -16,7 +16,7 @@ from meshdex_index.settings import Settings
 
 @click.command()
 @click.option("--count", type=click.IntRange(20), default=320, show_default=True, help="Shapes.")
-@click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Draw to a PNG.")
+@click.option("--picture", type=OUTPUT_FILE, help="Draw to a PNG.")
 @click.option("--web", is_flag=True, help="Then serve the web page until stopped.")
 @json_option
 def demo(count: int, picture: Path | None, web: bool, as_json: bool) -> None:

@@ -7,10 +7,9 @@ from pathlib import Path
 import click
 
 from meshdex import DuplicateGroup
-from meshdex.cli.common import Target, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, targeted
 from meshdex.cli.output import print_json, print_table, progress_bar
 
-_OUTPUT = click.Path(dir_okay=False, path_type=Path)
 _HEADINGS = ("group", "id", "relation to the first")
 
 
@@ -18,8 +17,8 @@ _HEADINGS = ("group", "id", "relation to the first")
 @click.option("--rescaled", is_flag=True, help="Also group copies of another size.")
 @click.option("--mirrored", is_flag=True, help="Also group mirror images.")
 @click.option("--near-variants", is_flag=True, help="Also group parts with small differences.")
-@click.option("--csv", "csv_path", type=_OUTPUT, help="Write the groups as CSV.")
-@click.option("--html", type=_OUTPUT, help="Write one page with pictures.")
+@click.option("--csv", "csv_path", type=OUTPUT_FILE, help="Write the groups as CSV.")
+@click.option("--html", type=OUTPUT_FILE, help="Write one page with pictures.")
 @targeted
 def duplicates(
     target: Target, as_json: bool, csv_path: Path | None, html: Path | None, **kinds: bool

@@ -6,16 +6,14 @@ from typing import Any
 import click
 
 from meshdex import Collection, Evaluation
-from meshdex.cli.common import Target, broker_option, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, targeted
 from meshdex.cli.output import clean, print_json, print_table, progress_bar
 from meshdex.statuses import EXIT_QUALITY_DROPPED
 from meshdex_index.quality.results import MethodResult, summary
 
 _SHOWN = {"nn": "NN", "ft": "FT", "st": "ST", "e": "E", "dcg": "DCG", "map": "mAP"}
 
-report_option = click.option(
-    "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write one HTML page."
-)
+report_option = click.option("--report", type=OUTPUT_FILE, help="Write one HTML page.")
 
 
 @click.command()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from meshdex.api import DEFAULT_PORT
+from meshdex.addresses import DEFAULT_PORT
 from meshdex.cli.common import (
     broker_option,
     db_option,

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from meshdex import Collection, Hit, InputError
-from meshdex.cli.common import Target, parsed_value, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, parsed_value, targeted
 from meshdex.cli.output import clean, compact, print_json, print_table
 from meshdex.statuses import EXIT_SOME_FAILED
 
@@ -39,7 +39,7 @@ _PICTURED_HITS = 23
 @click.option("--good", multiple=True, metavar="ID", help="More like this; may be repeated.")
 @click.option("--bad", multiple=True, metavar="ID", help="Fewer like this; may be repeated.")
 @click.option("--units", help="Of a query file that declares none.")
-@click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Draw to a PNG.")
+@click.option("--picture", type=OUTPUT_FILE, help="Draw to a PNG.")
 @targeted
 def search(
     target: Target,

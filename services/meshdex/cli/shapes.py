@@ -4,11 +4,9 @@ from pathlib import Path
 
 import click
 
-from meshdex.cli.common import Target, parsed_metadata, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, parsed_metadata, targeted
 from meshdex.cli.output import clean, compact, print_json, print_table
 from meshdex_index.values import Shape
-
-_OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("list")
@@ -32,8 +30,8 @@ def list_shapes(target: Target, as_json: bool, after: str, limit: int) -> None:
 
 @click.command()
 @click.argument("shape_id", metavar="ID")
-@click.option("--file", type=_OUTPUT, help="Save the original file here.")
-@click.option("--picture", type=_OUTPUT, help="Save a PNG thumbnail here.")
+@click.option("--file", type=OUTPUT_FILE, help="Save the original file here.")
+@click.option("--picture", type=OUTPUT_FILE, help="Save a PNG thumbnail here.")
 @targeted
 def get(
     target: Target, as_json: bool, shape_id: str, file: Path | None, picture: Path | None

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import PurePath
 from typing import Any
 
+from meshdex_index.settings import CATALOG_FILE
 from meshdex_shapes.errors import (
     InputError,
     MeshdexError,
@@ -37,8 +38,7 @@ from meshdex_workers.sources.tars import tar_members
 from meshdex_workers.sources.values import Found, Rejected, Skipped, Source
 from meshdex_workers.sources.zips import zip_members
 
-DATABASE_MARKER = "catalog.sqlite"
-DATABASE_ENTRIES = {"files", "indexes", *(DATABASE_MARKER + end for end in ("", "-wal", "-shm"))}
+DATABASE_ENTRIES = {"files", "indexes", *(CATALOG_FILE + end for end in ("", "-wal", "-shm"))}
 
 _FAILURES = (OSError, MeshdexError)
 
@@ -169,7 +169,7 @@ class _Scanner:
         except _FAILURES as error:
             yield label.rejected(folder.location, explain(error))
             return
-        own = DATABASE_ENTRIES if DATABASE_MARKER in children else set()
+        own = DATABASE_ENTRIES if CATALOG_FILE in children else set()
         if own and own >= children.keys():
             reason = "a meshdex database, not a folder of models"
             yield label.rejected(folder.location, reason) if is_top else Skipped(folder.location)
