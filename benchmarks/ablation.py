@@ -16,12 +16,12 @@ from benchmarks.datasets import dataset
 from benchmarks.workspace import load, mesh_files
 from meshdex_index.quality.labels import read_labels
 from meshdex_index.quality.measures import tier
-from meshdex_index.rerank import SHORTLIST_SIZE, rerank, steer
+from meshdex_index.search.graph_rerank import SHORTLIST_SIZE, rerank, steer
 from meshdex_shapes.descriptors import shortlist, signature
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.shortlist import Embedding
 from meshdex_shapes.descriptors.signature import Features, Projection
-from meshdex_shapes.matching import match
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.signature.matching import match
 from scripts.fit_signature import Recipe, fit, generate_training
 
 SCREEN = 10
@@ -74,7 +74,7 @@ def labelled_sets() -> Iterator[Labelled]:
     for name in ("psb-train", "mcgill"):
         files = mesh_files(name)
         classes = [princeton[f.stem] if name == "psb-train" else f.parent.name for f in files]
-        yield Labelled([signature.features(Subject(load(f))) for f in files], np.array(classes))
+        yield Labelled([signature.features(PosedMesh(load(f))) for f in files], np.array(classes))
 
 
 def quality(ranking: Callable[[int], np.ndarray], classes: np.ndarray) -> str:

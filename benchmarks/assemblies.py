@@ -9,7 +9,7 @@ import trimesh
 import meshdex
 from benchmarks.datasets import dataset
 from benchmarks.workspace import load, mesh_files
-from meshdex_shapes import perturb
+from meshdex_shapes.geometry import perturb
 
 PLATES = 50
 
@@ -40,7 +40,7 @@ def plates(scratch: Path) -> None:
         chosen = rng.choice(files, rng.integers(3, 7), replace=False)
         scene, edge = trimesh.Scene(), 0.0
         for path in chosen:
-            part = perturb.rotated(load(path), rng)
+            part = perturb.random_motion(load(path), rng)
             points = part.vertices - part.vertices.min(axis=0) + (edge, 0, 0)
             edge = points[:, 0].max() + 5
             scene.add_geometry(trimesh.Trimesh(points, part.faces, process=False))

@@ -18,23 +18,23 @@ from numpy.random import Generator
 
 import meshdex
 from benchmarks.workspace import load, mesh_files
-from meshdex_shapes import perturb
 from meshdex_shapes.comparison.compare import compare
 from meshdex_shapes.comparison.result import DIFFERENT, SAME_SHAPE
+from meshdex_shapes.geometry import perturb
+from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.writing import stl_bytes
 
 
 def remeshed(mesh: Mesh, rng: Generator, max_error: float) -> Mesh:
     """Subdivided, then decimated towards 0.5 to 1.5 times the original number of triangles."""
-    return perturb.decimated(perturb.subdivided(mesh), rng.uniform(0.125, 0.375), max_error)
+    return perturb.decimate(perturb.subdivide(mesh), rng.uniform(0.125, 0.375), max_error)
 
 
 CHANGES: dict[str, Callable[[Mesh, Generator], Mesh]] = {
-    "subdivided": lambda mesh, _: perturb.subdivided(mesh),
+    "subdivided": lambda mesh, _: perturb.subdivide(mesh),
     "subdivided, decimated within 0.2%": lambda mesh, rng: remeshed(mesh, rng, 0.002),
     "subdivided, decimated within 2%": lambda mesh, rng: remeshed(mesh, rng, 0.02),
-    "mirrored, subdivided, decimated within 2%": lambda mesh, rng: perturb.mirrored(
+    "mirrored, subdivided, decimated within 2%": lambda mesh, rng: perturb.mirror(
         remeshed(mesh, rng, 0.02)
     ),
 }
@@ -42,7 +42,7 @@ CHANGES: dict[str, Callable[[Mesh, Generator], Mesh]] = {
 
 def disguised(mesh: Mesh, rng: Generator) -> Mesh:
     shuffled = Mesh(mesh.vertices, rng.permutation(mesh.faces))
-    return perturb.rescaled(perturb.rotated(shuffled, rng), rng)
+    return perturb.random_rescale(perturb.random_motion(shuffled, rng), rng)
 
 
 def find_originals(parts: dict[str, Mesh], folder: Path, rounds: int) -> None:
@@ -80,11 +80,11 @@ def tell_twins_apart(parts: dict[str, Mesh], folder: Path) -> None:
     rng, counts = np.random.default_rng(0), Counter[tuple[bool, str]]()
     twins = [folder / f"twin-{name}" for name in parts]
     for path, mesh in zip(twins, parts.values(), strict=True):
-        path.write_bytes(stl_bytes(disguised(perturb.mirrored(mesh), rng)))
+        path.write_bytes(stl_bytes(disguised(perturb.mirror(mesh), rng)))
     with meshdex.open(folder / "twins") as shapes:
         shapes.add([*mesh_files("thor-parts"), *twins])
         for name, mesh in parts.items():
-            symmetric = compare(mesh, perturb.mirrored(mesh)).verdict == SAME_SHAPE
+            symmetric = compare(mesh, perturb.mirror(mesh)).verdict == SAME_SHAPE
             hits = shapes.search(disguised(remeshed(mesh, rng, 0.002), rng), k=20)
             own, twin = (next(h for h in hits if h.id == each) for each in (name, f"twin-{name}"))
             counts[symmetric, "parts"] += 1

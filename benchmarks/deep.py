@@ -17,15 +17,15 @@ from benchmarks.datasets import dataset
 from benchmarks.workspace import load, mesh_files
 from meshdex_index.quality.labels import folder_labels, match_labels, read_labels
 from meshdex_index.quality.scoring import choose_queries, score_method
-from meshdex_index.rerank import DEEP_SHORTLIST_SIZE, SHORTLIST_SIZE, rerank
-from meshdex_shapes import perturb
+from meshdex_index.search.graph_rerank import DEEP_SHORTLIST_SIZE, SHORTLIST_SIZE, rerank
 from meshdex_shapes.deep import DEFAULT_MODEL, graph, views
 from meshdex_shapes.deep.describe import deep_arrays, describe_deep, view_tokens
-from meshdex_shapes.deep.model import pinned
+from meshdex_shapes.deep.model import pin_model
 from meshdex_shapes.deep.network import float_network, network
 from meshdex_shapes.descriptors import shortlist, signature
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.geometry import perturb
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.subject import Subject
 
 Entry = tuple[np.ndarray, np.ndarray]  # a shape's shortlist vector, and its row for the rerank
 
@@ -61,14 +61,14 @@ def describer(model: str, float32: bool = False) -> Callable[[Mesh], dict[str, E
     unrounded = float_network(model) if float32 else None
 
     def entries(mesh: Mesh) -> dict[str, Entry]:
-        subject = Subject(mesh)
-        tokens = {"deep": view_tokens(subject, network(model))}
+        posed = PosedMesh(mesh)
+        tokens = {"deep": view_tokens(posed, network(model))}
         if unrounded:
-            tokens["deep, float32"] = view_tokens(subject, unrounded)
+            tokens["deep, float32"] = view_tokens(posed, unrounded)
             tokens["deep, float32, six views"] = tokens["deep, float32"][:PLAIN_VIEWS]
-        found = {"best": (shortlist.compute(subject), signature.compute(subject))}
+        found = {"best": (shortlist.compute(posed), signature.compute(posed))}
         for method, each in tokens.items():
-            arrays = deep_arrays(subject, each)
+            arrays = deep_arrays(posed, each)
             found[method] = arrays["deep-shortlist"], np.r_[found["best"][1], arrays["deep"]]
         return found
 
@@ -103,9 +103,9 @@ def copies(model: str) -> None:
     describe, rng = describer(model), np.random.default_rng(0)
     changes: dict[str, Callable[[Mesh], Mesh]] = {
         "moved": lambda mesh: mesh,
-        "mirrored": perturb.mirrored,
-        "subdivided": perturb.subdivided,
-        "decimated": perturb.decimated,
+        "mirrored": perturb.mirror,
+        "subdivided": perturb.subdivide,
+        "decimated": perturb.decimate,
         "noisy": partial(perturb.noisy, rng=rng),
         "partial": partial(perturb.partial, rng=rng),
     }
@@ -116,7 +116,9 @@ def copies(model: str) -> None:
     for name, change in changes.items():
         first = dict.fromkeys(methods, 0)
         for original in originals:
-            query = describe(perturb.rescaled(perturb.rotated(change(meshes[original]), rng), rng))
+            query = describe(
+                perturb.random_rescale(perturb.random_motion(change(meshes[original]), rng), rng)
+            )
             for method, search in methods.items():
                 first[method] += search.ranking(*query[method])[0] == original
         print(f"| {name} | {' | '.join(map(str, first.values()))} |", flush=True)
@@ -132,7 +134,7 @@ def speed(model: str) -> None:
     meshes = [load(path) for path in mesh_files("psb-train")[::15]]
     seconds = []
     for mesh in [meshes[0], *meshes]:
-        grey = views.pictures(Subject(mesh))[:PLAIN_VIEWS, ..., None]
+        grey = views.pictures(PosedMesh(mesh))[:PLAIN_VIEWS, ..., None]
         colours = ((grey - graph.COLOUR_MEAN) / graph.COLOUR_DEVIATION).transpose(0, 3, 1, 2)
         pixels = torch.from_numpy(np.ascontiguousarray(colours))
         with torch.inference_mode():
@@ -169,7 +171,7 @@ def main() -> None:
         "--float32", action="store_true", help="also without rounding to int8"
     )
     arguments = vars(parser.parse_args())
-    arguments.pop("run")(pinned(DEFAULT_MODEL), **arguments)
+    arguments.pop("run")(pin_model(DEFAULT_MODEL), **arguments)
 
 
 if __name__ == "__main__":

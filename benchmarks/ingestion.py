@@ -22,7 +22,7 @@ def seconds_of(side: str, files: list[Path], scratch: Path) -> float:
     warm_up = mesh_files("mcgill")[:48]
     if side in ("baseline", "describe"):
         from benchmarks.baseline import Baseline
-        from meshdex_shapes.describe import describe
+        from meshdex_shapes.descriptors.describe import describe
 
         step = Baseline().views if side == "baseline" else lambda path: describe(load(path))
         for path in (*warm_up, files[0]):

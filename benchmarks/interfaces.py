@@ -13,8 +13,8 @@ import numpy as np
 import meshdex
 from benchmarks.search import milliseconds
 from benchmarks.workspace import ingested, load, mesh_files
-from meshdex_index.methods import METHODS
-from meshdex_shapes.describe import describe
+from meshdex_index.search.methods import METHODS
+from meshdex_shapes.descriptors.describe import describe
 from tests.servers import command, free_port, meshdex_process
 
 LIBRARIES = "import click, faiss, numba, numpy, sqlalchemy, zstandard"

@@ -11,25 +11,25 @@ from pathlib import Path
 
 from benchmarks.datasets import dataset
 from meshdex_shapes.descriptors import DESCRIPTORS
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
-from meshdex_shapes.subject import Subject
 
 # The shared steps come first, so that no descriptor is charged for them.
-STEPS: dict[str, Callable[[Subject], object]] = {
-    "pose": lambda subject: subject.pose,
-    "sampling": lambda subject: subject.samples,
-    "rendering": lambda subject: subject.views,
+STEPS: dict[str, Callable[[PosedMesh], object]] = {
+    "pose": lambda posed: posed.pose,
+    "sampling": lambda posed: posed.samples,
+    "rendering": lambda posed: posed.views,
     **{name: descriptor.compute for name, descriptor in DESCRIPTORS.items()},
 }
 
 
 def time_steps(mesh: Mesh) -> dict[str, float]:
     """Seconds of CPU time by step."""
-    subject, seconds = Subject(mesh), {}
+    posed, seconds = PosedMesh(mesh), {}
     for name, step in STEPS.items():
         start = time.process_time()
-        step(subject)
+        step(posed)
         seconds[name] = time.process_time() - start
     return seconds
 

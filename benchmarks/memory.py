@@ -9,7 +9,7 @@ import psutil
 
 import meshdex
 from benchmarks.workspace import FILES, built, real_meshes, variant
-from meshdex_shapes.writing import stl_bytes
+from meshdex_shapes.geometry.writing import stl_bytes
 from tests.servers import meshdex_process
 
 COUNT = 100_000

@@ -19,12 +19,12 @@ import trimesh
 from numpy.random import Generator
 
 from benchmarks.datasets import dataset
-from meshdex_shapes import perturb
 from meshdex_shapes.comparison.compare import compare
+from meshdex_shapes.geometry import perturb
+from meshdex_shapes.geometry.topology import compact
+from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
-from meshdex_shapes.topology import compacted
-from meshdex_shapes.writing import stl_bytes
 
 SYMMETRY_TOLERANCE = 0.002
 HOLE_DIAMETER = 0.02
@@ -33,7 +33,7 @@ HOLE_DIAMETER = 0.02
 def reexported(mesh: Mesh, rng: Generator) -> Mesh:
     """Moved, with its faces in another order and its coordinates rounded."""
     shuffled = Mesh(mesh.vertices, rng.permutation(mesh.faces))
-    return read_model("copy.stl", stl_bytes(perturb.rotated(shuffled, rng)))
+    return read_model("copy.stl", stl_bytes(perturb.random_motion(shuffled, rng)))
 
 
 def as_solid(mesh: Mesh) -> manifold3d.Manifold:
@@ -43,7 +43,7 @@ def as_solid(mesh: Mesh) -> manifold3d.Manifold:
 
 def as_mesh(solid: manifold3d.Manifold) -> Mesh:
     result = solid.to_mesh64()
-    return compacted(np.array(result.vert_properties), np.array(result.tri_verts, np.int32), None)
+    return compact(np.array(result.vert_properties), np.array(result.tri_verts, np.int32), None)
 
 
 def drilled(mesh: Mesh, depth: float, rng: Generator) -> Mesh:
@@ -110,12 +110,12 @@ def asymmetry(mesh: Mesh) -> float:
 def trials(part: Mesh, symmetric: bool, rng: Generator) -> Iterator[tuple[str, Mesh, str]]:
     """The kind of change, the changed mesh and the right verdict."""
     yield "moved", part, "same shape"
-    yield "rescaled", perturb.rescaled(part, rng), "rescaled"
+    yield "rescaled", perturb.random_rescale(part, rng), "rescaled"
     if symmetric:
-        yield "mirrored, symmetric", perturb.mirrored(part), "same shape"
+        yield "mirrored, symmetric", perturb.mirror(part), "same shape"
     else:
-        yield "mirrored, handed", perturb.mirrored(part), "mirrored"
-    yield "remeshed", perturb.decimated(perturb.subdivided(part), 1 / 8, 0.002), "same shape"
+        yield "mirrored, handed", perturb.mirror(part), "mirrored"
+    yield "remeshed", perturb.decimate(perturb.subdivide(part), 1 / 8, 0.002), "same shape"
     solid, error = as_solid(part), 0.0005 * np.ptp(part.vertices, axis=0).max()
     yield "remeshed by manifold3d", as_mesh(solid.refine(2).simplify(error)), "same shape"
     yield "through hole", drilled(part, 100, rng), "near variant"
@@ -132,7 +132,7 @@ def main() -> None:
     seconds: dict[str, list[float]] = defaultdict(list)
     for path in sorted((options.folder or dataset("thor-parts")).rglob("*.stl")):
         original, loaded = read_model(path.name, path.read_bytes()), trimesh.load_mesh(path)
-        part = compacted(loaded.vertices, loaded.faces, None)
+        part = compact(loaded.vertices, loaded.faces, None)
         stray = asymmetry(part)
         for kind, changed, right in trials(part, stray <= SYMMETRY_TOLERANCE, rng):
             copy, start = reexported(changed, rng), time.process_time()

@@ -10,10 +10,10 @@ import numpy as np
 import meshdex
 from benchmarks.datasets import UNPACKED, dataset
 from meshdex_index.versions import VERSIONS
-from meshdex_shapes import perturb
+from meshdex_shapes.geometry import perturb
+from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
-from meshdex_shapes.writing import stl_bytes
 
 FILES = UNPACKED.with_name("meshdex-benchmarks")
 DATABASES = FILES / hashlib.sha256(VERSIONS.encode()).hexdigest()[:8]
@@ -47,7 +47,7 @@ def real_meshes(most_triangles: int) -> list[Mesh]:
 
 def variant(mesh: Mesh, rng: np.random.Generator) -> Mesh:
     """Stretched by up to a half along each of three random axes, tapered, and resized."""
-    points = perturb.rotated(mesh, rng).vertices
+    points = perturb.random_motion(mesh, rng).vertices
     points = (points - points.mean(axis=0)) / np.ptp(points, axis=0).max()
     points *= 1.5 ** rng.uniform(-1, 1, 3) * (1 + rng.uniform(-0.6, 0.6) * points[:, :1])
     return Mesh(np.ascontiguousarray(points * rng.uniform(20, 200)), mesh.faces)
@@ -62,7 +62,9 @@ def library() -> Path:
             mesh = variant(meshes[number % len(meshes)], rng)
             (folder / f"{number:05}.stl").write_bytes(stl_bytes(mesh))
             if number < PLANTED_COPIES:
-                copy = perturb.rotated(perturb.subdivided(mesh) if number % 4 == 0 else mesh, rng)
+                copy = perturb.random_motion(
+                    perturb.subdivide(mesh) if number % 4 == 0 else mesh, rng
+                )
                 (folder / f"copy-{number:05}.stl").write_bytes(stl_bytes(copy))
 
     return built(FILES / "library", write)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from meshdex_shapes.generate import solids
+from meshdex_shapes.geometry.topology import merge_meshes
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.topology import merged
 
 
 def assembly(rng: Generator) -> Mesh:
@@ -17,20 +17,22 @@ def assembly(rng: Generator) -> Mesh:
         host = parts[0 if rng.random() < 0.5 else rng.integers(len(parts))]
         root = host.vertices[rng.choice(host.faces.ravel(), 2)].mean(axis=0)
         part = _solid(rng, rng.uniform(0.25, 1.1), kinds)
-        part = solids.moved(part, -part.vertices[rng.integers(len(part.vertices))] * rng.random())
+        part = solids.translate(
+            part, -part.vertices[rng.integers(len(part.vertices))] * rng.random()
+        )
         for axis in "xyz":
-            part = solids.turned(part, axis, 90 * rng.integers(4) + slant * rng.normal())
-        parts.append(solids.moved(part, root))
+            part = solids.rotate(part, axis, 90 * rng.integers(4) + slant * rng.normal())
+        parts.append(solids.translate(part, root))
     body, limbs = parts[0], parts[1:]
     symmetry = rng.choice(["none", "mirror", "two mirrors", "ring"], p=[0.2, 0.5, 0.15, 0.15])
     if symmetry == "ring":
         turns = np.linspace(0, 360, rng.integers(3, 9), endpoint=False)
-        limbs = [solids.turned(limb, "z", turn) for limb in limbs[:3] for turn in turns]
+        limbs = [solids.rotate(limb, "z", turn) for limb in limbs[:3] for turn in turns]
     if "mirror" in symmetry:
         limbs = [half for limb in limbs for half in solids.pair(limb)]
     if symmetry == "two mirrors":
-        limbs += [solids.turned(limb, "z", 180) for limb in limbs]
-    return stretched(merged([body, *limbs]), rng)
+        limbs += [solids.rotate(limb, "z", 180) for limb in limbs]
+    return stretched(merge_meshes([body, *limbs]), rng)
 
 
 def stretched(mesh: Mesh, rng: Generator) -> Mesh:

@@ -12,10 +12,10 @@ from numpy.random import Generator
 from meshdex_shapes.deep import DEFAULT_MODEL
 from meshdex_shapes.deep.describe import FROZEN, Whitening, view_tokens
 from meshdex_shapes.deep.descriptors import LEADING
-from meshdex_shapes.deep.model import pinned
+from meshdex_shapes.deep.model import pin_model
 from meshdex_shapes.deep.network import network
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.generate import generate_shapes
-from meshdex_shapes.subject import Subject
 from scripts.assemblies import assembly, stretched
 
 NAMED_SHAPES, ASSEMBLIES = 320, 480
@@ -43,8 +43,8 @@ def main() -> None:
     rng = np.random.default_rng(0)
     meshes = [stretched(shape.mesh, rng) for shape in generate_shapes(NAMED_SHAPES, seed=1)]
     meshes += [assembly(rng) for _ in range(ASSEMBLIES)]
-    loaded = network(pinned(DEFAULT_MODEL))
-    fitted = fit_whitening(np.array([view_tokens(Subject(mesh), loaded) for mesh in meshes]), rng)
+    loaded = network(pin_model(DEFAULT_MODEL))
+    fitted = fit_whitening(np.array([view_tokens(PosedMesh(mesh), loaded) for mesh in meshes]), rng)
     np.savez_compressed(FROZEN, mean=fitted.mean, basis=fitted.basis.astype(np.float16))
 
 

@@ -12,15 +12,15 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.random import Generator
 
-from meshdex_shapes import layout
 from meshdex_shapes.descriptors import shortlist, signature
-from meshdex_shapes.descriptors.features.framed import Framed
-from meshdex_shapes.descriptors.features.thinning import thinned
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.shortlist import Embedding
 from meshdex_shapes.descriptors.signature import Features, Projection
 from meshdex_shapes.generate import generate_shapes
-from meshdex_shapes.matching import match
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.signature import layout
+from meshdex_shapes.signature.framed import Framed
+from meshdex_shapes.signature.matching import match
+from meshdex_shapes.signature.thinning import thin_samples
 from scripts.assemblies import assembly, stretched
 
 NAMED_SHAPES, ASSEMBLIES, LANDMARKS = 640, 1400, 384
@@ -56,10 +56,13 @@ class Training:
 def generate_training() -> Training:
     rng = np.random.default_rng(0)
     named = [stretched(shape.mesh, rng) for shape in generate_shapes(NAMED_SHAPES, seed=1)]
-    subjects = [Subject(mesh) for mesh in named + [assembly(rng) for _ in range(ASSEMBLIES)]]
-    framed, few = Framed(subjects[0], np.eye(3, dtype=np.float32)), thinned(subjects[0].samples)
+    subjects = [PosedMesh(mesh) for mesh in named + [assembly(rng) for _ in range(ASSEMBLIES)]]
+    framed, few = (
+        Framed(subjects[0], np.eye(3, dtype=np.float32)),
+        thin_samples(subjects[0].samples),
+    )
     return Training(
-        [signature.features(subject) for subject in subjects],
+        [signature.features(posed) for posed in subjects],
         feature_moves(subjects[-64:], rng),
         [len(feature(framed)) for feature in signature.POSED_FEATURES],
         [len(feature(few)) for feature in signature.FREE_FEATURES],
@@ -72,7 +75,7 @@ def fit(training: Training, recipe: Recipe) -> tuple[Projection, Embedding]:
     return projection, fit_embedding(signatures, recipe)
 
 
-def feature_moves(subjects: Sequence[Subject], rng: Generator) -> np.ndarray:
+def feature_moves(subjects: Sequence[PosedMesh], rng: Generator) -> np.ndarray:
     """(48, p) the posed feature that each alignment brings to each place.
 
     Found by turning shapes and seeing where their values go, so a feature need not declare it.

@@ -6,8 +6,8 @@ import os
 import numpy as np
 
 from meshdex_shapes.generate import generate_shapes
+from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.writing import stl_bytes
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import meshdex
-from meshdex.serving import ServeOptions, Server
+from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
 from tests.models import generated, write_model
 

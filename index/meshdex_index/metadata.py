@@ -35,7 +35,7 @@ def checked_id(shape_id: str) -> str:
     return shape_id
 
 
-def encoded(metadata: Json | None) -> str:
+def encode(metadata: Json | None) -> str:
     if metadata is None or metadata == {}:
         return EMPTY
     if not isinstance(metadata, dict) or not all(isinstance(key, str) for key in metadata):
@@ -59,10 +59,10 @@ def plain(value: Any) -> Any:
 
 def as_json(metadata: Json | None) -> Json:
     """Checked, and in the types that it will come back in."""
-    return dict(json.loads(encoded(metadata)))
+    return dict(json.loads(encode(metadata)))
 
 
-def merged(stored: str, patch: str) -> str:
+def merge(stored: str, patch: str) -> str:
     """`stored` with the keys of `patch` set, or deleted where `patch` has null."""
     if patch == EMPTY:
         return stored
@@ -72,7 +72,7 @@ def merged(stored: str, patch: str) -> str:
             result.pop(key, None)
         else:
             result[key] = value
-    return encoded(result)
+    return encode(result)
 
 
 def _check_depth(value: Any, allowed: int) -> None:

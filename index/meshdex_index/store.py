@@ -11,7 +11,7 @@ from typing import Any
 import zstandard
 
 from meshdex_index.chunking import chunks
-from meshdex_index.durable import sync_folder, write_atomically
+from meshdex_shapes.durable import sync_folder, write_atomically
 from meshdex_shapes.errors import ConflictError, UnavailableError
 
 MARKER = "meshdex-store.txt"
@@ -53,7 +53,7 @@ class FileStore:
                 if self._is_remote:
                     list(threads.map(lambda pair: self.put_packed(*pair), needed))
                 else:
-                    with _WRITING, _reaching(may_be_absent=False):
+                    with _WRITING, _store_errors(may_be_absent=False):
                         write_atomically((Path(self._path(key)), data) for key, data in needed)
         self.flush(contents)
 
@@ -80,24 +80,24 @@ class FileStore:
         """Make the names of new files survive a power cut."""
         if not self._is_remote:
             for folder in {Path(self._path(key)).parent for key in keys} | {Path(self.location)}:
-                with _reaching(may_be_absent=False):
+                with _store_errors(may_be_absent=False):
                     sync_folder(folder)
 
     def delete(self, key: str) -> None:
-        with contextlib.suppress(FileNotFoundError), _reaching():
+        with contextlib.suppress(FileNotFoundError), _store_errors():
             if self._is_remote:
                 self._remote.rm_file(self._path(key))
             else:
                 Path(self._path(key)).unlink()
 
     def _read(self, path: str) -> bytes:
-        with _reaching():
+        with _store_errors():
             return (
                 bytes(self._remote.cat_file(path)) if self._is_remote else Path(path).read_bytes()
             )
 
     def _write(self, path: str, content: bytes) -> None:
-        with _reaching(may_be_absent=False):
+        with _store_errors(may_be_absent=False):
             if self._is_remote:
                 self._remote.pipe_file(path, content)
             else:
@@ -110,7 +110,7 @@ class FileStore:
             return None
 
     def _holds_files(self) -> bool:
-        with _reaching():
+        with _store_errors():
             names = self._remote.ls(self._root) if self._is_remote else Path(self._root).iterdir()
             return len(list(names)) > 1
 
@@ -138,7 +138,7 @@ class FileStore:
 
 
 @contextlib.contextmanager
-def _reaching(may_be_absent: bool = True) -> Iterator[None]:
+def _store_errors(may_be_absent: bool = True) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # each fsspec backend has errors of its own

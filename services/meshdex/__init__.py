@@ -5,9 +5,9 @@
 ...     hits = shapes.search("query.stl", k=10)
 """
 
-from meshdex.api import compare, connect, open, read
-from meshdex.collection import Collection
-from meshdex.following import SyncReport
+from meshdex.client.api import compare, connect, open, read
+from meshdex.client.collection import Collection
+from meshdex.client.sync import SyncReport
 from meshdex.messages import AddReport, SearchResult, ShapePage
 from meshdex.statuses import OverloadedError
 from meshdex_index.quality.results import Evaluation
@@ -23,7 +23,7 @@ from meshdex_shapes.errors import (
     UnavailableError,
 )
 from meshdex_shapes.mesh import Mesh
-from meshdex_workers.models import ModelFile
+from meshdex_workers.sandbox.model_inputs import ModelFile
 
 __all__ = [
     "AccessError",

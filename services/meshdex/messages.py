@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from meshdex_index.values import Failure, Hit, SearchOptions, Shape
-from meshdex_workers.models import ModelArrays, ModelFile
+from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ from meshdex_index.values import (
     Status,
 )
 from meshdex_shapes.comparison.result import Comparison
-from meshdex_workers.models import ModelFile
+from meshdex_workers.sandbox.model_inputs import ModelFile
 
 
 class Reads(Protocol):

@@ -7,10 +7,10 @@ from itertools import chain, islice
 
 from meshdex.messages import AddReport
 from meshdex.service import Service
+from meshdex.sources import Rejected, Skipped, Source
 from meshdex_index import metadata
 from meshdex_index.values import AddOptions, Failure, FileEntry, Job, sequel_id
 from meshdex_shapes.errors import InputError, MeshdexError, NotFoundError
-from meshdex_workers.sources import Rejected, Skipped, Source
 
 Progress = Callable[[Job], None]
 Incoming = FileEntry | Source | Rejected | Skipped
@@ -36,7 +36,7 @@ def submit(
     batch: list[FileEntry | Source] = []
 
     def send() -> None:
-        for files in _uploads(_needed(service, job.id, batch), rejected):
+        for files in _uploads(_files_to_upload(service, job.id, batch), rejected):
             state = service.upload_files(job.id, files)
             if progress:
                 progress(state)
@@ -73,7 +73,7 @@ def _entry(source: Source) -> FileEntry:
     )
 
 
-def _needed(
+def _files_to_upload(
     service: Service, job: str, batch: list[FileEntry | Source]
 ) -> list[FileEntry | Source]:
     stamped = [
@@ -95,7 +95,7 @@ def _uploads(batch: list[FileEntry | Source], rejected: list[Failure]) -> Iterat
             entry = (
                 replace(_entry(found), content=found.read()) if isinstance(found, Source) else found
             )
-            metadata.encoded(entry.metadata)
+            metadata.encode(entry.metadata)
         except InputError as error:
             rejected.append(Failure(found.id, str(error)))
             continue
@@ -110,15 +110,15 @@ def _uploads(batch: list[FileEntry | Source], rejected: list[Failure]) -> Iterat
 
 def wait(service: Service, job_id: str, progress: Progress | None = None) -> AddReport:
     """Until the job has ended, and with it any "deep" job that follows its shapes."""
-    first = report(service, _ended(service, job_id, progress))
+    first = report(service, _wait_for_end(service, job_id, progress))
     try:
-        sequel = report(service, _ended(service, sequel_id(job_id), progress))
+        sequel = report(service, _wait_for_end(service, sequel_id(job_id), progress))
     except NotFoundError:
         return first
     return replace(first, learned=sequel.added, failed=first.failed + sequel.failed)
 
 
-def _ended(service: Service, job_id: str, progress: Progress | None) -> Job:
+def _wait_for_end(service: Service, job_id: str, progress: Progress | None) -> Job:
     for job in service.watch_job(job_id):
         if progress:
             progress(job)

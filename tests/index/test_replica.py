@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import meshdex
 from meshdex_index import database
-from meshdex_index.methods import METHODS
 from meshdex_index.replica import upkeep, vectors
 from meshdex_index.replica.columns import Column
 from meshdex_index.replica.slots import SlotTable
-from meshdex_shapes.writing import stl_bytes
+from meshdex_index.search.methods import METHODS
+from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, ranked
 
 BEST = METHODS["best"]

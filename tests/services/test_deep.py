@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import meshdex
-from meshdex.serving import ServeOptions, Server
+from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
 from meshdex_shapes.deep import DEFAULT_MODEL
 from tests.models import generated, scaled

@@ -8,7 +8,7 @@ import pytest
 import trimesh
 
 import meshdex
-from meshdex.serving import ServeOptions, Server
+from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
 
 FILES = Path(__file__).parents[1] / "mesh-files"

@@ -22,14 +22,14 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 import meshdex
-from meshdex.logs import log_as_json
-from meshdex.rpc.codec import RPCS, SERVICE
-from meshdex.serving import ServeOptions, Server
+from meshdex.cli.logs import log_as_json
+from meshdex.codec import RPCS, SERVICE
+from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex.v1 import shape_search_pb2 as messages
 from meshdex_index.catalog import schema
 from meshdex_index.settings import Settings
 from meshdex_index.versions import VERSIONS
-from meshdex_shapes.writing import stl_bytes
+from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import cancellation
 from tests.models import generated
 from tests.servers import eventually, free_port, meshdex_process
@@ -183,7 +183,7 @@ def stalled(tmp_path):
         return b"picture"
 
     with serve(tmp_path, max_calls=1) as server, ThreadPoolExecutor(2) as threads:
-        server.engine.sandboxed = stall
+        server.engine.in_sandbox = stall
         yield server, threads, entered, released
         released.set()
 
@@ -224,7 +224,7 @@ def test_shutdown_fails_the_health_check_while_the_page_still_drains(tmp_path):
             return answer.status == answer.SERVING
 
     with serve(tmp_path, web_port=0) as server, ThreadPoolExecutor(2) as threads:
-        server.engine.model = server.engine.sandboxed = stall
+        server.engine.model = server.engine.in_sandbox = stall
         slow = threads.submit(urllib.request.urlopen, f"{server.web_url}api/get_thumbnail", b"{}")
         assert entered.wait(60) and is_serving()
         threads.submit(server.close)

@@ -3,7 +3,7 @@
 import numpy as np
 from manifold3d import Manifold
 
-from meshdex_shapes import perturb
+from meshdex_shapes.geometry import perturb
 from tests.shapes.known_solids import mesh_of, shuffled
 
 
@@ -36,7 +36,7 @@ def gear(teeth=19):
 
 def elsewhere(surface, seed=0):
     """Moved, badly wound, and with its faces in another order."""
-    return perturb.rotated(shuffled(surface, seed), np.random.default_rng(seed))
+    return perturb.random_motion(shuffled(surface, seed), np.random.default_rng(seed))
 
 
 def retriangulated(surface, seed=0):

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 import trimesh
 
-from meshdex_shapes import perturb
-from meshdex_shapes.describe import describe
+from meshdex_shapes.descriptors.describe import describe
 from meshdex_shapes.generate import generate_shapes
-from meshdex_shapes.generate.solids import box, circle, extrude, lathe, turned
-from meshdex_shapes.topology import merged
+from meshdex_shapes.generate.solids import box, circle, extrude, lathe, rotate
+from meshdex_shapes.geometry import perturb
+from meshdex_shapes.geometry.topology import merge_meshes
 from tests.shapes.known_solids import mesh_of, moved, shuffled
 
 
@@ -27,8 +27,8 @@ def collection():
 
 
 def remeshed(mesh, seed):
-    finer = perturb.subdivided(mesh)
-    return moved(shuffled(perturb.decimated(finer, 0.4, 0.002), seed), seed, scale=3.7, shift=50)
+    finer = perturb.subdivide(mesh)
+    return moved(shuffled(perturb.decimate(finer, 0.4, 0.002), seed), seed, scale=3.7, shift=50)
 
 
 def gear(teeth, holes):
@@ -38,20 +38,20 @@ def gear(teeth, holes):
 
 _DIE = trimesh.creation.icosahedron()
 SYMMETRIC = {
-    "cube with a pip": merged([box(1), box(0.1, (0.5, 0.2, 0))]),
+    "cube with a pip": merge_meshes([box(1), box(0.1, (0.5, 0.2, 0))]),
     "squat cylinder": lathe([(1, 0), (1, 1.75)], 48),
-    "cylinder with a pin": merged([lathe([(1, 0), (1, 1.7)], 48), box(0.2, (1, 0, 1.2))]),
+    "cylinder with a pin": merge_meshes([lathe([(1, 0), (1, 1.7)], 48), box(0.2, (1, 0, 1.2))]),
     "thin nut": extrude(circle(1, 6), 0.5, [circle(0.5)]),
     "tall nut": extrude(circle(1, 6), 1.5, [circle(0.3)]),
     "square nut": extrude(circle(1, 4), 0.5, [circle(0.3)]),
     "gear with four holes": gear(20, 4),
     "gear with three holes": gear(23, 3),
     "die": mesh_of(_DIE.vertices, _DIE.faces),
-    "vee": merged([turned(box((2, 0.1, 1), (1, 0, 0)), "z", angle) for angle in (0, 115)]),
+    "vee": merge_meshes([rotate(box((2, 0.1, 1), (1, 0, 0)), "z", angle) for angle in (0, 115)]),
 }
-_BLADES = [turned(box((1, 0.15, 0.3), (0.5, 0.25, 0)), "z", 72 * turn) for turn in range(5)]
+_BLADES = [rotate(box((1, 0.15, 0.3), (0.5, 0.25, 0)), "z", 72 * turn) for turn in range(5)]
 _PIPS = [box(0.15, centre) for centre in ((0.5, 0.3, 0), (0, 0.5, -0.3), (0.3, 0.1, 0.5))]
 HANDED = {
-    "pinwheel": merged([*_BLADES, box((0.1, 0.1, 1), (0, 0, 0.5))]),
-    "cube with three pips": merged([box(1), *_PIPS]),
+    "pinwheel": merge_meshes([*_BLADES, box((0.1, 0.1, 1), (0, 0, 0.5))]),
+    "cube with three pips": merge_meshes([box(1), *_PIPS]),
 }

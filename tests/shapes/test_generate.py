@@ -5,8 +5,8 @@ import pytest
 import trimesh
 
 from meshdex_shapes.generate import FAMILIES, generate_shapes
-from meshdex_shapes.topology import face_areas
-from meshdex_shapes.writing import stl_bytes
+from meshdex_shapes.geometry.topology import face_areas
+from meshdex_shapes.geometry.writing import stl_bytes
 
 SHAPES = list(generate_shapes(20 * len(FAMILIES)))
 

@@ -7,7 +7,7 @@ from meshdex.engine import Engine
 from meshdex_index.catalog import leases
 from meshdex_index.database import open_database
 from meshdex_index.settings import Settings
-from meshdex_workers import ingestion
+from meshdex_workers.steps import ingestion
 
 
 class Stepped:

@@ -1,8 +1,8 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 
-from meshdex_workers.evaluation.beat import timing
+from meshdex_workers.runners.beat import next_run
 
 
 @pytest.mark.parametrize(
@@ -16,11 +16,7 @@ from meshdex_workers.evaluation.beat import timing
     ],
 )
 def test_a_cron_line_names_the_days_that_it_does_in_cron(when, days):
-    def is_due(day):
-        noon = datetime(2024, 1, day, 12, tzinfo=UTC)  # the 1st was a Monday
-        schedules = timing(when)
-        for each in schedules:
-            each.nowfun = lambda: noon
-        return any(each.is_due(noon - timedelta(days=1)).is_due for each in schedules)
-
-    assert [day for day in range(1, 32) if is_due(day)] == days
+    runs = [datetime(2024, 1, 1, tzinfo=UTC)]  # a Monday
+    while runs[-1].month == 1:
+        runs.append(datetime.fromtimestamp(next_run(when, runs[-1].timestamp()), UTC))
+    assert [run.day for run in runs[1:-1]] == days

@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 import meshdex
-from meshdex_workers.broker import MAX_QUEUED
+from meshdex_workers.runners.broker import MAX_QUEUED
 from tests.models import generated, ranked
 from tests.servers import Process, eventually, free_port, meshdex_process, program
 

@@ -8,10 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import meshdex
+from meshdex.sources import entries
 from meshdex_index.catalog import schema
-from meshdex_shapes.writing import stl_bytes
+from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import sandbox
-from meshdex_workers.sources import entries
 from tests.models import generated, write_library
 
 FILES = [meshdex.ModelFile("a.stl", stl_bytes(shape.mesh)) for shape in generated(3)]

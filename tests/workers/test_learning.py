@@ -9,7 +9,7 @@ import pytest
 import meshdex
 from meshdex_index.catalog import collections, leases
 from meshdex_shapes.deep.descriptors import DEEP, DEEP_SHORTLIST
-from meshdex_workers import learning
+from meshdex_workers.steps import learning
 
 
 def pretend(model, network):

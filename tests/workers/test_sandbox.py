@@ -44,7 +44,7 @@ def test_cancelling_ends_the_child():
     sandbox.stop_idle()
     cancellation = Cancellation()
     threading.Timer(0.1, cancellation.cancel).start()
-    with pytest.raises(CancelledError), cancellation.governing():
+    with pytest.raises(CancelledError), cancellation.as_current():
         sandbox.run("part.stl", time.sleep, 250)
 
 

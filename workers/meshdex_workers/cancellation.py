@@ -29,7 +29,7 @@ class Cancellation:
             raise CancelledError("the call was cancelled")
 
     @contextmanager
-    def reacting(self, react: Callable[[], None]) -> Iterator[None]:
+    def on_cancel(self, react: Callable[[], None]) -> Iterator[None]:
         """Call `react` if cancelled inside this block."""
         with self._lock:
             self.check()
@@ -41,7 +41,7 @@ class Cancellation:
                 self._reactions.remove(react)
 
     @contextmanager
-    def governing(self) -> Iterator[None]:
+    def as_current(self) -> Iterator[None]:
         """Make this the `current` cancellation of what runs inside the block."""
         token = _CURRENT.set(self)
         try:

@@ -65,13 +65,13 @@ class _Known:
         sources = {entry.source for entry in entries} - {""}
         ids = {metadata.normal_id(entry.id or entry.name) for entry in entries}
         ids |= {row.file for row in shapes.rows_with(reader, collection, "source", sources)}
-        ids |= {row.id for row in jobs.queued(reader, collection, "source", sources)}
+        ids |= {row.id for row in jobs.pending_items(reader, collection, "source", sources)}
         for row in shapes.rows_with(reader, collection, "id", ids):
             self.stored[row.id] = row
             self.latest[row.id] = dict(row._mapping)
             if not row.body:
                 self.id_of_source[row.source] = row.id
-        for row in jobs.queued(reader, collection, "id", ids):
+        for row in jobs.pending_items(reader, collection, "id", ids):
             self.remember(dict(row._mapping))
 
     def remember(self, queued: Columns) -> None:
@@ -124,7 +124,7 @@ def _columns(
         "content": content,
         "given_units": entry.units or inherited.get("given_units", ""),
         "parts": options.parts or before.get("parts", False),
-        "metadata": metadata.encoded(entry.metadata),
+        "metadata": metadata.encode(entry.metadata),
     }
 
 
@@ -133,11 +133,11 @@ def _refresh(writer: sa.Connection, shape: sa.Row, columns: Columns) -> None:
     if (shape.source, shape.stamp, shape.metadata) == (
         columns["source"],
         columns["stamp"],
-        metadata.merged(shape.metadata, columns["metadata"]),
+        metadata.merge(shape.metadata, columns["metadata"]),
     ):
         return
     for row in shapes.rows_with(writer, shape.collection, "file", [shape.id]):
-        merged = metadata.merged(row.metadata, columns["metadata"])
+        merged = metadata.merge(row.metadata, columns["metadata"])
         shapes.update(
             writer, row, source=columns["source"], stamp=columns["stamp"], metadata=merged
         )

@@ -38,8 +38,8 @@ def by_key(reader: sa.Connection, key: int) -> CollectionRecord:
     return CollectionRecord(*row)
 
 
-def named(reader: sa.Connection, name: str) -> CollectionRecord:
-    row = reader.execute(_BY_NAME, {"name": _checked(name)}).first()
+def by_name(reader: sa.Connection, name: str) -> CollectionRecord:
+    row = reader.execute(_BY_NAME, {"name": _checked_name(name)}).first()
     if row is None:
         others = ", ".join(record.name for record in every(reader)[:20])
         raise NotFoundError(f"there is no collection {name!r}; this database has: {others}")
@@ -47,12 +47,14 @@ def named(reader: sa.Connection, name: str) -> CollectionRecord:
 
 
 def find(catalog: Catalog, name: str) -> CollectionRecord:
-    """`named`, outside any transaction and in a fraction of the time."""
+    """`by_name`, outside any transaction and in a fraction of the time."""
     columns = ", ".join(CollectionRecord.__dataclass_fields__)
-    if row := catalog.glance(f"SELECT {columns} FROM collections WHERE name = ?", _checked(name)):
+    if row := catalog.glance(
+        f"SELECT {columns} FROM collections WHERE name = ?", _checked_name(name)
+    ):
         return CollectionRecord(*row)
     with catalog.read() as reader:
-        return named(reader, name)
+        return by_name(reader, name)
 
 
 def slots_used(reader: sa.Connection, key: int) -> int:
@@ -62,11 +64,11 @@ def slots_used(reader: sa.Connection, key: int) -> int:
 
 def ensure(writer: sa.Connection, name: str) -> CollectionRecord:
     try:
-        return named(writer, name)
+        return by_name(writer, name)
     except NotFoundError:
-        row = {"name": _checked(name), "renderer": "builtin", "deep_model": ""}
+        row = {"name": _checked_name(name), "renderer": "builtin", "deep_model": ""}
         writer.execute(collections.insert(), row)
-        return named(writer, name)
+        return by_name(writer, name)
 
 
 def configure(writer: sa.Connection, key: int, **settings: str) -> None:
@@ -85,7 +87,7 @@ def drop(writer: sa.Connection, key: int) -> None:
     ensure(writer, DEFAULT)
 
 
-def _checked(name: str) -> str:
+def _checked_name(name: str) -> str:
     if not re.fullmatch(r"[\w. -]{0,100}", name):
         raise InputError(
             f"{name[:100]!r} cannot name a collection: use up to 100 letters, digits, spaces, "

@@ -24,8 +24,8 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
     finished = [item for item in leases.still_pending(writer, claim) if item.key in results]
     leases.release(writer, claim, but=results)
     ids = {item.id for item in finished}
-    stored = _grouped(shapes.rows_with(writer, collection, "file", ids), "file")
-    waiting = _grouped(jobs.queued(writer, collection, "id", ids), "id")
+    stored = _group_by(shapes.rows_with(writer, collection, "file", ids), "file")
+    waiting = _group_by(jobs.pending_items(writer, collection, "id", ids), "id")
 
     files: dict[str, IndexedFile] = {}
     outcomes: dict[int, tuple[sa.Row, str | None]] = {}
@@ -64,7 +64,7 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
     loose_files.mark(writer, unused)
 
 
-def _grouped(rows: Sequence[sa.Row], column: str) -> dict[str, list[sa.Row]]:
+def _group_by(rows: Sequence[sa.Row], column: str) -> dict[str, list[sa.Row]]:
     groups: dict[str, list[sa.Row]] = {}
     for row in rows:
         groups.setdefault(getattr(row, column), []).append(row)
@@ -101,7 +101,7 @@ def _indexed_file(
         return IndexedFile({**kept, "version": version}, bodies)
     columns = {name: getattr(item, name) for name in FILE_COLUMNS}
     patches = (row.metadata for row in (*before[:1], *overtaken, item))
-    columns["metadata"] = reduce(metadata.merged, patches, metadata.EMPTY)
+    columns["metadata"] = reduce(metadata.merge, patches, metadata.EMPTY)
     return IndexedFile({**columns, "item": item.key, "version": version}, bodies)
 
 
@@ -113,10 +113,10 @@ def _keep_body_metadata(writer: sa.Connection, collection: int, replaced: Sequen
         inherited = of_file[row.file]
         values = json.loads(row.metadata).items() if row.body else ()
         if own := {key: value for key, value in values if inherited.get(key) != value}:
-            patches[_measures(row)] = metadata.encoded(own)
+            patches[_measures(row)] = metadata.encode(own)
     for row in shapes.rows_with(writer, collection, "file", {key[0] for key in patches}):
         if row.body and (patch := patches.get(_measures(row))):
-            shapes.update(writer, row, metadata=metadata.merged(row.metadata, patch))
+            shapes.update(writer, row, metadata=metadata.merge(row.metadata, patch))
 
 
 def _measures(body: sa.Row) -> tuple[str, int, str]:

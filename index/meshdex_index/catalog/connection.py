@@ -63,7 +63,7 @@ class Catalog:
         except OverflowError as error:
             raise InputError(_TOO_LARGE) from error
         except sa.exc.DBAPIError as error:
-            if explained := _explained(error):
+            if explained := _user_error(error):
                 raise explained from error
             raise
 
@@ -189,7 +189,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork)
 
 
-def _explained(error: sa.exc.DBAPIError) -> MeshdexError | None:
+def _user_error(error: sa.exc.DBAPIError) -> MeshdexError | None:
     """What to tell the user, or None if the fault lies in our own SQL."""
     cause, state = str(error.orig).partition("\n")[0], getattr(error.orig, "sqlstate", None)
     if state == "22003":  # numeric_value_out_of_range

@@ -47,7 +47,9 @@ def recent(
         wanted = wanted.where(evaluations.c.number < before)
     if basis:
         wanted = wanted.where(evaluations.c.basis == basis)
-    return [_decoded(*row) for row in reader.execute(wanted.order_by(_NEWEST_FIRST).limit(limit))]
+    return [
+        _decode_run(*row) for row in reader.execute(wanted.order_by(_NEWEST_FIRST).limit(limit))
+    ]
 
 
 def whole(reader: sa.Connection, collection: int, number: int, job: str) -> Evaluation:
@@ -60,10 +62,10 @@ def whole(reader: sa.Connection, collection: int, number: int, job: str) -> Eval
     row = reader.execute(wanted.order_by(_NEWEST_FIRST).limit(1)).first()
     if row is None:
         raise NotFoundError("this collection has no such evaluation")
-    return _decoded(*row)
+    return _decode_run(*row)
 
 
-def _decoded(number: int, text: str) -> Evaluation:
+def _decode_run(number: int, text: str) -> Evaluation:
     return replace(msgspec.json.decode(text, type=Evaluation), number=number)
 
 

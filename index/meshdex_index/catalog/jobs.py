@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from meshdex_index import metadata
 from meshdex_index.catalog import loose_files
 from meshdex_index.catalog.connection import now
-from meshdex_index.catalog.lookups import among, looked_up, seeking
+from meshdex_index.catalog.lookups import among, in_collection, look_up
 from meshdex_index.catalog.schema import collections, items, jobs
 from meshdex_index.chunking import chunks
 from meshdex_index.values import Failure, Job, Json, sequel_id
@@ -148,11 +148,11 @@ def enqueue_learning(writer: sa.Connection, job: sa.Row, shapes: Sequence[sa.Row
         )
 
 
-def queued(
+def pending_items(
     reader: sa.Connection, collection: int, column: str, values: Iterable[str]
 ) -> list[sa.Row]:
     """The users' pending items whose `column` holds one of `values`, oldest first."""
-    rows = looked_up(reader, items, collection, column, values)
+    rows = look_up(reader, items, collection, column, values)
     return sorted(row for row in rows if row.state == "pending" and row.slot is None)
 
 
@@ -210,7 +210,7 @@ def withdraw(writer: sa.Connection, collection: int, ids: Iterable[str]) -> set[
     """Make sure that no queued or retried item brings these ids back; return those queued."""
     queued = set()
     for chunk in chunks(ids):
-        named = sa.and_(seeking(items, collection), items.c.id.in_(chunk))
+        named = sa.and_(in_collection(items, collection), items.c.id.in_(chunk))
         rows = writer.execute(items.select().where(named)).all()
         pending = [row for row in rows if row.state == "pending"]
         queued |= {row.id for row in pending}

@@ -14,7 +14,7 @@ def among(column: sa.Column) -> sa.ColumnElement[bool]:
     return column.in_(sa.bindparam("values", expanding=True))
 
 
-def seeking(table: sa.Table, collection: object) -> sa.ColumnElement[bool]:
+def in_collection(table: sa.Table, collection: object) -> sa.ColumnElement[bool]:
     """`collection = ?` for a lookup by further columns.
 
     The subquery hides the value. PostgreSQL takes a collection that its statistics have not yet
@@ -24,7 +24,7 @@ def seeking(table: sa.Table, collection: object) -> sa.ColumnElement[bool]:
     return table.c.collection == sa.select(key).scalar_subquery()
 
 
-def looked_up(
+def look_up(
     reader: sa.Connection, table: sa.Table, collection: int, column: str, values: Iterable[Any]
 ) -> list[sa.Row]:
     found: list[sa.Row] = []
@@ -35,4 +35,6 @@ def looked_up(
 
 @cache
 def _lookup(table: sa.Table, column: str) -> sa.Select:
-    return table.select().where(seeking(table, sa.bindparam("collection")), among(table.c[column]))
+    return table.select().where(
+        in_collection(table, sa.bindparam("collection")), among(table.c[column])
+    )

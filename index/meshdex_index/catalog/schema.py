@@ -12,7 +12,7 @@ Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 tables = sa.MetaData()
 
 
-def _required(name: str, kind: sa.types.TypeEngine | type[sa.types.TypeEngine]) -> sa.Column:
+def _required_column(name: str, kind: sa.types.TypeEngine | type[sa.types.TypeEngine]) -> sa.Column:
     return sa.Column(name, kind, nullable=False)
 
 
@@ -23,15 +23,15 @@ def _counter(name: str) -> sa.Column:
 def _file_columns() -> list[sa.Column]:
     """What a shape inherits from the work item that made it."""
     return [
-        _required("collection", Key),
-        _required("id", Name),
-        _required("name", sa.Text),
-        _required("source", Name),
-        _required("stamp", sa.Text),
-        _required("content", Name),  # SHA-256 of the file, its address in the store
-        _required("given_units", sa.Text),
-        _required("parts", sa.Boolean),
-        _required("metadata", sa.Text),
+        _required_column("collection", Key),
+        _required_column("id", Name),
+        _required_column("name", sa.Text),
+        _required_column("source", Name),
+        _required_column("stamp", sa.Text),
+        _required_column("content", Name),  # SHA-256 of the file, its address in the store
+        _required_column("given_units", sa.Text),
+        _required_column("parts", sa.Boolean),
+        _required_column("metadata", sa.Text),
     ]
 
 
@@ -39,7 +39,7 @@ properties = sa.Table(
     "properties",
     tables,
     sa.Column("name", Name, primary_key=True),
-    _required("value", sa.Text),
+    _required_column("value", sa.Text),
 )
 
 collections = sa.Table(
@@ -47,8 +47,8 @@ collections = sa.Table(
     tables,
     sa.Column("key", Key, primary_key=True),
     sa.Column("name", Name, nullable=False, unique=True),
-    _required("renderer", sa.Text),
-    _required("deep_model", sa.Text),
+    _required_column("renderer", sa.Text),
+    _required_column("deep_model", sa.Text),
     # The versions at the last reindex. Shapes that it left behind could not be redone.
     sa.Column("reindexed_to", sa.Text, nullable=False, server_default=""),
     *map(_counter, ("next_slot", "added", "failed")),
@@ -60,17 +60,21 @@ shapes = sa.Table(
     "shapes",
     tables,
     *_file_columns(),
-    _required("slot", sa.BigInteger),
-    _required("fingerprint", sa.BigInteger),  # random: proves that a cached record is this one
-    _required("item", sa.BigInteger),  # the work item that wrote it: older ones may not overwrite
-    _required("version", sa.Text),  # of the reader, descriptors and renderer
-    _required("file", Name),
-    _required("body", sa.Integer),
+    _required_column("slot", sa.BigInteger),
+    _required_column(
+        "fingerprint", sa.BigInteger
+    ),  # random: proves that a cached record is this one
+    _required_column(
+        "item", sa.BigInteger
+    ),  # the work item that wrote it: older ones may not overwrite
+    _required_column("version", sa.Text),  # of the reader, descriptors and renderer
+    _required_column("file", Name),
+    _required_column("body", sa.Integer),
     sa.Column("units", sa.Text),
-    _required("size", sa.Double),
-    _required("area", sa.Double),
-    _required("extents", sa.Text),
-    _required("triangles", sa.BigInteger),
+    _required_column("size", sa.Double),
+    _required_column("area", sa.Double),
+    _required_column("extents", sa.Text),
+    _required_column("triangles", sa.BigInteger),
     sa.PrimaryKeyConstraint("collection", "slot"),
     sa.Index("shapes_by_id", "collection", "id", unique=True),
     sa.Index("shapes_by_file", "collection", "file"),
@@ -81,11 +85,11 @@ shapes = sa.Table(
 descriptors = sa.Table(
     "descriptors",
     tables,
-    _required("collection", Key),
-    _required("name", Name),
-    _required("slot", sa.BigInteger),
-    _required("version", sa.Integer),
-    _required("data", sa.LargeBinary),
+    _required_column("collection", Key),
+    _required_column("name", Name),
+    _required_column("slot", sa.BigInteger),
+    _required_column("version", sa.Integer),
+    _required_column("data", sa.LargeBinary),
     sa.PrimaryKeyConstraint("collection", "name", "slot"),
 )
 
@@ -94,7 +98,7 @@ changes = sa.Table(
     "changes",
     tables,
     sa.Column("position", Key, primary_key=True),
-    _required("collection", Key),
+    _required_column("collection", Key),
     sa.Column("slot", sa.BigInteger),
     sa.Index("changes_by_collection", "collection", "position"),
     sqlite_autoincrement=True,
@@ -104,12 +108,12 @@ fits = sa.Table(
     "fits",
     tables,
     sa.Column("key", Key, primary_key=True),
-    _required("collection", Key),
-    _required("descriptor", Name),
-    _required("version", sa.Integer),
-    _required("shapes", sa.BigInteger),
-    _required("active", sa.Boolean),
-    _required("centroids", sa.LargeBinary),
+    _required_column("collection", Key),
+    _required_column("descriptor", Name),
+    _required_column("version", sa.Integer),
+    _required_column("shapes", sa.BigInteger),
+    _required_column("active", sa.Boolean),
+    _required_column("centroids", sa.LargeBinary),
     sqlite_autoincrement=True,
 )
 
@@ -117,12 +121,12 @@ jobs = sa.Table(
     "jobs",
     tables,
     sa.Column("id", Name, primary_key=True),
-    _required("collection", Key),
-    _required("kind", sa.Text),
-    _required("state", sa.Text),  # "receiving", "closed" or "cancelled"
-    _required("options", sa.Text),
-    _required("created", sa.Double),
-    _required("touched", sa.Double),
+    _required_column("collection", Key),
+    _required_column("kind", sa.Text),
+    _required_column("state", sa.Text),  # "receiving", "closed" or "cancelled"
+    _required_column("options", sa.Text),
+    _required_column("created", sa.Double),
+    _required_column("touched", sa.Double),
     *map(_counter, ("added", "replaced", "unchanged", "failed", "unsupported", "skipped")),
     _counter("pending"),
     sa.Index("jobs_by_pending", "pending", "touched"),
@@ -134,10 +138,10 @@ items = sa.Table(
     "items",
     tables,
     sa.Column("key", Key, primary_key=True),
-    _required("job", Name),
+    _required_column("job", Name),
     *_file_columns(),
     sa.Column("slot", sa.BigInteger),  # set where the item only refreshes that version
-    _required("state", sa.Text),  # "pending", "failed" or "unsupported"
+    _required_column("state", sa.Text),  # "pending", "failed" or "unsupported"
     _counter("attempts"),
     sa.Column("lease", sa.Double, nullable=False, server_default="0"),
     sa.Column("reason", sa.Text, nullable=False, server_default=""),
@@ -153,7 +157,7 @@ loose_files = sa.Table(
     "loose_files",
     tables,
     sa.Column("content", Name, primary_key=True),
-    _required("since", sa.Double),
+    _required_column("since", sa.Double),
     sa.Index("loose_files_by_age", "since"),
 )
 
@@ -161,22 +165,22 @@ evaluations = sa.Table(
     "evaluations",
     tables,
     sa.Column("number", Key, primary_key=True),
-    _required("collection", Key),
-    _required("job", Name),
-    _required("basis", Name),
-    _required("summary", sa.Text),
-    _required("detail", sa.Text),
+    _required_column("collection", Key),
+    _required_column("job", Name),
+    _required_column("basis", Name),
+    _required_column("summary", sa.Text),
+    _required_column("detail", sa.Text),
     sqlite_autoincrement=True,
 )
 
 schedules = sa.Table(
     "schedules",
     tables,
-    _required("collection", Key),
-    _required("name", Name),
-    _required("timing", sa.Text),
-    _required("plan", sa.Text),
-    _required("last_run", sa.Double),
+    _required_column("collection", Key),
+    _required_column("name", Name),
+    _required_column("timing", sa.Text),
+    _required_column("plan", sa.Text),
+    _required_column("last_run", sa.Double),
     sa.Column("last_job", Name),
     sa.PrimaryKeyConstraint("collection", "name"),
 )

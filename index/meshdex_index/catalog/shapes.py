@@ -13,7 +13,7 @@ from meshdex_index import metadata
 from meshdex_index.catalog import changes, loose_files
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.geometry import Geometry
-from meshdex_index.catalog.lookups import among, looked_up, seeking
+from meshdex_index.catalog.lookups import among, in_collection, look_up
 from meshdex_index.catalog.schema import collections, descriptors, shapes
 from meshdex_index.chunking import chunks
 from meshdex_index.values import Json, Shape
@@ -30,7 +30,7 @@ _TAKE_SLOTS = (
 )
 _DESCRIPTORS_AT = (
     sa.select(descriptors.c.slot, descriptors.c.data)
-    .where(seeking(descriptors, sa.bindparam("collection")))
+    .where(in_collection(descriptors, sa.bindparam("collection")))
     .where(*(descriptors.c[key] == sa.bindparam(key) for key in ("name", "version")))
     .where(among(descriptors.c.slot))
     .order_by(descriptors.c.slot)
@@ -72,7 +72,7 @@ def rows_with(
     reader: sa.Connection, collection: int, column: str, values: Iterable[Any]
 ) -> list[sa.Row]:
     """The shapes whose `column` holds one of `values`."""
-    return looked_up(reader, shapes, collection, column, values)
+    return look_up(reader, shapes, collection, column, values)
 
 
 def contents_among(reader: sa.Connection, contents: Iterable[str]) -> list[str]:
@@ -88,11 +88,11 @@ def some_files_with(reader: sa.Connection, content: str) -> Sequence[sa.Row]:
 def row_of(reader: sa.Connection, collection: int, shape_id: str) -> sa.Row:
     found = rows_with(reader, collection, "id", [metadata.normal_id(shape_id)])
     if not found:
-        raise missing(shape_id)
+        raise no_such_shape(shape_id)
     return found[0]
 
 
-def missing(shape_id: str) -> NotFoundError:
+def no_such_shape(shape_id: str) -> NotFoundError:
     return NotFoundError(f"there is no shape {shape_id[:300]!r} in this collection")
 
 
@@ -132,7 +132,7 @@ def columns_at(
 def _columns_at(columns: tuple[str, ...]) -> sa.Select:
     wanted = sa.select(shapes.c.slot, *(shapes.c[name] for name in columns))
     return wanted.where(
-        seeking(shapes, sa.bindparam("collection")),
+        in_collection(shapes, sa.bindparam("collection")),
         among(shapes.c.slot),
     ).order_by(shapes.c.slot)
 
@@ -166,7 +166,7 @@ def stored_descriptors(
 def geometry_of(reader: sa.Connection, row: sa.Row, names: Iterable[str]) -> Geometry:
     found = reader.execute(
         descriptors.select().where(
-            seeking(descriptors, row.collection),
+            in_collection(descriptors, row.collection),
             descriptors.c.name.in_(list(names)),
             descriptors.c.slot == row.slot,
         )
@@ -232,7 +232,9 @@ def delete(writer: sa.Connection, collection: int, rows: Sequence[sa.Row]) -> No
         return
     names = _descriptor_names(writer, collection)
     for slots in chunks(row.slot for row in rows):
-        writer.execute(shapes.delete().where(seeking(shapes, collection), shapes.c.slot.in_(slots)))
+        writer.execute(
+            shapes.delete().where(in_collection(shapes, collection), shapes.c.slot.in_(slots))
+        )
         delete_descriptors(writer, collection, names, slots)
         changes.log(writer, collection, slots)
     loose_files.mark(writer, (row.content for row in rows))
@@ -243,7 +245,7 @@ def delete_descriptors(
 ) -> None:
     writer.execute(
         descriptors.delete().where(
-            seeking(descriptors, collection),
+            in_collection(descriptors, collection),
             descriptors.c.name.in_(list(names)),
             descriptors.c.slot.in_(list(slots)),
         )
@@ -261,7 +263,7 @@ def _descriptor_names(reader: sa.Connection, collection: int) -> list[str]:
 
 def update(writer: sa.Connection, row: sa.Row, **values: Any) -> None:
     """Change columns that leave the geometry as it is."""
-    this = sa.and_(seeking(shapes, row.collection), shapes.c.slot == row.slot)
+    this = sa.and_(in_collection(shapes, row.collection), shapes.c.slot == row.slot)
     writer.execute(shapes.update().where(this).values(**values))
     if values.get("metadata", row.metadata) != row.metadata:
         changes.log(writer, row.collection, [row.slot])

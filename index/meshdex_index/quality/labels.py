@@ -11,7 +11,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO
 
-from meshdex_index.tables import find_bare_table, find_table, open_text, read_lines
+from meshdex_index.tabular.tables import find_bare_table, find_table, open_text, read_lines
 from meshdex_shapes.errors import InputError, NotFoundError
 
 UNLABELLED = "-1"

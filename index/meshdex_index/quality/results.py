@@ -128,8 +128,8 @@ def find_drops(
     for method, result in current.methods.items():
         if method not in previous.methods:
             continue
-        earlier = _watched(previous.methods[method])
-        for name, now in _watched(result).items():
+        earlier = _watched_figures(previous.methods[method])
+        for name, now in _watched_figures(result).items():
             before = earlier.get(name, now)
             # Rounded, so that a fall of exactly the threshold is never past it.
             if round(before - now, 9) > threshold:
@@ -139,7 +139,7 @@ def find_drops(
     return tuple(sentences)
 
 
-def _watched(result: MethodResult) -> dict[str, float]:
+def _watched_figures(result: MethodResult) -> dict[str, float]:
     figures = {MEASURE_NAMES[name]: getattr(result.scores, name) for name in WATCHED_MEASURES}
     for perturbation, share in result.robustness.items():
         figures[f"the share of {perturbation} copies found first"] = share

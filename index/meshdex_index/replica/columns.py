@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_index.options import Scalar
-from meshdex_index.replica.slots import grown
+from meshdex_index.replica.slots import pad_to
+from meshdex_index.search.options import Scalar
 
 
 def _token(value: Scalar) -> str:
@@ -45,7 +45,7 @@ class Column:
 
     def set(self, values: Iterable[tuple[int, Any]]) -> None:
         for slot, value in values:
-            self._codes = grown(self._codes, slot + 1)
+            self._codes = pad_to(self._codes, slot + 1)
             self._codes[slot] = self._code(value)
 
     def _code(self, value: Any) -> int:
@@ -71,7 +71,7 @@ class Column:
                 passes[self._lists_with.get(token, [])] = True
                 if token in self._code_of:
                     passes[self._code_of[token]] = True
-        return passes.take(grown(self._codes, length)[:length])
+        return passes.take(pad_to(self._codes, length)[:length])
 
     def _within(self, bounds: dict[str, Any]) -> NDArray[np.bool_]:
         if any(isinstance(bound, str) for bound in bounds.values()):

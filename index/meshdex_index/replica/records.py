@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.jit import kernel
+from meshdex_shapes.kernels.jit import kernel
 
 # Runs of (slots (n,), descriptors (n, length)) for those of the given slots that have one.
 Fetch = Callable[[Descriptor, NDArray[np.int64]], Iterator[tuple[NDArray[np.int64], np.ndarray]]]

@@ -14,13 +14,13 @@ from meshdex_index.catalog import changes, collections, fits, shapes
 from meshdex_index.catalog.fits import Fit
 from meshdex_index.chunking import chunks
 from meshdex_index.database import Database
-from meshdex_index.methods import Method
-from meshdex_index.options import MAX_FILTER_KEYS
 from meshdex_index.replica.columns import Column
 from meshdex_index.replica.locks import ReadWriteLock
 from meshdex_index.replica.records import RecordCache
 from meshdex_index.replica.slots import SlotTable
 from meshdex_index.replica.vectors import Selection, VectorIndex
+from meshdex_index.search.methods import Method
+from meshdex_index.search.options import MAX_FILTER_KEYS
 from meshdex_index.values import Json
 from meshdex_index.versions import VERSIONS
 from meshdex_shapes.descriptors.descriptor import Descriptor

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def grown(array: np.ndarray, length: int) -> np.ndarray:
+def pad_to(array: np.ndarray, length: int) -> np.ndarray:
     """`array`, padded with zeros to at least `length`, with room to spare."""
     if length <= len(array):
         return array
@@ -38,7 +38,7 @@ class SlotTable:
         at = np.array(slots)
         self.next_slot = max(self.next_slot, slots[-1] + 1)
         self.ids, self.sizes, self.fingerprints, self.alive = (
-            grown(array, slots[-1] + 1)
+            pad_to(array, slots[-1] + 1)
             for array in (self.ids, self.sizes, self.fingerprints, self.alive)
         )
         # A shape replaced while the catalog was being read arrives in both versions.

@@ -6,9 +6,9 @@ import numpy as np
 
 from meshdex_index.catalog import fits
 from meshdex_index.database import SNAPSHOT_FROM
-from meshdex_index.methods import METHODS, Method
 from meshdex_index.replica.replica import Replica, blank_index, latest_fit
 from meshdex_index.replica.vectors import fit_centroids, save_snapshot
+from meshdex_index.search.methods import METHODS, Method
 
 FIT_FROM = 40_000  # below this, a flat scan of the shortlist vectors costs less than the rerank
 REFIT_GROWTH = 3

@@ -13,8 +13,8 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_index.durable import write_atomically
-from meshdex_index.replica.slots import SlotTable, grown
+from meshdex_index.replica.slots import SlotTable, pad_to
+from meshdex_shapes.durable import write_atomically
 
 # Each probe scans one list. Enough are probed to meet about this many allowed vectors.
 SCANNED = 4_000
@@ -86,12 +86,12 @@ class VectorIndex:
     def add(self, slots: NDArray[np.int64], vectors: np.ndarray) -> None:
         with _one_thread() if len(slots) < _MANY else contextlib.nullcontext():
             self.faiss.add_with_ids(np.ascontiguousarray(vectors, np.float32), slots)
-        self.holds = grown(self.holds, int(slots.max()) + 1)
+        self.holds = pad_to(self.holds, int(slots.max()) + 1)
         self.holds[slots] = True
 
     def held(self, length: int) -> NDArray[np.bool_]:
         """Which of the first `length` slots are in the index."""
-        return grown(self.holds, length)[:length]
+        return pad_to(self.holds, length)[:length]
 
     def nearest(
         self, vector: np.ndarray, count: int, selection: Selection, exact: bool

@@ -12,7 +12,7 @@ from meshdex.cli.common import (
     parsed_metadata,
     setting,
     store_option,
-    targeted,
+    target_options,
     workers_option,
 )
 from meshdex.cli.output import clean, job_progress, print_json
@@ -57,7 +57,7 @@ detach_option = click.option(
 @broker_option
 @workers_option
 @store_option
-@targeted
+@target_options
 def add(target: Target, as_json: bool, paths: tuple[str, ...], **given: Any) -> None:
     """Index files, folders, archives, manifests or URLs."""
     _check_combination(target, given)
@@ -115,7 +115,7 @@ def check_detach(target: Target, detach: bool, broker: str | None) -> None:
 @model_option
 @broker_option
 @workers_option
-@targeted
+@target_options
 def reindex(
     target: Target,
     as_json: bool,

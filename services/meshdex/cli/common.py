@@ -92,10 +92,10 @@ class Target:
         if not self.server:
             from meshdex_workers import sandbox
 
-            sandbox.start_early("meshdex_workers.warm_up", count)
+            sandbox.start_early("meshdex_workers.sandbox.warm_up", count)
 
 
-def targeted(command: Command) -> Command:
+def target_options(command: Command) -> Command:
     """Give a command a `target`, from --db or --server and --collection, and `as_json`."""
 
     @db_option

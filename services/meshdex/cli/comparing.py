@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 import meshdex
-from meshdex.cli.common import OUTPUT_FILE, Target, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.output import print_json
-from meshdex.inputs import model_file
-from meshdex_workers import sandbox, viewing
+from meshdex.client.inputs import model_file
+from meshdex_workers import sandbox
+from meshdex_workers.sandbox import comparing
 
 
 @click.command()
@@ -19,13 +20,13 @@ from meshdex_workers import sandbox, viewing
     type=OUTPUT_FILE,
     help="Draw both surfaces, coloured by deviation, to a PNG.",
 )
-@targeted
+@target_options
 def compare(target: Target, as_json: bool, first: str, second: str, picture: Path | None) -> None:
     """Align two shapes, each a file or an id, and say how they differ."""
     if not target.server and Path(first).is_file() and Path(second).is_file():
         files = model_file(first), model_file(second)
         if picture:
-            result, png = sandbox.run(files[0].name, viewing.compare_and_draw, *files)
+            result, png = sandbox.run(files[0].name, comparing.compare_and_draw, *files)
             picture.write_bytes(png)
         else:
             result = meshdex.compare(*files)

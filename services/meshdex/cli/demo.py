@@ -21,7 +21,7 @@ from meshdex_index.settings import Settings
 @json_option
 def demo(count: int, picture: Path | None, web: bool, as_json: bool) -> None:
     """Generate shapes, index them, serve them, and search over gRPC. Nothing is kept."""
-    from meshdex.serving import ServeOptions, Server
+    from meshdex.server.lifecycle import ServeOptions, Server
 
     def say(text: str) -> None:
         click.echo(text, err=as_json)
@@ -59,8 +59,8 @@ def _write_shapes(folder: Path, count: int) -> tuple[Path, Path]:
     import numpy as np
 
     from meshdex_shapes.generate import generate_shapes
-    from meshdex_shapes.perturb import rotated
-    from meshdex_shapes.writing import stl_bytes
+    from meshdex_shapes.geometry.perturb import random_motion
+    from meshdex_shapes.geometry.writing import stl_bytes
 
     rows = ["path,family"]
     for shape in generate_shapes(count):
@@ -69,5 +69,5 @@ def _write_shapes(folder: Path, count: int) -> tuple[Path, Path]:
     manifest, query = folder / "shapes.csv", folder / "query.stl"
     manifest.write_text("\n".join(rows))
     chair = next(shape.mesh for shape in generate_shapes(100, seed=1) if shape.family == "chair")
-    query.write_bytes(stl_bytes(rotated(chair, np.random.default_rng(0))))
+    query.write_bytes(stl_bytes(random_motion(chair, np.random.default_rng(0))))
     return manifest, query

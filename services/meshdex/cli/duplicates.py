@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from meshdex import DuplicateGroup
-from meshdex.cli.common import OUTPUT_FILE, Target, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.output import print_json, print_table, progress_bar
 
 _HEADINGS = ("group", "id", "relation to the first")
@@ -19,7 +19,7 @@ _HEADINGS = ("group", "id", "relation to the first")
 @click.option("--near-variants", is_flag=True, help="Also group parts with small differences.")
 @click.option("--csv", "csv_path", type=OUTPUT_FILE, help="Write the groups as CSV.")
 @click.option("--html", type=OUTPUT_FILE, help="Write one page with pictures.")
-@targeted
+@target_options
 def duplicates(
     target: Target, as_json: bool, csv_path: Path | None, html: Path | None, **kinds: bool
 ) -> None:
@@ -28,7 +28,7 @@ def duplicates(
     with target.open() as shapes, progress_bar("Comparing"):
         groups = shapes.duplicates(**kinds)
         if html:
-            from meshdex_workers.report import duplicates_report
+            from meshdex.reports import duplicates_report
 
             page = duplicates_report(groups, lambda shape_id: shapes.thumbnail(shape_id, 160))
             html.write_text(page, encoding="utf-8")

@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from meshdex import Collection, Evaluation
-from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, target_options
 from meshdex.cli.output import clean, print_json, print_table, progress_bar
 from meshdex.statuses import EXIT_QUALITY_DROPPED
 from meshdex_index.quality.results import MethodResult, summary
@@ -33,7 +33,7 @@ report_option = click.option("--report", type=OUTPUT_FILE, help="Write one HTML 
 @click.option("--name", default="default", show_default=True, help="The schedule's name.")
 @report_option
 @broker_option
-@targeted
+@target_options
 def evaluate(
     target: Target,
     as_json: bool,
@@ -66,7 +66,7 @@ def evaluate(
 @click.command()
 @click.argument("number", type=int, required=False)
 @report_option
-@targeted
+@target_options
 def evaluations(target: Target, as_json: bool, number: int | None, report: Path | None) -> None:
     """List stored evaluation runs and schedules, or show one run."""
     with target.open() as shapes:
@@ -78,7 +78,7 @@ def evaluations(target: Target, as_json: bool, number: int | None, report: Path 
 
 @click.command()
 @click.argument("name", default="default")
-@targeted
+@target_options
 def unschedule(target: Target, as_json: bool, name: str) -> None:
     """Stop a scheduled evaluation."""
     with target.open() as shapes:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from meshdex.cli.adding import check_detach, detach_option, exit_for, show_report
-from meshdex.cli.common import Target, broker_option, targeted, workers_option
+from meshdex.cli.common import Target, broker_option, target_options, workers_option
 from meshdex.cli.output import job_progress, print_json, print_table
 from meshdex_index.values import Job
 
@@ -18,7 +18,7 @@ _ACTIONS = ("list", "watch", "failures", "retry", "cancel")
 @detach_option
 @broker_option
 @workers_option
-@targeted
+@target_options
 def jobs(
     target: Target, as_json: bool, action: str, job: str, detach: bool, **settings: Any
 ) -> None:

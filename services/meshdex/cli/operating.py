@@ -59,8 +59,8 @@ def serve(as_json: bool, log_level: str, web: bool, **given: Any) -> None:
 
     API keys come from MESHDEX_WRITE_KEYS and MESHDEX_READ_KEYS, each separated by commas.
     """
-    from meshdex.logs import log_as_json
-    from meshdex.serving import ServeOptions, Server
+    from meshdex.cli.logs import log_as_json
+    from meshdex.server.lifecycle import ServeOptions, Server
 
     log_as_json(log_level)
     settings = load_settings(
@@ -102,9 +102,9 @@ def stop_signal() -> threading.Event:
 @log_level_option
 def worker(queues: tuple[str, ...], log_level: str, **given: Any) -> None:
     """Do ingestion and evaluation jobs as a Celery worker."""
-    from meshdex_workers.celery_worker import run_worker
+    from meshdex_workers.runners.celery_worker import run_worker
 
-    raise SystemExit(run_worker(_brokered(given, log_level), queues))
+    raise SystemExit(run_worker(_worker_settings(given, log_level), queues))
 
 
 @click.command()
@@ -115,14 +115,14 @@ def worker(queues: tuple[str, ...], log_level: str, **given: Any) -> None:
 def beat(log_level: str, **given: Any) -> None:
     """Start scheduled evaluations, as Celery beat."""
     from meshdex_index.database import open_when_up
-    from meshdex_workers.evaluation.beat import run_beat
+    from meshdex_workers.runners.beat import run_beat
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    run_beat(open_when_up(_brokered(given, log_level)))
+    run_beat(open_when_up(_worker_settings(given, log_level)))
 
 
-def _brokered(given: dict[str, Any], log_level: str) -> Settings:
-    from meshdex.logs import log_as_json
+def _worker_settings(given: dict[str, Any], log_level: str) -> Settings:
+    from meshdex.cli.logs import log_as_json
 
     if not given["broker"]:
         raise click.UsageError("give --broker redis://HOST:PORT, or set MESHDEX_BROKER")

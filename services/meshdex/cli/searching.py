@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from meshdex import Collection, Hit, InputError
-from meshdex.cli.common import OUTPUT_FILE, Target, parsed_value, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, parsed_value, target_options
 from meshdex.cli.output import clean, compact, print_json, print_table
 from meshdex.statuses import EXIT_SOME_FAILED
 
@@ -40,7 +40,7 @@ _PICTURED_HITS = 23
 @click.option("--bad", multiple=True, metavar="ID", help="Fewer like this; may be repeated.")
 @click.option("--units", help="Of a query file that declares none.")
 @click.option("--picture", type=OUTPUT_FILE, help="Draw to a PNG.")
-@targeted
+@target_options
 def search(
     target: Target,
     as_json: bool,
@@ -109,7 +109,7 @@ def print_hits(hits: Sequence[Hit]) -> None:
 def hits_picture(
     shapes: Collection, file: str | Path | None, shape_id: str | None, hits: Sequence[Hit]
 ) -> bytes:
-    from meshdex_shapes.pictures import contact_sheet
+    from meshdex_shapes.rendering.pictures import contact_sheet
 
     tiles = [(shapes.thumbnail(shape_id, model=file), shape_id or Path(file or "").name)]
     tiles += [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from meshdex.cli.common import OUTPUT_FILE, Target, parsed_metadata, targeted
+from meshdex.cli.common import OUTPUT_FILE, Target, parsed_metadata, target_options
 from meshdex.cli.output import clean, compact, print_json, print_table
 from meshdex_index.values import Shape
 
@@ -12,7 +12,7 @@ from meshdex_index.values import Shape
 @click.command("list")
 @click.option("--after", default="", metavar="ID", help="Start after this id.")
 @click.option("--limit", default=100, show_default=True, help="At most 1,000.")
-@targeted
+@target_options
 def list_shapes(target: Target, as_json: bool, after: str, limit: int) -> None:
     """List shapes in order of id, a page at a time."""
     with target.open() as shapes:
@@ -32,7 +32,7 @@ def list_shapes(target: Target, as_json: bool, after: str, limit: int) -> None:
 @click.argument("shape_id", metavar="ID")
 @click.option("--file", type=OUTPUT_FILE, help="Save the original file here.")
 @click.option("--picture", type=OUTPUT_FILE, help="Save a PNG thumbnail here.")
-@targeted
+@target_options
 def get(
     target: Target, as_json: bool, shape_id: str, file: Path | None, picture: Path | None
 ) -> None:
@@ -50,7 +50,7 @@ def get(
 @click.argument("shape_id", metavar="ID")
 @click.argument("metadata", nargs=-1, required=True, metavar="KEY=VALUE...")
 @click.option("--replace", is_flag=True, help="Drop the other keys.")
-@targeted
+@target_options
 def update(
     target: Target, as_json: bool, shape_id: str, metadata: tuple[str, ...], replace: bool
 ) -> None:
@@ -62,7 +62,7 @@ def update(
 @click.command()
 @click.argument("ids", nargs=-1, required=True)
 @click.option("--missing-ok", is_flag=True, help="Pass over unknown ids.")
-@targeted
+@target_options
 def remove(target: Target, as_json: bool, ids: tuple[str, ...], missing_ok: bool) -> None:
     """Remove shapes by id. Your own files are not touched."""
     with target.open() as shapes:
@@ -74,7 +74,7 @@ def remove(target: Target, as_json: bool, ids: tuple[str, ...], missing_ok: bool
 
 
 @click.command()
-@targeted
+@target_options
 def status(target: Target, as_json: bool) -> None:
     """Show a collection's size and what it waits for."""
     with target.open() as shapes:
@@ -97,7 +97,7 @@ def status(target: Target, as_json: bool) -> None:
 
 @click.command()
 @click.option("--yes", is_flag=True, help="Do not ask.")
-@targeted
+@target_options
 def drop(target: Target, as_json: bool, yes: bool) -> None:
     """Delete a collection with all of its shapes."""
     with target.open() as shapes:

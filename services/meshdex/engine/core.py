@@ -13,11 +13,11 @@ from meshdex_index.database import Database
 from meshdex_index.values import Job, sequel_id
 from meshdex_shapes.errors import InputError
 from meshdex_workers import sandbox
-from meshdex_workers.models import Model, StoredModel
-from meshdex_workers.pool import LocalPool
+from meshdex_workers.runners.pool import LocalPool
+from meshdex_workers.sandbox.model_inputs import Model, StoredModel
 
 if TYPE_CHECKING:
-    from meshdex_workers.broker import Broker
+    from meshdex_workers.runners.broker import Broker
 
 Result = TypeVar("Result")
 
@@ -42,7 +42,7 @@ class Core:
         self.roots = roots
         self.runner: LocalPool | Broker
         if database.settings.broker:
-            from meshdex_workers import broker
+            from meshdex_workers.runners import broker
 
             self.runner = broker.Broker(database)
         else:
@@ -57,7 +57,7 @@ class Core:
     def collection(self, name: str) -> CollectionRecord:
         return collections.find(self.catalog, name)
 
-    def _announced(self, job_id: str) -> Job:
+    def _announce(self, job_id: str) -> Job:
         """The job, once whoever does the work knows of it."""
         with self.catalog.read() as reader:
             job = jobs.as_job(jobs.row_of(reader, job_id))
@@ -74,10 +74,10 @@ class Core:
         if given := shape.file or shape.mesh:
             return given
         with self.catalog.read() as reader:
-            row = shapes.row_of(reader, collections.named(reader, collection).key, shape.id)
+            row = shapes.row_of(reader, collections.by_name(reader, collection).key, shape.id)
         return StoredModel.of(self.database.store, row)
 
-    def sandboxed(self, function: Callable[..., Result], model: Model, *more: Any) -> Result:
+    def in_sandbox(self, function: Callable[..., Result], model: Model, *more: Any) -> Result:
         """Run `function` in a child process. Bulk jobs have their own, and never hold this up."""
         with self._cores:
             return sandbox.run(model.name, function, model, *more)

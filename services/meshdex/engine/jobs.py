@@ -8,18 +8,18 @@ from typing import cast
 
 import sqlalchemy as sa
 
-from meshdex import submission
+from meshdex import sources, submission
 from meshdex.engine.core import Core, page_size
 from meshdex.messages import AddReport, FailurePage
 from meshdex.service import Service
+from meshdex.sources.roots import Roots
 from meshdex_index.catalog import admission, collections, jobs, shapes
 from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.staging import stage
 from meshdex_index.values import AddOptions, Failure, FileEntry, Job
 from meshdex_shapes import deep
 from meshdex_shapes.errors import AccessError, ConflictError, UnavailableError
-from meshdex_workers import cancellation, sandbox, sources
-from meshdex_workers.sources.roots import Roots
-from meshdex_workers.staging import stage
+from meshdex_workers import cancellation, sandbox
 
 _OUTAGE_SECONDS = 60  # a watcher outlasts a restart of the catalog
 
@@ -55,7 +55,7 @@ class JobCalls(Core):
             _configure(writer, record, options)
             job = jobs.create(writer, record.key, "add", asdict(options))
         if options.deep_model and not record.deep_model:
-            from meshdex_workers.refreshing import queue_unlearned
+            from meshdex_workers.steps.stale_shapes import queue_unlearned
 
             queue_unlearned(self.catalog, self.collection(collection), job)
         return jobs.as_job(job)
@@ -66,7 +66,7 @@ class JobCalls(Core):
 
     def upload_files(self, job: str, files: list[FileEntry]) -> Job:
         stage(self.database, self.get_job(job).id, files)
-        return self._announced(job)
+        return self._announce(job)
 
     def close_job(self, job: str, rejected: list[Failure], skipped: int) -> Job:
         with self.catalog.write() as writer:
@@ -75,17 +75,17 @@ class JobCalls(Core):
                 jobs.enqueue(writer, row, [jobs.failure_row(failure) for failure in rejected])
                 jobs.tally(writer, row.id, {"skipped": skipped})
                 jobs.close(writer, row.id)
-        return self._announced(job)
+        return self._announce(job)
 
     def reindex(self, collection: str, options: AddOptions) -> Job:
-        from meshdex_workers.refreshing import queue_stale
+        from meshdex_workers.steps.stale_shapes import queue_stale
 
         self.runner.check()
         options = self._checked(options)
         with self.catalog.write() as writer:
-            record = collections.named(writer, collection)
+            record = collections.by_name(writer, collection)
             _configure(writer, record, options)
-        return self._announced(queue_stale(self.catalog, self.collection(collection)))
+        return self._announce(queue_stale(self.catalog, self.collection(collection)))
 
     def get_job(self, job: str) -> Job:
         with self.catalog.read() as reader:
@@ -95,7 +95,7 @@ class JobCalls(Core):
         seen, reached = self.runner.progress, time.monotonic()
         # With no server or workers, whoever waits for a job is the one to do it.
         alone = not self.serving and not self.database.settings.broker
-        shown = self._announced(job) if alone else self.get_job(job)
+        shown = self._announce(job) if alone else self.get_job(job)
         yield shown
         while shown.active:
             cancellation.current().check()
@@ -133,7 +133,7 @@ class JobCalls(Core):
     def retry_job(self, job: str) -> Job:
         with self.catalog.write() as writer:
             jobs.retry(writer, job)
-        return self._announced(job)
+        return self._announce(job)
 
     def cancel_job(self, job: str) -> Job:
         with self.catalog.write() as writer:
@@ -144,7 +144,7 @@ class JobCalls(Core):
         """Try the renderer and the network once, and pin the network's weights."""
         if not options.renderer and not options.deep_model:
             return options
-        from meshdex_workers.describing import check_renderer, pin_network
+        from meshdex_workers.sandbox.describing import check_renderer, pin_network
 
         if options.renderer:
             names = [] if self.database.settings.broker else ["depth"]  # GL may be on workers only

@@ -10,7 +10,7 @@ from meshdex_index import metadata as checks
 from meshdex_index.catalog import collections, jobs, shapes
 from meshdex_index.values import Json, Shape, Status
 from meshdex_shapes.errors import InputError
-from meshdex_workers.models import ModelFile, StoredModel
+from meshdex_workers.sandbox.model_inputs import ModelFile, StoredModel
 
 
 class ShapeCalls(Core):
@@ -42,19 +42,19 @@ class ShapeCalls(Core):
         return StoredModel.of(self.database.store, row).file()
 
     def update_shape(self, collection: str, id: str, metadata: Json | None, replace: bool) -> Shape:
-        patch = checks.encoded(metadata)
+        patch = checks.encode(metadata)
         with self.catalog.write() as writer:
-            key = collections.named(writer, collection).key
+            key = collections.by_name(writer, collection).key
             named = shapes.row_of(writer, key, id)
             for row in [named] if named.body else shapes.rows_with(writer, key, "file", [named.id]):
                 kept = checks.EMPTY if replace else row.metadata
-                shapes.update(writer, row, metadata=checks.merged(kept, patch))
+                shapes.update(writer, row, metadata=checks.merge(kept, patch))
             return shapes.as_shape(shapes.row_of(writer, key, id))
 
     def remove_shapes(self, collection: str, ids: list[str], missing_ok: bool) -> int:
         wanted = {checks.normal_id(shape_id) for shape_id in ids}
         with self.catalog.write() as writer:
-            key = collections.named(writer, collection).key
+            key = collections.by_name(writer, collection).key
             rows = {
                 row.id: row
                 for column in ("id", "file")
@@ -67,7 +67,7 @@ class ShapeCalls(Core):
                     )
             known = rows.keys() | jobs.withdraw(writer, key, wanted)
             if not missing_ok and not wanted <= known:
-                raise shapes.missing(min(wanted - known))
+                raise shapes.no_such_shape(min(wanted - known))
             shapes.delete(writer, key, list(rows.values()))
         self._tidy()
         return len(known)
@@ -78,7 +78,7 @@ class ShapeCalls(Core):
             return shapes.count(reader, key)
 
     def get_status(self, collection: str) -> Status:
-        from meshdex_workers.refreshing import is_stale
+        from meshdex_workers.steps.stale_shapes import is_stale
 
         record = self.collection(collection)
         with self.catalog.snapshot() as reader:
@@ -99,7 +99,7 @@ class ShapeCalls(Core):
 
     def drop_collection(self, collection: str) -> None:
         with self.catalog.write() as writer:
-            key = collections.named(writer, collection).key
+            key = collections.by_name(writer, collection).key
             collections.drop(writer, key)
         self.database.forget_replica(key)
         self._tidy()

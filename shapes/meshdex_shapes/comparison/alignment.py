@@ -16,7 +16,7 @@ from meshdex_shapes.comparison.pairing import (
 )
 from meshdex_shapes.comparison.prepared import MAX_SLACK, Prepared
 from meshdex_shapes.comparison.tree import FAR
-from meshdex_shapes.vectors import Floats, affine, transformed
+from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 
 _SCREENING_PROBES, _ROUGH_PROBES, _WITNESSES = 24, 64, 6
 _MAX_STARTS, _WITNESS_ROUNDS = 6, 3
@@ -126,7 +126,7 @@ class Alignment:
             flips = starts.end_for_end(self._axes[0], 1)
             return affine(np.vstack([turns @ flip for flip in flips])) @ placement
         anchor = witnesses[0][np.linalg.norm(witnesses[0], axis=1).argmax()]
-        others = transformed(placement, witnesses[1])
+        others = transform_points(placement, witnesses[1])
         radius, radii = np.linalg.norm(anchor), np.linalg.norm(others, axis=1)
         turns = starts.spins(anchor / radius, 72)
         alike = np.argsort(np.abs(radii - radius))[:16]
@@ -141,7 +141,9 @@ class Alignment:
         self, start: Floats, ours: Floats, theirs: Floats, rounds: int
     ) -> tuple[Floats, float]:
         trees = self.first.tree, self.second.tree
-        return icp.refined(*trees, ours, theirs, start, self.first.size, self.rescale, rounds)
+        return icp.refine_placement(
+            *trees, ours, theirs, start, self.first.size, self.rescale, rounds
+        )
 
     def _refine(self, placements: Floats, ours: Floats, theirs: Floats) -> Iterator[Fit]:
         """Screen the placements, run ICP from the best unlike ones, and verify the best results.
@@ -167,13 +169,16 @@ class Alignment:
                 return
             if not self._thorough and self._is_hopeless(start):
                 yield Fit(start, misfit, coincides=False, is_exact=False)
-            elif not self._tried(start) and not (rank and self._is_remote(start)):
+            elif not self._try_placement(start) and not (rank and self._is_remote(start)):
                 fit = self._verified(self._icp(start, ours, theirs, 20)[0])
                 yield fit
-                if self.hopeful and (unbiased := self._unbiased(fit.placement)) is not None:
+                if (
+                    self.hopeful
+                    and (unbiased := self._refit_without_arcs(fit.placement)) is not None
+                ):
                     yield self._verified(unbiased)
 
-    def _unbiased(self, placement: Floats) -> Floats | None:
+    def _refit_without_arcs(self, placement: Floats) -> Floats | None:
         """A coarse arc lies inside a fine one and drags flat faces apart: fit again without it."""
         directions = both_ways(self.first, self.second, placement)
         shares = [way.broad_faults() for way in directions]
@@ -204,7 +209,7 @@ class Alignment:
                 gaps = np.abs(placements[:, :3, :3] - placements[0, :3, :3]).max(axis=(1, 2))
                 placements = placements[gaps > 0.07 * self.scale]
 
-    def _tried(self, placement: Floats) -> bool:
+    def _try_placement(self, placement: Floats) -> bool:
         reach = np.array([self.second.radius] * 3 + [1])
         return any(
             np.abs((fit.placement - placement) * reach).max() < TOLERANCE * self.first.size / 2

@@ -24,8 +24,8 @@ from meshdex_shapes.comparison.result import (
     VERDICTS,
     Comparison,
 )
+from meshdex_shapes.kernels.vec3 import Floats, scale_of
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.vectors import Floats, scale_of
 
 __all__ = ["Prepared", "compare", "compare_prepared", "prepare"]
 
@@ -73,7 +73,7 @@ def compare_prepared(
     if not thorough:
         return None
     closest = min(fits, key=lambda fit: _cost(fit, first.size))
-    return _measured(first, second, None, closest.placement, wanted)
+    return _measure_deviations(first, second, None, closest.placement, wanted)
 
 
 def _readings(
@@ -113,7 +113,7 @@ def _as_coinciding(
     if not fit.is_exact and abs(np.log(first.spread / second.spread)) > _LEAST_RESCALING:
         # Faceting can excuse a slightly larger copy. But then scaling takes nearly all the error.
         surfaces = first.tree, second.tree, first.probes, second.probes
-        scaled, misfit = icp.refined(*surfaces, placement, first.size, True, 12)
+        scaled, misfit = icp.refine_placement(*surfaces, placement, first.size, True, 12)
         if misfit < fit.misfit / 10:
             placement = scaled
     shrinkage = 0.0
@@ -127,10 +127,10 @@ def _as_coinciding(
         directions = both_ways(first, second, placement)
         gaps = np.array([way.distances(way.source.probes[::2]) for way in directions])
         return _comparison(first, second, verdict, placement, float(gaps.mean()), float(gaps.max()))
-    return _measured(first, second, verdict, placement, wanted)
+    return _measure_deviations(first, second, verdict, placement, wanted)
 
 
-def _measured(
+def _measure_deviations(
     first: Prepared,
     second: Prepared,
     verdict: str | None,

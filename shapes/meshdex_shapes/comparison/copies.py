@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.prepared import Prepared
 from meshdex_shapes.comparison.tree import FAR
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.vectors import Floats, affine, dot, minus, placed, vector
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.vec3 import Floats, affine, dot, minus, transform_point, vector
 
 # A share of the size: room for coordinates that were rounded when a file was written.
 _ROUNDING = 2e-5
@@ -72,9 +72,9 @@ def _gaps(
     """FAR as soon as a face, in no order of its corners, comes within `limit` of its fellow."""
     total = largest = 0.0
     for face in range(len(faces)):
-        a = placed(placement, vector(others, other_faces[face, 0]))
-        b = placed(placement, vector(others, other_faces[face, 1]))
-        c = placed(placement, vector(others, other_faces[face, 2]))
+        a = transform_point(placement, vector(others, other_faces[face, 0]))
+        b = transform_point(placement, vector(others, other_faces[face, 1]))
+        c = transform_point(placement, vector(others, other_faces[face, 2]))
         least = FAR
         for order in range(6):
             x = minus(a, vector(vertices, faces[face, 0]))

@@ -8,10 +8,10 @@ from meshdex_shapes.comparison.pairing import TOLERANCE
 from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.comparison.tree import offsets
+from meshdex_shapes.geometry.topology import weld
+from meshdex_shapes.kernels.vec3 import Floats, transform_points
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.pictures import reduced
-from meshdex_shapes.topology import welded
-from meshdex_shapes.vectors import Floats, transformed
+from meshdex_shapes.rendering.pictures import reduce_triangles
 
 MAX_TRIANGLES = 150_000
 _FINEST_EDGE = 0.004  # of the size
@@ -24,8 +24,8 @@ def deviation(
 
     Triangles are cut finer where the two differ, so that a small hole in the second shows.
     """
-    shape, other = prepare(first), prepare(placed(second, comparison))
-    coarse = reduced(first, MAX_TRIANGLES * 2 // 3)
+    shape, other = prepare(first), prepare(place_second(second, comparison))
+    coarse = reduce_triangles(first, MAX_TRIANGLES * 2 // 3)
     corners, settled = coarse.vertices[coarse.faces], []
     noticeable = top_of_scale(shape, comparison) / 10
     room = MAX_TRIANGLES - len(corners)
@@ -39,19 +39,21 @@ def deviation(
         due &= np.cumsum(due) <= room
         room -= int(due.sum())
         settled.append(corners[~cut])
-        corners = np.vstack([corners[cut & ~due], _halved(corners[due], sides[due].argmax(axis=1))])
+        corners = np.vstack(
+            [corners[cut & ~due], _halve_triangles(corners[due], sides[due].argmax(axis=1))]
+        )
     points = np.vstack([*settled, corners]).reshape(-1, 3)
     faces = np.arange(len(points), dtype=np.int32).reshape(-1, 3)
-    surface = welded(Mesh(points, faces, first.units))
+    surface = weld(Mesh(points, faces, first.units))
     # A reduced mesh strays from the first, which is no deviation: measure from the first itself.
-    own = transformed(shape.to_frame, surface.vertices)
-    on_first = transformed(shape.from_frame, own - offsets(shape.tree, own))
+    own = transform_points(shape.to_frame, surface.vertices)
+    on_first = transform_points(shape.from_frame, own - offsets(shape.tree, own))
     return surface, other.distances_from(on_first).astype(np.float32)
 
 
-def placed(second: Mesh, comparison: Comparison) -> Mesh:
+def place_second(second: Mesh, comparison: Comparison) -> Mesh:
     return Mesh(
-        transformed(np.reshape(comparison.transform, (4, 4)), second.vertices), second.faces
+        transform_points(np.reshape(comparison.transform, (4, 4)), second.vertices), second.faces
     )
 
 
@@ -60,7 +62,7 @@ def top_of_scale(first: Prepared, comparison: Comparison) -> float:
     return max(comparison.max_deviation, 2 * TOLERANCE * first.size)
 
 
-def _halved(corners: Floats, side: NDArray[np.intp]) -> Floats:
+def _halve_triangles(corners: Floats, side: NDArray[np.intp]) -> Floats:
     """(2k, 3, 3) from (k, 3, 3) triangles, each cut at the middle of the side that is named."""
     a, b, c = (corners[np.arange(len(corners)), (side + turn) % 3] for turn in range(3))
     return np.stack([a, (a + b) / 2, c, (a + b) / 2, b, c], axis=1).reshape(-1, 3, 3)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.tree import NORMAL, Tree, offset_from, squared_gap
-from meshdex_shapes.jit import fast_kernel
+from meshdex_shapes.geometry.topology import components, edges, first_equal_rows
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.vec3 import Floats, Vector, cross, dot, length, minus, vector
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.topology import components, edges, first_equal_rows
-from meshdex_shapes.vectors import Floats, Vector, cross, dot, length, minus, vector
 
 # Twelve sides still make a cylinder; eight make a prism, and 45° is a chamfer.
 _FLAT, _SHARP = math.radians(0.1), math.radians(31)

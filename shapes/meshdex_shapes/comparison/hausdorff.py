@@ -12,19 +12,19 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.faceting import slack_facet
 from meshdex_shapes.comparison.tree import FAR, NORMAL, Tree, nearest, new_stack, offset_from
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.vectors import (
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.vec3 import (
     Floats,
     Vector,
-    advanced,
+    add_scaled,
     cross,
     dot,
     length,
     minus,
-    placed,
-    turned,
-    turned_back,
+    transform_direction,
+    transform_point,
     unit,
+    untransform_direction,
     vector,
 )
 
@@ -57,7 +57,7 @@ NO_EXCUSES = Excuses(np.zeros(0), np.zeros(0), 0.0, 0.0, np.eye(4))
 
 
 @fast_kernel
-def _excused(
+def _is_excused(
     source: Tree,
     target: Tree,
     excuses: Excuses,
@@ -75,8 +75,8 @@ def _excused(
         return True
     scale, own_point, own_offset = (
         length(vector(back, 0)),
-        placed(back, point),
-        turned(back, offset),
+        transform_point(back, point),
+        transform_direction(back, offset),
     )
     own_row, faces_it = slack_facet(
         source, excuses.source_slack, own_point, own_offset, tolerance * scale, most * scale, stack
@@ -90,7 +90,7 @@ def _excused(
             return True
     if own_row < 0:
         return False
-    normal = unit(turned_back(back, vector(source.triangles, own_row, NORMAL)))
+    normal = unit(untransform_direction(back, vector(source.triangles, own_row, NORMAL)))
     return _meets(target, point, normal, excuses.source_slack[own_row] / scale, tolerance, stack)
 
 
@@ -102,7 +102,7 @@ def _meets(
     for sign in (1.0, -1.0):
         row, travelled = 0, 0.0
         while travelled <= reach:
-            position = advanced(point, direction, sign * travelled)
+            position = add_scaled(point, direction, sign * travelled)
             row, offset = nearest(tree, position, row, tolerance, stack)
             if length(offset) <= tolerance:
                 return True
@@ -117,7 +117,7 @@ def unexcused_distances(source: Tree, target: Tree, excuses: Excuses, points: Fl
     for index in range(len(points)):
         point = vector(points, index)
         row, offset = nearest(target, point, row, excuses.tolerance, stack)
-        if length(offset) > excuses.tolerance and not _excused(
+        if length(offset) > excuses.tolerance and not _is_excused(
             source, target, excuses, point, offset, True, stack
         ):
             result[index] = length(offset)
@@ -144,7 +144,12 @@ def farthest(
     worst, where, bar = 0.0, _ZERO, floor
     for triangle in range(len(triangles)):
         for corner in range(3):
-            _put(pieces, 0, corner, placed(to_target, vector(triangles, triangle, 3 * corner)))
+            _put(
+                pieces,
+                0,
+                corner,
+                transform_point(to_target, vector(triangles, triangle, 3 * corner)),
+            )
         sizes[0], height = 3, 1
         while height:
             top = height - 1
@@ -158,12 +163,12 @@ def farthest(
                 is_small = length(minus(position, centre)) < bar
                 if length(step) > bound and (
                     length(step) <= bar
-                    or not _excused(source, target, excuses, position, step, is_small, stack)
+                    or not _is_excused(source, target, excuses, position, step, is_small, stack)
                 ):
                     point, bound = position, length(step)
             far_offset = nearest(target, point, row, 0.0, stack)[1] if bound > bar else _ZERO
             for position, step in ((centre, offset), (point, far_offset)):
-                if length(step) > max(worst, floor) and not _excused(
+                if length(step) > max(worst, floor) and not _is_excused(
                     source, target, excuses, position, step, True, stack
                 ):
                     worst, where = length(step), position
@@ -210,7 +215,7 @@ def _put(pieces: Floats, piece: int, corner: int, point: Vector) -> None:
 def _centre(pieces: Floats, piece: int, size: int) -> Vector:
     centre = _ZERO
     for corner in range(size):
-        centre = advanced(centre, vector(pieces, piece, 3 * corner), 1 / size)
+        centre = add_scaled(centre, vector(pieces, piece, 3 * corner), 1 / size)
     return centre
 
 
@@ -244,7 +249,7 @@ def _watershed(point: Vector, offset: Vector, other: Vector, other_offset: Vecto
     """Where the surfaces nearest to two points are equally far. Halving would crawl along it."""
     slope = minus(unit(offset), unit(other_offset))
     lead = length(offset) - length(other_offset) - dot(unit(other_offset), minus(point, other))
-    return advanced(point, slope, -lead / max(dot(slope, slope), 1e-12)), unit(slope)
+    return add_scaled(point, slope, -lead / max(dot(slope, slope), 1e-12)), unit(slope)
 
 
 @fast_kernel
@@ -256,7 +261,7 @@ def _halving_plane(pieces: Floats, piece: int, size: int, least: float) -> Plane
             start = vector(pieces, piece, 3 * first)
             diagonal = minus(vector(pieces, piece, 3 * second), start)
             if length(diagonal) > longest:
-                best, longest = (advanced(start, diagonal, 0.5), unit(diagonal)), length(diagonal)
+                best, longest = (add_scaled(start, diagonal, 0.5), unit(diagonal)), length(diagonal)
     return best
 
 
@@ -273,7 +278,7 @@ def _clip(pieces: Floats, sizes: NDArray, top: int, origin: Vector, normal: Vect
         rise, next_rise = dot(minus(here, origin), normal), dot(minus(after, origin), normal)
         _append(pieces, sizes, top + (rise < 0), here)
         if (rise < 0) != (next_rise < 0):
-            crossing = advanced(here, minus(after, here), rise / (rise - next_rise))
+            crossing = add_scaled(here, minus(after, here), rise / (rise - next_rise))
             _append(pieces, sizes, top, crossing)
             _append(pieces, sizes, top + 1, crossing)
 

@@ -7,16 +7,16 @@ be content with a part of a shape, or with shrinking it to a point.
 import numpy as np
 
 from meshdex_shapes.comparison.tree import FAR, NORMAL, Tree, nearest, new_stack
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.vectors import (
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.vec3 import (
     Floats,
     cross,
     dot,
     length,
     minus,
-    placed,
     times,
-    turned,
+    transform_direction,
+    transform_point,
     unit,
     vector,
 )
@@ -26,7 +26,7 @@ _EXACT, _SETTLED, _LONGEST_STEP = 1e-7, 2e-6, 0.2
 
 
 @fast_kernel
-def inverted(matrix: Floats) -> Floats:
+def invert_similarity(matrix: Floats) -> Floats:
     """The inverse of a similarity."""
     inverse, square = np.eye(4), dot(vector(matrix, 0), vector(matrix, 0))
     for row in range(3):
@@ -52,12 +52,12 @@ def misfits(
     rows = np.zeros((count, 2), np.int64)
     for index in range(len(placements)):
         forward = placements[index]
-        backward, scale, total = inverted(forward), length(vector(forward, 0)), 0.0
+        backward, scale, total = invert_similarity(forward), length(vector(forward, 0)), 0.0
         for probe in range(count):
-            point = placed(forward, vector(second_probes, probe))
+            point = transform_point(forward, vector(second_probes, probe))
             rows[probe, 0], offset = nearest(first, point, rows[probe, 0], enough, stack)
             total += length(offset)
-            point = placed(backward, vector(first_probes, probe))
+            point = transform_point(backward, vector(first_probes, probe))
             rows[probe, 1], offset = nearest(second, point, rows[probe, 1], enough / scale, stack)
             total += length(offset) * scale
             if total > limit:
@@ -69,7 +69,7 @@ def misfits(
 
 
 @fast_kernel
-def refined(
+def refine_placement(
     first: Tree,
     second: Tree,
     first_probes: Floats,
@@ -84,19 +84,24 @@ def refined(
     rows, pairs = np.zeros(2 * count, np.int64), np.empty((2 * count, 8))
     best, least, stalls = placement, FAR, 0
     for _ in range(rounds):
-        backward, scale, total = inverted(placement), length(vector(placement, 0)), 0.0
+        backward, scale, total = invert_similarity(placement), length(vector(placement, 0)), 0.0
         for pair in range(2 * count):
             if pair < count:
-                point = placed(placement, vector(second_probes, pair))
+                point = transform_point(placement, vector(second_probes, pair))
                 rows[pair], gap = nearest(first, point, rows[pair], enough, stack)
                 normal = vector(first.triangles, rows[pair], NORMAL)
             else:
                 fixed = vector(first_probes, pair - count)
                 rows[pair], gap = nearest(
-                    second, placed(backward, fixed), rows[pair], enough / scale, stack
+                    second, transform_point(backward, fixed), rows[pair], enough / scale, stack
                 )
-                point, gap = minus(fixed, turned(placement, gap)), times(turned(placement, gap), -1)
-                normal = turned(placement, vector(second.triangles, rows[pair], NORMAL))
+                point, gap = (
+                    minus(fixed, transform_direction(placement, gap)),
+                    times(transform_direction(placement, gap), -1),
+                )
+                normal = transform_direction(
+                    placement, vector(second.triangles, rows[pair], NORMAL)
+                )
             distance = length(gap)
             total += distance
             normal = unit(gap if distance > enough else normal)
@@ -112,7 +117,7 @@ def refined(
         if misfit < enough or stalls == 2:
             break
         step = _step(pairs, max(misfit / size, _SETTLED))
-        placement = _stepped(placement, step, size)
+        placement = _apply_step(placement, step, size)
     return best, least
 
 
@@ -141,7 +146,7 @@ def _step(pairs: Floats, typical: float) -> Floats:
 
 
 @fast_kernel
-def _stepped(placement: Floats, step: Floats, size: float) -> Floats:
+def _apply_step(placement: Floats, step: Floats, size: float) -> Floats:
     """Cayley's formula makes an exact rotation of the small turn."""
     half, growth = (step[0] / 2, step[1] / 2, step[2] / 2), np.exp(step[6])
     factor, result = 2 / (1 + dot(half, half)), np.eye(4)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from meshdex_shapes.comparison.hausdorff import NO_EXCUSES, Excuses, farthest, unexcused_distances
-from meshdex_shapes.comparison.icp import inverted
+from meshdex_shapes.comparison.icp import invert_similarity
 from meshdex_shapes.comparison.prepared import Prepared
 from meshdex_shapes.comparison.tree import FAR, distances
-from meshdex_shapes.vectors import Floats, scale_of, transformed
+from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
 
 # Shares of the first shape's size. Beyond what faceting explains, two surfaces that coincide differ
 # nowhere by more than TOLERANCE, and on little of their area by more than BROAD_TOLERANCE.
@@ -35,11 +35,11 @@ class Direction:
 
     def distances(self, points: Floats) -> Floats:
         """(n,) from (n, 3) points in the source's frame."""
-        return distances(self.target.tree, transformed(self.to_target, points)) * self.unit
+        return distances(self.target.tree, transform_points(self.to_target, points)) * self.unit
 
     def faults(self, points: Floats, tolerance: float = TOLERANCE) -> Floats:
         """`distances`, with 0 wherever the tolerance or the faceting accounts for them."""
-        placed = transformed(self.to_target, points)
+        placed = transform_points(self.to_target, points)
         trees = self.source.tree, self.target.tree
         return unexcused_distances(*trees, self._excuses(tolerance), placed) * self.unit
 
@@ -78,13 +78,15 @@ class Direction:
     def _excuses(self, share: float) -> Excuses:
         source, target, tolerance = self.source, self.target, share * self.size
         most = tolerance + max(source.most_slack * scale_of(self.to_target), target.most_slack)
-        return Excuses(source.slack, target.slack, most, tolerance, inverted(self.to_target))
+        return Excuses(
+            source.slack, target.slack, most, tolerance, invert_similarity(self.to_target)
+        )
 
 
 def both_ways(first: Prepared, second: Prepared, placement: Floats) -> tuple[Direction, Direction]:
     """From the first to the second, and back."""
     scale = scale_of(placement)
     return (
-        Direction(first, second, inverted(placement), scale, first.size / scale),
+        Direction(first, second, invert_similarity(placement), scale, first.size / scale),
         Direction(second, first, placement, 1.0, first.size),
     )

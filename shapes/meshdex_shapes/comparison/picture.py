@@ -5,13 +5,13 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from meshdex_shapes.comparison.deviation import placed, top_of_scale
+from meshdex_shapes.comparison.deviation import place_second, top_of_scale
 from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import NEAR_VARIANT, Comparison
+from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.pictures import INK, png_bytes
-from meshdex_shapes.shading import Camera, covered, shaded
-from meshdex_shapes.vectors import Floats
+from meshdex_shapes.rendering.pictures import INK, png_bytes
+from meshdex_shapes.rendering.shading import Camera, coverage_mask, shade
 
 _RAMP = np.array([(200, 210, 222), (250, 226, 110), (250, 150, 50), (215, 35, 45)])
 _PANEL, _HEADER, _LEGEND = 440, 44, 84
@@ -19,7 +19,7 @@ _PANEL, _HEADER, _LEGEND = 440, 44, 84
 
 def deviation_picture(first: Mesh, second: Mesh, comparison: Comparison) -> bytes:
     """A PNG of both surfaces from two opposite sides, coloured by distance from the other."""
-    meshes = first, placed(second, comparison)
+    meshes = first, place_second(second, comparison)
     shapes = [prepare(mesh) for mesh in meshes]
     top = top_of_scale(shapes[0], comparison)
     sheet = Image.new("RGB", (2 * _PANEL, _HEADER + 2 * _PANEL + _LEGEND), "white")
@@ -54,12 +54,12 @@ def _panel(camera: Camera, mesh: Mesh, strays: Mesh, other: Prepared, top: float
     """Every sample is measured, so no hole slips between vertices. Hidden strays show through."""
     depths, behind = camera.depths(mesh), camera.depths(strays)
     colours = np.zeros((*depths.shape, 3))
-    colours[covered(depths)] = _colours(other.distances_from(camera.points(depths)) / top)
-    hidden = (behind < depths - 1)[covered(behind)]
-    rows, columns = (index[hidden] for index in np.nonzero(covered(behind)))
+    colours[coverage_mask(depths)] = _colours(other.distances_from(camera.points(depths)) / top)
+    hidden = (behind < depths - 1)[coverage_mask(behind)]
+    rows, columns = (index[hidden] for index in np.nonzero(coverage_mask(behind)))
     ghost = _colours(other.distances_from(camera.points(behind)[hidden]) / top)
     colours[rows, columns] = 0.6 * colours[rows, columns] + 0.4 * ghost
-    return shaded(depths, colours.astype(np.uint8))
+    return shade(depths, colours.astype(np.uint8))
 
 
 def _draw_legend(sheet: Image.Image, comparison: Comparison, top: float, units: str | None) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 
 from meshdex_shapes.comparison.faceting import chord_errors
 from meshdex_shapes.comparison.tree import Tree, build_tree, distances
+from meshdex_shapes.geometry.pose import principal_pose
+from meshdex_shapes.geometry.sampling import sample
+from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.pose import principal_pose
-from meshdex_shapes.sampling import sample
-from meshdex_shapes.vectors import Floats, affine, transformed
 
 PROBE_COUNT = 512
 MAX_SLACK = 0.02
@@ -45,7 +45,7 @@ class Prepared:
     @cached_property
     def vertices(self) -> Floats:
         """(n, 3) in the frame."""
-        return transformed(self.to_frame, self.mesh.vertices)
+        return transform_points(self.to_frame, self.mesh.vertices)
 
     @cached_property
     def size(self) -> float:
@@ -116,7 +116,7 @@ class Prepared:
 
     def distances_from(self, points: Floats) -> Floats:
         """(n,) to the surface, from (n, 3) points in the mesh's own coordinates."""
-        return distances(self.tree, transformed(self.to_frame, points))
+        return distances(self.tree, transform_points(self.to_frame, points))
 
     def samples(self, count: int) -> Floats:
         """(count, 3) points spread evenly over the surface."""

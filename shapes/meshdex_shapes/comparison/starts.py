@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from meshdex_shapes.comparison.prepared import Prepared
-from meshdex_shapes.vectors import Floats, affine
+from meshdex_shapes.kernels.vec3 import Floats, affine
 
 # Two principal axes whose spreads are closer than this ratio can turn freely in their plane.
 _AMBIGUOUS = 0.92

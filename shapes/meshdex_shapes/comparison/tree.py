@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.vectors import (
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.vec3 import (
     Floats,
     Vector,
-    advanced,
+    add_scaled,
     cross,
     dot,
     length,
@@ -131,7 +131,7 @@ def squared_gap(boxes: Floats, node: int, point: Vector) -> float:
 @fast_kernel
 def _offset_from_edge(reach: Vector, edge: Vector) -> Vector:
     share = dot(reach, edge) / max(dot(edge, edge), 1 / FAR)
-    return advanced(reach, edge, -min(max(share, 0.0), 1.0))
+    return add_scaled(reach, edge, -min(max(share, 0.0), 1.0))
 
 
 @fast_kernel

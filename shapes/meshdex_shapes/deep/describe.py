@@ -12,8 +12,8 @@ from meshdex_shapes.deep import views
 from meshdex_shapes.deep.descriptors import DEEP, DEEP_SHORTLIST, LEADING
 from meshdex_shapes.deep.network import Network, network
 from meshdex_shapes.descriptors import shortlist
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.subject import Subject
 
 FROZEN = Path(__file__).with_name("whitening.npz")
 
@@ -37,22 +37,22 @@ class Whitening:
 def describe_deep(meshes: Sequence[Mesh], model: str) -> list[dict[str, np.ndarray]]:
     """The arrays `deep` and `deep-shortlist` of each mesh, by a model that `pinned` has named."""
     loaded = network(model)
-    return [deep_arrays(subject, view_tokens(subject, loaded)) for subject in map(Subject, meshes)]
+    return [deep_arrays(posed, view_tokens(posed, loaded)) for posed in map(PosedMesh, meshes)]
 
 
-def deep_arrays(subject: Subject, tokens: NDArray[np.float32]) -> dict[str, np.ndarray]:
+def deep_arrays(posed: PosedMesh, tokens: NDArray[np.float32]) -> dict[str, np.ndarray]:
     """What is stored of a shape, given its `view_tokens`."""
     vector = frozen_whitening().pooled(tokens)
-    fused = np.concatenate([unit(vector[:LEADING]), shortlist.compute(subject) / shortlist.RADIUS])
+    fused = np.concatenate([unit(vector[:LEADING]), shortlist.compute(posed) / shortlist.RADIUS])
     return {
         DEEP.name: np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8),
-        DEEP_SHORTLIST.name: shortlist.quantised(fused),
+        DEEP_SHORTLIST.name: shortlist.quantise(fused),
     }
 
 
-def view_tokens(subject: Subject, loaded: Network) -> NDArray[np.float32]:
+def view_tokens(posed: PosedMesh, loaded: Network) -> NDArray[np.float32]:
     """(views, width), each of unit length."""
-    return unit(loaded.class_tokens(views.patches(views.pictures(subject))))
+    return unit(loaded.class_tokens(views.patches(views.pictures(posed))))
 
 
 @cache

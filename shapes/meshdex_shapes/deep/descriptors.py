@@ -9,13 +9,13 @@ import numpy as np
 from meshdex_shapes.deep.model import WIDTH
 from meshdex_shapes.descriptors import shortlist
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 
 # How many of the strongest dimensions of `DEEP` go into `DEEP_SHORTLIST`.
 LEADING = 128
 
 
-def _needs_a_model(subject: Subject) -> np.ndarray:
+def _needs_a_model(posed: PosedMesh) -> np.ndarray:
     raise TypeError("a deep descriptor depends on a model: call describe_deep")
 
 

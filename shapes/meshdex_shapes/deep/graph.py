@@ -52,10 +52,10 @@ class _Graph:
         self.probes: list[str] = []
 
     def network(self, side: int) -> str:
-        tokens = self._embedded(side)
+        tokens = self._embed(side)
         for layer in range(LAYERS):
             name = f"encoder.layer.{layer}"
-            tokens = self._attended(tokens, name, only_class=layer == LAYERS - 1)
+            tokens = self._attend(tokens, name, only_class=layer == LAYERS - 1)
             tokens = self._node("Add", tokens, self._perceptron(tokens, name))
         return self._node("LayerNormalization", tokens, *self._pair("layernorm"), epsilon=EPSILON)
 
@@ -72,18 +72,18 @@ class _Graph:
         operators = [helper.make_opsetid("", 20), helper.make_opsetid(_CONTRIB, 1)]
         return helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString()
 
-    def _embedded(self, side: int) -> str:
+    def _embed(self, side: int) -> str:
         """Grey stands for all three colours, so their filters and statistics fold into one."""
         filters, bias = self._pair("embeddings.patch_embeddings.projection")
         filters = filters.reshape(WIDTH, 3, -1) / COLOUR_DEVIATION[:, None]
         places = self.weights["embeddings.position_embeddings"][0]
         first = places[:1] + self.weights["embeddings.cls_token"][0]
-        others = _resampled(places[1:], side) + bias - filters.sum(axis=2) @ COLOUR_MEAN
+        others = _resample_positions(places[1:], side) + bias - filters.sum(axis=2) @ COLOUR_MEAN
         patches = self._node("MatMul", INPUT, filters.sum(axis=1).T)
         padded = self._node("Pad", patches, np.array([0, 1, 0, 0, 0, 0], np.int64))
         return self._node("Add", padded, np.vstack([first, others]))
 
-    def _attended(self, tokens: str, layer: str, only_class: bool) -> str:
+    def _attend(self, tokens: str, layer: str, only_class: bool) -> str:
         parts = [self._pair(f"{layer}.attention.attention.{n}") for n in ("query", "key", "value")]
         matrix, bias = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         joined = self._normalised_product(tokens, f"{layer}.norm1", matrix, bias)
@@ -155,7 +155,7 @@ class _Graph:
         return output
 
 
-def _resampled(places: Floats, side: int) -> Floats:
+def _resample_positions(places: Floats, side: int) -> Floats:
     """(side², width) of a larger square of position embeddings, by PyTorch's bicubic rule."""
     old = round(len(places) ** 0.5)
     centres = (np.arange(side) + 0.5) * old / side - 0.5

@@ -31,9 +31,9 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _PIN = re.compile(r"(.+?)(?:@([0-9a-f]{12}))?", re.DOTALL)
 
 
-def pinned(name_or_folder: str) -> str:
+def pin_model(name_or_folder: str) -> str:
     """NAME_OR_ABSOLUTE_FOLDER@DIGEST, after a download if need be. A pin is checked and kept."""
-    source, path = _located(name_or_folder)
+    source, path = _locate_weights(name_or_folder)
     pin = f"{source}@{_digest(path)}"
     _read(path)
     return pin
@@ -43,7 +43,7 @@ def weights_file(model: str) -> Path:
     """The file that a pinned model names. Raises ConflictError if it holds other weights now."""
     if not _parts(model)[1]:
         raise InputError(f"{model!r} is not pinned: it must end in @ and its weights' digest")
-    return _located(model)[1]
+    return _locate_weights(model)[1]
 
 
 def load_weights(model: str) -> Weights:
@@ -57,7 +57,7 @@ def _parts(model: str) -> tuple[str, str | None]:
     return parts[1], parts[2]
 
 
-def _located(model: str) -> tuple[str, Path]:
+def _locate_weights(model: str) -> tuple[str, Path]:
     """The hub's name or the absolute folder, and the file of weights."""
     if not all(map(find_spec, _EXTRA)):
         raise UnavailableError(needs_extra("the deep method", "deep"))

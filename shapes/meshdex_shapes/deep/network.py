@@ -2,9 +2,7 @@
 
 import logging
 import os
-import tempfile
 from functools import cache
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -15,8 +13,9 @@ from numpy.typing import NDArray
 from meshdex_shapes.deep import digest_of, graph, views
 from meshdex_shapes.deep.descriptors import DEEP
 from meshdex_shapes.deep.model import load_weights, weights_file
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.durable import write_atomically
 from meshdex_shapes.generate import FAMILIES, generate_shapes
-from meshdex_shapes.subject import Subject
 
 _CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 
@@ -63,33 +62,25 @@ def _int8_network(model: str) -> Network:
         return Network(path.read_bytes())
     except Exception as error:  # the runtime's own errors share no other base
         _log.info("converting the model, since %s cannot be loaded: %s", path, error)
-    serialised = _converted(model)
+    serialised = _convert_to_int8(model)
     try:
-        _keep(serialised, path)
+        write_atomically([(path, serialised)])
     except OSError as error:
         _log.warning("the converted model cannot be kept, so each start converts it: %s", error)
     return Network(serialised)
 
 
-def _converted(model: str) -> bytes:
+def _convert_to_int8(model: str) -> bytes:
     """The int8 graph, balanced on pictures of generated shapes."""
     weights = load_weights(model)
     probe = Network(graph.probing_graph(weights, views.SIDE)).session
     peaks = []
     for turn, shape in enumerate(generate_shapes(len(FAMILIES))):
-        patches = views.patches(views.pictures(Subject(shape.mesh)))
+        patches = views.patches(views.pictures(PosedMesh(shape.mesh)))
         inputs = probe.run(None, {graph.INPUT: patches[[turn % len(patches)]]})
         peaks.append([np.abs(each).max(axis=(0, 1)) for each in inputs])
     highest = [np.max(each, axis=0) for each in zip(*peaks, strict=True)]
     return graph.int8_graph(weights, views.SIDE, highest)
-
-
-def _keep(content: bytes, path: Path) -> None:
-    """Other processes see the whole file or none."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        (written := Path(folder, path.name)).write_bytes(content)
-        written.replace(path)
 
 
 def _runtime() -> ModuleType:

@@ -7,12 +7,12 @@ of its axes as up in turn. A moved, rescaled or mirrored copy gives the same pic
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes import raster
 from meshdex_shapes.deep.model import PATCH
-from meshdex_shapes.descriptors.features.frames import frames
-from meshdex_shapes.shading import shaded
-from meshdex_shapes.subject import Subject
-from meshdex_shapes.views import Grid
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.rendering import raster
+from meshdex_shapes.rendering.shading import shade
+from meshdex_shapes.rendering.views import Grid
+from meshdex_shapes.signature.frames import frames
 
 SIDE = 9  # in patches
 SIZE = SIDE * PATCH
@@ -55,15 +55,15 @@ CAMERAS = np.array(
 )
 
 
-def pictures(subject: Subject) -> NDArray[np.float32]:
+def pictures(posed: PosedMesh) -> NDArray[np.float32]:
     """(views, size, size) from 0 to 1, on white."""
     # Stray vertices, and faces with no area, must not decide the framing.
-    faces = subject.faces[subject.face_areas > _NO_AREA * subject.face_areas.sum()]
-    used = np.zeros(len(subject.vertices), np.bool_)
+    faces = posed.faces[posed.face_areas > _NO_AREA * posed.face_areas.sum()]
+    used = np.zeros(len(posed.vertices), np.bool_)
     used[faces] = True
-    points = np.ascontiguousarray(np.where(used[:, None], subject.vertices, 0).T)
-    cameras = (CAMERAS @ _frame(subject)).astype(np.float32)
-    return np.array([_picture(camera @ points, faces, subject.pose.radius) for camera in cameras])
+    points = np.ascontiguousarray(np.where(used[:, None], posed.vertices, 0).T)
+    cameras = (CAMERAS @ _frame(posed)).astype(np.float32)
+    return np.array([_picture(camera @ points, faces, posed.pose.radius) for camera in cameras])
 
 
 def patches(images: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -72,10 +72,10 @@ def patches(images: NDArray[np.float32]) -> NDArray[np.float32]:
     return cut.reshape(len(images), SIDE**2, PATCH**2)
 
 
-def _frame(subject: Subject) -> NDArray[np.float32]:
+def _frame(posed: PosedMesh) -> NDArray[np.float32]:
     """(3, 3) axes as rows, widest first, each pointing to where the surface reaches further."""
-    axes = frames(subject)[1]
-    along = axes @ subject.samples.points
+    axes = frames(posed)[1]
+    along = axes @ posed.samples.points
     signs = np.where((along * np.abs(along)).sum(axis=1, keepdims=True) < 0, -1, 1)
     return (axes * signs)[np.argsort(-along.var(axis=1))]
 
@@ -91,6 +91,6 @@ def _picture(
     seen *= samples * (1 - 2 * _MARGIN) / max((high - low)[:2].max(), 1e-6)
     corner = np.array([SIZE, SIZE, samples], float)
     depths = raster.render(seen.T, faces, Grid(-corner, corner, (samples, samples, 1))).far[2]
-    image = np.asarray(shaded(depths, _GREY))
+    image = np.asarray(shade(depths, _GREY))
     grey, cover = (image[..., channel] / np.float32(255) for channel in (0, 3))
     return 1 - cover * (1 - grey)

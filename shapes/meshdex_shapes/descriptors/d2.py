@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.subject import SAMPLE_COUNT, Subject
+from meshdex_shapes.descriptors.posed_mesh import SAMPLE_COUNT, PosedMesh
+from meshdex_shapes.kernels.jit import fast_kernel
 
 BINS = 64
 LONGEST = 4.0  # The last bin also takes what is longer.
@@ -16,10 +16,10 @@ _ROUNDS = 12
 _STRIDE = int(SAMPLE_COUNT * 0.618034) | 1
 
 
-def compute(subject: Subject) -> NDArray[np.float16]:
+def compute(posed: PosedMesh) -> NDArray[np.float16]:
     """(BINS,) shares of the pairs."""
     counts = np.zeros(BINS, np.int32)
-    _count_pairs(subject.samples.points, counts)
+    _count_pairs(posed.samples.points, counts)
     return (counts / (_ROUNDS * SAMPLE_COUNT)).astype(np.float16)
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.relevance import pack, weighted
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.subject import RESOLUTION, Subject
-from meshdex_shapes.views import EMPTY, IMAGE_AXES, Grid
+from meshdex_shapes.descriptors.posed_mesh import RESOLUTION, PosedMesh
+from meshdex_shapes.descriptors.relevance import pack, weight_views
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.rendering.views import EMPTY, IMAGE_AXES, Grid
 
 COEFFICIENTS = 78
 RELEVANCE = ("ra", "rd", "rg")
@@ -44,11 +44,11 @@ _BLANK_DISTANCE = 0.6403946
 _BACKGROUND = -EMPTY / np.float32(4 * HALF_SIDE)
 
 
-def compute(subject: Subject) -> NDArray[np.float16]:
+def compute(posed: PosedMesh) -> NDArray[np.float16]:
     """Six views (-x, +x, -y, +y, -z, +z), each as 78 magnitudes and R̄_a, R̄_d, R̄_g."""
     # A long spike widens the shared cube until too few of its pixels fall inside this one.
-    coarse = subject.half_side > 2 * HALF_SIDE
-    views = subject.views_in(Grid.cube(HALF_SIDE, RESOLUTION)) if coarse else subject.views
+    coarse = posed.half_side > 2 * HALF_SIDE
+    views = posed.views_in(Grid.cube(HALF_SIDE, RESOLUTION)) if coarse else posed.views
     grid, side = views.grid, 2 * HALF_SIDE
     pitch = float(grid.pitch[0]) / side
     steps = np.arange(0.5, max(grid.resolution)) * pitch
@@ -79,7 +79,7 @@ def compute(subject: Subject) -> NDArray[np.float16]:
 
 def vectors(stored: NDArray[np.float16], relevance: str | None) -> NDArray[np.float32]:
     """(n, length) to (n, 468), to compare by L1. DBA has no relevance index; EDBA has "rg"."""
-    return weighted(stored, 6, RELEVANCE, relevance)
+    return weight_views(stored, 6, RELEVANCE, relevance)
 
 
 @fast_kernel

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 
 
 @dataclass(frozen=True)
@@ -21,4 +21,4 @@ class Descriptor:
     version: int
     dtype: np.dtype
     length: int
-    compute: Callable[[Subject], np.ndarray]
+    compute: Callable[[PosedMesh], np.ndarray]

@@ -7,10 +7,10 @@ kept as its signed square root: otherwise the few that are large along the first
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.blocks import BLOCK, QUADRATURE, between, gather, kernel_input, triangle
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.kernels.blocks import BLOCK, QUADRATURE, between, gather, kernel_input, triangle
+from meshdex_shapes.kernels.jit import fast_kernel
 
 # Each monomial is one of xx, xy, xz, yy, yz and zz, times one of 1, x, y, z and those six.
 _LINEAR = np.eye(4, dtype=int)[:, 1:]
@@ -24,12 +24,12 @@ _PAIRS = np.array([_PRODUCTS[exponents] for exponents in EXPONENTS])
 _LARGEST = float(np.finfo(np.float16).max)
 
 
-def compute(subject: Subject) -> NDArray[np.float16]:
+def compute(posed: PosedMesh) -> NDArray[np.float16]:
     """(31,) in the order of EXPONENTS."""
-    sums, pose = np.zeros(len(EXPONENTS)), subject.pose
+    sums, pose = np.zeros(len(EXPONENTS)), posed.pose
     _integrate(
         kernel_input(pose.vertices, np.float32),
-        kernel_input(subject.faces, np.int32),
+        kernel_input(posed.faces, np.int32),
         pose.face_areas,
         sums,
     )

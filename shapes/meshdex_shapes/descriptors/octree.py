@@ -13,11 +13,11 @@ Stored: the box's sides, the levels 1³ to 8³ at a byte a node, and 16³ at hal
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.blocks import kernel_input
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.jit import fast_kernel, kernel
-from meshdex_shapes.subject import Subject
-from meshdex_shapes.views import IMAGE_AXES
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.kernels.blocks import kernel_input
+from meshdex_shapes.kernels.jit import fast_kernel, kernel
+from meshdex_shapes.rendering.views import IMAGE_AXES
 
 LEVELS = 5
 _VOXELS = 32  # Along each side: eight to a leaf.
@@ -27,9 +27,9 @@ _STARTS = (3, 4, 12, 76, 588, 2636)
 _THINNEST = 1 / 255
 
 
-def compute(subject: Subject) -> NDArray[np.uint8]:
+def compute(posed: PosedMesh) -> NDArray[np.uint8]:
     """(2636,), with each level's nodes in (z, y, x) order."""
-    views, pose = subject.views, subject.pose
+    views, pose = posed.views, posed.pose
     sides = pose.high - pose.low
     sides = np.maximum(sides, sides.max() * _THINNEST)
     low, voxel = (pose.low + pose.high - sides) / 2, sides / _VOXELS

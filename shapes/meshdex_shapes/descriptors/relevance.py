@@ -17,7 +17,7 @@ def pack(coefficients: NDArray[np.floating], indices: NDArray[np.floating]) -> N
     return np.concatenate([coefficients, indices / indices.sum(0)], 1, dtype=np.float16).ravel()
 
 
-def weighted(
+def weight_views(
     stored: NDArray[np.float16], views: int, names: tuple[str, ...], relevance: str | None
 ) -> NDArray[np.float32]:
     """(n, views × k) from (n, length). With no relevance index, each view weighs 1 / views."""

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes import layout
-from meshdex_shapes.blocks import kernel_input
 from meshdex_shapes.descriptors import signature
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.matching import best_alignments
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.kernels.blocks import kernel_input
+from meshdex_shapes.signature import layout
+from meshdex_shapes.signature.matching import best_alignments
 
 FROZEN = Path(__file__).with_suffix(".npz")
 DIMENSIONS = 128
@@ -40,11 +40,11 @@ class Embedding:
     basis: NDArray[np.float32]
 
     def vector(self, stored: NDArray[np.int8]) -> NDArray[np.int8]:
-        return quantised((invariants(stored, self.landmarks) - self.mean) @ self.basis)
+        return quantise((invariants(stored, self.landmarks) - self.mean) @ self.basis)
 
 
-def compute(subject: Subject) -> NDArray[np.int8]:
-    return frozen_embedding().vector(signature.compute(subject))
+def compute(posed: PosedMesh) -> NDArray[np.int8]:
+    return frozen_embedding().vector(signature.compute(posed))
 
 
 def invariants(stored: NDArray[np.int8], landmarks: NDArray[np.int8]) -> NDArray[np.float32]:
@@ -57,7 +57,7 @@ def invariants(stored: NDArray[np.int8], landmarks: NDArray[np.int8]) -> NDArray
     )
 
 
-def quantised(direction: NDArray[np.floating]) -> NDArray[np.int8]:
+def quantise(direction: NDArray[np.floating]) -> NDArray[np.int8]:
     """The stored form of a (dimensions,) direction."""
     scaled = direction * (RADIUS / (np.linalg.norm(direction) or 1))
     return np.rint(scaled).clip(-127, 127).astype(np.int8)

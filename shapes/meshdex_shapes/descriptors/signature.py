@@ -1,7 +1,7 @@
 """The signature: all that the default search needs to compare two shapes, in 2,840 bytes.
 
 Histograms of the shape are compressed by a projection that `scripts/fit_signature.py` freezes on
-generated shapes. `meshdex_shapes.layout` says where each part lies.
+generated shapes. `meshdex_shapes.signature.layout` says where each part lies.
 """
 
 from dataclasses import dataclass
@@ -12,17 +12,17 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes import layout
 from meshdex_shapes.descriptors import octree
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.features.density import density
-from meshdex_shapes.descriptors.features.framed import Framed
-from meshdex_shapes.descriptors.features.frames import frames
-from meshdex_shapes.descriptors.features.gradients import gradients
-from meshdex_shapes.descriptors.features.local_shape import local_shape
-from meshdex_shapes.descriptors.features.point_pairs import point_pairs
-from meshdex_shapes.descriptors.features.thinning import thinned
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.signature import layout
+from meshdex_shapes.signature.density import density
+from meshdex_shapes.signature.framed import Framed
+from meshdex_shapes.signature.frames import frames
+from meshdex_shapes.signature.gradients import gradients
+from meshdex_shapes.signature.local_shape import local_shape
+from meshdex_shapes.signature.point_pairs import point_pairs
+from meshdex_shapes.signature.thinning import thin_samples
 
 FROZEN = Path(__file__).with_suffix(".npz")
 POSED_FEATURES = (gradients, density)
@@ -68,29 +68,29 @@ class Projection:
         return np.concatenate(parts, axis=None, dtype=np.int8, casting="unsafe")
 
 
-_computed: WeakKeyDictionary[Subject, NDArray[np.int8]] = WeakKeyDictionary()
+_computed: WeakKeyDictionary[PosedMesh, NDArray[np.int8]] = WeakKeyDictionary()
 
 
-def compute(subject: Subject) -> NDArray[np.int8]:
-    """(length,). It is kept while the subject lives, since the shortlist vector derives from it."""
-    if subject not in _computed:
-        _computed[subject] = frozen_projection().signature(features(subject))
-    return _computed[subject]
+def compute(posed: PosedMesh) -> NDArray[np.int8]:
+    """(length,). It is kept while `posed` lives, since the shortlist vector derives from it."""
+    if posed not in _computed:
+        _computed[posed] = frozen_projection().signature(features(posed))
+    return _computed[posed]
 
 
-def features(subject: Subject) -> Features:
-    posed, octrees = [], []
-    for axes in frames(subject):
-        framed = Framed(subject, axes)
-        posed.append(posed_features(framed))
+def features(posed: PosedMesh) -> Features:
+    histograms, octrees = [], []
+    for axes in frames(posed):
+        framed = Framed(posed, axes)
+        histograms.append(posed_features(framed))
         octrees.append(octree.compute(framed)[: layout.OCTREE_WIDTH])
-    few = thinned(subject.samples)
-    free = _rooted([feature(few) for feature in FREE_FEATURES])
-    return Features(np.array(posed), free, np.array(octrees))
+    few = thin_samples(posed.samples)
+    free = _square_roots([feature(few) for feature in FREE_FEATURES])
+    return Features(np.array(histograms), free, np.array(octrees))
 
 
 def posed_features(framed: Framed) -> NDArray[np.float32]:
-    return _rooted([feature(framed) for feature in POSED_FEATURES])
+    return _square_roots([feature(framed) for feature in POSED_FEATURES])
 
 
 @cache
@@ -100,7 +100,7 @@ def frozen_projection() -> Projection:
         return Projection(arrays["cycles"], **reals)
 
 
-def _rooted(histograms: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+def _square_roots(histograms: list[NDArray[np.float32]]) -> NDArray[np.float32]:
     return np.sqrt(np.concatenate([counts / (counts.sum() or 1) for counts in histograms]))
 
 

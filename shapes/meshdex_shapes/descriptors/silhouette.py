@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.relevance import pack, weighted
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.subject import RESOLUTION, Subject
-from meshdex_shapes.views import EMPTY, IMAGE_AXES
+from meshdex_shapes.descriptors.posed_mesh import RESOLUTION, PosedMesh
+from meshdex_shapes.descriptors.relevance import pack, weight_views
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.rendering.views import EMPTY, IMAGE_AXES
 
 COEFFICIENTS = 100
 RELEVANCE = ("ra", "rsa", "rc")
@@ -21,9 +21,9 @@ _ANGLES = (np.arange(RAYS) + 0.5) * 2 * np.pi / RAYS
 _DIRECTIONS = np.array([np.sin(_ANGLES), np.cos(_ANGLES)], np.float32)
 
 
-def compute(subject: Subject) -> NDArray[np.float16]:
+def compute(posed: PosedMesh) -> NDArray[np.float16]:
     """Three views, each as 100 magnitudes (in half-sides of the cube) and R̄_a, R̄_sa, R̄_c."""
-    views = subject.views
+    views = posed.views
     centre = (-views.grid.low / views.grid.pitch).tolist()
     lengths, indices = np.empty((3, RAYS), np.float32), np.empty((3, len(RELEVANCE)))
     for axis, (row, column) in enumerate(IMAGE_AXES):
@@ -35,7 +35,7 @@ def compute(subject: Subject) -> NDArray[np.float16]:
 
 def vectors(stored: NDArray[np.float16], relevance: str | None) -> NDArray[np.float32]:
     """(n, length) to (n, 300), to compare by L1. SA has no relevance index; ESA has "rsa"."""
-    return weighted(stored, 3, RELEVANCE, relevance)
+    return weight_views(stored, 3, RELEVANCE, relevance)
 
 
 @fast_kernel

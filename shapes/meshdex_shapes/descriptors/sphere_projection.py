@@ -9,10 +9,10 @@ On a grid of directions over the enclosing sphere, of radius R:
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.blocks import lesser
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.jit import fast_kernel
-from meshdex_shapes.subject import SAMPLE_COUNT, Subject
+from meshdex_shapes.descriptors.posed_mesh import SAMPLE_COUNT, PosedMesh
+from meshdex_shapes.kernels.blocks import lesser
+from meshdex_shapes.kernels.jit import fast_kernel
 
 LATITUDES, LONGITUDES = 12, 24
 _CELLS = LATITUDES * LONGITUDES
@@ -33,10 +33,10 @@ _ON_PLANE = np.float32(1e-4)
 _SPARSE_COUNT = SAMPLE_COUNT // 4
 
 
-def compute(subject: Subject) -> NDArray[np.float16]:
+def compute(posed: PosedMesh) -> NDArray[np.float16]:
     """D₁ and then D₂, each (LATITUDES, LONGITUDES) flattened, in units of R. The poles are on z."""
     parts = np.empty((2, _CELLS), np.float32)
-    _project(subject.samples.points, np.float32(subject.pose.radius), parts)
+    _project(posed.samples.points, np.float32(posed.pose.radius), parts)
     return parts.astype(np.float16).ravel()
 
 

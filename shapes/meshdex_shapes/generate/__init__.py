@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from meshdex_shapes.generate import hardware, household, living, vehicles
+from meshdex_shapes.geometry.topology import merge_meshes
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.topology import merged
 
 _BUILDERS: dict[str, Callable[[np.random.Generator], list[Mesh]]] = {
     "chair": household.chair,
@@ -45,5 +45,5 @@ def generate_shapes(count: int, seed: int = 0) -> Iterator[GeneratedShape]:
     for index in range(count):
         number, turn = divmod(index, len(FAMILIES))
         family = FAMILIES[turn]
-        mesh = replace(merged(_BUILDERS[family](rng)), units="mm")
+        mesh = replace(merge_meshes(_BUILDERS[family](rng)), units="mm")
         yield GeneratedShape(family, f"{family}-{number:03d}", mesh)

@@ -8,10 +8,10 @@ from meshdex_shapes.generate.solids import (
     extrude,
     lathe,
     loft,
-    moved,
     pair,
+    rotate,
+    translate,
     tube_rings,
-    turned,
 )
 from meshdex_shapes.mesh import Mesh
 
@@ -30,7 +30,7 @@ def gear(rng: Generator) -> list[Mesh]:
     parts = [extrude(outline, width, holes)]
     if rng.random() < 0.5:
         hub = extrude(circle(bore * 1.6, 20), width * rng.uniform(0.5, 1.1), holes[:1])
-        parts.append(moved(hub, (0, 0, width * 0.9)))
+        parts.append(translate(hub, (0, 0, width * 0.9)))
     return parts
 
 
@@ -86,11 +86,11 @@ def bracket(rng: Generator) -> list[Mesh]:
         places = np.linspace(length - 10, 16, rng.integers(1, 3 if length < 60 else 4))
         across = rng.uniform(-0.2, 0.2) * width
         plates.append(extrude(outline, gauge, [circle(bore, 14, (x, across)) for x in places]))
-    parts = [plates[0], moved(turned(plates[1], "y", -90), (gauge * 0.9, 0, gauge * 0.1))]
+    parts = [plates[0], translate(rotate(plates[1], "y", -90), (gauge * 0.9, 0, gauge * 0.1))]
     if rng.random() < 0.5:
         reach = lengths.min() * rng.uniform(0.4, 0.75)
-        rib = turned(extrude([(1, 1), (reach, 1), (1, reach)], gauge * 0.7), "x", 90)
-        parts += pair(moved(rib, (0, width / 2 - 0.5, 0)))
+        rib = rotate(extrude([(1, 1), (reach, 1), (1, reach)], gauge * 0.7), "x", 90)
+        parts += pair(translate(rib, (0, width / 2 - 0.5, 0)))
     return parts
 
 
@@ -111,9 +111,9 @@ def pipe(rng: Generator) -> list[Mesh]:
         holes += [circle(radius * 0.14, 10, centre) for centre in centres]
     else:
         rim, depth = radius * rng.uniform(1.15, 1.3), radius * rng.uniform(0.5, 0.8)
-    collar = moved(extrude(circle(rim, 24), depth, holes), (0, 0, -depth / 2))
+    collar = translate(extrude(circle(rim, 24), depth, holes), (0, 0, -depth / 2))
     return [
         loft(walls, loop=True),
-        moved(collar, path[0]),
-        moved(turned(collar, "y", degrees), end),
+        translate(collar, path[0]),
+        translate(rotate(collar, "y", degrees), end),
     ]

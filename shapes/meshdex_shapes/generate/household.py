@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from meshdex_shapes.generate.solids import box, lathe, moved, pair, tube
+from meshdex_shapes.generate.solids import box, lathe, pair, translate, tube
 from meshdex_shapes.mesh import Mesh
 
 
@@ -110,4 +110,4 @@ def lamp(rng: Generator) -> list[Mesh]:
     stand = lathe([(foot, 0), (foot, 15), *column, (stem, height + drop - 8)], 20)
     shade = lathe([(rim, 0), (crown, drop), (crown - 3, drop), (rim - 3, 0)], 32, loop=True)
     spoke = box((2 * crown, 6, 4), (0, 0, height + drop - 10))
-    return [stand, moved(shade, (0, 0, height)), spoke]
+    return [stand, translate(shade, (0, 0, height)), spoke]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from meshdex_shapes.generate.solids import Points, ellipsoid, lathe, moved, pair, tube, turned
+from meshdex_shapes.generate.solids import Points, ellipsoid, lathe, pair, rotate, translate, tube
 from meshdex_shapes.mesh import Mesh
 
 
@@ -30,7 +30,7 @@ def animal(rng: Generator) -> list[Mesh]:
     parts.append(tube(neck, [girth * 0.62, girth * 0.33]))
     skull = girth * rng.uniform(0.4, 0.55)
     head = ellipsoid((skull * rng.uniform(1.4, 2), skull * 0.85, skull), (skull * 0.6, 0, 0))
-    parts.append(moved(turned(head, "y", rng.uniform(5, 35)), neck[1]))
+    parts.append(translate(rotate(head, "y", rng.uniform(5, 35)), neck[1]))
     ear = [(0, skull * 0.4, 0), (-skull * 0.3, skull * 0.9, skull * rng.uniform(1.4, 2.3))]
     parts += pair(tube(neck[1] + ear, [skull * 0.4, skull * 0.08], 8))
     lift, tail = rng.uniform(-130, -45), half * rng.uniform(0.2, 0.45)

@@ -87,12 +87,12 @@ def extrude(outline: Numbers, height: float, holes: Sequence[Points] = ()) -> Me
     return Mesh(vertices, np.vstack([lid[:, ::-1], lid + count, walls.reshape(-1, 3)]))
 
 
-def moved(mesh: Mesh, offset: Numbers) -> Mesh:
+def translate(mesh: Mesh, offset: Numbers) -> Mesh:
     """The solid, shifted."""
     return Mesh(mesh.vertices + offset, mesh.faces)
 
 
-def turned(mesh: Mesh, axis: str, degrees: float) -> Mesh:
+def rotate(mesh: Mesh, axis: str, degrees: float) -> Mesh:
     """The solid, turned anticlockwise about the axis "x", "y" or "z"."""
     first, second = {"x": (1, 2), "y": (2, 0), "z": (0, 1)}[axis]
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))

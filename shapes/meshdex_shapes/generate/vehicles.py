@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from meshdex_shapes.generate.solids import circle, lathe, loft, moved, pair, tube, turned
+from meshdex_shapes.generate.solids import circle, lathe, loft, pair, rotate, translate, tube
 from meshdex_shapes.mesh import Mesh
 
 
@@ -22,18 +22,18 @@ def aeroplane(rng: Generator) -> list[Mesh]:
     radii = np.array([0.2, 0.65, 1, 1, 0.9, 0.6, 0.25, 0.05]) * radius
     parts = [tube([(x, 0, 0) for x in stations], radii, 16)]
     root = np.array([length * rng.uniform(0.02, 0.14), 0, radius * rng.choice([-0.45, 0.7])])
-    wing = turned(_wing(chord, span, sweep, rng.uniform(0.25, 0.7)), "x", rng.uniform(0, 5))
-    parts += pair(moved(wing, root))
+    wing = rotate(_wing(chord, span, sweep, rng.uniform(0.25, 0.7)), "x", rng.uniform(0, 5))
+    parts += pair(translate(wing, root))
     tail = _wing(chord * 0.55, span * rng.uniform(0.3, 0.4), sweep, 0.5)
-    parts += pair(moved(tail, (-0.42 * length, 0, 0)))
+    parts += pair(translate(tail, (-0.42 * length, 0, 0)))
     fin = _wing(chord * 0.7, length * rng.uniform(0.14, 0.22), 0.25 + sweep / 2, 0.45)
-    parts.append(moved(turned(fin, "x", 90), (-0.4 * length, 0, 0)))
+    parts.append(translate(rotate(fin, "x", 90), (-0.4 * length, 0, 0)))
     for out in span * np.array([0.3, 0.55])[: rng.integers(3)]:
         pod = tube(
             [(0, 0, 0), (chord * 0.3, 0, 0), (chord * 0.6, 0, 0)],
             radius * np.array([0.25, 0.45, 0.4]),
         )
-        parts += pair(moved(pod, np.add(root, (-sweep * out, out, -0.25 * radius))))
+        parts += pair(translate(pod, np.add(root, (-sweep * out, out, -0.25 * radius))))
     return parts
 
 
@@ -64,6 +64,6 @@ def car(rng: Generator) -> list[Mesh]:
         section = [*half, *((-y, z) for y, z in reversed(half))]
         rings.append([(place * length, y, z) for y, z in section])
     profile = np.array([(0.6, -0.2), (0.66, -0.36), (0.92, -0.36), (1, -0.26), (1, 0.3)]) * wheel
-    tyre, axle = turned(lathe(profile, 20), "x", 90), length * rng.uniform(0.28, 0.33)
-    wheels = [pair(moved(tyre, (x, width / 2 - 30, wheel))) for x in (-axle, axle)]
+    tyre, axle = rotate(lathe(profile, 20), "x", 90), length * rng.uniform(0.28, 0.33)
+    wheels = [pair(translate(tyre, (x, width / 2 - 30, wheel))) for x in (-axle, axle)]
     return [loft(np.array(rings)), *wheels[0], *wheels[1]]

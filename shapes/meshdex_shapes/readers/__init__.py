@@ -26,7 +26,7 @@ def read_model(name: str, content: bytes, units: str | None = None) -> Mesh:
     """
     millimetres = millimetres_per(units)
     with _refusals_naming(name):
-        return _scene(name, content).flattened(millimetres)
+        return _scene(name, content).flatten(millimetres)
 
 
 def read_bodies(name: str, content: bytes, units: str | None = None) -> list[Mesh]:

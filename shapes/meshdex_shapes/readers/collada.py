@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.geometry.validation import checked_indices
 from meshdex_shapes.readers.formats import UNITS
-from meshdex_shapes.readers.polygons import ear_clipped, from_fans, from_strips, triangulated
+from meshdex_shapes.readers.polygons import ear_clipped, from_fans, from_strips, triangulate
 from meshdex_shapes.readers.scene import (
     IDENTITY,
     Node,
@@ -22,7 +23,6 @@ from meshdex_shapes.readers.scene import (
 from meshdex_shapes.readers.text import as_utf8, numbers
 from meshdex_shapes.readers.transforms import rotation, scaling, translation
 from meshdex_shapes.readers.xml_tree import parse_xml
-from meshdex_shapes.validation import checked_indices
 
 _INSTANCES = {f"instance_{tag}": tag for tag in ("geometry", "controller", "node")}
 _PRIMITIVES = ("triangles", "polylist", "polygons", "tristrips", "trifans")
@@ -148,7 +148,7 @@ def _faces(primitive: Element, vertices: NDArray[np.float64]) -> NDArray[np.int3
             raise MeshError(f"is cut short: it declares {declared:,} triangles and holds fewer")
         return corners.reshape(-1, 3)
     if primitive.tag == "polylist":
-        return triangulated(vertices, corners, _numbers(primitive.findtext("vcount")))
+        return triangulate(vertices, corners, _numbers(primitive.findtext("vcount")))
     sizes = np.array([len(run.split()) // stride for run in runs], np.int64)
     if primitive.tag != "polygons":
         return (from_strips if primitive.tag == "tristrips" else from_fans)(corners, sizes)
@@ -156,7 +156,7 @@ def _faces(primitive: Element, vertices: NDArray[np.float64]) -> NDArray[np.int3
         ear_clipped(vertices, [corners_of(ring.text) for ring in polygon])
         for polygon in primitive.iterfind("ph")
     ]
-    return np.concatenate([triangulated(vertices, corners, sizes), *with_holes])
+    return np.concatenate([triangulate(vertices, corners, sizes), *with_holes])
 
 
 def _local_transform(node: Element) -> Transforms:
@@ -173,13 +173,13 @@ def _local_transform(node: Element) -> Transforms:
                 *axis, degrees = _numbers(step.text)
                 local = local @ rotation(axis, np.radians(degrees))
             case "lookat":
-                local = local @ _looking(*_numbers(step.text).reshape(3, 3))
+                local = local @ _look_at(*_numbers(step.text).reshape(3, 3))
             case "skew" if _numbers(step.text)[0]:
                 raise MeshError("has a COLLADA <skew> transform: export it with baked matrices")
     return local
 
 
-def _looking(eye: NDArray, interest: NDArray, up: NDArray) -> Transforms:
+def _look_at(eye: NDArray, interest: NDArray, up: NDArray) -> Transforms:
     back = eye - interest
     right = np.cross(up, back)
     axes = np.array([right, np.cross(back, right), back])

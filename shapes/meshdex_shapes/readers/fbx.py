@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.fbx_records import Record, parse_fbx
-from meshdex_shapes.readers.polygons import triangulated
+from meshdex_shapes.readers.polygons import triangulate
 from meshdex_shapes.readers.scene import (
     IDENTITY,
     Node,
@@ -119,7 +119,7 @@ def _surface(holder: Record) -> Surface:
     corners = np.where(is_last, -1 - indices, indices)
     is_last[-1:] = True
     sizes = np.diff(np.flatnonzero(is_last), prepend=-1)
-    return surface_of(vertices, triangulated(vertices, corners, sizes))
+    return surface_of(vertices, triangulate(vertices, corners, sizes))
 
 
 def _array(holder: Record, name: bytes) -> NDArray:

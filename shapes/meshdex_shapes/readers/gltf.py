@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.formats import UNITS
-from meshdex_shapes.readers.gltf_data import GltfData, Json, normalised
+from meshdex_shapes.readers.gltf_data import GltfData, Json, normalise_integers
 from meshdex_shapes.readers.polygons import from_fans, from_strips
 from meshdex_shapes.readers.scene import (
     IDENTITY,
@@ -20,10 +20,10 @@ from meshdex_shapes.readers.scene import (
     Surface,
     Transforms,
     from_graph,
-    merged,
+    merge_surfaces,
     surface_of,
 )
-from meshdex_shapes.readers.transforms import composed
+from meshdex_shapes.readers.transforms import compose
 
 
 class _Key(NamedTuple):
@@ -92,7 +92,7 @@ class _Graph:
     def _local_transforms(self) -> Transforms:
         nodes = self._data.json["nodes"]
         columns = ([node.get(name, rest) for node in nodes] for name, rest in _AT_REST.items())
-        transforms = composed(*columns)
+        transforms = compose(*columns)
         for index, node in enumerate(nodes):
             if "matrix" in node:
                 transforms[index] = np.reshape(node["matrix"], (4, 4)).T
@@ -138,7 +138,7 @@ class _Graph:
                 else default
                 for name, default in _AT_REST.items()
             ]
-            return local @ composed(*parts)
+            return local @ compose(*parts)
         return local
 
     def _surface(self, mesh: Json, weights: Sequence[float]) -> Surface:
@@ -149,7 +149,7 @@ class _Graph:
         ]
         triangles = sum(map(self._declared_triangles, primitives))
         limits.check_count(triangles, limits.MAX_TRIANGLES, "triangles")
-        return merged([self._primitive(primitive, weights) for primitive in primitives])
+        return merge_surfaces([self._primitive(primitive, weights) for primitive in primitives])
 
     def _declared_triangles(self, primitive: Json) -> int:
         accessor = primitive.get("indices", primitive["attributes"]["POSITION"])
@@ -164,7 +164,7 @@ class _Graph:
         if packed := primitive.get("extensions", {}).get(_DRACO):
             vertices, corners = self._draco(packed)
             vertices, mode = (
-                normalised(vertices, self._data.item("accessors", position)),
+                normalise_integers(vertices, self._data.item("accessors", position)),
                 _TRIANGLES,
             )
         else:

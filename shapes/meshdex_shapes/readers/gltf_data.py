@@ -26,7 +26,7 @@ class GltfData:
 
     def __init__(self, content: bytes) -> None:
         text, self._binary_chunk = _chunks(content) if content[:4] == b"glTF" else (content, None)
-        self.json = _parsed(text)
+        self.json = _parse_container(text)
         self._budget = limits.ExpansionBudget(len(content))
         self._buffers: dict[int, memoryview] = {}
         self._views: dict[int, memoryview] = {}
@@ -55,7 +55,7 @@ class GltfData:
                 rows = self._table(sparse["indices"], sparse["count"], 1, index_type)[:, 0]
                 values = values.copy()
                 values[rows] = self._table(sparse["values"], sparse["count"], columns, dtype)
-            self._accessors[index] = normalised(values, accessor)
+            self._accessors[index] = normalise_integers(values, accessor)
         return self._accessors[index]
 
     def view(self, index: int) -> memoryview:
@@ -113,7 +113,7 @@ class GltfData:
         return memoryview(rows.tobytes())
 
 
-def normalised(values: NDArray, accessor: Json) -> NDArray:
+def normalise_integers(values: NDArray, accessor: Json) -> NDArray:
     """Integers as fractions of their type's range, where the accessor asks for that."""
     if accessor.get("normalized") and values.dtype.kind in "iu":
         return np.maximum(values / np.iinfo(_COMPONENTS[accessor["componentType"]]).max, -1.0)
@@ -141,7 +141,7 @@ def _whole_as_int(word: str) -> float:
     return int(value) if value.is_integer() and abs(value) < 2**32 else value
 
 
-def _parsed(content: bytes) -> Json:
+def _parse_container(content: bytes) -> Json:
     text = as_utf8(content).decode(errors="replace").lstrip()
     if not text.startswith("{"):
         raise MeshError("is not a glTF file: it starts with neither JSON nor a GLB header")

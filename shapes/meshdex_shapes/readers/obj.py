@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import scan_kernel
-from meshdex_shapes.readers.polygons import triangulated
+from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.readers.polygons import triangulate
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import (
     HASH,
@@ -61,7 +61,7 @@ def read(content: bytes) -> Scene:
     if counts[0] == 0:
         raise MeshError("is not a Wavefront OBJ model, or an empty one: it has no vertices")
     vertices = vertices[: counts[0]]
-    return single(vertices, triangulated(vertices, corners[: counts[2]], sizes[: counts[1]]))
+    return single(vertices, triangulate(vertices, corners[: counts[2]], sizes[: counts[1]]))
 
 
 @scan_kernel

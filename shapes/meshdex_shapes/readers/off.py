@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import scan_kernel
-from meshdex_shapes.readers.polygons import triangulated
+from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.readers.polygons import triangulate
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import (
     HASH,
@@ -54,7 +54,7 @@ def read(content: bytes) -> Scene:
         limits.check_count(corner_count - 2 * face_count, limits.MAX_TRIANGLES, "triangles")
         corners = np.empty(corner_count, np.int32)
         _scan(text, start, vertices.reshape(-1), sizes, corners)
-    return single(vertices, triangulated(vertices, corners[:corner_count], sizes))
+    return single(vertices, triangulate(vertices, corners[:corner_count], sizes))
 
 
 def _header(content: bytes) -> tuple[int, int, int]:

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import scan_kernel
-from meshdex_shapes.readers.polygons import from_strips, triangulated
+from meshdex_shapes.geometry.validation import checked_indices
+from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.readers.polygons import from_strips, triangulate
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import as_array, as_utf8, fault_at, leading_numbers
-from meshdex_shapes.validation import checked_indices
 
 _MAX_HEADER_BYTES = 1_000_000
 _BINARY = re.compile(rb"(?:\xef\xbb\xbf)?\s*ply(\s+?)(?:[^\0]*?[\r\n])??\s*format\s+binary_", re.I)
@@ -85,7 +85,7 @@ def read(content: bytes) -> Scene:
     if "face" not in lists and "tristrips" in lists:
         return single(vertices, checked_indices(_strips(*lists["tristrips"]), len(vertices)))
     nothing = np.empty(0, np.int32)
-    return single(vertices, triangulated(vertices, *lists.get("face", (nothing, nothing))))
+    return single(vertices, triangulate(vertices, *lists.get("face", (nothing, nothing))))
 
 
 def _header(content: bytes) -> tuple[str, list[_Element], int, bytes]:
@@ -182,7 +182,7 @@ def _strips(corners: NDArray, sizes: NDArray) -> NDArray:
 
 
 @scan_kernel
-def _unsigned(data: NDArray[np.uint8], at: int, width: int, big: bool) -> int:
+def _read_unsigned(data: NDArray[np.uint8], at: int, width: int, big: bool) -> int:
     value = 0
     for byte in range(width):
         value = value << 8 | data[np.uint64(at + (byte if big else width - 1 - byte))]
@@ -212,7 +212,7 @@ def _walk(
             if length_width:
                 if at + length_width > len(data):
                     return len(data) + 1, 0
-                length = _unsigned(data, at, length_width, big)
+                length = _read_unsigned(data, at, length_width, big)
                 at += length_width
             if not 0 <= length <= len(data) or at + length * width > len(data):
                 return len(data) + 1, 0
@@ -220,7 +220,7 @@ def _walk(
                 sizes[row] = length
                 if count + length <= len(corners):
                     for item in range(length):
-                        index = _unsigned(data, at + item * width, width, big)
+                        index = _read_unsigned(data, at + item * width, width, big)
                         corners[np.uint64(count + item)] = index
                 count += length
             at += length * width

@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import scan_kernel
-from meshdex_shapes.validation import checked_indices
+from meshdex_shapes.geometry.validation import checked_indices
+from meshdex_shapes.kernels.jit import scan_kernel
 
 Vertices = NDArray[np.float64]
 Indices = NDArray[np.int32]
 
 
-def triangulated(vertices: Vertices, corners: NDArray, sizes: NDArray) -> Indices:
+def triangulate(vertices: Vertices, corners: NDArray, sizes: NDArray) -> Indices:
     """(m, 3) triangles that cover the polygons, convex or not, and keep their winding.
 
     Polygon i takes the next `sizes[i]` of the flat `corners`. Points and lines are left out.

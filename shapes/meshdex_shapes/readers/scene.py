@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.geometry.validation import checked_indices, validate_in_place
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.validation import adopted, checked_indices
 
 Key = TypeVar("Key", bound=Hashable)
 Transforms = NDArray[np.float64]  # (4, 4) or (k, 4, 4), acting on column vectors
@@ -47,10 +47,12 @@ class Scene:
     placements: Sequence[tuple[Surface, Transforms]]
     millimetres: float | None = None
 
-    def flattened(self, assumed_millimetres: float | None) -> Mesh:
+    def flatten(self, assumed_millimetres: float | None) -> Mesh:
         """Every copy of every surface, as one mesh."""
-        whole = merged([_placed(*placement) for placement in self.placements])
-        return adopted(whole.vertices, whole.faces, self.millimetres or assumed_millimetres)
+        whole = merge_surfaces([_place_copies(*placement) for placement in self.placements])
+        return validate_in_place(
+            whole.vertices, whole.faces, self.millimetres or assumed_millimetres
+        )
 
     def bodies(self, assumed_millimetres: float | None) -> list[Mesh]:
         """Each surface that has an area, once for each scale at which it is placed."""
@@ -59,9 +61,9 @@ class Scene:
         unit = self.millimetres or assumed_millimetres
         for surface, transforms in self.placements:
             for transform in _one_per_scale(transforms):
-                body = _placed(surface, transform)
+                body = _place_copies(surface, transform)
                 try:
-                    meshes.append(adopted(body.vertices, body.faces, unit))
+                    meshes.append(validate_in_place(body.vertices, body.faces, unit))
                 except MeshError as error:
                     refusal = error
         if not meshes:
@@ -91,7 +93,7 @@ def surface_of(vertices: NDArray, faces: NDArray) -> Surface:
     return Surface(points, np.require(indices, requirements=["C", "A", "W"]))
 
 
-def merged(surfaces: Sequence[Surface]) -> Surface:
+def merge_surfaces(surfaces: Sequence[Surface]) -> Surface:
     """Several surfaces as one."""
     if len(surfaces) == 1:
         return surfaces[0]
@@ -170,7 +172,7 @@ def _check_copies(root: Key, nodes: dict[Key, Node[Key]]) -> None:
     limits.check_count(triangles, limits.MAX_TRIANGLES, "triangles, counting instances")
 
 
-def _placed(surface: Surface, transforms: Transforms) -> Surface:
+def _place_copies(surface: Surface, transforms: Transforms) -> Surface:
     if transforms is IDENTITY:
         return surface
     linear = transforms[:, :3, :3]

@@ -39,18 +39,18 @@ _FARTHEST = 1000
 
 
 def read(content: bytes) -> Scene:
-    text = with_arcs_mended(*_checked(content))
-    scene = _tessellated(text)
+    text = with_arcs_mended(*_check_text(content))
+    scene = _tessellate(text)
     if not _is_blurred(scene):
         return scene
-    centred = _tessellated(_moved_to_origin(text))
+    centred = _tessellate(_moved_to_origin(text))
     if _is_blurred(centred):
         raise MeshError("has parts too far from each other for their size: export them apart")
     back = translation(_centre(scene) - _centre(centred))
     return Scene([(part, back @ places) for part, places in centred.placements], scene.millimetres)
 
 
-def _checked(content: bytes) -> tuple[bytes, bytes]:
+def _check_text(content: bytes) -> tuple[bytes, bytes]:
     """The text, and its entities: the same in capitals, with no strings, comments or spaces."""
     text = as_utf8(content).lstrip().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"ISO-10303-21" not in text[:4096]:
@@ -89,7 +89,7 @@ def _check_references(entities: bytes, defined: set[bytes]) -> None:
                 raise MeshError(f"is damaged: its entity {min(lacking).decode()} is missing")
 
 
-def _tessellated(text: bytes) -> Scene:
+def _tessellate(text: bytes) -> Scene:
     glb = cascadio.load(
         text,
         tol_linear=_LINEAR_TOLERANCE,

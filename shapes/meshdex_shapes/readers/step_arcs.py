@@ -34,7 +34,7 @@ _SENSE = re.compile(rb"((#\d+)\s*=\s*EDGE_CURVE\b[^;]*?#\d+\s*,\s*\.)([TF])(?=\.
 
 def with_arcs_mended(text: bytes, entities: bytes) -> bytes:
     """`entities` is `text` in capitals, with no strings, comments or spaces."""
-    wrong = {name for arcs in _arcs_by_shell(entities) for name in _overlapping(arcs)}
+    wrong = {name for arcs in _arcs_by_shell(entities) for name in _overlapping_arcs(arcs)}
 
     def mended(edge: re.Match[bytes]) -> bytes:
         if edge[2] not in wrong:
@@ -78,7 +78,7 @@ def _arcs_by_shell(entities: bytes) -> Iterator[_Arcs]:
             yield _Arcs(names, centres, axes / _lengths(axes)[:, None], starts, ends)
 
 
-def _overlapping(arcs: _Arcs) -> Iterator[bytes]:
+def _overlapping_arcs(arcs: _Arcs) -> Iterator[bytes]:
     """The long arcs with both ends of another arc inside them, and no end in their gap."""
     outward = arcs.starts - arcs.centres
     radii = _lengths(outward)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import scan_kernel
-from meshdex_shapes.readers.polygons import triangulated
+from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.readers.polygons import triangulate
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import (
     LOWER_CASE,
@@ -98,7 +98,7 @@ def _read_ascii(content: bytes) -> Scene:
         raise MeshError("has no facets: it is an empty solid with no triangles, or no STL at all")
     vertices = vertices[:corner_count]
     corners = np.arange(corner_count, dtype=np.int32)
-    return single(vertices, triangulated(vertices, corners, sizes[:facet_count]))
+    return single(vertices, triangulate(vertices, corners, sizes[:facet_count]))
 
 
 @scan_kernel

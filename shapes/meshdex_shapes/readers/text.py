@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import scan_kernel
+from meshdex_shapes.kernels.jit import scan_kernel
 
 Text = NDArray[np.uint8]
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.jit import scan_kernel
+from meshdex_shapes.kernels.jit import scan_kernel
 from meshdex_shapes.readers.text import SPACE, Text, as_array, as_utf8, number, peek, skip_space
 from meshdex_shapes.readers.xml_tree import parse_xml
 

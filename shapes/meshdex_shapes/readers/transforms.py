@@ -22,10 +22,10 @@ def rotation(axis: ArrayLike, radians: float) -> Transforms:
     if length == 0:
         return np.eye(4)
     quaternion = np.append(np.sin(radians / 2) / length * np.asarray(axis), np.cos(radians / 2))
-    return composed((0, 0, 0), quaternion, (1, 1, 1))[0]
+    return compose((0, 0, 0), quaternion, (1, 1, 1))[0]
 
 
-def composed(offsets: ArrayLike, quaternions: ArrayLike, factors: ArrayLike) -> Transforms:
+def compose(offsets: ArrayLike, quaternions: ArrayLike, factors: ArrayLike) -> Transforms:
     """(k, 4, 4): scale, turn by (x, y, z, w), then move. Each argument has one row, or k."""
     x, y, z, w = np.asarray(quaternions, np.float64).reshape(-1, 4).T
     squared_length = x * x + y * y + z * z + w * w

@@ -32,7 +32,7 @@ _VRML1_OPEN_GROUPS = ("Group", "Switch")  # what is set inside them lasts beyond
 
 
 def read(content: bytes) -> Scene:
-    text = as_utf8(_gunzipped(content) if content.startswith(_GZIP_MAGIC) else content)
+    text = as_utf8(_gunzip(content) if content.startswith(_GZIP_MAGIC) else content)
     header = _HEADER.match(text)
     if not header:
         raise MeshError("is not a VRML file: it does not start with #VRML")
@@ -40,7 +40,7 @@ def read(content: bytes) -> Scene:
     return from_graph(root, _Graph(header[1] == b"1").describe)
 
 
-def _gunzipped(content: bytes) -> bytes:
+def _gunzip(content: bytes) -> bytes:
     budget = limits.ExpansionBudget(len(content))
     stream = zlib.decompressobj(zlib.MAX_WBITS | 16)
     text = stream.decompress(content, budget.limit + 1)
@@ -68,7 +68,7 @@ class _Graph:
         if self._is_vrml1:
             return Node(children=self._vrml1_children(node, coordinates))
         local = _transform(node) if node.kind == "Transform" else IDENTITY
-        return Node(children=[((child, None), local) for child in _shown(node)])
+        return Node(children=[((child, None), local) for child in _visible_children(node)])
 
     def _vrml1_children(
         self, group: VrmlNode, coordinates: VrmlNode | None
@@ -89,7 +89,7 @@ class _Graph:
 
     def _in_order(self, group: VrmlNode, depth: int) -> Iterator[VrmlNode]:
         limits.check_count(depth, limits.MAX_NESTING, "levels of nesting")
-        for child in _shown(group):
+        for child in _visible_children(group):
             self._steps += 1
             limits.check_count(self._steps, limits.MAX_INSTANCES, "instances")
             if child.kind in _VRML1_OPEN_GROUPS:
@@ -98,7 +98,7 @@ class _Graph:
                 yield child
 
 
-def _shown(node: VrmlNode) -> list[VrmlNode]:
+def _visible_children(node: VrmlNode) -> list[VrmlNode]:
     """The nodes below this one that a viewer draws, at the finest level of detail."""
     children = node.nodes("children")
     if node.kind == "LOD":

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.polygons import split_at_negatives, triangulated
-from meshdex_shapes.readers.scene import Surface, merged, surface_of
+from meshdex_shapes.readers.polygons import split_at_negatives, triangulate
+from meshdex_shapes.readers.scene import Surface, merge_surfaces, surface_of
 from meshdex_shapes.readers.vrml_syntax import VrmlNode
 
 SOLIDS = ("Box", "Cube", "Sphere", "Cylinder", "Cone", "ElevationGrid")
@@ -14,7 +14,7 @@ _SEGMENTS = 48  # around a round solid: its area is then within 0.4%
 
 def face_set(node: VrmlNode, points: NDArray[np.float64]) -> Surface:
     """An IndexedFaceSet over (n, 3) points."""
-    faces = triangulated(points, *split_at_negatives(node.numbers("coordIndex")))
+    faces = triangulate(points, *split_at_negatives(node.numbers("coordIndex")))
     return surface_of(points, faces if node.flag("ccw") else faces[:, ::-1])
 
 
@@ -27,11 +27,11 @@ def solid(node: VrmlNode) -> Surface:
         corners = np.indices((2, 2, 2)).reshape(3, 8).T - 0.5
         quads = np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3])
         vertices = corners * node.numbers("size", *sides)
-        return surface_of(vertices, triangulated(vertices, quads, np.full(6, 4)))
+        return surface_of(vertices, triangulate(vertices, quads, np.full(6, 4)))
     radius = node.numbers("bottomRadius" if node.kind == "Cone" else "radius", 1)[0]
     if node.kind == "Sphere":
         latitudes = np.linspace(0, np.pi, _SEGMENTS // 2 + 1)
-        return _lathed(radius * np.sin(latitudes), -radius * np.cos(latitudes))
+        return _lathe(radius * np.sin(latitudes), -radius * np.cos(latitudes))
     top = node.numbers("height", 2)[0] / 2
     top_radius = radius if node.kind == "Cylinder" else 0
     profiles = {
@@ -40,16 +40,16 @@ def solid(node: VrmlNode) -> Surface:
         "top": ([top_radius, 0], [top, top]),
     }
     parts = node.text("parts").lower().decode(errors="replace") or "all"
-    return merged(
+    return merge_surfaces(
         [
-            _lathed(np.array(radii), np.array(heights))
+            _lathe(np.array(radii), np.array(heights))
             for name, (radii, heights) in profiles.items()
             if node.flag(name) and (name in parts or "all" in parts)
         ]
     )
 
 
-def _lathed(radii: NDArray, heights: NDArray) -> Surface:
+def _lathe(radii: NDArray, heights: NDArray) -> Surface:
     """A profile turned about the y axis."""
     angles = np.arange(_SEGMENTS + 1) % _SEGMENTS * (2 * np.pi / _SEGMENTS)
     x, z = np.outer(radii, np.sin(angles)), np.outer(radii, np.cos(angles))
@@ -62,7 +62,7 @@ def _terrain(node: VrmlNode) -> Surface:
     if min(shape) < 0 or len(heights) != shape[0] * shape[1]:
         raise MeshError("is damaged: an ElevationGrid's heights do not fill its dimensions")
     if len(heights) == 0:
-        return merged([])
+        return merge_surfaces([])
     rows, columns = np.indices(shape)
     x, z = columns * node.numbers("xSpacing", 1)[0], rows * node.numbers("zSpacing", 1)[0]
     return _sheet(np.stack([x, heights.reshape(shape), z], axis=-1).transpose(1, 0, 2))

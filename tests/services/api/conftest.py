@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 import meshdex
-from meshdex.serving import ServeOptions, Server
+from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
 from tests.servers import postgres_location
 

@@ -7,7 +7,7 @@ import pytest
 import trimesh
 
 import meshdex
-from meshdex_shapes.writing import stl_bytes
+from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, write_model
 
 MESH_FILES = Path(__file__).parents[2] / "mesh-files"

@@ -1,8 +1,8 @@
 import numpy as np
 import trimesh
 
-from meshdex_shapes import perturb
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.geometry import perturb
 from tests.models import generated, scaled
 from tests.shapes.machined import bracket, elsewhere, mesh
 
@@ -20,10 +20,10 @@ def test_groups_hold_copies_and_the_other_kinds_only_when_asked(shapes):
     copies = {
         "a": part,
         "b twin": part,
-        "c moved": perturb.rotated(part, rng),
-        "d remeshed": perturb.subdivided(part),
+        "c moved": perturb.random_motion(part, rng),
+        "d remeshed": perturb.subdivide(part),
         "e larger": scaled(part, 1.5),
-        "f mirrored": perturb.mirrored(part),
+        "f mirrored": perturb.mirror(part),
         "g stretched": scaled(part, (1.015, 1, 1)),
     }
     for shape_id, model in {**copies, **{"z" + s.name: s.mesh for s in generated(8)}}.items():
@@ -53,7 +53,7 @@ def test_small_differences_do_not_chain_unlike_shapes_together(shapes):
 
 def test_many_mirror_images_do_not_hide_a_copy(shapes):
     left = mesh(bracket())
-    for name, part, count in (("left", left, 6), ("right", perturb.mirrored(left), 12)):
+    for name, part, count in (("left", left, 6), ("right", perturb.mirror(left), 12)):
         for seed in range(count):
             shapes.add(elsewhere(part, seed), id=f"{name} {seed}")
     assert [len(group.ids) for group in shapes.duplicates()] == [6, 12]

@@ -5,8 +5,8 @@ import pytest
 import trimesh
 
 import meshdex
-from meshdex_index.methods import METHODS
-from meshdex_shapes import perturb
+from meshdex_index.search.methods import METHODS
+from meshdex_shapes.geometry import perturb
 from tests.models import generated, ranked, scaled
 
 SHAPES = generated(64)
@@ -31,7 +31,7 @@ def test_every_method_ranks_the_whole_collection_and_finds_a_moved_copy(stocked,
     assert sorted(hit.id for hit in hits) == [i for i in stocked.ids() if i != CHAIR_ID]
     assert all(first.score >= second.score for first, second in pairwise(hits))
     assert all(0 <= hit.similarity <= 1 for hit in hits)
-    copy = scaled(perturb.rotated(CHAIR.mesh, np.random.default_rng(1)), 3)
+    copy = scaled(perturb.random_motion(CHAIR.mesh, np.random.default_rng(1)), 3)
     for rerank in (False, True):
         best = stocked.search(copy, k=1, method=method, rerank=rerank)[0]
         assert (best.id, best.size_ratio) == (CHAIR_ID, pytest.approx(1 / 3, rel=0.01))

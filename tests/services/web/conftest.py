@@ -3,7 +3,7 @@ import requests
 from playwright.sync_api import expect
 
 import meshdex
-from meshdex.serving import ServeOptions, Server
+from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
 from tests.services.web.parts import HOLED_PLATE, PLATE, model
 

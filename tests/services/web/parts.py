@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 
 import meshdex
-from meshdex.gate import Gate
-from meshdex.web.server import WebServer
+from meshdex.server.gate import Gate
+from meshdex.server.web.server import WebServer
 from meshdex_shapes.generate.solids import circle, extrude
-from meshdex_shapes.writing import stl_bytes
+from meshdex_shapes.geometry.writing import stl_bytes
 
 READ_KEY, WRITE_KEY = "reader-0123456789", "writer-0123456789"
 _OUTLINE = [(0, 0), (60, 0), (60, 20), (25, 20), (25, 45), (0, 45)]

@@ -12,12 +12,12 @@ import trustme
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from meshdex.codec import RPCS
 from meshdex.messages import SearchRequest
-from meshdex.rpc.codec import RPCS
-from meshdex.web import arguments
-from meshdex.web.server import WebServer
+from meshdex.server.web import arguments
+from meshdex.server.web.server import WebServer
 from meshdex_shapes.errors import UnavailableError
-from meshdex_shapes.writing import stl_bytes
+from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import cancellation
 from tests.servers import eventually
 from tests.services.web.parts import PLATE, READ_KEY, WRITE_KEY, another_page, model
@@ -45,7 +45,7 @@ def held_call(server, monkeypatch):
     began, cancelled = threading.Event(), threading.Event()
 
     def count_shapes(collection):
-        with cancellation.current().reacting(cancelled.set):
+        with cancellation.current().on_cancel(cancelled.set):
             began.set()
             cancelled.wait(60)
 

@@ -11,9 +11,9 @@ from playwright.sync_api import expect
 import meshdex
 from meshdex.messages import SearchRequest
 from meshdex_index.values import AddOptions
-from meshdex_shapes.generate.solids import moved
-from meshdex_shapes.topology import merged
-from meshdex_shapes.writing import stl_bytes
+from meshdex_shapes.generate.solids import translate
+from meshdex_shapes.geometry.topology import merge_meshes
+from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, write_model
 from tests.servers import eventually
 from tests.services.web.parts import HOLED_PLATE, PLATE, READ_KEY, another_page, model
@@ -195,7 +195,7 @@ def test_evaluations_are_charted_and_their_report_downloads(page, server):
 
 
 def test_a_body_names_the_file_that_holds_it(page, server, collection):
-    scene = merged([PLATE, moved(generated(2)[1].mesh, (500, 0, 0))])
+    scene = merge_meshes([PLATE, translate(generated(2)[1].mesh, (500, 0, 0))])
     collection.add(model("scene.stl", scene), parts=True)
     visit(page, server, "search", collection=collection.name, id="scene.stl#1")
     expect(page.locator('[data-id="scene.stl#2"]')).to_contain_text("Body 2")

@@ -12,7 +12,7 @@ from meshdex_shapes.comparison.deviation import deviation
 from meshdex_shapes.comparison.hausdorff import NO_EXCUSES, farthest
 from meshdex_shapes.comparison.picture import deviation_picture
 from meshdex_shapes.comparison.tree import FAR, build_tree, distances
-from meshdex_shapes.topology import face_areas
+from meshdex_shapes.geometry.topology import face_areas
 from tests.shapes.machined import block, elsewhere, mesh, rod
 
 PLATE = block(100, 60, 2) + block(10, 10, 10, at=(-40, 20, 5))

@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from manifold3d import Manifold
 
-from meshdex_shapes import perturb
 from meshdex_shapes.comparison import icp
 from meshdex_shapes.comparison.compare import compare, compare_prepared, prepare
 from meshdex_shapes.comparison.prepared import PROBE_COUNT
 from meshdex_shapes.comparison.result import VERDICTS
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.generate import FAMILIES, generate_shapes
+from meshdex_shapes.geometry import perturb
 from tests.shapes.known_solids import ball, box, mesh_of, moved, rectangle, stretched, unwelded
 from tests.shapes.machined import block, bracket, elsewhere, gear, mesh, retriangulated, rod
 
@@ -67,7 +67,7 @@ def test_the_transform_takes_the_second_onto_the_first(factors, verdict, reorder
     "solid", [gear(), rod(30, 10, 15), block(3, 4, 5), bracket() - rod(10, 4, at=(15, -8, 0))]
 )
 def test_a_symmetric_part_is_never_mirrored(solid):
-    twin = perturb.mirrored(mesh(solid))
+    twin = perturb.mirror(mesh(solid))
     for second in (twin, elsewhere(twin), elsewhere(retriangulated(twin))):
         result = compare(mesh(solid), second)
         assert (result.verdict, result.mirrored) == ("same shape", False)
@@ -83,7 +83,7 @@ def test_a_small_feature_settles_ambiguous_axes(name, seed):
 @pytest.mark.parametrize("name", ["gear", "nut", "cube"])
 def test_a_small_feature_gives_a_part_a_hand(name):
     first = mesh(AMBIGUOUS[name](32) - rod(1, 0.7, at=(-5, 10, 3)))
-    second = elsewhere(retriangulated(perturb.mirrored(first)))
+    second = elsewhere(retriangulated(perturb.mirror(first)))
     assert compare(first, second).verdict == "mirrored"
 
 
@@ -155,8 +155,10 @@ def test_shapes_of_different_families_are_different():
 
 
 def test_unlike_shapes_get_few_fine_alignments(monkeypatch):
-    probe_counts, refined = [], icp.refined
-    monkeypatch.setattr(icp, "refined", lambda *a: probe_counts.append(len(a[2])) or refined(*a))
+    probe_counts, refined = [], icp.refine_placement
+    monkeypatch.setattr(
+        icp, "refine_placement", lambda *a: probe_counts.append(len(a[2])) or refined(*a)
+    )
     assert compare(SHAPES[0], SHAPES[2]).verdict == "different"
     # At most four readings, each with its likely and its widespread starts.
     assert 0 < probe_counts.count(PROBE_COUNT) <= 8
@@ -176,7 +178,7 @@ def test_a_slightly_larger_copy_of_a_faceted_part_is_rescaled():
     ],
 )
 def test_flat_open_and_tiny_meshes_compare(surface):
-    for second in (perturb.mirrored(surface), elsewhere(unwelded(retriangulated(surface)))):
+    for second in (perturb.mirror(surface), elsewhere(unwelded(retriangulated(surface)))):
         assert compare(surface, second).verdict == "same shape"
 
 
@@ -192,7 +194,7 @@ def test_stopping_early_gives_the_same_verdict_or_none():
         first,
         stretched(first, 2),
         stretched(first, 1.004),
-        perturb.mirrored(first),
+        perturb.mirror(first),
         drilled,
         SHAPES[0],
     ]

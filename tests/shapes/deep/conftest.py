@@ -1,9 +1,9 @@
 import pytest
 
 from meshdex_shapes.deep import DEFAULT_MODEL
-from meshdex_shapes.deep.model import pinned
+from meshdex_shapes.deep.model import pin_model
 
 
 @pytest.fixture(scope="session")
 def model():
-    return pinned(DEFAULT_MODEL)
+    return pin_model(DEFAULT_MODEL)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from meshdex_index.rerank import rerank
-from meshdex_shapes import perturb
+from meshdex_index.search.graph_rerank import rerank
 from meshdex_shapes.deep.describe import describe_deep, unit
 from meshdex_shapes.deep.descriptors import DEEP, DEEP_SHORTLIST
 from meshdex_shapes.descriptors.shortlist import RADIUS
 from meshdex_shapes.generate import FAMILIES, generate_shapes
+from meshdex_shapes.geometry import perturb
 from tests.shapes.known_solids import mesh_of
 from tests.shapes.signed_shapes import remeshed, signed
 
@@ -50,7 +50,7 @@ def test_a_mirrored_and_remeshed_copy_leads_the_shortlist_and_the_rerank(model, 
     vectors = stacked(described, DEEP_SHORTLIST).astype(int)
     rows = np.hstack([[signed(shape.mesh) for shape in SHAPES], stacked(described, DEEP)])
     for original, shape in enumerate(SHAPES[: len(FAMILIES)]):
-        copy = remeshed(perturb.mirrored(shape.mesh), original)
+        copy = remeshed(perturb.mirror(shape.mesh), original)
         (arrays,) = describe_deep([copy], model)
         distances = np.linalg.norm(vectors - arrays[DEEP_SHORTLIST.name], axis=1)
         assert original in distances.argsort()[:3]

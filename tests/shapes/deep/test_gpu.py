@@ -6,8 +6,8 @@ import pytest
 
 from meshdex_shapes.deep import network as networks
 from meshdex_shapes.deep.describe import frozen_whitening, view_tokens
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.generate import generate_shapes
-from meshdex_shapes.subject import Subject
 
 pytestmark = pytest.mark.deep
 
@@ -30,7 +30,7 @@ def test_the_card_is_used_and_agrees_with_the_processor(model, on_card):
     on_processor = networks.float_network(model)
     for shape in generate_shapes(16, seed=9):
         first, second = (
-            frozen_whitening().pooled(view_tokens(Subject(shape.mesh), loaded))
+            frozen_whitening().pooled(view_tokens(PosedMesh(shape.mesh), loaded))
             for loaded in (on_card, on_processor)
         )
         assert first @ second > 0.999

@@ -7,7 +7,7 @@ import pytest
 
 from meshdex_shapes.deep import DEFAULT_MODEL, digest_of
 from meshdex_shapes.deep.describe import describe_deep
-from meshdex_shapes.deep.model import pinned, weights_file
+from meshdex_shapes.deep.model import pin_model, weights_file
 from meshdex_shapes.errors import ConflictError, InputError, UnavailableError
 
 WITHOUT_THE_EXTRA = """
@@ -42,17 +42,17 @@ def test_the_digest_is_what_follows_the_last_at_sign():
 @pytest.mark.deep
 def test_a_folder_is_pinned_by_its_absolute_path_and_the_same_digest(model, folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
-    pin = pinned(folder.name)
+    pin = pin_model(folder.name)
     assert model == f"{DEFAULT_MODEL}@{digest_of(model)}"
     assert pin == f"{folder}@{digest_of(model)}"
-    assert pinned(pin) == pin
+    assert pin_model(pin) == pin
 
 
 @pytest.mark.deep
 def test_a_cached_model_is_found_with_no_call_to_the_hub(model, monkeypatch):
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("a connection was made"))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: pytest.fail("a download"))
-    assert pinned(DEFAULT_MODEL) == model
+    assert pin_model(DEFAULT_MODEL) == model
 
 
 @pytest.mark.deep
@@ -60,18 +60,18 @@ def test_a_model_that_cannot_be_downloaded_is_explained(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(UnavailableError, match=r"could not be downloaded.*give a folder"):
-        pinned(DEFAULT_MODEL)
+        pin_model(DEFAULT_MODEL)
 
 
 @pytest.mark.deep
 def test_weights_that_changed_since_they_were_pinned_are_refused(folder):
-    pin = pinned(str(folder))
+    pin = pin_model(str(folder))
     with (folder / "model.safetensors").open("r+b") as stream:
         stream.seek(-4, 2)
         stream.write(bytes(4))
     with pytest.raises(ConflictError, match="other weights"):
         describe_deep([], pin)
-    assert pinned(str(folder)) != pin
+    assert pin_model(str(folder)) != pin
 
 
 @pytest.mark.deep
@@ -85,7 +85,7 @@ def test_another_architecture_is_refused_by_name(folder):
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"hidden_size": 768}))
     with pytest.raises(InputError, match="hidden_size 768"):
-        pinned(str(folder))
+        pin_model(str(folder))
 
 
 @pytest.mark.deep
@@ -93,7 +93,7 @@ def test_another_architecture_is_refused_by_name(folder):
 def test_a_damaged_or_missing_file_is_named(folder, name):
     (folder / name).write_text("version 1\noid sha256:0\nsize 88249960\n")
     with pytest.raises(InputError, match=name):
-        pinned(str(folder))
+        pin_model(str(folder))
     (folder / name).unlink()
     with pytest.raises(UnavailableError, match=f"{name} is missing"):
-        pinned(str(folder))
+        pin_model(str(folder))

@@ -8,8 +8,8 @@ from meshdex_shapes.deep import network as networks
 from meshdex_shapes.deep import views
 from meshdex_shapes.deep.describe import frozen_whitening, view_tokens
 from meshdex_shapes.deep.network import float_network, network
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.generate import generate_shapes
-from meshdex_shapes.subject import Subject
 
 pytestmark = pytest.mark.deep
 
@@ -38,7 +38,7 @@ def test_the_float_graph_gives_what_the_reference_implementation_gives(model):
 
 
 def test_int8_stays_close_to_float32(model):
-    subjects = [Subject(shape.mesh) for shape in generate_shapes(6, seed=9)]
+    subjects = [PosedMesh(shape.mesh) for shape in generate_shapes(6, seed=9)]
     rounded, exact = (
         frozen_whitening().pooled(np.array([view_tokens(each, loaded) for each in subjects]))
         for loaded in (network(model), float_network(model))
@@ -54,7 +54,7 @@ def test_processes_that_start_together_leave_one_usable_graph(model, tmp_path, m
     command = [sys.executable, "-c", START, model, str(tmp_path)]
     assert [run.wait() for run in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
     assert len(list(tmp_path.iterdir())) == 1
-    monkeypatch.setattr(networks, "_converted", lambda model: pytest.fail("converted again"))
+    monkeypatch.setattr(networks, "_convert_to_int8", lambda model: pytest.fail("converted again"))
     assert np.isfinite(started(model, tmp_path, monkeypatch).class_tokens(RIPPLES)).all()
 
 

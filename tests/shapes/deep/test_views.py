@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshdex_shapes import perturb
 from meshdex_shapes.deep import views
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.geometry import perturb
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.subject import Subject
 from tests.shapes.known_solids import mesh_of, moved
 from tests.shapes.signed_shapes import HANDED
 
@@ -15,13 +15,13 @@ LOPSIDED = mesh_of(_RNG.normal(size=(60, 3)) ** 3 * (4, 2, 1), np.arange(60).res
 
 
 def pictures(mesh):
-    return views.pictures(Subject(mesh))
+    return views.pictures(PosedMesh(mesh))
 
 
 @settings(derandomize=True, deadline=None, max_examples=10)
 @given(st.integers(0, 1000), st.floats(1e-3, 1e3), st.booleans())
 def test_a_moved_rescaled_or_mirrored_copy_looks_the_same(seed, scale, mirror):
-    copy = moved(perturb.mirrored(LOPSIDED) if mirror else LOPSIDED, seed, scale=scale, shift=9)
+    copy = moved(perturb.mirror(LOPSIDED) if mirror else LOPSIDED, seed, scale=scale, shift=9)
     assert np.abs(pictures(copy) - pictures(LOPSIDED)).mean() < 1e-3
 
 

@@ -1,14 +1,14 @@
 import numpy as np
 
 from meshdex_shapes.descriptors import d2
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from tests.shapes.known_solids import ball, rectangle
 
 EDGES = np.linspace(0, d2.LONGEST, d2.BINS + 1)[1:]
 
 
 def cumulative(mesh):
-    return d2.compute(Subject(mesh)).cumsum(dtype=float)
+    return d2.compute(PosedMesh(mesh)).cumsum(dtype=float)
 
 
 def test_distances_on_a_ball_follow_archimedes():

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex_shapes.descriptors import octree
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from tests.shapes.known_solids import ball, box, joined, lopsided, mesh_of, rectangle, stretched
 
 
 def tree(mesh):
-    return octree.compute(Subject(mesh))
+    return octree.compute(PosedMesh(mesh))
 
 
 def similarity(first, second):

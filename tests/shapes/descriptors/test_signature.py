@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshdex_shapes import layout
-from meshdex_shapes.describe import describe
 from meshdex_shapes.descriptors import octree, shortlist, signature
-from meshdex_shapes.descriptors.features.framed import Framed
-from meshdex_shapes.descriptors.features.frames import frames
-from meshdex_shapes.matching import match
-from meshdex_shapes.subject import Subject
+from meshdex_shapes.descriptors.describe import describe
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.signature import layout
+from meshdex_shapes.signature.framed import Framed
+from meshdex_shapes.signature.frames import frames
+from meshdex_shapes.signature.matching import match
 from scripts import fit_signature
 from tests.shapes.known_solids import box, joined, lopsided, mesh_of, moved, rectangle, unwelded
 from tests.shapes.signed_shapes import SYMMETRIC, collection, remeshed, signed
@@ -20,13 +20,13 @@ PIXEL_TIES = 4
 
 def turning_error(projection):
     """The worst difference, in bytes, between turning a shape and applying the layout's tables."""
-    subject = Subject(lopsided())
-    features = signature.features(subject)
+    posed = PosedMesh(lopsided())
+    features = signature.features(posed)
 
     def rows(matrix):
-        posed = signature.posed_features(Framed(subject, matrix.astype(np.float32)))
+        histograms = signature.posed_features(Framed(posed, matrix.astype(np.float32)))
         stored = projection.signature(
-            signature.Features(np.array([posed, posed]), features.free, features.octrees)
+            signature.Features(np.array([histograms] * 2), features.free, features.octrees)
         )
         return layout.posed_part(stored[None])[0, 0].astype(int)
 
@@ -40,8 +40,8 @@ def test_turning_a_shape_only_reorders_and_signs_its_coefficients():
 
 
 def test_turning_a_shape_only_reorders_its_octree():
-    subject = Subject(lopsided())
-    trees = [octree.compute(Framed(subject, each.astype(np.float32))) for each in layout.MATRICES]
+    posed = PosedMesh(lopsided())
+    trees = [octree.compute(Framed(posed, each.astype(np.float32))) for each in layout.MATRICES]
     trees = np.array(trees, int)[:, : layout.OCTREE_WIDTH]
     assert np.abs(trees - trees[0][layout.OCTREE_SOURCES]).mean(axis=1).max() < 1
 
@@ -62,8 +62,8 @@ def test_a_fresh_fit_obeys_the_layout_and_ranks_like_the_frozen_one(monkeypatch)
 
 
 def test_the_snapped_frame_follows_flat_faces_where_principal_axes_slant():
-    subject = Subject(moved(joined(box(3, 1, 1), box(1, 3, 1, centre=(1, 1.5, 0.4))), seed=3))
-    snapped, principal = (np.abs(axes @ subject.samples.normals) for axes in frames(subject))
+    posed = PosedMesh(moved(joined(box(3, 1, 1), box(1, 3, 1, centre=(1, 1.5, 0.4))), seed=3))
+    snapped, principal = (np.abs(axes @ posed.samples.normals) for axes in frames(posed))
     assert snapped.max(axis=0).min() > 0.9999
     assert principal.max(axis=0).min() < 0.95
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from meshdex_shapes.descriptors import silhouette
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.errors import InputError
-from meshdex_shapes.subject import Subject
 from tests.shapes.known_solids import ball, box, revolved
 
 
 def views(mesh, relevance=None):
-    return silhouette.vectors(silhouette.compute(Subject(mesh))[None], relevance).reshape(3, 100)
+    return silhouette.vectors(silhouette.compute(PosedMesh(mesh))[None], relevance).reshape(3, 100)
 
 
 def weights(mesh, relevance):

@@ -1,13 +1,13 @@
 import numpy as np
 
 from meshdex_shapes.descriptors import sphere_projection
+from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.sphere_projection import DIRECTIONS, LATITUDES, LONGITUDES
-from meshdex_shapes.subject import Subject
 from tests.shapes.known_solids import ball, box, joined, lopsided, revolved, stretched
 
 
 def parts(mesh):
-    stored = sphere_projection.compute(Subject(mesh))
+    stored = sphere_projection.compute(PosedMesh(mesh))
     return stored.astype(float).reshape(2, LATITUDES * LONGITUDES)
 
 
@@ -30,8 +30,8 @@ def test_the_first_part_is_the_distance_to_a_box():
 
 
 def test_the_second_part_averages_the_points_in_each_direction():
-    subject = Subject(lopsided())
-    x, y, z = subject.samples.points / subject.pose.radius
+    posed = PosedMesh(lopsided())
+    x, y, z = posed.samples.points / posed.pose.radius
     radii = np.sqrt(x * x + y * y + z * z)
     angles = np.arcsin(z / radii), np.arctan2(y, x) % (2 * np.pi)
     cells = {"bins": (LATITUDES, LONGITUDES), "range": [(-np.pi / 2, np.pi / 2), (0, 2 * np.pi)]}

@@ -7,9 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex_shapes.readers import read_model
-from meshdex_shapes.readers.formats import (
-    FORMATS,
-)
+from meshdex_shapes.readers.formats import FORMATS
 from tests.shapes.readers import bracket
 from tests.shapes.readers.bracket import (
     AREA,

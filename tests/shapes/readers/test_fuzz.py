@@ -5,9 +5,7 @@ from hypothesis import strategies as st
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import read_model
-from meshdex_shapes.readers.formats import (
-    FORMATS,
-)
+from meshdex_shapes.readers.formats import FORMATS
 from tests.shapes.readers import bracket
 from tests.shapes.readers.bracket import (
     FILES,

@@ -1,0 +1,1 @@
+"""From a described query to its hits: the methods, their shortlists and their reranks."""

@@ -1,0 +1,337 @@
+"""The Python API: one class, for a database in this process or on a server."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace as changed
+from itertools import chain
+from typing import Any, Self
+
+from meshdex import sources, submission
+from meshdex.client.inputs import ModelLike, PathLike, model_file, shape_ref
+from meshdex.client.jobs import Evaluations, Jobs
+from meshdex.client.sync import Following, SyncReport
+from meshdex.messages import AddReport, SearchRequest, SearchResult, ShapePage, ShapeRef
+from meshdex.service import Service
+from meshdex.submission import Incoming, Progress
+from meshdex_index.metadata import as_json, storable
+from meshdex_index.quality.results import Evaluation
+from meshdex_index.search.options import check_options
+from meshdex_index.values import (
+    AddOptions,
+    DuplicateGroup,
+    FileEntry,
+    Hit,
+    Json,
+    SearchOptions,
+    Shape,
+    Status,
+)
+from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.deep import DEFAULT_MODEL
+from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_shapes.readers.formats import millimetres_per
+from meshdex_workers.sandbox.model_inputs import ModelFile
+
+_SEARCHES_PER_CALL = 32
+
+
+def _as_list(values: Any) -> list[Any]:
+    """One value, or several, as a list."""
+    one = isinstance(values, str | bytes | os.PathLike) or not isinstance(values, Iterable)
+    return [values] if one else list(values)
+
+
+class Collection:
+    """A named set of shapes, from `meshdex.open` or `meshdex.connect`. Threads may share it."""
+
+    def __init__(self, service: Service, name: str, origin: str = "") -> None:
+        """`origin` tells this machine's paths from other clients' on a shared server."""
+        self.name = name
+        self.jobs = Jobs(service, name)
+        self.evaluations = Evaluations(service, name)
+        self._service = service
+        self._origin = origin
+
+    def add(
+        self,
+        models: ModelLike | Iterable[ModelLike],
+        *,
+        id: str | None = None,
+        prefix: str = "",
+        metadata: Json | None = None,
+        units: str | None = None,
+        wait: bool = True,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> AddReport:
+        """Index files, folders, archives, manifests, URLs or meshes. A bad file stops no other.
+
+        Args:
+            id: For a single model. A mesh must have one.
+            prefix: Put before each id.
+            metadata: Set on every shape; a manifest's own values win.
+            units: Of files whose format declares none, such as "in".
+            wait: If false, return once the files are safely stored.
+            options: `replace`, `parts`, `renderer` and `deep_model`, as in `AddOptions`;
+                `deep=True` stands for the default model.
+        """
+        metadata = as_json(metadata)
+        id = id if id is None else storable(id)
+        millimetres_per(units)
+        given = _as_list(models)
+        paths = [os.fspath(model) for model in given if isinstance(model, str | os.PathLike)]
+        uploads = [model for model in given if not isinstance(model, str | os.PathLike)]
+        if not id and not all(isinstance(model, ModelFile) for model in uploads):
+            model_file(uploads[0])
+            raise InputError("a mesh has no name: give it an id")
+        files = (model_file(model, units) for model in uploads)
+        found: Iterable[Incoming] = chain(
+            (FileEntry(prefix + f.name, f.name, f.content, units=f.units or None) for f in files),
+            self._scan(paths, prefix),
+        )
+        if id:
+            found = [_with_id(found, prefix + id)]
+        incoming = (_with_defaults(each, metadata, units) for each in found)
+        job = submission.submit(
+            self._service, self.name, incoming, _add_options(**options), progress
+        )
+        return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
+
+    def add_on_server(
+        self, paths: str | Sequence[str], *, prefix: str = "", wait: bool = True, **options: Any
+    ) -> AddReport:
+        """Like `add`, but the server reads the paths, which must be under one of its roots."""
+        listed = _as_list(paths)
+        return self._service.add(self.name, [], listed, prefix, _add_options(**options), not wait)
+
+    def sync(
+        self,
+        folders: PathLike | Iterable[PathLike],
+        *,
+        dry_run: bool = False,
+        force: bool = False,
+        **adding: Any,
+    ) -> SyncReport:
+        """Like `add`, and also follow deletions and renames. A renamed shape keeps its metadata.
+
+        Raises ConflictError, unless `force`, if so much has gone that a drive may be unmounted.
+        """
+        return Following(self, self._scan, self._origin, _as_list(folders), adding).sync(
+            dry_run, force
+        )
+
+    def watch(
+        self,
+        folders: PathLike | Iterable[PathLike],
+        *,
+        sync: bool = False,
+        stop: Any = None,
+        **adding: Any,
+    ) -> Iterator[SyncReport]:
+        """Add `folders`, then report after each change until the event `stop` is set."""
+        return Following(self, self._scan, self._origin, _as_list(folders), adding).watch(
+            sync, stop
+        )
+
+    def search(
+        self,
+        query: ModelLike | None = None,
+        *,
+        id: str | None = None,
+        units: str | None = None,
+        **options: Any,
+    ) -> list[Hit]:
+        """The shapes most like `query`, or like the stored shape `id`, which is left out.
+
+        Args:
+            units: Of a query whose format declares none.
+            options: `k`, `method`, `rerank`, `exact`, `where`, `size_within`, `min_similarity`,
+                `good` and `bad`, as in `SearchOptions`.
+        """
+        request = self._request(options)
+        return self._service.search(request(shape_ref(query, id, units)))
+
+    def search_batch(
+        self,
+        queries: Iterable[ModelLike] = (),
+        *,
+        ids: Iterable[str] = (),
+        units: str | None = None,
+        **options: Any,
+    ) -> list[SearchResult]:
+        """`search` for each of `queries` and then of `ids`. A bad one gets an `error`."""
+        request = self._request(options)
+        asked = [(query, None) for query in _as_list(queries)] + [(None, i) for i in _as_list(ids)]
+        results = []
+        for start in range(0, len(asked), _SEARCHES_PER_CALL):
+            run: list[SearchRequest | SearchResult] = []
+            for query, shape_id in asked[start : start + _SEARCHES_PER_CALL]:
+                try:
+                    run.append(request(shape_ref(query, shape_id, units)))
+                except (InputError, NotFoundError) as error:
+                    run.append(SearchResult([], str(error)))
+            answers = iter(
+                self._service.search_batch([r for r in run if isinstance(r, SearchRequest)])
+            )
+            results += [r if isinstance(r, SearchResult) else next(answers) for r in run]
+        return results
+
+    def compare(self, first: ModelLike, second: ModelLike) -> Comparison:
+        """Align two shapes and say how they differ. A string that names no file is an id."""
+        return self._service.compare(self.name, self._either(first), self._either(second))
+
+    def comparison_picture(self, first: ModelLike, second: ModelLike) -> bytes:
+        """A PNG of both surfaces, coloured by their distance from the other."""
+        return self._service.draw_comparison(self.name, self._either(first), self._either(second))
+
+    def duplicates(
+        self, *, rescaled: bool = False, mirrored: bool = False, near_variants: bool = False
+    ) -> list[DuplicateGroup]:
+        """Groups of identical files and same shapes, and of the other kinds asked for."""
+        kinds = {"rescaled": rescaled, "mirrored": mirrored, "near variant": near_variants}
+        return self._service.find_duplicates(self.name, [kind for kind in kinds if kinds[kind]])
+
+    def get(self, id: str) -> Shape:
+        return self._service.get_shape(self.name, storable(id))
+
+    def update(self, id: str, metadata: Json, *, replace: bool = False) -> Shape:
+        """Set these metadata keys; None deletes one. Others stay, unless `replace`."""
+        return self._service.update_shape(self.name, storable(id), as_json(metadata), bool(replace))
+
+    def remove(self, ids: str | Iterable[str], *, missing_ok: bool = False) -> int:
+        """Remove shapes and their bodies, and say how many. An unknown id stops the whole call."""
+        return self._service.remove_shapes(
+            self.name, list(map(storable, _as_list(ids))), missing_ok
+        )
+
+    def page(self, after: str = "", limit: int = 100) -> ShapePage:
+        """Up to 1,000 shapes in order of id."""
+        return self._service.list_shapes(self.name, after, limit)
+
+    def ids(self) -> list[str]:
+        pages = [self._service.list_ids(self.name, "", 1000)]
+        while pages[-1].next:
+            pages.append(self._service.list_ids(self.name, pages[-1].next, 1000))
+        return [shape_id for page in pages for shape_id in page.ids]
+
+    def file(self, id: str) -> ModelFile:
+        """The original file's name and content."""
+        return self._service.get_file(self.name, storable(id))
+
+    def thumbnail(
+        self, id: str | None = None, size: int = 256, *, model: ModelLike | None = None
+    ) -> bytes:
+        """A shaded PNG of a stored shape, or of any model."""
+        return self._service.get_thumbnail(self.name, shape_ref(model, id), size)
+
+    def evaluate(
+        self, labels: PathLike | Mapping[str, str] | None = None, **plan: Any
+    ) -> Evaluation:
+        """Measure and store the quality of searches; with no labels, their robustness.
+
+        Args:
+            labels: A .cla or CSV file, a mapping of id to class, "folders", or a metadata key.
+            plan: `methods`, `rerank`, `sample`, `seed`, `screen`, `b`, `threshold` and `costs`,
+                as in `EvaluationPlan`.
+        """
+        job = self.evaluations.start(labels, **plan)
+        for failure in self.jobs.wait(job.id).failed:
+            raise InputError(failure.reason)
+        return self.evaluations.get(job=job.id)
+
+    def reindex(
+        self, *, wait: bool = True, progress: Progress | None = None, **options: Any
+    ) -> AddReport:
+        """Recompute, from the stored files, what is missing or older than this release.
+
+        `options` are `renderer`, `deep` and `deep_model`, which stay with the collection.
+        """
+        job = self._service.reindex(self.name, _add_options(**options))
+        return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
+
+    def status(self) -> Status:
+        return self._service.get_status(self.name)
+
+    def collections(self) -> list[str]:
+        """The names of all collections in this database."""
+        return self._service.list_collections()
+
+    def drop(self) -> None:
+        """Delete this collection with all of its shapes, jobs and evaluations."""
+        self._service.drop_collection(self.name)
+
+    def close(self) -> None:
+        self._service.close()
+
+    def __len__(self) -> int:
+        return self._service.count_shapes(self.name)
+
+    def __iter__(self) -> Iterator[Shape]:
+        page = self.page(limit=1000)
+        yield from page.shapes
+        while page.next:
+            page = self.page(page.next, 1000)
+            yield from page.shapes
+
+    def __contains__(self, id: str) -> bool:
+        try:
+            self.get(id)
+        except NotFoundError:
+            return False
+        return True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _scan(self, paths: Sequence[str], prefix: str) -> Iterator[Incoming]:
+        def placed(found: Any) -> Any:
+            here = self._origin and "://" not in found.location
+            return changed(found, location=self._origin + found.location) if here else found
+
+        return map(placed, sources.scan(paths, prefix))
+
+    def _request(self, options: dict[str, Any]) -> Callable[[ShapeRef], SearchRequest]:
+        given = _plain(options)
+        if "where" in given:
+            given["where"] = as_json(given["where"])
+        for marked in given.keys() & {"good", "bad"}:
+            given[marked] = tuple(map(storable, _as_list(given[marked])))
+        check_options(SearchOptions(**given))
+        return lambda ref: SearchRequest(collection=self.name, id=ref.id, file=ref.file, **given)
+
+    def _either(self, shape: ModelLike) -> ShapeRef:
+        if isinstance(shape, str) and not os.path.isfile(shape) and "://" not in shape:  # noqa: PTH113
+            return ShapeRef(id=storable(shape))
+        return shape_ref(shape, None)
+
+
+def _plain(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, with NumPy's values as Python's."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: v.tolist() if hasattr(v, "tolist") else v for name, v in given.items()}
+
+
+def _add_options(deep: bool = False, deep_model: PathLike = "", **options: Any) -> AddOptions:
+    return AddOptions(
+        deep_model=os.fspath(deep_model) or (DEFAULT_MODEL if deep else ""), **_plain(options)
+    )
+
+
+def _with_id(found: Iterable[Incoming], shape_id: str) -> Incoming:
+    models = (each for each in found if not isinstance(each, sources.Skipped))
+    first, second = next(models, None), next(models, None)
+    if first is None or second is not None:
+        raise InputError("an id names exactly one model: use a prefix for several")
+    if isinstance(first, sources.Rejected):
+        return changed(first, id=shape_id)
+    return changed(first, id=shape_id, explicit_id=True)
+
+
+def _with_defaults(found: Incoming, metadata: Json | None, units: str | None) -> Incoming:
+    if not isinstance(found, FileEntry | sources.Source) or not (metadata or units):
+        return found
+    merged = {**(metadata or {}), **(found.metadata or {})}
+    return changed(found, metadata=merged, units=found.units or units)

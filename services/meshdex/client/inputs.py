@@ -1,0 +1,71 @@
+"""Turns what Python callers hand in (paths, meshes, bytes) into what the engine takes."""
+
+import os
+from pathlib import PurePath
+from typing import Any, Protocol
+
+from meshdex import sources
+from meshdex.messages import ShapeRef
+from meshdex_index.metadata import storable
+from meshdex_shapes.errors import InputError, MeshError
+from meshdex_shapes.readers.formats import UNITS, millimetres_per
+from meshdex_workers.sandbox.model_inputs import ModelFile
+
+
+class HasArrays(Protocol):
+    """A `trimesh.Trimesh`, the result of `meshdex.read`, or the like."""
+
+    @property
+    def vertices(self) -> Any: ...
+    @property
+    def faces(self) -> Any: ...
+
+
+PathLike = str | os.PathLike[str]
+ModelLike = PathLike | ModelFile | HasArrays
+
+
+def model_file(model: ModelLike, units: str | None = None) -> ModelFile:
+    millimetres_per(units)
+    if isinstance(model, ModelFile):
+        return ModelFile(model.name, model.content, units or model.units)
+    if isinstance(model, str | os.PathLike):
+        return ModelFile(storable(PurePath(model).name), sources.load_file(model), units or "")
+    if not (hasattr(model, "vertices") and hasattr(model, "faces")):
+        raise InputError(
+            f"a {type(model).__name__} is not a model: give a path, a meshdex.ModelFile, or an "
+            "object with vertices and faces"
+        )
+    declared = getattr(model, "units", None)
+    return ModelFile("mesh.ply", _ply(model), declared if declared in UNITS else units or "")
+
+
+def shape_ref(model: ModelLike | None, shape_id: str | None, units: str | None = None) -> ShapeRef:
+    if (model is None) == (shape_id in (None, "")):
+        raise InputError("give a model or an id, and not both")
+    return ShapeRef(
+        "" if shape_id is None else storable(shape_id),
+        None if model is None else model_file(model, units),
+    )
+
+
+def _ply(mesh: HasArrays) -> bytes:
+    """Arrays travel and are stored as binary PLY, which keeps every bit of them."""
+    import numpy as np
+
+    try:
+        vertices, faces = np.asarray(mesh.vertices, "<f8"), np.asarray(mesh.faces)
+    except (TypeError, ValueError) as error:
+        raise MeshError(
+            f"the mesh's vertices and faces must be arrays of numbers: {error}"
+        ) from None
+    if vertices.shape[1:] != (3,) or faces.shape[1:] != (3,) or faces.dtype.kind not in "iu":
+        raise MeshError("a mesh needs (n, 3) vertices and (m, 3) whole-number faces")
+    records = np.zeros(len(faces), [("count", "u1"), ("corners", "<i4", 3)])
+    records["count"], records["corners"] = 3, faces.astype(np.int64).clip(-1, len(vertices))
+    header = (
+        f"ply\nformat binary_little_endian 1.0\nelement vertex {len(vertices)}\n"
+        "property double x\nproperty double y\nproperty double z\n"
+        f"element face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n"
+    )
+    return b"".join((header.encode(), vertices.tobytes(), records.tobytes()))

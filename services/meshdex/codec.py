@@ -1,0 +1,154 @@
+"""Maps the `Service` methods onto the RPCs, and dataclasses onto messages, by name."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import is_dataclass
+from functools import cache
+from typing import Any, get_args, get_origin, get_type_hints
+
+import msgspec
+from google.protobuf.descriptor import Descriptor, FieldDescriptor, MethodDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from meshdex.service import Reads, Service
+from meshdex.v1 import shape_search_pb2
+from meshdex_shapes.errors import InputError
+
+SERVICE = shape_search_pb2.DESCRIPTOR.services_by_name["ShapeSearch"]
+ERROR_KEY = "meshdex-error"
+MAX_MESSAGE_BYTES = 2**31 - 1
+MESSAGE_SIZE_OPTIONS = [
+    ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+]
+
+_as_json = json.JSONEncoder(allow_nan=False).encode
+
+
+class Rpc:
+    """A parameter named `request` is the whole request message; any other is one field of it.
+    A dataclass result is the whole response; any other is its only field."""
+
+    def __init__(self, descriptor: MethodDescriptor) -> None:
+        self.title = descriptor.name
+        self.name = re.sub(r"(?<!^)(?=[A-Z])", "_", descriptor.name).lower()
+        self.path = f"/{SERVICE.full_name}/{descriptor.name}"
+        self.writes = not hasattr(Reads, self.name)
+        self.streams = descriptor.server_streaming
+        self.request_type = GetMessageClass(descriptor.input_type)
+        self.response_type = GetMessageClass(descriptor.output_type)
+        self.parameters = get_type_hints(getattr(Service, self.name))
+        result = self.parameters.pop("return")
+        self._result = get_args(result)[0] if get_origin(result) is Iterator else result
+        self._is_whole = is_dataclass(self._result)
+        self._only_field = next((field.name for field in descriptor.output_type.fields), "")
+
+    def request(self, arguments: dict[str, Any]) -> Message:
+        try:
+            return _message(self.request_type, arguments.get("request", arguments))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"an argument is not valid: {error}") from None
+
+    def arguments(self, request: Message) -> dict[str, Any]:
+        values = _values(request)
+        if "request" in self.parameters:
+            values = {"request": values}
+        return {
+            name: _convert(values.get(name, {} if is_dataclass(kind) else None), kind)
+            for name, kind in self.parameters.items()
+        }
+
+    def response(self, result: Any) -> Message:
+        if result is None:
+            return self.response_type()
+        whole = result if self._is_whole else {self._only_field: result}
+        return _message(self.response_type, whole)
+
+    def result(self, response: Message) -> Any:
+        values = _values(response)
+        return _convert(values if self._is_whole else values.get(self._only_field), self._result)
+
+
+RPCS = {rpc.name: rpc for rpc in map(Rpc, SERVICE.methods)}
+
+
+def _convert(values: Any, kind: Any) -> Any:
+    try:
+        return msgspec.convert(values, kind, builtin_types=(bytes,))
+    except msgspec.ValidationError as error:
+        raise InputError(f"a field is not valid: {error}") from None
+
+
+@cache
+def _layout(descriptor: Descriptor) -> tuple[list[str], list[tuple[str, str, FieldDescriptor]]]:
+    """The fields that need no work; and for each other, its name in Python, kind and itself."""
+
+    def kind(field: FieldDescriptor) -> str:
+        if field.name.endswith("_json"):
+            return "json"
+        if field.message_type is None:
+            return "scalars" if field.is_repeated else "optional" if field.has_presence else "plain"
+        if field.message_type.GetOptions().map_entry:
+            return "map"
+        return "messages" if field.is_repeated else "message"
+
+    every = [(field.name.removesuffix("_json"), kind(field), field) for field in descriptor.fields]
+    plain = [name for name, of_kind, _ in every if of_kind == "plain"]
+    return plain, [each for each in every if each[1] != "plain"]
+
+
+def _message(message_type: type[Message], value: Any) -> Message:
+    return message_type(**_fields(message_type.DESCRIPTOR, value))  # type: ignore[arg-type]
+
+
+def _fields(descriptor: Descriptor, value: Any) -> dict[str, Any]:
+    given = value if isinstance(value, dict) else vars(value)
+    plain, others = _layout(descriptor)
+    fields = {name: given[name] for name in plain}
+    for name, kind, field in others:
+        inner, nested = given[name], field.message_type
+        if inner is None or inner == "":
+            continue
+        if kind == "json":
+            inner = _as_json(inner) if inner != {} else "{}"
+        elif nested is None:
+            pass
+        elif kind == "message":
+            inner = _fields(nested, inner)
+        elif kind == "messages":
+            inner = [_fields(nested, each) for each in inner]
+        elif entry := nested.fields_by_name["value"].message_type:
+            inner = {key: _message(GetMessageClass(entry), each) for key, each in inner.items()}
+        fields[field.name] = inner
+    return fields
+
+
+def _values(message: Message) -> dict[str, Any]:
+    plain, others = _layout(message.DESCRIPTOR)
+    values = {name: getattr(message, name) for name in plain}
+    for name, kind, field in others:
+        if field.has_presence and not message.HasField(field.name):
+            continue
+        value = getattr(message, field.name)
+        if kind == "json":
+            value = _json(field.name, value)
+        elif kind == "scalars":
+            value = value[:]
+        elif kind == "message":
+            value = _values(value)
+        elif kind == "messages":
+            value = [_values(each) for each in value]
+        elif kind == "map":
+            entries = sorted(value.items())
+            value = {key: _values(v) if isinstance(v, Message) else v for key, v in entries}
+        values[name] = value
+    return values
+
+
+def _json(name: str, text: str) -> Any:
+    try:
+        return json.loads(text) if text else None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not JSON: {error}") from None

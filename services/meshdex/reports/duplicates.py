@@ -1,0 +1,20 @@
+"""Groups of duplicates as a page."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from meshdex.reports.rendering import Thumbnail, render
+from meshdex_index.values import DuplicateGroup
+from meshdex_shapes.comparison.result import IDENTICAL_FILE
+
+MAX_PICTURES = 2000  # about 20 MB; shapes past these are listed by name
+
+
+def duplicates_report(groups: Sequence[DuplicateGroup], thumbnail: Thumbnail) -> str:
+    drawn_from = (
+        (shape, group.ids[0] if verdict == IDENTICAL_FILE else shape)
+        for group in groups
+        for shape, verdict in zip(group.ids, group.verdicts, strict=True)
+    )
+    pictured = dict(islice(drawn_from, MAX_PICTURES))
+    return render("duplicates.html", thumbnail, groups=groups, pictured=pictured)

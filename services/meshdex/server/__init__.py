@@ -1,0 +1,1 @@
+"""`meshdex serve`: gRPC, the web page, metrics, and the gate that every call passes."""

@@ -1,0 +1,146 @@
+"""The HTTP routes: one for each call of the `Service`, a few for the page, and its files."""
+
+import asyncio
+import json
+import mimetypes
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, get_type_hints
+from urllib.parse import quote
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.staticfiles import StaticFiles
+
+from meshdex.codec import RPCS
+from meshdex.engine import Engine
+from meshdex.messages import ShapeRef
+from meshdex.server.gate import Gate
+from meshdex.server.web import arguments
+from meshdex.server.web.guards import SameSiteOnly
+from meshdex.server.web.page_calls import PageCalls, about
+from meshdex.statuses import ReadOnlyError, status_of
+from meshdex_shapes.errors import MeshdexError
+from meshdex_workers.cancellation import Cancellation, CancelledError
+from meshdex_workers.sandbox.model_inputs import ModelFile, StoredModel
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+Work = Callable[[Request, dict[str, Any]], Any]
+
+_THUMBNAIL_PIXELS = 320
+
+
+def create_app(engine: Engine, gate: Gate) -> Starlette:
+    threads = ThreadPoolExecutor(gate.max_calls, "web")
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        yield
+        await asyncio.to_thread(threads.shutdown)  # the engine closes next
+
+    app = Starlette(lifespan=lifespan)
+
+    def route(name: str, work: Work, writes: bool = False, method: str = "POST") -> None:
+        title = name.title().replace("_", "")
+        endpoint = _endpoint(gate, threads, title, writes, work)
+        app.add_route(f"/api/{name}", endpoint, methods=[method], name=name)
+
+    for rpc in RPCS.values():
+        if not rpc.streams:
+            route(rpc.name, _work_of(getattr(engine, rpc.name), rpc.parameters), rpc.writes)
+    page = PageCalls(engine)
+    for call in (page.get_surface, page.get_deviation, page.get_report, page.sort_files):
+        parameters = {name: kind for name, kind in get_type_hints(call).items() if name != "return"}
+        route(call.__name__, _work_of(call, parameters))
+    route("about", lambda request, _: about(gate.has_keys, _may_write(gate, request)))
+    route("thumbnail", lambda request, _: _thumbnail(engine, request), method="GET")
+
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    app.add_middleware(SameSiteOnly, has_keys=gate.has_keys)
+    return app
+
+
+def _work_of(function: Callable[..., Any], parameters: dict[str, Any]) -> Work:
+    return lambda _, values: function(**arguments.bind(values, parameters))
+
+
+def _endpoint(
+    gate: Gate, threads: ThreadPoolExecutor, title: str, writes: bool, work: Work
+) -> Endpoint:
+    def respond(request: Request, values: dict[str, Any], cancellation: Cancellation) -> Response:
+        with cancellation.as_current():
+            return _response(work(request, values))
+
+    async def answer(request: Request) -> Response:
+        try:
+            values = await arguments.read_values(request)
+        except ClientDisconnect:
+            raise CancelledError("the upload was broken off") from None
+        cancellation = Cancellation()
+        # With the body read, the only message left to receive is that the caller has gone.
+        gone = asyncio.ensure_future(request.receive())
+        gone.add_done_callback(lambda _: cancellation.cancel())
+        try:
+            return await asyncio.wrap_future(threads.submit(respond, request, values, cancellation))
+        except asyncio.CancelledError:
+            raise CancelledError("the server is stopping") from None
+        finally:
+            gone.cancel()
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            gate.authorize(request.headers.get("authorization", ""), writes)
+            with gate.admit(title):
+                return await answer(request)
+        except MeshdexError as error:
+            status = status_of(error)
+            return _json({"error": status.error.__name__, "message": str(error)}, status.http)
+
+    return endpoint
+
+
+def _response(result: Any) -> Response:
+    if isinstance(result, Response):
+        return result
+    if isinstance(result, bytes):
+        return Response(result, media_type="image/png")
+    if isinstance(result, ModelFile):
+        saving = {"content-disposition": f"attachment; filename*=UTF-8''{quote(result.name, '')}"}
+        return Response(result.content, headers=saving, media_type="application/octet-stream")
+    return _json(result)
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    text = json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+    return Response(text, status, media_type="application/json")
+
+
+def _may_write(gate: Gate, request: Request) -> bool:
+    try:
+        gate.authorize(request.headers.get("authorization", ""), writes=True)
+    except ReadOnlyError:
+        return False
+    return True
+
+
+def _thumbnail(engine: Engine, request: Request) -> Response:
+    """A picture that the browser keeps: for a week if the URL names the content, else by ETag."""
+    query = request.query_params
+    collection, shape = query.get("collection", ""), ShapeRef(query.get("id", ""))
+    model = engine.model(collection, shape)
+    assert isinstance(model, StoredModel)
+    is_named = query.get("sha256") == model.content
+    headers = {
+        "etag": f'"{model.content}-{model.body}"',
+        "cache-control": "private, max-age=604800" if is_named else "private, no-cache",
+        "vary": "authorization",
+    }
+    if request.headers.get("if-none-match") == headers["etag"]:
+        return Response(status_code=304, headers=headers)
+    picture = engine.get_thumbnail(collection, shape, _THUMBNAIL_PIXELS)
+    return Response(picture, headers=headers, media_type="image/png")

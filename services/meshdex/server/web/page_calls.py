@@ -1,0 +1,81 @@
+"""What the page needs beyond the `Service`. A read-only key allows all of it."""
+
+from dataclasses import dataclass
+from typing import cast
+
+from meshdex.client.jobs import Evaluations
+from meshdex.engine import Engine
+from meshdex.messages import ShapeRef
+from meshdex.server.web import surfaces
+from meshdex.server.web.surfaces import Deviation, Surface
+from meshdex.service import Service
+from meshdex.sources.names import ARCHIVES, Role, is_clutter, role_of, why_unsupported
+from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
+from meshdex_index.values import Failure
+from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.limits import MAX_FILE_BYTES
+from meshdex_shapes.readers.formats import FORMATS
+from meshdex_workers.sandbox.model_inputs import ModelFile
+
+
+@dataclass(frozen=True)
+class About:
+    """What this server offers to this caller."""
+
+    has_keys: bool
+    may_write: bool
+    methods: list[str]
+    suffixes: list[str]
+    max_file_bytes: int
+    measures: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """`models` are places among the paths. Paths that are in neither list are clutter."""
+
+    models: list[int]
+    rejected: list[Failure]
+
+
+def about(has_keys: bool, may_write: bool) -> About:
+    from meshdex_index.search.methods import METHODS
+
+    measures = {measure: MEASURE_NAMES[measure] for measure in WATCHED_MEASURES}
+    return About(has_keys, may_write, list(METHODS), list(FORMATS), MAX_FILE_BYTES, measures)
+
+
+class PageCalls:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def get_surface(self, collection: str, shape: ShapeRef) -> Surface:
+        return self._engine.in_sandbox(surfaces.surface_of, self._engine.model(collection, shape))
+
+    def get_deviation(
+        self, collection: str, first: ShapeRef, second: ShapeRef, comparison: Comparison
+    ) -> Deviation:
+        """`comparison` is what `compare` said of the same two shapes."""
+        models = [self._engine.model(collection, shape) for shape in (first, second)]
+        return self._engine.in_sandbox(surfaces.deviation_of, *models, comparison)
+
+    def get_report(self, collection: str, number: int) -> ModelFile:
+        evaluations = Evaluations(cast(Service, self._engine), collection)
+        run = evaluations.get(number)
+        return ModelFile(f"evaluation-{run.number}.html", evaluations.report(run).encode())
+
+    def sort_files(self, paths: list[str]) -> Sorted:
+        """Which of the files that a user chose are worth uploading, by their names alone."""
+        result = Sorted([], [])
+        for place, path in enumerate(paths):
+            role, is_in_folder = role_of(path), "/" in path
+            if is_clutter(path):
+                continue
+            if role is Role.MODEL:
+                result.models.append(place)
+            elif role in ARCHIVES:
+                reason = "the page reads no archives: unpack it, or use `meshdex add`"
+                result.rejected.append(Failure(path, reason, unsupported=True))
+            elif role is Role.UNSUPPORTED or not is_in_folder:
+                result.rejected.append(Failure(path, why_unsupported(path), unsupported=True))
+        return result

@@ -1,0 +1,92 @@
+"""Meshes as the page's 3D view takes them. This runs in the sandbox, and imports kernels there."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.mesh import Mesh
+from meshdex_workers.sandbox.model_inputs import Model
+
+_MAX_TRIANGLES = 100_000
+_CREASE_COSINE = 0.8
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Little-endian arrays, with the points inside the unit ball.
+
+    Attributes:
+        vertices: (n, 3) float32.
+        faces: (m, 3) uint32.
+        creases: (k, 2, 3) float32 ends of the sharp edges.
+        deviations: (n,) float32 from 0 to 1, or empty.
+    """
+
+    vertices: bytes
+    faces: bytes
+    creases: bytes
+    deviations: bytes = b""
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """Two aligned surfaces in one frame. A deviation of 1 is `top`, in the first's `units`."""
+
+    first: Surface
+    second: Surface
+    top: float
+    units: str | None
+
+
+def surface_of(model: Model) -> Surface:
+    from meshdex_shapes.rendering.pictures import preview
+
+    mesh = preview(model.load(), _MAX_TRIANGLES)
+    return _surface(mesh, mesh, *_ball(mesh.vertices))
+
+
+def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviation:
+    from meshdex_shapes.comparison.deviation import deviation, place_second, top_of_scale
+    from meshdex_shapes.comparison.prepared import prepare
+    from meshdex_shapes.rendering.pictures import reduce_triangles
+
+    fixed, moved = first.load(), place_second(second.load(), comparison)
+    in_place = replace(comparison, transform=tuple(np.eye(4).ravel()))
+    centre, radius = _ball(np.vstack([fixed.vertices, moved.vertices]))
+    top = top_of_scale(prepare(fixed), comparison)
+
+    def coloured(mesh: Mesh, other: Mesh) -> Surface:
+        fine, distances = deviation(mesh, other, in_place)
+        plain = _surface(fine, reduce_triangles(mesh, _MAX_TRIANGLES), centre, radius)
+        return replace(plain, deviations=(distances / top).astype("<f4").tobytes())
+
+    return Deviation(coloured(fixed, moved), coloured(moved, fixed), top, fixed.units)
+
+
+def _ball(points: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    return centre, float(np.linalg.norm(points - centre, axis=1).max())
+
+
+def _surface(mesh: Mesh, outlined: Mesh, centre: NDArray[np.float64], radius: float) -> Surface:
+    def packed(points: NDArray[np.float64]) -> bytes:
+        return ((points - centre) / radius).astype("<f4").tobytes()
+
+    faces = mesh.faces.astype("<u4").tobytes()
+    return Surface(packed(mesh.vertices), faces, packed(outlined.vertices[_creases(outlined)]))
+
+
+def _creases(mesh: Mesh) -> NDArray[np.int64]:
+    """(k, 2) the edges of a welded mesh at which faces meet at an angle, however they are wound."""
+    from meshdex_shapes.geometry.topology import edges
+
+    ends, sides = edges(mesh.faces)
+    a, b, c = mesh.vertices[mesh.faces].swapaxes(0, 1)
+    normals = np.cross(b - a, c - a)[:, None]
+    beside = np.empty((len(ends), 3))
+    beside[sides] = normals  # of one of each edge's faces
+    lengths = np.linalg.norm(normals, axis=2) * np.linalg.norm(beside, axis=1)[sides]
+    is_sharp = np.abs((normals * beside[sides]).sum(axis=2)) < _CREASE_COSINE * lengths
+    return ends[np.unique(sides[is_sharp])]

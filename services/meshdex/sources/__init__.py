@@ -1,0 +1,6 @@
+"""Finds the models in files, folder trees, archives, manifests and URLs."""
+
+from meshdex.sources.scanning import load_file, locate, scan
+from meshdex.sources.values import Rejected, Skipped, Source
+
+__all__ = ["Rejected", "Skipped", "Source", "load_file", "locate", "scan"]

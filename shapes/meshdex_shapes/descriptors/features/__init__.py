@@ -1,1 +1,0 @@
-"""The histograms that the signature is compressed from."""

@@ -1,0 +1,62 @@
+"""One mesh, with the work that its descriptors share."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.geometry.pose import Pose, principal_pose
+from meshdex_shapes.geometry.sampling import Samples, face_normals, sample
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.rendering import raster
+from meshdex_shapes.rendering.renderers import Renderer
+from meshdex_shapes.rendering.views import Grid, Views
+
+SAMPLE_COUNT = 8192
+RESOLUTION = 256
+
+
+class PosedMesh:
+    """Computes each thing on first use, in the principal frame. Never write to its arrays."""
+
+    def __init__(self, mesh: Mesh, render: Renderer = raster.render) -> None:
+        self.mesh = mesh
+        self.faces = mesh.faces
+        self.render = render
+
+    @cached_property
+    def pose(self) -> Pose:
+        return principal_pose(self.mesh)
+
+    @property
+    def vertices(self) -> NDArray[np.float32]:
+        """(n, 3), about the centroid, with the surface at a mean distance of 1."""
+        return self.pose.vertices
+
+    @property
+    def face_areas(self) -> NDArray[np.float32]:
+        """(m,)."""
+        return self.pose.face_areas
+
+    @cached_property
+    def face_normals(self) -> NDArray[np.float32]:
+        """(m, 3), of either sign."""
+        return face_normals(self.vertices, self.faces)
+
+    @cached_property
+    def samples(self) -> Samples:
+        return sample(self.vertices, self.faces, self.face_areas, SAMPLE_COUNT)
+
+    @cached_property
+    def half_side(self) -> float:
+        """Of the bounding cube that is centred on the centroid."""
+        return float(max(self.pose.high.max(), -self.pose.low.min()))
+
+    @cached_property
+    def views(self) -> Views:
+        """The bounding cube at 256², less its empty margin: so each image has its own shape."""
+        return self.views_in(Grid.cube(self.half_side, RESOLUTION))
+
+    def views_in(self, grid: Grid) -> Views:
+        """A new rendering, of the part of a grid that the surface reaches."""
+        return self.render(self.vertices, self.faces, grid.crop(self.pose.low, self.pose.high))

@@ -1,0 +1,1 @@
+"""Pure functions of meshes: validation, pose, sampling, topology and altered copies."""

@@ -1,0 +1,1 @@
+"""Depth views for descriptors, and shaded pictures for people."""

@@ -1,0 +1,90 @@
+"""Pictures of meshes for people to look at. They need no GL."""
+
+import io
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from anyascii import anyascii
+from PIL import Image, ImageDraw, ImageFont
+
+from meshdex_shapes.errors import InputError
+from meshdex_shapes.geometry.decimation import simplify
+from meshdex_shapes.geometry.topology import compact
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.rendering.shading import Camera, shade
+
+MAX_THUMBNAIL_SIZE = 2048
+INK = (32, 40, 52)
+_STEEL_BLUE = np.array([[[138, 176, 222]]], dtype=np.uint8)
+_TILE, _CAPTION, _GAP, _COLUMNS = 256, 46, 12, 5
+
+
+def thumbnail(mesh: Mesh, size: int = 256) -> bytes:
+    """A square PNG with a transparent background, from a three-quarter view with z up."""
+    if not 8 <= size <= MAX_THUMBNAIL_SIZE:
+        raise InputError(f"a thumbnail is 8 to {MAX_THUMBNAIL_SIZE} pixels wide, not {size}")
+    return png_bytes(shade(Camera.framing(mesh.vertices, size).depths(mesh), _STEEL_BLUE))
+
+
+def contact_sheet(tiles: Sequence[tuple[bytes, str]]) -> bytes:
+    """A PNG of captioned thumbnails. The first, the query, stands in a column of its own."""
+    if not tiles:
+        raise InputError("a contact sheet needs at least one picture")
+    hits = len(tiles) - 1
+    across, down = _TILE + _GAP, _TILE + _CAPTION + _GAP
+    columns, rows = min(hits, _COLUMNS), max(1, math.ceil(hits / _COLUMNS))
+    size = ((columns + 1) * across + (3 if hits else 1) * _GAP, rows * down + _GAP)
+    sheet = Image.new("RGB", size, "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
+    for index, (picture, caption) in enumerate(tiles):
+        row, column = divmod(index - 1, _COLUMNS)
+        left, top = (3 * _GAP + (column + 1) * across, _GAP + row * down) if index else (_GAP, _GAP)
+        card = (left, top, left + _TILE, top + _TILE + _CAPTION)
+        fill, border = ("#f3f5f8", None) if index else ("#fff5e2", "#e39b2d")
+        pen.rounded_rectangle(card, 10, fill, border, width=2)
+        tile = Image.open(io.BytesIO(picture)).convert("RGBA").resize((_TILE, _TILE))
+        sheet.paste(tile, (left, top), tile)
+        for number, line in enumerate(_caption_lines(caption, font)):
+            pen.text((left + _TILE / 2, top + _TILE + 19 * number), line, INK, font, anchor="ma")
+    return png_bytes(sheet)
+
+
+def preview(mesh: Mesh, max_triangles: int = 60000) -> Mesh:
+    """The mesh, welded, centred on its box, and reduced to at most `max_triangles`."""
+    if max_triangles < 1:
+        raise InputError("a preview needs at least one triangle")
+    mesh = reduce_triangles(mesh, max_triangles)
+    centre = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
+    return Mesh(mesh.vertices - centre, mesh.faces, mesh.units)
+
+
+def reduce_triangles(mesh: Mesh, max_triangles: int) -> Mesh:
+    """The mesh, welded and in its place, with at most `max_triangles`."""
+    result = mesh = simplify(mesh, max_triangles)
+    # Loose triangles have no edges to collapse: merge their corners on ever coarser grids.
+    extent = np.ptp(mesh.vertices, axis=0).max()
+    pitch = extent / 1024
+    while len(result.faces) > max_triangles and pitch < extent:
+        snapped = Mesh(np.round(mesh.vertices / pitch) * pitch, mesh.faces)
+        result, pitch = simplify(snapped, max_triangles), 2 * pitch
+    return compact(result.vertices, result.faces[:max_triangles], mesh.units)
+
+
+def png_bytes(image: Image.Image) -> bytes:
+    stream = io.BytesIO()
+    image.save(stream, "PNG", compress_level=2)
+    return stream.getvalue()
+
+
+def _caption_lines(caption: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> list[str]:
+    """At most two lines that fit a tile. A long line loses its middle: ids differ at the end."""
+    lines = []
+    for line in caption.splitlines()[:2]:
+        plain = anyascii(line)  # Pillow's own font has little beyond ASCII.
+        kept, shown = min(len(plain), 80), plain[:81]
+        while font.getlength(shown) > _TILE - 16:
+            kept -= 1
+            shown = f"{plain[: kept // 3]}...{plain[kept // 3 - kept :]}"
+        lines.append(shown)
+    return lines

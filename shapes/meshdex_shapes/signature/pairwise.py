@@ -1,0 +1,179 @@
+"""A quick estimate of the similarity between every two of some shapes.
+
+It tries all 48 alignments in both frames, but reads only the stronger half of each kind of column
+and leaves the octree out.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.simd import (
+    WIDTH,
+    Lanes,
+    add_pairs,
+    aligned_empty,
+    as_real,
+    broadcast,
+    broadcast_int,
+    larger,
+    load,
+    store,
+)
+from meshdex_shapes.signature import layout
+from meshdex_shapes.signature.layout import (
+    FRAMES,
+    FREE_START,
+    FREE_WIDTH,
+    KIND_STARTS,
+    KINDS,
+    POSED_WIDTH,
+)
+from meshdex_shapes.signature.matching import FREE_WEIGHT, OCTREE_WEIGHT, POSED_WEIGHT
+
+# Bytes are multiplied two at a time. These are the pairs that are read: each frame's columns,
+# axis by axis, and then the free part.
+_STARTS = KIND_STARTS // 4
+_COLUMNS = np.concatenate([np.arange(*_STARTS[k : k + 2]) + _STARTS[k] for k in range(KINDS)])
+_FRAME_PAIRS = (2 * _COLUMNS[:, None] + POSED_WIDTH * np.arange(3)).ravel()
+_PARTS = [_FRAME_PAIRS + frame * 3 * POSED_WIDTH for frame in range(FRAMES)]
+_PAIRS = np.concatenate([*_PARTS, FREE_START + np.arange(0, FREE_WIDTH, 2)]).astype(np.uint16)
+_PART_STARTS = np.cumsum([0, *map(len, _PARTS), FREE_WIDTH // 2])
+_TILE = len(_PAIRS) * WIDTH
+
+# The six orders of the axes, each with 1 if it is a cycle and -1 if it is a swap.
+_ORDERS = layout.ORDERS[::8].copy()
+_SWAPS = np.where(layout.MIRRORS[::8], -1, 1)
+
+# Octree similarity falls about this fast as the posed cosine falls from 1, and is taken to.
+_OCTREE_SLOPE = 0.3
+_POSED_WEIGHT = POSED_WEIGHT + OCTREE_WEIGHT * _OCTREE_SLOPE
+_OFFSET = OCTREE_WEIGHT * (1 - _OCTREE_SLOPE)
+
+
+@fast_kernel
+def pairwise_similarity(
+    signatures: NDArray[np.int8], rows: NDArray[np.int64]
+) -> NDArray[np.float32]:
+    """(n, n), symmetric, of (n,) rows of the signatures."""
+    count = len(rows)
+    tiles = _tiles(signatures, rows)
+    scales = _scales(tiles)
+    products = aligned_empty(9 * KINDS * WIDTH)
+    results = aligned_empty(count * WIDTH)
+    similarity = np.empty((count, count), np.float32)
+    for start in range(0, count, WIDTH):
+        stop, others = min(start + WIDTH, count), _place(start)
+        results[:] = -1
+        # A frame at a time, so that the tiles' part of it stays in the first cache.
+        for frame in range(FRAMES):
+            skip, scale = _PART_STARTS[frame] * WIDTH, load(scales[frame], start)
+            for i in range(stop):
+                _multiply(tiles, _place(i) + skip, others + skip, products)
+                cosine = _best(products) * scale * broadcast(scales[frame, i])
+                store(results, i * WIDTH, larger(load(results, i * WIDTH), cosine))
+        for i in range(stop):
+            free = _free_products(tiles, _place(i), others) * load(scales[FRAMES], start)
+            posed = broadcast(_POSED_WEIGHT) * load(results, i * WIDTH) + broadcast(_OFFSET)
+            store(results, i * WIDTH, posed + broadcast(FREE_WEIGHT * scales[FRAMES, i]) * free)
+            for j in range(max(i, start), stop):
+                similarity[i, j] = similarity[j, i] = results[i * WIDTH + j - start]
+    return similarity
+
+
+@fast_kernel
+def _tiles(signatures: NDArray[np.int8], rows: NDArray[np.int64]) -> NDArray[np.int32]:
+    """Sixteen shapes side by side, pair after pair, with each pair widened to two int16."""
+    tiles = aligned_empty(-(-len(rows) // WIDTH) * _TILE).view(np.int32)
+    tiles[len(rows) // WIDTH * _TILE :] = 0
+    for i, row in enumerate(rows):
+        signature, start = signatures[row], _place(i)
+        for pair, byte in enumerate(_PAIRS):
+            low, high = np.int32(signature[byte]), np.int32(signature[np.uint64(byte + 1)])
+            tiles[np.uint64(start + pair * WIDTH)] = (high << 16) | (low & 0xFFFF)
+    return tiles
+
+
+@fast_kernel
+def _place(shape: int) -> int:
+    """Where a shape's first pair lies among the tiles."""
+    return shape // WIDTH * _TILE + shape % WIDTH
+
+
+@fast_kernel
+def _scales(tiles: NDArray[np.int32]) -> NDArray[np.float32]:
+    """(parts, n) one over the length of each frame, and of the free part."""
+    squares = np.empty((FRAMES + 1, len(tiles) // _TILE * WIDTH), np.float32)
+    for part in range(FRAMES + 1):
+        for start in range(0, squares.shape[1], WIDTH):
+            sums = broadcast_int(0)
+            for pair in range(_PART_STARTS[part], _PART_STARTS[part + 1]):
+                values = load(tiles, _place(start) + pair * WIDTH)
+                sums = add_pairs(sums, values, values)
+            store(squares[part], start, larger(as_real(sums), broadcast(1)))
+    return np.reciprocal(np.sqrt(squares))
+
+
+@fast_kernel
+def _multiply(
+    tiles: NDArray[np.int32], own: int, others: int, products: NDArray[np.float32]
+) -> None:
+    """For each kind of column, each axis of one shape times each axis of a tile of others."""
+    for kind in range(KINDS):
+        xx = xy = xz = yx = yy = yz = zx = zy = zz = broadcast_int(0)
+        for column in range(_STARTS[kind], _STARTS[kind + 1]):
+            row = 3 * WIDTH * column
+            x = load(tiles, others + row)
+            y = load(tiles, others + row + WIDTH)
+            z = load(tiles, others + row + 2 * WIDTH)
+            pair = broadcast_int(tiles[np.uint64(own + row)])
+            xx, xy, xz = add_pairs(xx, pair, x), add_pairs(xy, pair, y), add_pairs(xz, pair, z)
+            pair = broadcast_int(tiles[np.uint64(own + row + WIDTH)])
+            yx, yy, yz = add_pairs(yx, pair, x), add_pairs(yy, pair, y), add_pairs(yz, pair, z)
+            pair = broadcast_int(tiles[np.uint64(own + row + 2 * WIDTH)])
+            zx, zy, zz = add_pairs(zx, pair, x), add_pairs(zy, pair, y), add_pairs(zz, pair, z)
+        for axes, product in enumerate((xx, xy, xz, yx, yy, yz, zx, zy, zz)):
+            store(products, (axes * KINDS + kind) * WIDTH, as_real(product))
+
+
+@fast_kernel
+def _free_products(tiles: NDArray[np.int32], own: int, others: int) -> Lanes:
+    sums = broadcast_int(0)
+    for row in range(_PART_STARTS[FRAMES] * WIDTH, _TILE, WIDTH):
+        pair = broadcast_int(tiles[np.uint64(own + row)])
+        sums = add_pairs(sums, pair, load(tiles, others + row))
+    return as_real(sums)
+
+
+@fast_kernel
+def _best(products: NDArray[np.float32]) -> Lanes:
+    """The highest sum of (3, 3, kinds, lanes) products under `layout.KIND_SIGNS`."""
+    best = broadcast(-1e30)
+    for order in range(len(_ORDERS)):
+        swap = broadcast(_SWAPS[order])
+        xx, x, yz, xyz = _terms(products, _ORDERS[order, 0], swap)
+        yy, y, zx, yzx = _terms(products, 3 + _ORDERS[order, 1], swap)
+        zz, z, xy, zxy = _terms(products, 6 + _ORDERS[order, 2], swap)
+        # With the product of the three signs fixed, each sign scales one term.
+        plus = _best_signs(x + yz, y + zx, z + xy) + (xyz + yzx + zxy)
+        minus = _best_signs(x - yz, y - zx, xy - z) - (xyz + yzx + zxy)
+        best = larger(best, xx + yy + zz + larger(plus, minus))
+    return best
+
+
+@fast_kernel
+def _terms(products: NDArray[np.float32], pair: int, swap: Lanes) -> tuple[Lanes, ...]:
+    """What one pair of axes adds to the terms that behave like x², x, yz and xyz."""
+    start = pair * KINDS * WIDTH
+    return (
+        load(products, start),
+        load(products, start + WIDTH) + swap * load(products, start + 2 * WIDTH),
+        load(products, start + 3 * WIDTH) + swap * load(products, start + 4 * WIDTH),
+        load(products, start + 5 * WIDTH),
+    )
+
+
+@fast_kernel
+def _best_signs(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    """The highest ±a ± b ± c with an even number of minus signs."""
+    return larger(larger(a + (b + c), a - (b + c)), larger(b - c, c - b) - a)

@@ -1,0 +1,1 @@
+"""What takes batches of work: threads of this process, or Celery workers."""

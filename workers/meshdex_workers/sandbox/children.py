@@ -1,0 +1,144 @@
+"""Runs functions in reusable child processes, so that a parser's crash or hang costs one file.
+
+The children are plain subprocesses. Unlike `multiprocessing`, that needs no `__main__` guard and
+works inside notebooks and Celery workers.
+"""
+
+import atexit
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
+
+from meshdex_shapes import limits, notices
+from meshdex_shapes.errors import MeshdexError, MeshError
+from meshdex_workers import cancellation
+
+Result = TypeVar("Result")
+
+TRIES = 3
+_PIPE_BYTES = 1 << 18  # a usual upload in one write
+_GRACE_SECONDS = 1.0  # a cancelled call may finish in this time, which is cheaper than a restart
+_ENVIRONMENT = {
+    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")},
+    # glibc would hand each mesh's arrays back to the system, and fault them in for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+
+
+class _Child:
+    def __init__(self, *preload: str) -> None:
+        self.last_heard = time.monotonic()
+        self.is_bulk = False
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "meshdex_workers.sandbox.child_main", *preload],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pipesize=_PIPE_BYTES,
+            env={
+                **os.environ,
+                **_ENVIRONMENT,
+                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            },
+        )
+
+    def exchange(self, request: object, outcomes: list[Any]) -> None:
+        """Append each call's result or error to `outcomes` as it comes."""
+        assert self.process.stdin and self.process.stdout
+        reaper = threading.Timer(_GRACE_SECONDS, self.process.kill)
+        try:
+            with cancellation.current().on_cancel(reaper.start):
+                pickle.dump(request, self.process.stdin, pickle.HIGHEST_PROTOCOL)
+                self.process.stdin.flush()
+                self.last_heard = time.monotonic()
+                while (reply := pickle.load(self.process.stdout)) is not None:
+                    if isinstance(reply, str):
+                        notices.tell_once(reply)
+                    else:
+                        outcomes.extend(reply)
+                        self.last_heard = time.monotonic()
+        finally:
+            reaper.cancel()
+
+    def stop(self) -> None:
+        self.process.kill()
+        with contextlib.suppress(OSError), self.process:
+            pass
+
+
+_idle: list[_Child] = []
+_idle_bulk: list[_Child] = []  # these cannot raise their priority again
+
+
+def start_early(module: str, count: int = 1) -> None:
+    """Have children import `module` while this process is busy with its own start."""
+    _idle.extend([_Child(module) for _ in range(count - len(_idle))])
+
+
+def run(subject: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Return or raise what `function` does. A crash or a hang is a MeshError about `subject`."""
+    outcomes = run_each(function, [(subject, arguments)], 0)
+    if isinstance(outcomes[0], MeshdexError):
+        raise cast(MeshdexError, outcomes.pop())  # held here, it would keep an upload in a cycle
+    return outcomes[0]
+
+
+def run_each(
+    function: Callable[..., Result], calls: Sequence[tuple[str, tuple]], enough_seconds: float
+) -> list[Result | MeshdexError]:
+    """Results or errors of the first few (subject, arguments): those begun within the time.
+
+    One child takes them all, and so is not put to sleep and moved to another core after each.
+    Work that is given time is bulk work, and lowers that child's priority.
+    """
+    seconds, outcomes = limits.MAX_PARSE_SECONDS, list[Any]()
+    request = (function, [arguments for _, arguments in calls], seconds, enough_seconds)
+    for _ in range(TRIES):  # the fault may not be the file's: any process can be killed
+        cancellation.current().check()
+        child = _living_child(for_bulk=enough_seconds > 0)
+        child.is_bulk |= enough_seconds > 0
+        try:
+            child.exchange(request, outcomes)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            child.stop()
+            cancellation.current().check()
+            if len(outcomes) < len(calls) and time.monotonic() - child.last_heard >= seconds:
+                subject = calls[len(outcomes)][0]
+                outcomes.append(MeshError(f"{subject}: not done within the limit of {seconds} s"))
+        except BaseException:
+            child.stop()
+            raise
+        else:
+            (_idle_bulk if child.is_bulk else _idle).append(child)
+        if outcomes:
+            return outcomes
+    cause = f"crashed the process that read it, or used up its memory, {TRIES} times"
+    return [MeshError(f"{calls[0][0]}: {cause}")]
+
+
+def _living_child(for_bulk: bool) -> _Child:
+    """One of the other kind will do. While bulk work keeps its own busy, queries get theirs."""
+    for idle in (_idle_bulk, _idle) if for_bulk else (_idle, _idle_bulk):
+        with contextlib.suppress(IndexError):
+            while (child := idle.pop()).process.poll() is not None:
+                child.stop()
+            return child
+    return _Child()
+
+
+@atexit.register
+def stop_idle() -> None:
+    for idle in (_idle, _idle_bulk):
+        while idle:
+            idle.pop().stop()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_idle_bulk.clear)

@@ -1,0 +1,85 @@
+"""Where a mesh comes from: an upload, arrays, or the file store. Each loads inside the sandbox."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers import read_bodies, read_model
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+    from meshdex_index.store import FileStore
+    from meshdex_shapes.mesh import Mesh
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A file's bytes. The suffix of `name` gives its format."""
+
+    name: str
+    content: bytes = field(repr=False)
+    units: str = ""
+
+    def load(self) -> Mesh:
+        return read_model(self.name, self.content, self.units or None)
+
+    def load_bodies(self) -> list[Mesh]:
+        """Its distinct bodies, or none if the file is just one."""
+        from meshdex_shapes.geometry.bodies import distinct_bodies
+
+        bodies = distinct_bodies(read_bodies(self.name, self.content, self.units or None))
+        alone = len(bodies) == 1 and 2 * len(bodies[0].faces) > len(self.load().faces)
+        return [] if alone else bodies
+
+
+@dataclass(frozen=True, eq=False)
+class ModelArrays:
+    """Three coordinates for each vertex in turn, and three vertex numbers for each triangle."""
+
+    vertices: Any = field(repr=False)
+    faces: Any = field(repr=False)
+    name = "the mesh"
+
+    def load(self) -> Mesh:
+        import numpy as np
+
+        from meshdex_shapes.geometry.validation import validate_mesh
+
+        if len(self.vertices) % 3 or len(self.faces) % 3:
+            raise MeshError("a mesh needs three numbers for each vertex and for each triangle")
+        faces = np.array(self.faces, np.int64).reshape(-1, 3)
+        return validate_mesh(np.array(self.vertices, np.float64).reshape(-1, 3), faces)
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """A file in the store, or with `body` above 0 one of its bodies."""
+
+    store: FileStore
+    content: str
+    name: str
+    units: str
+    body: int = 0
+
+    @classmethod
+    def of(cls, store: FileStore, row: sa.Row) -> StoredModel:
+        """From a shape's or a work item's row."""
+        return cls(store, row.content, row.name, row.given_units, getattr(row, "body", 0))
+
+    def file(self) -> ModelFile:
+        try:
+            return ModelFile(self.name, self.store.get(self.content), self.units)
+        except FileNotFoundError:
+            self.store.check()
+            raise MeshError(
+                f"{self.name}: its stored copy is lost or damaged: add it again, with replace"
+            ) from None
+
+    def load(self) -> Mesh:
+        return self.file().load_bodies()[self.body - 1] if self.body else self.file().load()
+
+
+Model = ModelFile | ModelArrays | StoredModel

@@ -1,0 +1,53 @@
+"""Measures searches against class labels."""
+
+import json
+from collections.abc import Sequence
+
+from meshdex_index.catalog import shapes
+from meshdex_index.quality.labels import folder_labels, match_labels
+from meshdex_index.quality.results import Evaluation
+from meshdex_index.quality.scoring import choose_queries, score_method
+from meshdex_index.search.methods import Method
+from meshdex_index.values import EvaluationPlan
+from meshdex_shapes.errors import InputError
+from meshdex_workers.steps.evaluation.snapshot import Snapshot
+
+DEFAULT_SAMPLE = 2000
+
+
+def evaluate_labels(
+    snapshot: Snapshot, methods: Sequence[Method], plan: EvaluationPlan
+) -> Evaluation:
+    matched = match_labels(plan.labels or _own_labels(snapshot, plan.label_key), snapshot.ids)
+    if matched.unmatched and not matched.classes:
+        raise InputError(
+            f"none of the {matched.unmatched:,} labels names one shape: {matched.examples[0]!r} "
+            f"is a label, and ids look like {(snapshot.ids or ['(there are none)'])[0]!r}"
+        )
+    queries, sampled = choose_queries(
+        snapshot.ids, matched.classes, plan.sample or DEFAULT_SAMPLE, plan.seed
+    )
+    results = {}
+    for method in methods:
+        snapshot.use(method)
+        results[method.name] = score_method(
+            snapshot.ranking, snapshot.ids, matched.classes, queries, plan.screen, plan.b
+        )
+    return Evaluation(
+        queries=len(queries), unmatched=matched.unmatched, sampled=sampled, methods=results
+    )
+
+
+def _own_labels(snapshot: Snapshot, key: str) -> dict[str, str]:
+    if key == "folders":
+        return folder_labels(snapshot.ids)
+    with snapshot.database.catalog.read() as reader:
+        labels = {
+            row.id: str(value)
+            for rows in shapes.scan(reader, snapshot.collection.key, "id", "metadata")
+            for row in rows
+            if (value := json.loads(row.metadata).get(key)) is not None
+        }
+    if not labels:
+        raise InputError(f"{key!r} is neither a file of labels nor a metadata key of any shape")
+    return labels

@@ -1,0 +1,103 @@
+"""Without labels: does an altered copy of a stored shape find its original first?"""
+
+import contextlib
+import logging
+import time
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from meshdex_index.quality.results import DescriptorCost, Evaluation, MethodResult
+from meshdex_index.quality.scoring import sample_rows
+from meshdex_index.search.methods import SIGNATURE, Method
+from meshdex_index.search.ranking import Query
+from meshdex_index.values import EvaluationPlan
+from meshdex_shapes.deep.descriptors import DEEP
+from meshdex_shapes.descriptors import DESCRIPTORS
+from meshdex_shapes.descriptors.describe import Description
+from meshdex_shapes.errors import InputError, MeshError
+from meshdex_shapes.signature.matching import COPY_SIMILARITY, match
+from meshdex_workers import sandbox
+from meshdex_workers.steps.evaluation.copies import describe_copies, time_descriptors
+from meshdex_workers.steps.evaluation.snapshot import Snapshot
+
+log = logging.getLogger("meshdex.evaluation")
+
+DEFAULT_SAMPLE = 100
+_TIMED_SHAPES = 10
+
+
+def evaluate_robustness(
+    snapshot: Snapshot, methods: Sequence[Method], plan: EvaluationPlan
+) -> Evaluation:
+    if not snapshot.ids:
+        raise InputError("nothing to evaluate: the collection is empty")
+    rows = sample_rows(
+        snapshot.ids, range(len(snapshot.ids)), plan.sample or DEFAULT_SAMPLE, plan.seed
+    )
+    names = sorted({each.name for method in methods for each in method.query_descriptors})
+    made = _altered_copies(snapshot, rows, names, plan.seed)
+    copies: dict[str, list[tuple[int, Query]]] = {}
+    for row, by_kind in made.items():
+        for kind, described in by_kind.items():
+            copies.setdefault(kind, []).append((row, Query(described.arrays, described.size)))
+    results = {}
+    for method in methods:
+        snapshot.use(method)
+        began = time.perf_counter()
+        shares = {
+            kind: float(np.mean([_finds(snapshot, query, row) for row, query in queries]))
+            for kind, queries in copies.items()
+        }
+        seconds = (time.perf_counter() - began) / max(1, sum(map(len, copies.values())))
+        results[method.name] = MethodResult(seconds_per_query=seconds, robustness=shares)
+    sampled = len(rows) < len(snapshot.ids)
+    return Evaluation(kind="robustness", queries=len(made), sampled=sampled, methods=results)
+
+
+def _altered_copies(
+    snapshot: Snapshot, rows: Sequence[int], names: Sequence[str], seed: int
+) -> dict[int, dict[str, Description]]:
+    """By row and kind, without the shapes that are removed or whose files cannot be read."""
+    made, cause = {}, "they have been removed"
+    for row in rows:
+        if model := snapshot.model(row):
+            own_seed = (seed, zlib.crc32(snapshot.ids[row].encode()))
+            try:
+                made[row] = sandbox.run(
+                    model.name, describe_copies, model, own_seed, names, *snapshot.settings
+                )
+            except MeshError as error:
+                cause = str(error)
+                log.warning("%s is left out of the evaluation: %s", snapshot.ids[row], cause)
+    if not made:
+        raise InputError(f"none of the {len(rows):,} sampled shapes can be read: {cause}")
+    return made
+
+
+def _finds(snapshot: Snapshot, query: Query, original: int) -> bool:
+    """A stored duplicate of the original is as right an answer as the original."""
+    first = snapshot.first(query)
+    if first is None or first == original:
+        return first is not None
+    pair, _ = snapshot.replica.records(SIGNATURE, snapshot.slots[[original, first]])
+    return bool(match(pair[0], pair[1:]).similarity[0] >= COPY_SIMILARITY)
+
+
+def descriptor_costs(snapshot: Snapshot) -> dict[str, DescriptorCost]:
+    rows = sample_rows(snapshot.ids, range(len(snapshot.ids)), _TIMED_SHAPES, 0)
+    timed = {**DESCRIPTORS, **({DEEP.name: DEEP} if snapshot.collection.deep_model else {})}
+    timings = []
+    for model in filter(None, map(snapshot.model, rows)):
+        with contextlib.suppress(MeshError):  # a lost file must not cost a finished run
+            timings.append(
+                sandbox.run(model.name, time_descriptors, model, list(timed), *snapshot.settings)
+            )
+    return {
+        name: DescriptorCost(
+            each.length * np.dtype(each.dtype).itemsize,
+            float(np.median([timing[name] for timing in timings] or 0)),
+        )
+        for name, each in timed.items()
+    }

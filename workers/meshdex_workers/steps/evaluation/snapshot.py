@@ -1,0 +1,73 @@
+"""A collection held still for the length of a run, ranked by the code that answers searches."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_index.catalog import shapes
+from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.database import Database
+from meshdex_index.replica.replica import Replica
+from meshdex_index.search.hits import OutdatedQueryError, stored_query
+from meshdex_index.search.methods import Method
+from meshdex_index.search.ranking import Query, rank
+from meshdex_shapes.errors import ConflictError
+from meshdex_workers import cancellation
+from meshdex_workers.sandbox.model_inputs import StoredModel
+
+
+class Snapshot:
+    """Rows number the shapes in order of id. It has a replica of its own, which never moves on."""
+
+    def __init__(self, database: Database, collection: CollectionRecord, rerank: bool) -> None:
+        self.database = database
+        self.collection = collection
+        self.settings = collection.renderer, collection.deep_model
+        self.replica = Replica(database, collection.key)
+        self.replica.follow()
+        self.ids = sorted(self.replica.table.slot_of)
+        self.slots = np.array([self.replica.table.slot_of[each] for each in self.ids], np.int64)
+        self._row_of = np.zeros(len(self.replica.table.alive), np.int64)
+        self._row_of[self.slots] = np.arange(len(self.slots))
+        self._rerank = rerank
+
+    def use(self, method: Method) -> None:
+        """Load this method's index in place of the last, so that memory holds one."""
+        self.replica.indexes = {}
+        self.replica.load(method, ())
+        self._method, self._selection = method, self.replica.selection(method, {}, None)
+
+    def first(self, query: Query) -> int | None:
+        """The row that a search puts first."""
+        slots = self._ranked(query, 1)
+        return int(self._row_of[slots[0]]) if len(slots) else None
+
+    def ranking(self, row: int) -> NDArray[np.int64]:
+        """Every other row, best first."""
+        try:
+            query = stored_query(self.replica, self._method, int(self.slots[row]))
+        except OutdatedQueryError:
+            if self.model(row) is not None:
+                raise ConflictError(
+                    f"{self.ids[row]} has no current descriptor for {self._method.name}: "
+                    "run `meshdex reindex`"
+                ) from None
+            return np.delete(np.arange(len(self.ids)), row)  # removed meanwhile
+        slots = self._ranked(query, len(self.ids))
+        index = self.replica.indexes.get(self._method)
+        if index is not None and index.lists:  # a short search scans fewer lists than a full one
+            head = self._ranked(query, 1)
+            slots = np.r_[head, slots[~np.isin(slots, head)]]
+        rows = self._row_of[slots]
+        if len(rows) < len(self.ids) - 1:  # what a search cannot find comes last
+            rows = np.r_[rows, np.setdiff1d(np.arange(len(self.ids)), np.r_[rows, row])]
+        return rows
+
+    def model(self, row: int) -> StoredModel | None:
+        """None if the shape has been removed meanwhile."""
+        with self.database.catalog.read() as reader:
+            found = shapes.rows_with(reader, self.collection.key, "slot", [int(self.slots[row])])
+        return StoredModel.of(self.database.store, found[0]) if found else None
+
+    def _ranked(self, query: Query, count: int) -> NDArray[np.int64]:
+        cancellation.current().check()
+        return rank(self.replica, self._method, query, count, self._selection, self._rerank).slots
