@@ -16,7 +16,8 @@ from benchmarks.datasets import dataset
 from benchmarks.workspace import load, mesh_files
 from meshdex_index.quality.labels import read_labels
 from meshdex_index.quality.measures import tier
-from meshdex_index.search.graph_rerank import SHORTLIST_SIZE, rerank, steer
+from meshdex_index.search.graph_rerank import SHORTLIST_SIZE, rerank
+from meshdex_index.search.methods import BEST
 from meshdex_shapes.descriptors import shortlist, signature
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.shortlist import Embedding
@@ -55,7 +56,7 @@ class Search:
         self.vectors = np.array([embedding.vector(each) for each in self.signatures])
 
     def by_vector(self, query: int, good: np.ndarray = NONE, bad: np.ndarray = NONE) -> np.ndarray:
-        vector = steer(self.vectors[query], self.vectors[good], self.vectors[bad])
+        vector = BEST.take_feedback(self.vectors[query], self.vectors[good], self.vectors[bad])
         order = np.argsort(((self.vectors - vector.astype(np.int32)) ** 2).sum(axis=1))
         return order[~np.isin(order, [query, *good, *bad])]
 

@@ -17,8 +17,10 @@ from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.database import Database, open_database
 from meshdex_index.settings import Settings
 from meshdex_index.versions import version_for
-from meshdex_shapes.descriptors import DESCRIPTORS
+from meshdex_shapes.descriptors.registry import descriptors_on
 from meshdex_shapes.descriptors.shortlist import RADIUS
+
+DESCRIPTORS = {each.name: each for each in descriptors_on("ingest")}
 
 _RUN = 5000
 _BLENDED = ("signature", "shortlist")  # the others only take up their room
@@ -62,9 +64,7 @@ class Blender:
         ]
 
     def insert(self, database: Database, numbers: range) -> None:
-        files = self.files(numbers)
-        with database.catalog.write() as writer:
-            shapes.insert(writer, 1, files)
+        shapes.insert(database.catalog, 1, self.files(numbers))
 
 
 def generated_id(number: int) -> str:
@@ -78,7 +78,7 @@ def _file(number: int, arrays: dict[str, np.ndarray]) -> shapes.IndexedFile:
         "name": shape_id.rpartition("/")[2],
         "source": f"/models/{shape_id}",
         "stamp": "123456:1700000000000000000:1700000000000000000",
-        "content": f"{number:064x}",
+        "sha256": f"{number:064x}",
         "given_units": "",
         "parts": False,
         "metadata": json.dumps(metadata_of(number)),

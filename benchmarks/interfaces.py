@@ -56,7 +56,7 @@ def call_times(shapes: meshdex.Collection, prefix: str) -> dict[str, float]:
 
 def print_upload_overhead(shapes: meshdex.Collection) -> None:
     """A search by upload, over reading and describing that mesh plus a search by id."""
-    needed = [descriptor.name for descriptor in METHODS["best"].query_descriptors]
+    needed = [descriptor.name for descriptor in METHODS["best"].descriptors]
     files = mesh_files("psb-train")[::3]
     steps = (
         lambda path: describe(load(path)),

@@ -10,10 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.datasets import dataset
-from meshdex_shapes.descriptors import DESCRIPTORS
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.descriptors.registry import descriptors_on
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
+
+DESCRIPTORS = {each.name: each for each in descriptors_on("ingest")}
 
 # The shared steps come first, so that no descriptor is charged for them.
 STEPS: dict[str, Callable[[PosedMesh], object]] = {

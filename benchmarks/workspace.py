@@ -9,14 +9,14 @@ import numpy as np
 
 import meshdex
 from benchmarks.datasets import UNPACKED, dataset
-from meshdex_index.versions import VERSIONS
+from meshdex_index.versions import release
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
 
 FILES = UNPACKED.with_name("meshdex-benchmarks")
-DATABASES = FILES / hashlib.sha256(VERSIONS.encode()).hexdigest()[:8]
+DATABASES = FILES / hashlib.sha256(release().encode()).hexdigest()[:8]
 LIBRARY_SIZE, PLANTED_COPIES = 20_000, 2_000
 
 

@@ -3,10 +3,10 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -15,9 +15,9 @@ import zstandard
 from meshdex_index.catalog import loose_files, schema
 from meshdex_index.chunking import chunks
 from meshdex_index.database import Database, open_database
-from meshdex_index.settings import Settings
+from meshdex_index.settings import CATALOG_FILE, Settings
 from meshdex_index.values import address
-from meshdex_shapes.errors import ConflictError, UnavailableError
+from meshdex_shapes.errors import ConflictError, NotFoundError, UnavailableError
 
 _HOLD_SECONDS = 900
 # A copy has its own identity, store and log.
@@ -55,11 +55,22 @@ def backup(source: Settings, folder: Path, progress: Progress | None = None) -> 
 
 def restore(folder: Path, target: Settings, progress: Progress | None = None) -> Copied:
     """Fill a new or empty database from a backup: all of it, or nothing."""
-    with (
-        closing(open_database(Settings(db=str(folder)), create=False, at_rest=True)) as source,
-        closing(open_database(target)) as database,
-    ):
+    with _open_backup(folder) as source, closing(open_database(target)) as database:
         return _copy(source, database, progress)
+
+
+@contextmanager
+def _open_backup(folder: Path) -> Iterator[Database]:
+    """Opens a copy of the catalog, since a backup may be read-only and yet need migrating."""
+    if not (folder / CATALOG_FILE).exists():
+        raise NotFoundError(f"there is no backup at {folder}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for file in folder.glob(f"{CATALOG_FILE}*"):
+            shutil.copyfile(file, Path(scratch, file.name))
+        with closing(open_database(Settings(db=scratch))) as source:
+            is_inside = Path(source.store.location).parent == Path(scratch).resolve()
+            inside = replace(source.store, location=str(folder.resolve() / "files"))
+            yield replace(source, store=inside) if is_inside else source
 
 
 def _copy(source: Database, target: Database, progress: Progress | None) -> Copied:
@@ -69,15 +80,15 @@ def _copy(source: Database, target: Database, progress: Progress | None) -> Copi
     target.store.check()
     renewed = _hold_files(source)
     with source.catalog.snapshot() as reader:
-        used = (sa.select(table.c.content) for table in (schema.shapes, schema.items))
-        contents = sorted(set(reader.scalars(sa.union(*used))) - {""})
+        used = (sa.select(table.c.sha256) for table in (schema.shapes, schema.items))
+        hashes = sorted(set(reader.scalars(sa.union(*used))) - {""})
         lost: list[str] = []
-        for number, chunk in enumerate(chunks(contents, 64)):
+        for number, chunk in enumerate(chunks(hashes, 64)):
             if time.monotonic() - renewed > _HOLD_SECONDS / 4:
                 renewed = _hold_files(source)
             lost += _copy_files(source, target, chunk)
             if progress:
-                progress(64 * number + len(chunk), len(contents))
+                progress(64 * number + len(chunk), len(hashes))
         with target.catalog.write() as writer:
             _require_empty(writer)
             for table in schema.tables.tables.values():
@@ -88,7 +99,7 @@ def _copy(source: Database, target: Database, progress: Progress | None) -> Copi
             shapes = writer.execute(
                 sa.select(sa.func.count()).select_from(schema.shapes)
             ).scalar_one()
-    return Copied(shapes, len(contents) - len(lost), lost)
+    return Copied(shapes, len(hashes) - len(lost), lost)
 
 
 def _require_empty(reader: sa.Connection) -> None:
@@ -100,8 +111,8 @@ def _require_empty(reader: sa.Connection) -> None:
 
 def _hold_files(source: Database) -> float:
     # A read-only source takes no hold. A file deleted from it meanwhile is reported as lost.
-    with suppress(UnavailableError), source.catalog.write() as writer:
-        loose_files.hold(writer, _HOLD_SECONDS)
+    with suppress(UnavailableError):
+        loose_files.hold(source.catalog, _HOLD_SECONDS)
     return time.monotonic()
 
 

@@ -1,7 +1,6 @@
 """One database: a catalog, its file store, and a local folder for derived indexes."""
 
 import logging
-import os
 import shutil
 import time
 import uuid
@@ -15,6 +14,7 @@ import sqlalchemy as sa
 from meshdex_index.catalog import collections, jobs, loose_files
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.schema import properties
+from meshdex_index.replica import SNAPSHOT_FROM
 from meshdex_index.settings import CATALOG_FILE, Settings
 from meshdex_index.store import FileStore
 from meshdex_shapes.errors import InputError, NotFoundError, UnavailableError
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from meshdex_index.replica.replica import Replica
 
 _START_SECONDS = 60
-SNAPSHOT_FROM = 5000  # a smaller index is built from the catalog as fast as it is read
 
 
 @dataclass(frozen=True)
@@ -40,17 +39,20 @@ class Database:
         if collection not in self._replicas:
             from meshdex_index.replica.replica import Replica  # FAISS loads on first search
 
-            self._replicas.setdefault(collection, Replica(self, collection))
+            self._replicas.setdefault(
+                collection, Replica(self.catalog, self.index_folder, collection)
+            )
         return self._replicas[collection]
 
     def prepare_indexes(self, collection: int, added: int) -> None:
         """Fit and snapshot a large collection's default index, so that searches start at once."""
-        with self.catalog.read() as reader:
-            slots = collections.slots_used(reader, collection)
+        slots = collections.by_key(self.catalog, collection).next_slot
         if slots // SNAPSHOT_FROM > max(0, slots - added) // SNAPSHOT_FROM:  # not at each small add
             from meshdex_index.replica import upkeep
+            from meshdex_index.search.methods import BEST
 
-            upkeep.prepare(self.replica(collection))
+            assert BEST.index
+            upkeep.prepare(self.replica(collection), BEST.index)
 
     def replicas(self) -> "list[Replica]":
         return list(self._replicas.values())
@@ -62,8 +64,7 @@ class Database:
 
     def tidy(self) -> None:
         """Forget old jobs, and delete the stored files that have lost their last user."""
-        with self.catalog.write() as writer:
-            jobs.prune(writer)
+        jobs.prune(self.catalog)
         loose_files.collect(self.catalog, self.store, self.settings.keep_unused_seconds)
 
     def close(self) -> None:
@@ -71,12 +72,9 @@ class Database:
         self.catalog.close()
 
 
-def open_database(settings: Settings, create: bool = True, at_rest: bool = False) -> Database:
-    """A folder `at_rest`, such as a backup, has no other user, and so may be read-only."""
+def open_database(settings: Settings, create: bool = True) -> Database:
     folder = None if "://" in settings.db else Path(settings.db).expanduser().resolve()
-    catalog = Catalog(
-        _sqlite_url(folder, create, at_rest) if folder else _postgres_url(settings.db)
-    )
+    catalog = Catalog(_sqlite_url(folder, create) if folder else _postgres_url(settings.db))
     try:
         if not create and catalog.revision() is None:
             raise NotFoundError("this database is empty: `meshdex add` starts it")
@@ -118,7 +116,7 @@ def _absolute(store: str) -> str:
     return store if not store or "://" in store else str(Path(store).expanduser().resolve())
 
 
-def _sqlite_url(folder: Path, create: bool, at_rest: bool) -> sa.URL:
+def _sqlite_url(folder: Path, create: bool) -> sa.URL:
     if not create and not (folder / CATALOG_FILE).exists():
         raise NotFoundError(f"there is no database at {folder}: `meshdex add` makes one")
     taken = [name for name in ("files", "indexes") if (folder / name).exists()]
@@ -130,12 +128,7 @@ def _sqlite_url(folder: Path, create: bool, at_rest: bool) -> sa.URL:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UnavailableError(f"cannot make the database folder: {error}") from error
-    path = folder / CATALOG_FILE
-    if at_rest and not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists():
-        # Otherwise SQLite must make the write-ahead log's files even to read.
-        options = {"uri": "true", "immutable": "1"}
-        return sa.URL.create("sqlite", database=path.as_uri(), query=options)
-    return sa.URL.create("sqlite", database=str(path))
+    return sa.URL.create("sqlite", database=str(folder / CATALOG_FILE))
 
 
 def _postgres_url(text: str) -> sa.URL:

@@ -43,8 +43,6 @@ class Settings:
 
 def load_settings(**given: Any) -> Settings:
     """`given`, with the environment and then the defaults filling in for None."""
-    if unknown := given.keys() - {setting.name for setting in fields(Settings)}:
-        raise InputError(f"there is no setting {min(unknown)!r}")
     values = {}
     for setting in fields(Settings):
         variable = f"MESHDEX_{setting.name.upper()}"

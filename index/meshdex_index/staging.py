@@ -12,8 +12,6 @@ def stage(database: Database, job_id: str, entries: Sequence[FileEntry]) -> None
     database.store.check()
     hashes = [address(entry.content) for entry in entries]
     contents = {key: entry.content for key, entry in zip(hashes, entries, strict=True)}
-    with database.catalog.write() as writer:
-        loose_files.mark(writer, contents)
+    loose_files.mark(database.catalog, contents)
     database.store.put(contents)
-    with database.catalog.write() as writer:
-        admission.admit(writer, job_id, entries, hashes)
+    admission.admit(database.catalog, job_id, entries, hashes)

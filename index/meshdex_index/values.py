@@ -136,6 +136,7 @@ class Job:
         added: Files indexed, the `replaced` ones among them.
         pending: Files accepted and not finished.
         skipped: Files that are not models, such as textures.
+        follow_up: The id of the "deep" job that computes its files' slow descriptors, if any.
     """
 
     id: str
@@ -150,6 +151,7 @@ class Job:
     unsupported: int
     skipped: int
     pending: int
+    follow_up: str = ""
 
     @property
     def finished(self) -> int:
@@ -158,11 +160,6 @@ class Job:
     @property
     def active(self) -> bool:
         return self.state in ("receiving", "running")
-
-
-def sequel_id(job_id: str) -> str:
-    """The id of the "deep" job that follows a job, where the collection has that method."""
-    return f"{job_id}-deep"
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
-"""Names what produced a shape's descriptors, so that unlike ones are never compared."""
+"""Names what produced a shape and each of its descriptors, so that stale ones can be found."""
 
-from meshdex_shapes.descriptors import DESCRIPTORS
+from meshdex_shapes.descriptors.describe import MEASURING_VERSION
+from meshdex_shapes.descriptors.registry import DESCRIPTORS
 from meshdex_shapes.readers.formats import FORMATS, reader_version, suffix_of
-
-VERSIONS = ",".join(f"{name}{descriptor.version}" for name, descriptor in DESCRIPTORS.items())
 
 
 def version_for(name: str, renderer: str) -> str:
-    """Equal for two files of equal content only if today's code gives them equal descriptors."""
-    return f"{suffix_of(name)}{reader_version(name)} {renderer} {VERSIONS}"
+    """Equal for two files of equal content only if today's code reads and measures them alike."""
+    return f"{suffix_of(name)}{reader_version(name)} {renderer} {MEASURING_VERSION}"
 
 
-def current_versions(renderer: str) -> list[str]:
-    return [version_for(suffix, renderer) for suffix in FORMATS]
+def release() -> str:
+    """Every version, with commas between. It changes with whatever makes a stored shape stale."""
+    descriptors = (each.tag for each in DESCRIPTORS.values())
+    return ",".join((*descriptors, *(version_for(suffix, "") for suffix in FORMATS)))

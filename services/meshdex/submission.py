@@ -9,8 +9,8 @@ from meshdex.messages import AddReport
 from meshdex.service import Service
 from meshdex.sources import Rejected, Skipped, Source
 from meshdex_index import metadata
-from meshdex_index.values import AddOptions, Failure, FileEntry, Job, sequel_id
-from meshdex_shapes.errors import InputError, MeshdexError, NotFoundError
+from meshdex_index.values import AddOptions, Failure, FileEntry, Job
+from meshdex_shapes.errors import InputError, MeshdexError
 
 Progress = Callable[[Job], None]
 Incoming = FileEntry | Source | Rejected | Skipped
@@ -110,12 +110,12 @@ def _uploads(batch: list[FileEntry | Source], rejected: list[Failure]) -> Iterat
 
 def wait(service: Service, job_id: str, progress: Progress | None = None) -> AddReport:
     """Until the job has ended, and with it any "deep" job that follows its shapes."""
-    first = report(service, _wait_for_end(service, job_id, progress))
-    try:
-        sequel = report(service, _wait_for_end(service, sequel_id(job_id), progress))
-    except NotFoundError:
+    job = _wait_for_end(service, job_id, progress)
+    first = report(service, job)
+    if not job.follow_up:
         return first
-    return replace(first, learned=sequel.added, failed=first.failed + sequel.failed)
+    slow = report(service, _wait_for_end(service, job.follow_up, progress))
+    return replace(first, learned=slow.added, failed=first.failed + slow.failed)
 
 
 def _wait_for_end(service: Service, job_id: str, progress: Progress | None) -> Job:

@@ -11,12 +11,13 @@ import meshdex
 from meshdex_index import database
 from meshdex_index.replica import upkeep, vectors
 from meshdex_index.replica.columns import Column
+from meshdex_index.replica.index_spec import Metric
 from meshdex_index.replica.slots import SlotTable
 from meshdex_index.search.methods import METHODS
 from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, ranked
 
-BEST = METHODS["best"]
+BEST = METHODS["best"].index
 
 
 def files(shapes):
@@ -119,7 +120,7 @@ def test_ties_break_by_id_even_past_the_shortlist(tmp_path):
 def test_an_exact_search_returns_the_nearest_selected_vectors(seed, count, share, inverted):
     rng = np.random.default_rng(seed)
     stored = rng.integers(-128, 128, (300, 32)).astype(np.int8)
-    index = vectors.VectorIndex("bytes", 32, stored[:16] if inverted else None)
+    index = vectors.VectorIndex(Metric.L2_OF_BYTES, 1, 32, stored[:16] if inverted else None)
     index.add(np.arange(300), stored)
     mask = rng.random(300) < share
     slots, distances = index.nearest(stored[0], count, vectors.Selection(mask, of=300), exact=True)
@@ -157,3 +158,16 @@ def test_a_pairs_similarity_is_unchanged_by_a_thousand_more_shapes(tmp_path, sma
         after = {hit.id: hit.similarity for hit in shapes.search(id=first.name, k=1001)}
         assert after[second.name] == before.similarity
         assert shapes.ids() == sorted([first.name, *after])  # more than a page
+
+
+@settings(derandomize=True, deadline=None, max_examples=20)
+@given(st.integers(0, 2**32 - 1), st.integers(1, 60), st.booleans())
+def test_a_shape_with_several_vectors_is_as_near_as_its_nearest(seed, count, inverted):
+    rng = np.random.default_rng(seed)
+    stored = rng.integers(-128, 128, (100, 3, 32)).astype(np.int8)
+    index = vectors.VectorIndex(Metric.L2_OF_BYTES, 3, 32, stored[:8, 0] if inverted else None)
+    index.add(np.arange(100), stored)
+    mask = rng.random(100) < 0.5
+    slots, distances = index.nearest(stored[0, 1], count, vectors.Selection(mask, of=100), True)
+    true = ((stored.astype(int) - stored[0, 1]) ** 2).sum(axis=2).min(axis=1)
+    assert distances[:count].tolist() == true[slots[:count]].tolist() == sorted(true[mask])[:count]

@@ -1,6 +1,8 @@
 """A database of each released format still opens, whole. `write_fixture` makes the next one."""
 
+import contextlib
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import meshdex
+from meshdex_index.backup import restore
 from meshdex_index.catalog import schema
+from meshdex_index.settings import Settings
 
 STORED = Path(__file__).with_name("stored")
 BOX = trimesh.creation.box((10, 20, 40))
@@ -48,6 +52,7 @@ def test_a_stored_database_opens_whole(archive, tmp_path):
         assert [run.kind for run in shapes.evaluations.list()] == ["robustness"]
         assert [each.name for each in shapes.evaluations.schedules()] == ["nightly"]
         for collection, expected in ((shapes, "ring.stl"), (plates, "plate")):
+            assert collection.search(RING, k=1)[0].file == expected  # before any reindex
             assert not collection.reindex().failed
             hit = collection.search(RING, k=1)[0]
             assert (hit.file, hit.similarity) == (expected, pytest.approx(1, abs=0.01))
@@ -55,3 +60,21 @@ def test_a_stored_database_opens_whole(archive, tmp_path):
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.tables) == []
     engine.dispose()
+
+
+@pytest.mark.parametrize("archive", sorted(STORED.glob("*.zip")), ids=lambda path: path.stem)
+def test_a_backup_of_any_format_is_restored_and_left_as_it_was(archive, location, tmp_path):
+    shutil.unpack_archive(archive, tmp_path / "backup")
+    before = (tmp_path / "backup" / "catalog.sqlite").read_bytes()
+    assert restore(tmp_path / "backup", Settings(**location)).shapes == 5
+    assert (tmp_path / "backup" / "catalog.sqlite").read_bytes() == before
+    with meshdex.open(**location) as shapes:
+        assert shapes.search(RING, k=1)[0].id == "ring.stl"
+
+
+def test_a_schedule_that_only_celery_could_read_keeps_its_times(tmp_path):
+    shutil.unpack_archive(STORED / "0001.zip", tmp_path)
+    with contextlib.closing(sqlite3.connect(tmp_path / "catalog.sqlite")) as old, old:
+        old.execute("UPDATE schedules SET timing = '*/30 22-1 * * fri-mon'")
+    with meshdex.open(tmp_path) as shapes:
+        assert shapes.evaluations.schedules()[0].when == "*/30 0,1,22,23 * * 0,1,5,6,7"

@@ -28,7 +28,6 @@ from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex.v1 import shape_search_pb2 as messages
 from meshdex_index.catalog import schema
 from meshdex_index.settings import Settings
-from meshdex_index.versions import VERSIONS
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import cancellation
 from tests.models import generated
@@ -75,8 +74,8 @@ def test_a_server_redoes_what_a_newer_reader_outdates(tmp_path):
     with meshdex.open(tmp_path / "served.meshdex") as shapes:
         shapes.add(MESH, id="a")
         with shapes._service.catalog.write() as writer:
-            writer.execute(schema.collections.update().values(reindexed_to=VERSIONS))
-            writer.execute(schema.shapes.update().values(version=f".ply0 builtin {VERSIONS}"))
+            writer.execute(schema.collections.update().values(reindexed_to="older"))
+            writer.execute(schema.shapes.update().values(version=".ply0 builtin 1"))
         assert shapes.status().stale == 1
         with serve(tmp_path):
             eventually(lambda: not shapes.status().stale)

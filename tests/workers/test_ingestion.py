@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 import meshdex
 from meshdex.sources import entries
 from meshdex_index.catalog import schema
+from meshdex_index.search.methods import METHODS
+from meshdex_shapes.descriptors.registry import DESCRIPTORS
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import sandbox
 from tests.models import generated, write_library
+from tests.workers import toy
 
 FILES = [meshdex.ModelFile("a.stl", stl_bytes(shape.mesh)) for shape in generated(3)]
 A, B, _ = FILES
@@ -180,3 +183,32 @@ def test_reindex_does_not_undo_a_replacement(stepped):
     stepped.finish(replacing)
     stepped.finish(refreshing)
     assert stepped.shapes.file("a.stl").content == B.content
+
+
+def test_a_new_descriptor_is_the_only_one_computed_for_stored_shapes(stepped, library, monkeypatch):
+    def slots():
+        with stepped.database.catalog.read() as reader:
+            return reader.scalars(
+                schema.shapes.select().with_only_columns(schema.shapes.c.slot)
+            ).all()
+
+    def recording(function, calls, seconds):
+        computed.extend([each.name for each in arguments[2]] for _, arguments in calls)
+        return run_each(function, calls, seconds)
+
+    stepped.queue([library / "mug", library / "gear"])
+    stepped.drain()
+    first, computed, run_each = stepped.shapes.ids()[0], [], sandbox.run_each
+    before = slots(), stepped.shapes.search(id=first)
+    monkeypatch.setitem(DESCRIPTORS, toy.DESCRIPTOR.name, toy.DESCRIPTOR)
+    monkeypatch.setitem(METHODS, toy.METHOD.name, toy.METHOD)
+    assert stepped.shapes.status().stale == 8
+    with pytest.raises(meshdex.ConflictError, match="reindex"):
+        stepped.shapes.search(id=first, method="proportions")
+    with monkeypatch.context() as patch:
+        patch.setattr(sandbox, "run_each", recording)
+        stepped.shapes.reindex(wait=False)
+        stepped.drain()
+    assert computed == [["proportions"]] * 8
+    assert (stepped.shapes.status().stale, slots(), stepped.shapes.search(id=first)) == (0, *before)
+    assert stepped.shapes.search(library / first, method="proportions")[0].id == first

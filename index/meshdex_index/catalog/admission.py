@@ -1,20 +1,32 @@
 """Decides what an incoming file is to its collection: new, unchanged, changed or a clash."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import jobs, loose_files, shapes
+from meshdex_index.catalog import collections, jobs, loose_files, shapes
+from meshdex_index.catalog.connection import writes
+from meshdex_index.catalog.records import NO_FILE, FileRecord, ShapeRecord
 from meshdex_index.values import AddOptions, Failure, FileEntry
 from meshdex_shapes.errors import ConflictError, InputError
 
-Columns = Mapping[str, Any]
+
+@writes
+def start_job(writer: sa.Connection, collection: str, options: AddOptions) -> str:
+    record = collections.ensure(writer, collection)
+    if options.renderer not in ("", record.renderer) and shapes.count(writer, record.key):
+        raise ConflictError(
+            f"this collection was rendered with {record.renderer}: change that with "
+            f"`meshdex reindex --renderer {options.renderer}`"
+        )
+    collections.configure(writer, record, options)
+    return jobs.create(writer, record.key, "add", asdict(options)).id
 
 
+@writes
 def admit(
     writer: sa.Connection, job_id: str, entries: Sequence[FileEntry], hashes: Sequence[str | None]
 ) -> list[int]:
@@ -22,29 +34,29 @@ def admit(
 
     An entry with a hash has its content in the store. One without is only an offer.
     """
-    job = jobs.row_of(writer, job_id)
+    job = jobs.by_id(writer, job_id)
     if job.state != "receiving" or job.kind != "add":
-        raise ConflictError(f"job {job.id} takes no more files: it is {jobs.as_job(job).state}")
+        raise ConflictError(f"job {job.id} takes no more files: it is {jobs.state_of(job)}")
     options = AddOptions(**json.loads(job.options))
     entries = [replace(entry, source=_storable_source(entry.source)) for entry in entries]
     known = _Known(writer, job.collection, entries)
     rows, needed, unchanged = [], [], 0
-    for place, (entry, content) in enumerate(zip(entries, hashes, strict=True)):
+    for place, (entry, sha256) in enumerate(zip(entries, hashes, strict=True)):
         try:
-            columns = _columns(entry, content, known, options)
-            if columns is None:
+            file = _as_record(entry, sha256, known, options)
+            if file is None:
                 needed.append(place)
-            elif known.is_stored(columns):
-                _refresh(writer, known.stored[columns["id"]], columns)
+            elif known.is_stored(file):
+                _refresh(writer, known.stored[file.id], file)
                 unchanged += 1
             else:
-                rows.append(columns)
-                known.remember(columns)
+                rows.append(file.file_columns())
+                known.remember(file)
         except (InputError, ConflictError) as error:
             rows.append(jobs.failure_row(Failure(entry.id or entry.name, str(error))))
     jobs.enqueue(writer, job, rows)
     jobs.tally(writer, job.id, {"unchanged": unchanged})
-    loose_files.unmark(writer, [row["content"] for row in rows if "content" in row])
+    loose_files.unmark(writer, [row["sha256"] for row in rows if "sha256" in row])
     return needed
 
 
@@ -58,86 +70,72 @@ class _Known:
     """The latest word on some ids and sources: a queued item if there is one, else the shape."""
 
     def __init__(self, reader: sa.Connection, collection: int, entries: Sequence[FileEntry]):
-        self.stored: dict[str, sa.Row] = {}
-        self.latest: dict[str, Columns] = {}
+        self.stored: dict[str, ShapeRecord] = {}
+        self.latest: dict[str, FileRecord] = {}
         self.id_of_source: dict[str, str] = {}
         self._queued: set[str] = set()
         sources = {entry.source for entry in entries} - {""}
         ids = {metadata.normal_id(entry.id or entry.name) for entry in entries}
-        ids |= {row.file for row in shapes.rows_with(reader, collection, "source", sources)}
+        ids |= {row.file for row in shapes.find(reader, collection, "source", sources)}
         ids |= {row.id for row in jobs.pending_items(reader, collection, "source", sources)}
-        for row in shapes.rows_with(reader, collection, "id", ids):
+        for row in shapes.find(reader, collection, "id", ids):
             self.stored[row.id] = row
-            self.latest[row.id] = dict(row._mapping)
+            self.latest[row.id] = row
             if not row.body:
                 self.id_of_source[row.source] = row.id
-        for row in jobs.pending_items(reader, collection, "id", ids):
-            self.remember(dict(row._mapping))
+        for item in jobs.pending_items(reader, collection, "id", ids):
+            self.remember(item)
 
-    def remember(self, queued: Columns) -> None:
-        self.latest[queued["id"]] = queued
-        self.id_of_source[queued["source"]] = queued["id"]
-        self._queued.add(queued["id"])
+    def remember(self, queued: FileRecord) -> None:
+        self.latest[queued.id] = queued
+        self.id_of_source[queued.source] = queued.id
+        self._queued.add(queued.id)
 
-    def is_stored(self, columns: Columns) -> bool:
-        shape_id = columns["id"]
-        return (
-            shape_id in self.stored
-            and shape_id not in self._queued
-            and same_geometry(self.stored[shape_id], columns)
-        )
+    def is_stored(self, file: FileRecord) -> bool:
+        settled = file.id in self.stored and file.id not in self._queued
+        return settled and self.stored[file.id].has_geometry_of(file)
 
 
-def same_geometry(shape: sa.Row, columns: Columns) -> bool:
-    return all(getattr(shape, key) == columns[key] for key in ("content", "given_units", "parts"))
-
-
-def _columns(
-    entry: FileEntry, content: str | None, known: _Known, options: AddOptions
-) -> Columns | None:
+def _as_record(
+    entry: FileEntry, sha256: str | None, known: _Known, options: AddOptions
+) -> FileRecord | None:
     """The entry as a work item, or None if that cannot be told without its content."""
     shape_id = metadata.checked_id(entry.id or entry.name)
     if entry.source and not entry.explicit_id:
         shape_id = known.id_of_source.get(entry.source, shape_id)
-    before = known.latest.get(shape_id, {})
-    same_source = bool(entry.source) and before.get("source") == entry.source
-    if before.get("body"):
-        raise ConflictError(f"{shape_id} is the id of a body of {before['file']}")
-    if content is None:
-        unchanged = same_source and entry.stamp and before["stamp"] == entry.stamp
+    before = known.latest.get(shape_id, NO_FILE)
+    same_source = bool(entry.source) and before.source == entry.source
+    if isinstance(before, ShapeRecord) and before.body:
+        raise ConflictError(f"{shape_id} is the id of a body of {before.file}")
+    if sha256 is None:
+        unchanged = same_source and entry.stamp and before.stamp == entry.stamp
         if options.replace or not unchanged:  # storing it again mends a damaged copy
             return None
-        content = before["content"]
-    same_content = before.get("content") == content
-    if before and not (same_content or same_source or options.replace):
-        origin = f" (from {before['source']})" if before["source"] else ""
+        sha256 = before.sha256
+    is_same_file = same_source or before.sha256 == sha256
+    if before.id and not (is_same_file or options.replace):
+        origin = f" (from {before.source})" if before.source else ""
         raise ConflictError(
             f"another shape has the id {shape_id}{origin}: choose another id or prefix, or "
             "pass replace to overwrite it"
         )
-    inherited = before if same_content or same_source else {}
-    return {
-        "id": shape_id,
-        "name": metadata.storable(entry.name or shape_id)[-255:],
-        "source": entry.source or inherited.get("source", ""),
-        "stamp": metadata.storable(entry.stamp)[:200],
-        "content": content,
-        "given_units": entry.units or inherited.get("given_units", ""),
-        "parts": options.parts or before.get("parts", False),
-        "metadata": metadata.encode(entry.metadata),
-    }
+    inherited = before if is_same_file else NO_FILE
+    return FileRecord(
+        id=shape_id,
+        name=metadata.storable(entry.name or shape_id)[-255:],
+        source=entry.source or inherited.source,
+        stamp=metadata.storable(entry.stamp)[:200],
+        sha256=sha256,
+        given_units=entry.units or inherited.given_units,
+        parts=options.parts or before.parts,
+        metadata=metadata.encode(entry.metadata),
+    )
 
 
-def _refresh(writer: sa.Connection, shape: sa.Row, columns: Columns) -> None:
+def _refresh(writer: sa.Connection, shape: ShapeRecord, file: FileRecord) -> None:
     """Note where an unchanged file lives now, and any metadata that came with it."""
-    if (shape.source, shape.stamp, shape.metadata) == (
-        columns["source"],
-        columns["stamp"],
-        metadata.merge(shape.metadata, columns["metadata"]),
-    ):
-        return
-    for row in shapes.rows_with(writer, shape.collection, "file", [shape.id]):
-        merged = metadata.merge(row.metadata, columns["metadata"])
-        shapes.update(
-            writer, row, source=columns["source"], stamp=columns["stamp"], metadata=merged
-        )
+    merged = metadata.merge(shape.metadata, file.metadata)
+    if (shape.source, shape.stamp, shape.metadata) != (file.source, file.stamp, merged):
+        for row in shapes.bodies_of(writer, shape):
+            merged = metadata.merge(row.metadata, file.metadata)
+            shapes.update(writer, row, source=file.source, stamp=file.stamp, metadata=merged)

@@ -1,10 +1,10 @@
 """The ordered log of which slots changed. Followers look up what each holds now."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog.connection import Catalog
+from meshdex_index.catalog.connection import Catalog, reads
 from meshdex_index.catalog.schema import changes
 from meshdex_shapes.errors import NotFoundError
 
@@ -27,20 +27,23 @@ def log(writer: sa.Connection, collection: int, slots: Iterable[int | None]) -> 
 
 
 def head(catalog: Catalog, collection: int) -> int:
-    found = catalog.glance(
+    found = catalog.on_driver(
         "SELECT (SELECT coalesce(max(position), 0) FROM changes "
         f"WHERE collection = {collection:d}) FROM collections WHERE key = {collection:d}"
     )
-    if found is None:
+    if not found:
         raise DroppedError("the collection has been dropped")
-    return int(found[0])
+    return int(found[0][0])
 
 
+@reads
 def count_since(reader: sa.Connection, collection: int, position: int) -> int:
     later = sa.and_(changes.c.collection == collection, changes.c.position > position)
     return reader.execute(sa.select(sa.func.count()).where(later)).scalar_one()
 
 
-def since(reader: sa.Connection, collection: int, position: int) -> Sequence[sa.Row]:
+@reads
+def since(reader: sa.Connection, collection: int, position: int) -> list[tuple[int, int | None]]:
     """The next run of (position, slot) after `position`."""
-    return reader.execute(_SINCE, {"collection": collection, "position": position}).all()
+    found = reader.execute(_SINCE, {"collection": collection, "position": position})
+    return [(position, slot) for position, slot in found]

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from meshdex_index.catalog import loose_files, schema
-from meshdex_index.catalog.connection import Catalog
+from meshdex_index.catalog.connection import Catalog, reads, writes
+from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import collections
-from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_index.values import AddOptions
+from meshdex_shapes.deep import digest_of
+from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
 
 DEFAULT = "default"
 
@@ -20,17 +23,22 @@ class CollectionRecord:
     renderer: str
     deep_model: str
     reindexed_to: str
+    next_slot: int  # how many shapes were ever stored
+    added: int
+    failed: int
 
 
-_RECORDS = sa.select(*(collections.c[name] for name in CollectionRecord.__dataclass_fields__))
+_RECORDS = select(CollectionRecord, collections)
 _BY_KEY = _RECORDS.where(collections.c.key == sa.bindparam("key"))
 _BY_NAME = _RECORDS.where(collections.c.name == sa.bindparam("name"))
 
 
+@reads
 def every(reader: sa.Connection) -> list[CollectionRecord]:
     return [CollectionRecord(*row) for row in reader.execute(_RECORDS.order_by("name"))]
 
 
+@reads
 def by_key(reader: sa.Connection, key: int) -> CollectionRecord:
     row = reader.execute(_BY_KEY, {"key": key}).first()
     if row is None:
@@ -38,6 +46,7 @@ def by_key(reader: sa.Connection, key: int) -> CollectionRecord:
     return CollectionRecord(*row)
 
 
+@reads
 def by_name(reader: sa.Connection, name: str) -> CollectionRecord:
     row = reader.execute(_BY_NAME, {"name": _checked_name(name)}).first()
     if row is None:
@@ -49,19 +58,14 @@ def by_name(reader: sa.Connection, name: str) -> CollectionRecord:
 def find(catalog: Catalog, name: str) -> CollectionRecord:
     """`by_name`, outside any transaction and in a fraction of the time."""
     columns = ", ".join(CollectionRecord.__dataclass_fields__)
-    if row := catalog.glance(
+    for row in catalog.on_driver(
         f"SELECT {columns} FROM collections WHERE name = ?", _checked_name(name)
     ):
         return CollectionRecord(*row)
-    with catalog.read() as reader:
-        return by_name(reader, name)
+    return by_name(catalog, name)
 
 
-def slots_used(reader: sa.Connection, key: int) -> int:
-    """How many shapes were ever stored: a quick upper bound on how many there are."""
-    return reader.scalar(sa.select(collections.c.next_slot).where(collections.c.key == key)) or 0
-
-
+@writes
 def ensure(writer: sa.Connection, name: str) -> CollectionRecord:
     try:
         return by_name(writer, name)
@@ -71,15 +75,29 @@ def ensure(writer: sa.Connection, name: str) -> CollectionRecord:
         return by_name(writer, name)
 
 
-def configure(writer: sa.Connection, key: int, **settings: str) -> None:
+def configure(writer: sa.Connection, record: CollectionRecord, options: AddOptions) -> None:
+    """Keep the options that stay with a collection."""
+    networks = [each for each in (record.deep_model, options.deep_model) if each]
+    if len(set(map(digest_of, networks))) > 1:
+        raise ConflictError(
+            f"this collection uses the model {networks[0]}, and vectors of {networks[1]} cannot "
+            "be compared with its vectors: use another collection"
+        )
+    renderer, network = options.renderer or record.renderer, options.deep_model or record.deep_model
+    update(writer, record.key, renderer=renderer, deep_model=network)
+
+
+@writes
+def update(writer: sa.Connection, key: int, **settings: str) -> None:
     writer.execute(collections.update().where(collections.c.key == key).values(**settings))
 
 
+@writes
 def drop(writer: sa.Connection, key: int) -> None:
     """Delete a collection and all that belongs to it."""
     for table in (schema.shapes, schema.items):
-        contents = writer.scalars(sa.select(table.c.content).where(table.c.collection == key))
-        loose_files.mark(writer, contents.all())
+        hashes = writer.scalars(sa.select(table.c.sha256).where(table.c.collection == key))
+        loose_files.mark(writer, hashes.all())
     for table in schema.tables.tables.values():
         if "collection" in table.c:
             writer.execute(table.delete().where(table.c.collection == key))

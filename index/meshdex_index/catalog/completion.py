@@ -7,28 +7,31 @@ from functools import reduce
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import collections, jobs, leases, loose_files, shapes
-from meshdex_index.catalog.admission import same_geometry
+from meshdex_index.catalog import collections, descriptors, jobs, leases, loose_files, shapes
+from meshdex_index.catalog.connection import writes
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.catalog.leases import Claim
-from meshdex_index.catalog.shapes import FILE_COLUMNS, IndexedFile
+from meshdex_index.catalog.lookups import Record
+from meshdex_index.catalog.records import ItemRecord, ShapeRecord
+from meshdex_index.catalog.shapes import IndexedFile
 from meshdex_shapes.errors import ConflictError, InputError
 
 # By item key: the version and the bodies that were computed, or the reason why none were.
 Results = Mapping[int, tuple[str, Sequence[Geometry]] | str]
 
 
+@writes
 def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
     """Store a batch's results, which is harmless to do twice."""
     collection = claim.collection.key
     finished = [item for item in leases.still_pending(writer, claim) if item.key in results]
     leases.release(writer, claim, but=results)
     ids = {item.id for item in finished}
-    stored = _group_by(shapes.rows_with(writer, collection, "file", ids), "file")
+    stored = _group_by(shapes.find(writer, collection, "file", ids), "file")
     waiting = _group_by(jobs.pending_items(writer, collection, "id", ids), "id")
 
     files: dict[str, IndexedFile] = {}
-    outcomes: dict[int, tuple[sa.Row, str | None]] = {}
+    outcomes: dict[int, tuple[ItemRecord, str | None]] = {}
     for item in reversed(finished):  # newest first, where one id comes twice
         before = sorted(stored.get(item.id, []), key=lambda row: row.body)
         result = results[item.key]
@@ -40,8 +43,17 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
         elif isinstance(result, str):
             jobs.fail(writer, item, result)
             for row in overtaken:
-                if row.content == item.content:
+                if row.sha256 == item.sha256:
                     jobs.fail(writer, row, result)
+        elif item.slot is not None and (before[0].version, len(before)) == (
+            result[0],
+            len(result[1]),
+        ):
+            for shape, body in zip(before, result[1], strict=True):
+                descriptors.refresh(writer, collection, shape.slot, body.descriptors)
+            outcomes[item.key] = item, "added"
+        elif claim.job.kind == "deep":  # queued before an upgrade: reindex will read it anew
+            outcomes[item.key] = item, "unchanged"
         else:
             try:
                 files[item.id] = _indexed_file(writer, item, overtaken, before, *result)
@@ -55,57 +67,62 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
     shapes.delete(writer, collection, replaced)
     shapes.insert(writer, collection, list(files.values())[::-1])
     _keep_body_metadata(writer, collection, replaced)
-    if collections.by_key(writer, collection).deep_model:
-        jobs.enqueue_learning(
-            writer, claim.job, shapes.rows_with(writer, collection, "file", files)
+    if claim.job.kind != "deep" and collections.by_key(writer, collection).deep_model:
+        indexed = (
+            item.id for item, _ in outcomes.values() if item.id in files or item.slot is not None
+        )
+        jobs.enqueue_follow_up(
+            writer, claim.job.id, shapes.find(writer, collection, "id", set(indexed))
         )
     jobs.settle(writer, list(outcomes.values()))
-    unused = (item.content for item, outcome in outcomes.values() if outcome == "unchanged")
+    unused = (item.sha256 for item, outcome in outcomes.values() if outcome == "unchanged")
     loose_files.mark(writer, unused)
 
 
-def _group_by(rows: Sequence[sa.Row], column: str) -> dict[str, list[sa.Row]]:
-    groups: dict[str, list[sa.Row]] = {}
+def _group_by(rows: Sequence[Record], column: str) -> dict[str, list[Record]]:
+    groups: dict[str, list[Record]] = {}
     for row in rows:
         groups.setdefault(getattr(row, column), []).append(row)
     return groups
 
 
-def _is_outdated(item: sa.Row, before: Sequence[sa.Row]) -> bool:
+def _is_outdated(item: ItemRecord, before: Sequence[ShapeRecord]) -> bool:
     if item.slot is not None:
         return not before or before[0].slot != item.slot
     return bool(before) and before[0].item > item.key
 
 
-def _outcome(item: sa.Row, before: Sequence[sa.Row]) -> str:
+def _outcome(item: ItemRecord, before: Sequence[ShapeRecord]) -> str:
     if not before or item.slot is not None:
         return "added"
-    return "unchanged" if same_geometry(before[0], dict(item._mapping)) else "replaced"
+    return "unchanged" if before[0].has_geometry_of(item) else "replaced"
 
 
 def _indexed_file(
     writer: sa.Connection,
-    item: sa.Row,
-    overtaken: Sequence[sa.Row],
-    before: Sequence[sa.Row],
+    item: ItemRecord,
+    overtaken: Sequence[ItemRecord],
+    before: Sequence[ShapeRecord],
     version: str,
     bodies: Sequence[Geometry],
 ) -> IndexedFile:
     ids = [shapes.body_id(item.id, number) for number in range(len(bodies))]
     if len(ids) > 1 or "#" in item.id:
-        for row in shapes.rows_with(writer, item.collection, "id", ids):
+        for row in shapes.find(writer, item.collection, "id", ids):
             if row.file != item.id:
                 raise ConflictError(f"the id {row.id} belongs to another file")
     if item.slot is not None:
-        kept = {name: getattr(before[0], name) for name in (*FILE_COLUMNS, "item")}
+        kept = {**before[0].file_columns(), "item": before[0].item}
         return IndexedFile({**kept, "version": version}, bodies)
-    columns = {name: getattr(item, name) for name in FILE_COLUMNS}
+    columns = item.file_columns()
     patches = (row.metadata for row in (*before[:1], *overtaken, item))
     columns["metadata"] = reduce(metadata.merge, patches, metadata.EMPTY)
     return IndexedFile({**columns, "item": item.key, "version": version}, bodies)
 
 
-def _keep_body_metadata(writer: sa.Connection, collection: int, replaced: Sequence[sa.Row]) -> None:
+def _keep_body_metadata(
+    writer: sa.Connection, collection: int, replaced: Sequence[ShapeRecord]
+) -> None:
     """What was set on one body alone follows it into its file's new version, by its measures."""
     of_file = {row.id: json.loads(row.metadata) for row in replaced if not row.body}
     patches = {}
@@ -114,10 +131,10 @@ def _keep_body_metadata(writer: sa.Connection, collection: int, replaced: Sequen
         values = json.loads(row.metadata).items() if row.body else ()
         if own := {key: value for key, value in values if inherited.get(key) != value}:
             patches[_measures(row)] = metadata.encode(own)
-    for row in shapes.rows_with(writer, collection, "file", {key[0] for key in patches}):
+    for row in shapes.find(writer, collection, "file", {key[0] for key in patches}):
         if row.body and (patch := patches.get(_measures(row))):
             shapes.update(writer, row, metadata=metadata.merge(row.metadata, patch))
 
 
-def _measures(body: sa.Row) -> tuple[str, int, str]:
+def _measures(body: ShapeRecord) -> tuple[str, int, str]:
     return body.file, body.triangles, f"{body.area:.4g}"

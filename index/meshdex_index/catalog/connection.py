@@ -5,10 +5,11 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
@@ -20,6 +21,9 @@ from meshdex_shapes.errors import (
     UnavailableError,
     needs_extra,
 )
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 _WRITE_LOCK = 0x6D657368
 _WAIT_SECONDS = 120
@@ -67,20 +71,19 @@ class Catalog:
                 raise explained from error
             raise
 
-    def glance(self, sql: str, *values: int | str) -> Any:
-        """The one row that a query selects, or None. It takes a value for each `?`.
+    def on_driver(self, sql: str, *values: int | str) -> Sequence[Any]:
+        """The rows of a query, which takes a value for each `?`.
 
-        It is for the queries of every search, where SQLAlchemy and its pool would be most of
-        the time, so it runs straight on the driver.
+        It is for the queries of every search, which SQLAlchemy and its pool slow by over a tenth.
         """
         sql = sql if self.is_sqlite else sql.replace("?", "%s")
         if not self._closed:
             with suppress(self._engine.dialect.loaded_dbapi.Error):
-                return self._on_driver(sql, values)
+                return self._on_held_connection(sql, values)
         with self.read() as reader:  # which replaces a lost connection, or says what is wrong
-            return reader.exec_driver_sql(sql, values).first()
+            return reader.exec_driver_sql(sql, values).all()
 
-    def _on_driver(self, sql: str, values: tuple[int | str, ...]) -> Any:
+    def _on_held_connection(self, sql: str, values: tuple[int | str, ...]) -> Any:
         connection: Any
         try:
             connection = self._held.pop()
@@ -97,7 +100,7 @@ class Catalog:
             connection.close()
         if self._closed:  # meanwhile
             self.drop_idle_connections()
-        return rows[0] if rows else None
+        return rows
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
@@ -173,6 +176,29 @@ class Catalog:
             while True:
                 self._held.pop().invalidate()  # its pool may be one that was replaced
         self._engine.dispose()
+
+
+def reads(
+    function: Callable[Concatenate[sa.Connection, Arguments], Result],
+) -> Callable[Concatenate[Catalog | sa.Connection, Arguments], Result]:
+    """Let a function of a connection take the catalog instead, as callers outside it do."""
+    return _with_connection(function, Catalog.read)
+
+
+def writes(
+    function: Callable[Concatenate[sa.Connection, Arguments], Result],
+) -> Callable[Concatenate[Catalog | sa.Connection, Arguments], Result]:
+    """Like `reads`. Given the catalog, the function is one transaction."""
+    return _with_connection(function, Catalog.write)
+
+
+def _with_connection(function: Callable[..., Any], connect: Callable[[Catalog], Any]) -> Any:
+    @wraps(function)
+    def call(source: Catalog | sa.Connection, *arguments: Any, **named: Any) -> Any:
+        with connect(source) if isinstance(source, Catalog) else nullcontext(source) as connection:
+            return function(connection, *arguments, **named)
+
+    return call
 
 
 _CATALOGS: weakref.WeakSet[Catalog] = weakref.WeakSet()

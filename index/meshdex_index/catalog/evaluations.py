@@ -1,42 +1,69 @@
 """Stored evaluation runs, and the schedules that start them."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 import msgspec
 import sqlalchemy as sa
 
-from meshdex_index.catalog import jobs
-from meshdex_index.catalog.connection import now
+from meshdex_index.catalog import jobs, leases
+from meshdex_index.catalog.connection import now, reads, writes
+from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import evaluations, schedules
-from meshdex_index.quality.results import Evaluation
+from meshdex_index.quality.results import Evaluation, find_drops
 from meshdex_index.values import EvaluationPlan, Schedule
 from meshdex_shapes.errors import NotFoundError
 
 _NEWEST_FIRST = evaluations.c.number.desc()
 
 
+@dataclass(frozen=True)
+class ScheduleRecord:
+    collection: int
+    name: str
+    timing: str
+    plan: str
+    last_run: float
+    last_job: str | None
+
+    def as_schedule(self) -> Schedule:
+        return Schedule(self.name, self.timing, msgspec.json.decode(self.plan, type=EvaluationPlan))
+
+
+@writes
 def start(writer: sa.Connection, collection: int, plan: EvaluationPlan) -> str:
     """Queue a run as a job of one item, and return the job's id."""
     job = jobs.create(writer, collection, "evaluate", asdict(plan))
     jobs.enqueue(writer, job, [{"id": ""}])
     jobs.close(writer, job.id)
-    return str(job.id)
+    return job.id
 
 
-def store(writer: sa.Connection, job: sa.Row, run: Evaluation) -> None:
-    brief = {name: replace(result, classes={}, queries=()) for name, result in run.methods.items()}
-    writer.execute(
-        evaluations.insert().values(
-            collection=job.collection,
-            job=job.id,
-            basis=run.basis,
-            summary=msgspec.json.encode(replace(run, methods=brief)).decode(),
-            detail=msgspec.json.encode(run).decode(),
+@writes
+def store(
+    writer: sa.Connection, claim: leases.Claim, run: Evaluation, threshold: float
+) -> Evaluation:
+    """Finish a job with its run. Each method is judged against the last like run that had it."""
+    for item in leases.still_pending(writer, claim):
+        earlier = recent(writer, item.collection, 100, basis=run.basis)
+        for name, scores in run.methods.items():
+            previous = next((each for each in earlier if name in each.methods), None)
+            drops = find_drops(previous, replace(run, methods={name: scores}), threshold)
+            run = replace(run, drops=run.drops + drops)
+        brief = {name: replace(each, classes={}, queries=()) for name, each in run.methods.items()}
+        writer.execute(
+            evaluations.insert().values(
+                collection=item.collection,
+                job=item.job,
+                basis=run.basis,
+                summary=msgspec.json.encode(replace(run, methods=brief)).decode(),
+                detail=msgspec.json.encode(run).decode(),
+            )
         )
-    )
+        jobs.settle(writer, [(item, "added")])
+    return run
 
 
+@reads
 def recent(
     reader: sa.Connection, collection: int, limit: int, before: int = 0, basis: str = ""
 ) -> list[Evaluation]:
@@ -52,13 +79,14 @@ def recent(
     ]
 
 
+@reads
 def whole(reader: sa.Connection, collection: int, number: int, job: str) -> Evaluation:
     wanted = sa.select(evaluations.c.number, evaluations.c.detail)
     wanted = wanted.where(evaluations.c.collection == collection)
     if number:
         wanted = wanted.where(evaluations.c.number == number)
     if job:
-        wanted = wanted.where(evaluations.c.job == jobs.row_of(reader, job).id)
+        wanted = wanted.where(evaluations.c.job == jobs.by_id(reader, job).id)
     row = reader.execute(wanted.order_by(_NEWEST_FIRST).limit(1)).first()
     if row is None:
         raise NotFoundError("this collection has no such evaluation")
@@ -69,6 +97,7 @@ def _decode_run(number: int, text: str) -> Evaluation:
     return replace(msgspec.json.decode(text, type=Evaluation), number=number)
 
 
+@writes
 def set_schedule(writer: sa.Connection, collection: int, schedule: Schedule) -> None:
     remove_schedule(writer, collection, schedule.name)
     writer.execute(
@@ -82,20 +111,20 @@ def set_schedule(writer: sa.Connection, collection: int, schedule: Schedule) -> 
     )
 
 
+@writes
 def remove_schedule(writer: sa.Connection, collection: int, name: str) -> bool:
     named = schedules.delete().where(schedules.c.collection == collection, schedules.c.name == name)
     return bool(writer.execute(named).rowcount)
 
 
-def schedule_rows(reader: sa.Connection) -> Sequence[sa.Row]:
-    return reader.execute(schedules.select().order_by(schedules.c.name)).all()
+@reads
+def every_schedule(reader: sa.Connection) -> list[ScheduleRecord]:
+    found = reader.execute(select(ScheduleRecord, schedules).order_by(schedules.c.name))
+    return [ScheduleRecord(*row) for row in found]
 
 
-def as_schedule(row: sa.Row) -> Schedule:
-    return Schedule(row.name, row.timing, msgspec.json.decode(row.plan, type=EvaluationPlan))
-
-
-def start_scheduled(writer: sa.Connection, row: sa.Row) -> str | None:
+@writes
+def start_scheduled(writer: sa.Connection, row: ScheduleRecord) -> str | None:
     """Start a schedule's run, unless another beat just has, or its last one is still waiting."""
     unchanged = schedules.update().where(
         schedules.c.collection == row.collection,
@@ -105,6 +134,6 @@ def start_scheduled(writer: sa.Connection, row: sa.Row) -> str | None:
     waiting = any(job.id == row.last_job for job in jobs.with_work(writer))
     if waiting or not writer.execute(unchanged.values(last_job="")).rowcount:
         return None
-    job_id = start(writer, row.collection, as_schedule(row).plan)
+    job_id = start(writer, row.collection, row.as_schedule().plan)
     writer.execute(unchanged.values(last_run=now(writer), last_job=job_id))
     return job_id

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from meshdex_index.catalog import changes
+from meshdex_index.catalog.connection import reads, writes
+from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import fits
 
 
@@ -19,12 +21,13 @@ class Fit:
     centroids: bytes
 
 
+@reads
 def every(reader: sa.Connection, collection: int) -> list[Fit]:
-    columns = (fits.c[name] for name in Fit.__dataclass_fields__)
-    found = reader.execute(sa.select(*columns).where(fits.c.collection == collection))
+    found = reader.execute(select(Fit, fits).where(fits.c.collection == collection))
     return [Fit(*row) for row in sorted(found)]
 
 
+@writes
 def announce(
     writer: sa.Connection, collection: int, descriptor: str, version: int, size: int, data: bytes
 ) -> None:
@@ -37,6 +40,7 @@ def announce(
     changes.log(writer, collection, [None])
 
 
+@writes
 def activate(writer: sa.Connection, collection: int, fit: Fit) -> None:
     waiting = fits.update().where(fits.c.key == fit.key, ~fits.c.active)
     if writer.execute(waiting.values(active=True)).rowcount:

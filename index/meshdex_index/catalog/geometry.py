@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+Arrays = Mapping[str, tuple[int, bytes]]  # by descriptor: its version, and its data
+
 
 @dataclass(frozen=True)
 class Geometry:
-    """What is computed from one file or body. `descriptors` maps a name to (version, bytes)."""
+    """What is computed from one file or body."""
 
     units: str | None
     size: float
     area: float
     extents: tuple[float, ...]
     triangles: int
-    descriptors: Mapping[str, tuple[int, bytes]]
+    descriptors: Arrays

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,34 +13,23 @@ import sqlalchemy as sa
 
 from meshdex_index import metadata
 from meshdex_index.catalog import loose_files
-from meshdex_index.catalog.connection import now
-from meshdex_index.catalog.lookups import among, in_collection, look_up
+from meshdex_index.catalog.connection import now, reads, writes
+from meshdex_index.catalog.lookups import among, in_collection, look_up, select
+from meshdex_index.catalog.records import NO_FILE, ItemRecord, JobRecord, ShapeRecord
 from meshdex_index.catalog.schema import collections, items, jobs
 from meshdex_index.chunking import chunks
-from meshdex_index.values import Failure, Job, Json, sequel_id
+from meshdex_index.values import Failure, Job, Json
 from meshdex_shapes.errors import NotFoundError
 
 SILENCE_SECONDS = 60  # after this long without files, a job shows as interrupted
 KEEP_SECONDS = 30 * 86_400
 
-_BLANK_ITEM = {
-    "name": "",
-    "source": "",
-    "stamp": "",
-    "content": "",
-    "given_units": "",
-    "parts": False,
-    "metadata": metadata.EMPTY,
-    "slot": None,
-    "state": "pending",
-    "reason": "",
-}
-_JOBS = sa.select(jobs, collections.c.name.label("collection_name")).join(
-    collections, collections.c.key == jobs.c.collection
-)
+_BLANK_ITEM = {**NO_FILE.file_columns(), "slot": None, "state": "pending", "reason": ""}
+_JOBS = select(JobRecord, jobs)
 # Each batch runs these. Building a statement takes SQLAlchemy longer than running it.
 _JOB = _JOBS.where(jobs.c.id == sa.bindparam("job"))
 _WITH_WORK = _JOBS.where(jobs.c.pending > 0).order_by(jobs.c.pending)
+_COLLECTION_NAME = sa.select(collections.c.name).where(collections.c.key == sa.bindparam("key"))
 _COUNTERS = ("added", "replaced", "unchanged", "failed", "unsupported", "skipped", "pending")
 _TALLY = (
     jobs.update()
@@ -60,10 +50,8 @@ _DELETE_PENDING = (
 )
 
 
-def create(
-    writer: sa.Connection, collection: int, kind: str, options: Json, job_id: str = ""
-) -> sa.Row:
-    job_id = job_id or secrets.token_hex(6)
+def create(writer: sa.Connection, collection: int, kind: str, options: Json) -> JobRecord:
+    job_id = secrets.token_hex(6)
     writer.execute(
         jobs.insert().values(
             id=job_id,
@@ -75,47 +63,49 @@ def create(
             touched=now(writer),
         )
     )
-    return row_of(writer, job_id)
+    return by_id(writer, job_id)
 
 
-def row_of(reader: sa.Connection, job_id: str) -> sa.Row:
+def by_id(reader: sa.Connection, job_id: str) -> JobRecord:
     row = reader.execute(_JOB, {"job": metadata.storable(job_id)}).first()
     if row is None:
         raise NotFoundError(f"there is no job {job_id[:100]!r}")
-    return row
+    return JobRecord(*row)
 
 
-def as_job(row: sa.Row) -> Job:
-    if row.state == "closed":
-        state = "running" if row.pending else "done"
-    elif row.state == "receiving" and time.time() - row.touched > SILENCE_SECONDS:
-        state = "interrupted"
-    else:
-        state = row.state
-    return Job(
-        row.id,
-        row.collection_name,
-        row.kind,
-        state,
-        datetime.fromtimestamp(row.created, UTC).isoformat(timespec="seconds"),
-        *(row.added, row.replaced, row.unchanged, row.failed, row.unsupported, row.skipped),
-        row.pending,
-    )
+@reads
+def get(reader: sa.Connection, job_id: str) -> Job:
+    return as_job(reader, by_id(reader, job_id))
 
 
+def state_of(job: JobRecord) -> str:
+    if job.state == "closed":
+        return "running" if job.pending else "done"
+    silent = job.state == "receiving" and time.time() - job.touched > SILENCE_SECONDS
+    return "interrupted" if silent else job.state
+
+
+def as_job(reader: sa.Connection, job: JobRecord) -> Job:
+    name = reader.execute(_COLLECTION_NAME, {"key": job.collection}).scalar() or ""
+    created = datetime.fromtimestamp(job.created, UTC).isoformat(timespec="seconds")
+    counts = {counter: getattr(job, counter) for counter in _COUNTERS}
+    return Job(job.id, name, job.kind, state_of(job), created, follow_up=job.follow_up, **counts)
+
+
+@reads
 def recent(reader: sa.Connection, collection: int, before: str, limit: int) -> list[Job]:
     """A page of jobs, newest first, older than the job `before` if one is named."""
     wanted = _JOBS.where(jobs.c.collection == collection)
     if before:
-        wanted = wanted.where(jobs.c.created < row_of(reader, before).created)
-    return [
-        as_job(row) for row in reader.execute(wanted.order_by(jobs.c.created.desc()).limit(limit))
-    ]
+        wanted = wanted.where(jobs.c.created < by_id(reader, before).created)
+    newest = wanted.order_by(jobs.c.created.desc()).limit(limit)
+    return [as_job(reader, JobRecord(*row)) for row in reader.execute(newest).all()]
 
 
-def with_work(reader: sa.Connection) -> Sequence[sa.Row]:
+@reads
+def with_work(reader: sa.Connection) -> list[JobRecord]:
     """Jobs with pending items, the shortest first, so that one file never waits for a million."""
-    return reader.execute(_WITH_WORK).all()
+    return [JobRecord(*row) for row in reader.execute(_WITH_WORK)]
 
 
 def tally(writer: sa.Connection, job_id: str, counts: Mapping[str, int]) -> None:
@@ -125,7 +115,7 @@ def tally(writer: sa.Connection, job_id: str, counts: Mapping[str, int]) -> None
         writer.execute(_TALLY_COLLECTION, {"job": job_id, **steps})
 
 
-def enqueue(writer: sa.Connection, job: sa.Row, rows: Sequence[Mapping[str, Any]]) -> None:
+def enqueue(writer: sa.Connection, job: JobRecord, rows: Sequence[Mapping[str, Any]]) -> None:
     """Add items to a job: pending ones, unless a row has a `state` of its own."""
     full = [{**_BLANK_ITEM, **row, "job": job.id, "collection": job.collection} for row in rows]
     if full:
@@ -133,27 +123,29 @@ def enqueue(writer: sa.Connection, job: sa.Row, rows: Sequence[Mapping[str, Any]
     tally(writer, job.id, Counter(str(row["state"]) for row in full))
 
 
-def enqueue_learning(writer: sa.Connection, job: sa.Row, shapes: Sequence[sa.Row]) -> None:
-    """Queue stored shapes for their learned descriptors, in the sequel of `job`."""
-    if not shapes:
-        return
-    try:
-        sequel = row_of(writer, sequel_id(job.id))
-    except NotFoundError:
-        sequel = create(writer, job.collection, "deep", {}, sequel_id(job.id))
-        close(writer, sequel.id)
-    if sequel.state != "cancelled":
-        enqueue(
-            writer, sequel, [{"id": s.id, "slot": s.slot, "content": s.content} for s in shapes]
-        )
+def enqueue_refresh(writer: sa.Connection, job: JobRecord, files: Iterable[ShapeRecord]) -> None:
+    """Queue stored files to have what they lack computed."""
+    enqueue(writer, job, [{**file.file_columns(), "slot": file.slot} for file in files])
+
+
+def enqueue_follow_up(writer: sa.Connection, job_id: str, files: Sequence[ShapeRecord]) -> None:
+    """Queue stored files for their slow descriptors, in a job that follows this one."""
+    job = by_id(writer, job_id)
+    if files and not job.follow_up:
+        job = replace(job, follow_up=create(writer, job.collection, "deep", {}).id)
+        close(writer, job.follow_up)
+        writer.execute(jobs.update().where(jobs.c.id == job.id).values(follow_up=job.follow_up))
+    if files and (follow_up := by_id(writer, job.follow_up)).state != "cancelled":
+        enqueue_refresh(writer, follow_up, files)
 
 
 def pending_items(
     reader: sa.Connection, collection: int, column: str, values: Iterable[str]
-) -> list[sa.Row]:
+) -> list[ItemRecord]:
     """The users' pending items whose `column` holds one of `values`, oldest first."""
-    rows = look_up(reader, items, collection, column, values)
-    return sorted(row for row in rows if row.state == "pending" and row.slot is None)
+    rows = look_up(reader, ItemRecord, items, collection, column, values)
+    waiting = (row for row in rows if row.state == "pending" and row.slot is None)
+    return sorted(waiting, key=lambda item: item.key)
 
 
 def failure_row(failure: Failure) -> dict[str, Any]:
@@ -164,17 +156,23 @@ def failure_row(failure: Failure) -> dict[str, Any]:
     }
 
 
-def close(writer: sa.Connection, job_id: str) -> None:
-    """No more items will come."""
-    receiving = jobs.update().where(jobs.c.id == job_id, jobs.c.state == "receiving")
-    writer.execute(receiving.values(state="closed"))
+@writes
+def close(
+    writer: sa.Connection, job_id: str, rejected: Sequence[Failure] = (), skipped: int = 0
+) -> None:
+    """No more items will come. The sender could not read the `rejected`, and passed over others."""
+    if (job := by_id(writer, job_id)).state == "receiving":
+        enqueue(writer, job, [failure_row(failure) for failure in rejected])
+        tally(writer, job.id, {"skipped": skipped})
+        writer.execute(jobs.update().where(jobs.c.id == job.id).values(state="closed"))
 
 
+@reads
 def failures(
     reader: sa.Connection, job_id: str, after: int, limit: int
 ) -> list[tuple[int, Failure]]:
     failed = items.select().where(
-        items.c.job == row_of(reader, job_id).id,
+        items.c.job == by_id(reader, job_id).id,
         items.c.state.in_(["failed", "unsupported"]),
         items.c.key > after,
     )
@@ -184,23 +182,25 @@ def failures(
     ]
 
 
+@writes
 def retry(writer: sa.Connection, job_id: str) -> None:
     """Make failed items pending again, where their files are in the store."""
-    job = row_of(writer, job_id)
+    job = by_id(writer, job_id)
     failed = items.update().where(items.c.job == job.id, items.c.state == "failed")
     if job.kind != "evaluate":
-        failed = failed.where(items.c.content != "")
+        failed = failed.where(items.c.sha256 != "")
     again = writer.execute(failed.values(state="pending", attempts=0, lease=0, reason="")).rowcount
     if again:
         tally(writer, job.id, {"pending": again, "failed": -again})
-    if as_job(job).state != "receiving":
+    if state_of(job) != "receiving":
         writer.execute(jobs.update().where(jobs.c.id == job.id).values(state="closed"))
 
 
+@writes
 def cancel(writer: sa.Connection, job_id: str) -> None:
     """Drop what is pending. What is indexed stays."""
-    job = row_of(writer, job_id)
-    if as_job(job).state == "done":
+    job = by_id(writer, job_id)
+    if state_of(job) == "done":
         return
     _delete_items(writer, items.c.job == job.id, items.c.state == "pending")
     writer.execute(jobs.update().where(jobs.c.id == job.id).values(state="cancelled", pending=0))
@@ -211,17 +211,17 @@ def withdraw(writer: sa.Connection, collection: int, ids: Iterable[str]) -> set[
     queued = set()
     for chunk in chunks(ids):
         named = sa.and_(in_collection(items, collection), items.c.id.in_(chunk))
-        rows = writer.execute(items.select().where(named)).all()
+        rows = look_up(writer, ItemRecord, items, collection, "id", chunk)
         pending = [row for row in rows if row.state == "pending"]
         queued |= {row.id for row in pending}
         settle(writer, [(row, None) for row in pending])
         if rows:
-            writer.execute(items.update().where(named).values(content=""))
-            loose_files.mark(writer, (row.content for row in rows))
+            writer.execute(items.update().where(named).values(sha256=""))
+            loose_files.mark(writer, (row.sha256 for row in rows))
     return queued
 
 
-def settle(writer: sa.Connection, outcomes: Sequence[tuple[sa.Row, str | None]]) -> None:
+def settle(writer: sa.Connection, outcomes: Sequence[tuple[ItemRecord, str | None]]) -> None:
     """Delete pending items, counting each as "added", "replaced", "unchanged" or nothing."""
     counts: dict[str, Counter[str]] = {}
     deleted: set[int] = set()
@@ -235,13 +235,14 @@ def settle(writer: sa.Connection, outcomes: Sequence[tuple[sa.Row, str | None]])
         tally(writer, job_id, count)
 
 
-def fail(writer: sa.Connection, item: sa.Row, reason: str) -> None:
+def fail(writer: sa.Connection, item: ItemRecord, reason: str) -> None:
     pending = items.update().where(items.c.key == item.key, items.c.state == "pending")
     failed = pending.values(state="failed", lease=0, reason=metadata.storable(reason)[:2000])
     if writer.execute(failed).rowcount:
         tally(writer, item.job, {"pending": -1, "failed": 1})
 
 
+@writes
 def prune(writer: sa.Connection) -> None:
     """Forget long-finished jobs, and with them the stored copies of files that failed."""
     old = sa.and_(jobs.c.pending == 0, jobs.c.touched < now(writer) - KEEP_SECONDS)
@@ -250,5 +251,5 @@ def prune(writer: sa.Connection) -> None:
 
 
 def _delete_items(writer: sa.Connection, *conditions: sa.ColumnElement[bool]) -> None:
-    deleted = writer.scalars(items.delete().where(*conditions).returning(items.c.content))
+    deleted = writer.scalars(items.delete().where(*conditions).returning(items.c.sha256))
     loose_files.mark(writer, deleted.all())

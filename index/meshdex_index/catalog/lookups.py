@@ -1,12 +1,20 @@
-"""Finds a collection's rows by the values of one column."""
+"""Reads rows as records, and finds a collection's by the values of one column."""
 
 from collections.abc import Iterable
+from dataclasses import fields
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from meshdex_index.chunking import chunks
+
+Record = TypeVar("Record")
+
+
+def select(record: type, table: sa.Table) -> sa.Select:
+    """The columns that a dataclass names, in its order."""
+    return sa.select(*(table.c[field.name] for field in fields(record)))
 
 
 def among(column: sa.Column) -> sa.ColumnElement[bool]:
@@ -25,16 +33,22 @@ def in_collection(table: sa.Table, collection: object) -> sa.ColumnElement[bool]
 
 
 def look_up(
-    reader: sa.Connection, table: sa.Table, collection: int, column: str, values: Iterable[Any]
-) -> list[sa.Row]:
-    found: list[sa.Row] = []
-    for chunk in chunks(values):
-        found += reader.execute(_lookup(table, column), {"collection": collection, "values": chunk})
-    return found
+    reader: sa.Connection,
+    record: type[Record],
+    table: sa.Table,
+    collection: int,
+    column: str,
+    values: Iterable[Any],
+) -> list[Record]:
+    statement = _lookup(record, table, column)  # type: ignore[arg-type]
+    return [
+        record(*row)
+        for chunk in chunks(values)
+        for row in reader.execute(statement, {"collection": collection, "values": chunk})
+    ]
 
 
 @cache
-def _lookup(table: sa.Table, column: str) -> sa.Select:
-    return table.select().where(
-        in_collection(table, sa.bindparam("collection")), among(table.c[column])
-    )
+def _lookup(record: type, table: sa.Table, column: str) -> sa.Select:
+    within = in_collection(table, sa.bindparam("collection"))
+    return select(record, table).where(within, among(table.c[column]))

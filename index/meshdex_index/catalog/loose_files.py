@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog.connection import Catalog, now
+from meshdex_index.catalog.connection import Catalog, now, writes
 from meshdex_index.catalog.schema import items, loose_files, properties, shapes
 from meshdex_index.chunking import chunks
 from meshdex_index.store import FileStore
@@ -16,42 +16,44 @@ from meshdex_index.store import FileStore
 _HOLD = "keep files until"
 
 
-def mark(writer: sa.Connection, contents: Iterable[str]) -> None:
-    for chunk in chunks(set(contents) - {""}):
+@writes
+def mark(writer: sa.Connection, hashes: Iterable[str]) -> None:
+    for chunk in chunks(set(hashes) - {""}):
         unmark(writer, chunk)
-        rows = [{"content": content, "since": now(writer)} for content in chunk]
+        rows = [{"sha256": sha256, "since": now(writer)} for sha256 in chunk]
         writer.execute(loose_files.insert(), rows)
 
 
-def unmark(writer: sa.Connection, contents: Iterable[str]) -> None:
-    for chunk in chunks(contents):
-        writer.execute(loose_files.delete().where(loose_files.c.content.in_(chunk)))
+def unmark(writer: sa.Connection, hashes: Iterable[str]) -> None:
+    for chunk in chunks(hashes):
+        writer.execute(loose_files.delete().where(loose_files.c.sha256.in_(chunk)))
 
 
+@writes
 def hold(writer: sa.Connection, seconds: float) -> None:
     """Keep every file for a while, so that a backup can copy those of its snapshot."""
     writer.execute(properties.delete().where(properties.c.name == _HOLD))
     writer.execute(properties.insert(), {"name": _HOLD, "value": str(now(writer) + seconds)})
 
 
-def in_use(reader: sa.Connection, contents: list[str]) -> set[str]:
-    users = (sa.select(t.c.content).where(t.c.content.in_(contents)) for t in (shapes, items))
+def in_use(reader: sa.Connection, hashes: list[str]) -> set[str]:
+    users = (sa.select(t.c.sha256).where(t.c.sha256.in_(hashes)) for t in (shapes, items))
     return set(reader.scalars(sa.union(*users)))
 
 
 def collect(catalog: Catalog, store: FileStore, delay: float) -> None:
     """Delete files marked over `delay` seconds ago, under the lock that an add must take too."""
     with catalog.read() as reader:
-        if reader.scalar(sa.select(loose_files.c.content).limit(1)) is None:
+        if reader.scalar(sa.select(loose_files.c.sha256).limit(1)) is None:
             return
     while True:
         with catalog.write() as writer:
             held = writer.scalar(sa.select(properties.c.value).where(properties.c.name == _HOLD))
-            due = sa.select(loose_files.c.content).where(loose_files.c.since <= now(writer) - delay)
-            contents = list(writer.scalars(due.limit(100)))
-            if not contents or float(held or 0) > now(writer):
+            due = sa.select(loose_files.c.sha256).where(loose_files.c.since <= now(writer) - delay)
+            hashes = list(writer.scalars(due.limit(100)))
+            if not hashes or float(held or 0) > now(writer):
                 return
             store.check()
-            for content in set(contents) - in_use(writer, contents):
-                store.delete(content)
-            unmark(writer, contents)
+            for sha256 in set(hashes) - in_use(writer, hashes):
+                store.delete(sha256)
+            unmark(writer, hashes)

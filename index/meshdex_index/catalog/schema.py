@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 # SQLite numbers rows by itself only where the key's type is spelled INTEGER.
 Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
@@ -28,7 +28,7 @@ def _file_columns() -> list[sa.Column]:
         _required_column("name", sa.Text),
         _required_column("source", Name),
         _required_column("stamp", sa.Text),
-        _required_column("content", Name),  # SHA-256 of the file, its address in the store
+        _required_column("sha256", Name),  # of the file: its address in the store
         _required_column("given_units", sa.Text),
         _required_column("parts", sa.Boolean),
         _required_column("metadata", sa.Text),
@@ -67,7 +67,7 @@ shapes = sa.Table(
     _required_column(
         "item", sa.BigInteger
     ),  # the work item that wrote it: older ones may not overwrite
-    _required_column("version", sa.Text),  # of the reader, descriptors and renderer
+    _required_column("version", sa.Text),  # of the reader, renderer and measurements
     _required_column("file", Name),
     _required_column("body", sa.Integer),
     sa.Column("units", sa.Text),
@@ -79,7 +79,7 @@ shapes = sa.Table(
     sa.Index("shapes_by_id", "collection", "id", unique=True),
     sa.Index("shapes_by_file", "collection", "file"),
     sa.Index("shapes_by_source", "collection", "source"),
-    sa.Index("shapes_by_content", "content"),
+    sa.Index("shapes_by_content", "sha256"),
 )
 
 descriptors = sa.Table(
@@ -125,6 +125,7 @@ jobs = sa.Table(
     _required_column("kind", sa.Text),
     _required_column("state", sa.Text),  # "receiving", "closed" or "cancelled"
     _required_column("options", sa.Text),
+    sa.Column("follow_up", Name, nullable=False, server_default=""),  # a job for slow descriptors
     _required_column("created", sa.Double),
     _required_column("touched", sa.Double),
     *map(_counter, ("added", "replaced", "unchanged", "failed", "unsupported", "skipped")),
@@ -148,7 +149,7 @@ items = sa.Table(
     sa.Index("items_by_job", "job", "state", "key"),
     sa.Index("items_by_id", "collection", "id"),
     sa.Index("items_by_source", "collection", "source"),
-    sa.Index("items_by_content", "content", "lease"),
+    sa.Index("items_by_content", "sha256", "lease"),
     sqlite_autoincrement=True,
 )
 
@@ -156,7 +157,7 @@ items = sa.Table(
 loose_files = sa.Table(
     "loose_files",
     tables,
-    sa.Column("content", Name, primary_key=True),
+    sa.Column("sha256", Name, primary_key=True),
     _required_column("since", sa.Double),
     sa.Index("loose_files_by_age", "since"),
 )

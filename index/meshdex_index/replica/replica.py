@@ -4,97 +4,123 @@ import json
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
-import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from meshdex_index.catalog import changes, collections, fits, shapes
+from meshdex_index.catalog import changes, collections, descriptors, fits, shapes
+from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.fits import Fit
 from meshdex_index.chunking import chunks
-from meshdex_index.database import Database
 from meshdex_index.replica.columns import Column
+from meshdex_index.replica.index_spec import IndexSpec
 from meshdex_index.replica.locks import ReadWriteLock
 from meshdex_index.replica.records import RecordCache
 from meshdex_index.replica.slots import SlotTable
 from meshdex_index.replica.vectors import Selection, VectorIndex
-from meshdex_index.search.methods import Method
+from meshdex_index.replica.view import View
 from meshdex_index.search.options import MAX_FILTER_KEYS
 from meshdex_index.values import Json
-from meshdex_index.versions import VERSIONS
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.errors import ConflictError
 
 _MAX_SELECTIONS = 64
+_NEIGHBOURS_AT_ONCE = 256
 _SLOT_COLUMNS = ("id", "size", "fingerprint")
 
 
 class Replica:
-    def __init__(self, database: Database, collection: int) -> None:
-        self.database = database
+    def __init__(self, catalog: Catalog, index_folder: Path, collection: int) -> None:
+        self.catalog = catalog
         self.collection = collection
-        self.folder = database.index_folder / str(collection)
+        self.folder = index_folder / str(collection)
         self.table = SlotTable()
-        self.indexes: dict[Method, VectorIndex] = {}
+        self.indexes: dict[IndexSpec, VectorIndex] = {}
         self.fits: list[Fit] = []
         self.lock = ReadWriteLock()
         self.position: int | None = None
         self._columns: dict[str, Column] = {}
-        self._selections: dict[tuple[str, str], Selection] = {}
+        self._selections: dict[tuple[IndexSpec | None, str], Selection] = {}
         self._records: dict[str, RecordCache] = {}
-        self._prepared: dict[Method, tuple[int, VectorIndex]] = {}
+        self._prepared: dict[IndexSpec, tuple[int, VectorIndex]] = {}
         self._updating = threading.Lock()
         self._preparing = threading.Lock()
 
     @contextmanager
-    def current(self, method: Method | None = None, keys: Iterable[str] = ()) -> Iterator[None]:
-        """Hold the replica still, with every write acknowledged so far, this method's index, and
-        the columns of these metadata keys."""
-        self.follow()
+    def view(
+        self, spec: IndexSpec | None, where: Json | None = None, follow: bool = True
+    ) -> Iterator[View]:
+        """Hold the replica still, with this index, and select the shapes that pass `where`.
+
+        With `follow`, it has every write that was acknowledged before this call.
+        """
+        if follow:
+            self.follow()
         while True:
             with self.lock.reading():
-                if not self._lacks(method, keys):
-                    yield
+                if not self._lacks(spec, where or ()):
+                    index = self.indexes[spec] if spec else None
+                    yield View(
+                        self.table, self._selection(spec, where or {}), self.records, spec, index
+                    )
                     return
-            self.load(method, keys)
+            self._load(spec, where or ())
+
+    def neighbours(
+        self, spec: IndexSpec, slots: Iterable[int], count: int, where: Json | None = None
+    ) -> Iterator[tuple[int, NDArray[np.int64]]]:
+        """Each of `slots` with its `count` nearest other shapes or more, the nearest first.
+
+        Those without the descriptor are left out. No lock is held while the caller works.
+        """
+        for run in chunks(slots, _NEIGHBOURS_AT_ONCE):
+            found = []
+            with self.view(spec, where) as view:
+                stored, exists = view.records(spec.descriptor, np.array(run))
+                for slot, vector in compress(zip(run, spec.vectors(stored), strict=True), exists):
+                    near, distances = view.nearest(vector, count + 1, exact=False)
+                    near = near[view.table.order(near, distances)]
+                    found.append((slot, near[near != slot]))
+            yield from found
 
     def follow(self) -> None:
-        head = changes.head(self.database.catalog, self.collection)
+        head = changes.head(self.catalog, self.collection)
         if head == self.position:
             return
-        with self._updating, self.database.catalog.read() as reader:
+        with self._updating:
             if self.position is None:
-                self._start(reader, head)
+                self._start(head)
             while (position := self.position or 0) < head:
-                if not (changed := changes.since(reader, self.collection, position)):
+                if not (changed := changes.since(self.catalog, self.collection, position)):
                     break  # dropped meanwhile
-                self._apply(reader, {slot for _, slot in changed})
+                self._apply({slot for _, slot in changed})
                 self.position = changed[-1][0]
 
-    def _start(self, reader: sa.Connection, head: int) -> None:
+    def _start(self, head: int) -> None:
         """Read the shapes as they are. What changes meanwhile is in the log past `head`."""
         table = SlotTable()
-        for rows in shapes.scan(reader, self.collection, *_SLOT_COLUMNS):
+        for rows in shapes.scan(self.catalog, self.collection, *_SLOT_COLUMNS):
             table.add(rows)
-        self.table, self.fits = table, fits.every(reader, self.collection)
+        self.table, self.fits = table, fits.every(self.catalog, self.collection)
         self.position = head
 
-    def _apply(self, reader: sa.Connection, slots: set[int | None]) -> None:
+    def _apply(self, slots: set[int | None]) -> None:
         touched = sorted(slot for slot in slots if slot is not None)
-        rows = shapes.columns_at(reader, self.collection, touched, *_SLOT_COLUMNS, "metadata")
-        present = np.array([row.slot for row in rows], np.int64)
-        current_fits = fits.every(reader, self.collection) if None in slots else self.fits
+        rows = shapes.columns_at(self.catalog, self.collection, touched, *_SLOT_COLUMNS, "metadata")
+        present = np.array([row[0] for row in rows], np.int64)
+        current_fits = fits.every(self.catalog, self.collection) if None in slots else self.fits
         indexes = {
-            method: self._successor(method, current_fits) or index
-            for method, index in self.indexes.items()
+            spec: self._successor(spec, current_fits) or index
+            for spec, index in self.indexes.items()
         }
         arrivals = [
-            (index, run, method.vectors(stored))
-            for method, index in indexes.items()
-            for run, stored in self.fetch(method.descriptor, _absent(index, present))
+            (index, run, spec.vectors(stored))
+            for spec, index in indexes.items()
+            for run, stored in self.fetch(spec.descriptor, _absent(index, present))
         ]
-        metadata = [(row.slot, json.loads(row.metadata)) for row in rows if self._columns]
+        metadata = [(row[0], json.loads(row[-1])) for row in rows if self._columns]
         with self.lock.writing():
             self.table.remove(sorted(set(touched) - set(present.tolist())))
             self.table.add(rows)
@@ -105,65 +131,67 @@ class Replica:
                 column.set((slot, values.get(key)) for slot, values in metadata)
             self._selections = {}
 
-    def _successor(self, method: Method, current_fits: Sequence[Fit]) -> VectorIndex | None:
+    def _successor(self, spec: IndexSpec, current_fits: Sequence[Fit]) -> VectorIndex | None:
         """The index of a fit that has just taken effect."""
-        fit = latest_fit(current_fits, method, active=True)
-        if fit == latest_fit(self.fits, method, active=True):
+        fit = latest_fit(current_fits, spec, active=True)
+        if fit == latest_fit(self.fits, spec, active=True):
             return None
         with self._preparing:  # if another server was ready first, wait for our own build
-            key, begun = self._prepared.pop(method, (0, None))
-        return self.build(method, fit, begun if fit and key == fit.key else None)
+            key, begun = self._prepared.pop(spec, (0, None))
+        return self.build(spec, fit, begun if fit and key == fit.key else None)
 
-    def prepare(self, method: Method, announced: Fit) -> None:
+    def prepare(self, spec: IndexSpec, announced: Fit) -> None:
         """Build the index of a fit before it takes effect."""
         with self._preparing:
             if announced in self.fits:
-                self._prepared[method] = announced.key, self.build(method, announced, None)
+                self._prepared[spec] = announced.key, self.build(spec, announced, None)
 
-    def build(self, method: Method, fit: Fit | None, begun: VectorIndex | None) -> VectorIndex:
+    def build(self, spec: IndexSpec, fit: Fit | None, begun: VectorIndex | None) -> VectorIndex:
         """An index of every living shape: `begun` or else the snapshot, and the rest fetched."""
         index = begun
         if index is None:
-            index = blank_index(method, fit)
-            index.restore(self.snapshot_path(method, fit), self.table)
+            index = blank_index(spec, fit)
+            index.restore(self.snapshot_path(spec, fit), self.table)
         wanted = _absent(index, np.flatnonzero(self.table.alive))
-        for run, stored in self.fetch(method.descriptor, wanted):
-            index.add(run, method.vectors(stored))
+        for run, stored in self.fetch(spec.descriptor, wanted):
+            index.add(run, spec.vectors(stored))
         return index
 
-    def swap(self, method: Method, fit: Fit | None, begun: VectorIndex) -> None:
+    def swap(self, spec: IndexSpec, fit: Fit | None, begun: VectorIndex) -> None:
         """Finish a rebuilt index and put it to use. It gives the answers of the one it replaces."""
         with self._updating:
-            if fit == latest_fit(self.fits, method, active=True):
-                index = self.build(method, fit, begun)
+            if fit == latest_fit(self.fits, spec, active=True):
+                index = self.build(spec, fit, begun)
                 with self.lock.writing():
-                    self.indexes, self._selections = {**self.indexes, method: index}, {}
+                    self.indexes, self._selections = {**self.indexes, spec: index}, {}
 
-    def snapshot_path(self, method: Method, fit: Fit | None) -> Path:
-        return (
-            self.folder / f"{method.name}.{method.descriptor.version}.{fit.key if fit else 0}.npz"
-        )
+    def snapshot_path(self, spec: IndexSpec, fit: Fit | None) -> Path:
+        return self.folder / f"{spec.name}.{spec.descriptor.version}.{fit.key if fit else 0}.npz"
 
-    def _lacks(self, method: Method | None, keys: Iterable[str]) -> bool:
-        return _needs_index(method, self.indexes) or any(key not in self._columns for key in keys)
+    def _lacks(self, spec: IndexSpec | None, keys: Iterable[str]) -> bool:
+        lacks_index = spec is not None and spec not in self.indexes
+        return lacks_index or any(key not in self._columns for key in keys)
 
-    def load(self, method: Method | None, keys: Iterable[str]) -> None:
+    def _load(self, spec: IndexSpec | None, keys: Iterable[str]) -> None:
         """Searches go on while an index or a column loads; only following the log waits."""
         with self._updating:
-            if method and _needs_index(method, self.indexes):
-                index = self.build(method, latest_fit(self.fits, method, active=True), None)
-                self._refuse_if_outdated(method, index)
-                self.indexes = {**self.indexes, method: index}
+            if spec and spec not in self.indexes:
+                index = self.build(spec, latest_fit(self.fits, spec, active=True), None)
+                self._refuse_if_outdated(spec, index)
+                self.indexes = {**self.indexes, spec: index}
             self._load_columns(keys)
 
-    def _refuse_if_outdated(self, method: Method, index: VectorIndex) -> None:
+    def unload_indexes(self) -> None:
+        with self._updating, self.lock.writing():
+            self.indexes, self._selections = {}, {}
+
+    def _refuse_if_outdated(self, spec: IndexSpec, index: VectorIndex) -> None:
         """After an upgrade, leaving shapes out of every answer unasked would mislead."""
         absent = _absent(index, np.flatnonzero(self.table.alive))
-        if len(absent) and not method.is_learned:
-            with self.database.catalog.read() as reader:
-                release = collections.by_key(reader, self.collection).reindexed_to
-                some = shapes.columns_at(reader, self.collection, absent[:500].tolist())
-            if some and release.partition(" ")[0] != VERSIONS:
+        if len(absent) and spec.descriptor.queue == "ingest":  # slow ones follow in their own time
+            reindexed_to = collections.by_key(self.catalog, self.collection).reindexed_to
+            some = shapes.columns_at(self.catalog, self.collection, absent[:500].tolist())
+            if some and spec.descriptor.tag not in reindexed_to.split(","):
                 raise ConflictError(
                     f"{len(absent):,} shapes were described by another release of meshdex: "
                     "run `meshdex reindex`"
@@ -173,25 +201,19 @@ class Replica:
         fresh = {key: Column() for key in keys if key not in self._columns}
         if not fresh:
             return
-        with self.database.catalog.read() as reader:
-            for rows in shapes.scan(reader, self.collection, "metadata"):
-                parsed = json.loads(f"[{','.join(row[1] for row in rows)}]")
-                for key, column in fresh.items():
-                    column.set(
-                        (r[0], v[key]) for r, v in zip(rows, parsed, strict=True) if key in v
-                    )
+        for rows in shapes.scan(self.catalog, self.collection, "metadata"):
+            parsed = json.loads(f"[{','.join(row[1] for row in rows)}]")
+            for key, column in fresh.items():
+                column.set((r[0], v[key]) for r, v in zip(rows, parsed, strict=True) if key in v)
         with self.lock.writing():
             unused = [key for key in self._columns if key not in keys]
             for key in unused[: max(0, len(self._columns) + len(fresh) - MAX_FILTER_KEYS)]:
                 del self._columns[key]
             self._columns.update(fresh)
 
-    def selection(
-        self, method: Method, where: Json, sizes: tuple[float, float] | None
-    ) -> Selection:
-        """The living shapes that pass the filters. Call it inside `current`."""
-        index = self.indexes.get(method)
-        key = (method.name, json.dumps(where, sort_keys=True) if where else "")
+    def _selection(self, spec: IndexSpec | None, where: Json) -> Selection:
+        index = self.indexes[spec] if spec else None
+        key = (spec, json.dumps(where, sort_keys=True) if where else "")
         selection = self._selections.get(key)
         if selection is None:
             mask = self.table.alive
@@ -203,10 +225,7 @@ class Replica:
             if len(self._selections) >= _MAX_SELECTIONS:
                 self._selections = {}
             self._selections[key] = selection
-        if sizes is None:
-            return selection
-        in_range = (self.table.sizes >= sizes[0]) & (self.table.sizes <= sizes[1])
-        return Selection(selection.mask & in_range, of=len(index or ()))
+        return selection
 
     def records(
         self, descriptor: Descriptor, slots: NDArray[np.int64]
@@ -228,29 +247,23 @@ class Replica:
     ) -> Iterator[tuple[NDArray[np.int64], np.ndarray]]:
         """Runs of slots and their (n, length) descriptors, from the catalog."""
         for chunk in chunks(slots.tolist(), 5000):
-            with self.database.catalog.read() as reader:
-                rows = shapes.stored_descriptors(
-                    reader, self.collection, descriptor.name, descriptor.version, chunk
-                )
+            wanted = descriptor.name, descriptor.version, chunk
+            rows = descriptors.at_slots(self.catalog, self.collection, *wanted)
             if rows:
                 stored = np.frombuffer(bytearray().join(row[1] for row in rows), descriptor.dtype)
                 yield np.array([row[0] for row in rows]), stored.reshape(len(rows), -1)
 
 
-def latest_fit(known: Sequence[Fit], method: Method, active: bool) -> Fit | None:
-    wanted = (method.descriptor.name, method.descriptor.version, active)
+def latest_fit(known: Sequence[Fit], spec: IndexSpec, active: bool) -> Fit | None:
+    wanted = (spec.descriptor.name, spec.descriptor.version, active)
     return next((f for f in reversed(known) if (f.descriptor, f.version, f.active) == wanted), None)
 
 
-def blank_index(method: Method, fit: Fit | None) -> VectorIndex:
+def blank_index(spec: IndexSpec, fit: Fit | None) -> VectorIndex:
     if fit is None:
-        return VectorIndex(method.metric, method.dimensions)
-    centroids = np.frombuffer(fit.centroids, np.int8).reshape(-1, method.dimensions)
-    return VectorIndex(method.metric, method.dimensions, centroids)
-
-
-def _needs_index(method: Method | None, indexes: dict[Method, VectorIndex]) -> bool:
-    return method is not None and method.metric != "octree" and method not in indexes
+        return VectorIndex(spec.metric, *spec.layout)
+    centroids = np.frombuffer(fit.centroids, np.int8).reshape(-1, spec.layout[1])
+    return VectorIndex(spec.metric, *spec.layout, centroids)
 
 
 def _absent(index: VectorIndex, slots: NDArray[np.int64]) -> NDArray[np.int64]:

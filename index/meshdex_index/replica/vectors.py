@@ -13,6 +13,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_index.replica.index_spec import Metric
 from meshdex_index.replica.slots import SlotTable, pad_to
 from meshdex_shapes.durable import write_atomically
 
@@ -56,14 +57,14 @@ class Selection:
 
 
 class VectorIndex:
-    """Append-only: a removed shape stays until the next rebuild, and a selection hides it.
+    """Append-only: a removed shape stays until the next rebuild, and a selection hides it."""
 
-    `metric` is "l1", "l2", or "bytes" for L2 over int8 vectors, which are kept exactly.
-    """
-
-    def __init__(self, metric: str, dimensions: int, centroids: np.ndarray | None = None) -> None:
+    def __init__(
+        self, metric: Metric, per_shape: int, dimensions: int, centroids: np.ndarray | None = None
+    ) -> None:
+        self._per_shape = per_shape
         self.holds = np.zeros(0, np.bool_)
-        self.saved = 0  # vectors in the last snapshot
+        self.saved = 0  # shapes in the last snapshot
         self.cached = 0  # upkeep has mapped the records of slots below this
         self.lists = 0 if centroids is None else len(centroids)
         self.faiss: Any
@@ -74,18 +75,19 @@ class VectorIndex:
                 coarse, dimensions, self.lists, _BYTES, faiss.METRIC_L2, False
             )
             self.faiss.is_trained = True  # bytes are stored as they are
-        elif metric == "bytes":
+        elif metric is Metric.L2_OF_BYTES:
             self.faiss = faiss.IndexIDMap(faiss.IndexScalarQuantizer(dimensions, _BYTES))
         else:
-            kind = faiss.METRIC_L1 if metric == "l1" else faiss.METRIC_L2
+            kind = faiss.METRIC_L1 if metric is Metric.L1 else faiss.METRIC_L2
             self.faiss = faiss.IndexIDMap(faiss.IndexFlat(dimensions, kind))
 
     def __len__(self) -> int:
-        return int(self.faiss.ntotal)
+        return int(self.faiss.ntotal) // self._per_shape
 
     def add(self, slots: NDArray[np.int64], vectors: np.ndarray) -> None:
         with _one_thread() if len(slots) < _MANY else contextlib.nullcontext():
-            self.faiss.add_with_ids(np.ascontiguousarray(vectors, np.float32), slots)
+            rows = np.ascontiguousarray(vectors, np.float32).reshape(-1, self.faiss.d)
+            self.faiss.add_with_ids(rows, slots.repeat(self._per_shape))
         self.holds = pad_to(self.holds, int(slots.max()) + 1)
         self.holds[slots] = True
 
@@ -105,9 +107,14 @@ class VectorIndex:
         wanted = min(count + 4, selection.count)
         while True:
             with _one_thread():
-                found = self.faiss.search(query, wanted, params=self._parameters(selection, share))
+                parameters = self._parameters(selection, share)
+                found = self.faiss.search(query, wanted * self._per_shape, params=parameters)
             distances, slots = found[0][0], found[1][0]
-            if slots[-1] < 0 and share < 1:
+            is_short = slots[-1] < 0
+            if self._per_shape > 1 and not (is_short and share < 1):
+                nearest_of_each = np.sort(np.unique(slots, return_index=True)[1])[:wanted]
+                distances, slots = distances[nearest_of_each], slots[nearest_of_each]
+            if is_short and share < 1:
                 share *= 4
             elif distances[-1] == distances[count - 1] and wanted < selection.count:
                 wanted = min(4 * wanted, selection.count)

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_index.search.neighbourhood import neighbourhood_scores
-from meshdex_shapes.descriptors.shortlist import quantise
 from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import kernel
 from meshdex_shapes.signature.layout import LENGTH
@@ -32,8 +31,8 @@ _CLOSE, _CLOSE_GAIN = 0.7, 4.0
 # The most that a copy loses for fitting better reflected, which puts it below a true copy.
 _MIRROR_COST = 1 - COPY_SIMILARITY
 
-# How hard the shapes marked bad push the shortlist vector, and the score, away from themselves.
-_BAD_PUSH, _BAD_COST = 0.15, 0.25
+# How much the shapes marked bad lower the score of those near them.
+_BAD_COST = 0.25
 
 # The share of the learned arrays' cosine in the similarity between two shapes that have them.
 _LEARNED = 0.35
@@ -64,16 +63,6 @@ def rerank(
     shapes = np.concatenate([good, bad, candidates]) if len(good) or len(bad) else candidates
     own, shapes = kernel_input(query, np.int8), kernel_input(shapes, np.int8)
     return Reranked(*_rerank(own, shapes, len(good), len(good) + len(bad)))
-
-
-def steer(
-    query_vector: NDArray[np.int8], good: NDArray[np.int8], bad: NDArray[np.int8]
-) -> NDArray[np.int8]:
-    """The (d,) shortlist vector moved towards (g, d) and away from (b, d): Rocchio's rule."""
-    if not len(good) and not len(bad):
-        return query_vector
-    centre = np.vstack([query_vector, good]).mean(axis=0)
-    return quantise(centre - _BAD_PUSH * bad.mean(axis=0) if len(bad) else centre)
 
 
 @kernel

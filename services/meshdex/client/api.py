@@ -3,7 +3,7 @@
 import contextlib
 import os
 import socket
-from typing import Any, cast
+from typing import cast
 
 from meshdex.addresses import DEFAULT_PORT, host_of, is_loopback
 from meshdex.client.collection import Collection
@@ -19,20 +19,31 @@ from meshdex_workers.sandbox.model_inputs import ModelFile
 
 
 def open(
-    db: PathLike | None = None, collection: str = "default", *, create: bool = True, **settings: Any
+    db: PathLike | None = None,
+    collection: str = "default",
+    *,
+    create: bool = True,
+    store: PathLike | None = None,
+    broker: str | None = None,
+    index_folder: PathLike | None = None,
+    workers: int | None = None,
+    lease_seconds: float | None = None,
+    keep_unused_seconds: float | None = None,
 ) -> Collection:
     """Open a database in this process: a folder, or a PostgreSQL URL.
 
-    Args:
-        create: Make the database and the collection if they are missing.
-        settings: `broker`, `store`, `workers` and the others of `Settings`. What is not given
-            comes from MESHDEX_* variables.
+    `create` makes the database and the collection if they are missing. `Settings` explains the
+    rest, and what is not given comes from MESHDEX_* variables.
     """
+    given = {
+        name: value for name, value in locals().items() if name not in ("collection", "create")
+    }
     from meshdex.engine import Engine
     from meshdex_index.database import open_database
 
-    loaded = load_settings(db=None if db is None else os.fspath(db), **settings)
-    return _collection(Engine(open_database(loaded, create)), collection, create, "")
+    return _collection(
+        Engine(open_database(load_settings(**given), create)), collection, create, ""
+    )
 
 
 def connect(

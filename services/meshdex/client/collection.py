@@ -1,14 +1,17 @@
 """The Python API: one class, for a database in this process or on a server."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from dataclasses import replace as changed
 from itertools import chain
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from meshdex import sources, submission
+from meshdex.client.arguments import AddArguments, JobArguments, SearchArguments
 from meshdex.client.inputs import ModelLike, PathLike, model_file, shape_ref
-from meshdex.client.jobs import Evaluations, Jobs
+from meshdex.client.jobs import Evaluations, Jobs, Labels
 from meshdex.client.sync import Following, SyncReport
 from meshdex.messages import AddReport, SearchRequest, SearchResult, ShapePage, ShapeRef
 from meshdex.service import Service
@@ -19,6 +22,7 @@ from meshdex_index.search.options import check_options
 from meshdex_index.values import (
     AddOptions,
     DuplicateGroup,
+    EvaluationPlan,
     FileEntry,
     Hit,
     Json,
@@ -60,9 +64,13 @@ class Collection:
         prefix: str = "",
         metadata: Json | None = None,
         units: str | None = None,
+        replace: bool = False,
+        parts: bool = False,
+        renderer: str = "",
+        deep: bool = False,
+        deep_model: PathLike = "",
         wait: bool = True,
         progress: Progress | None = None,
-        **options: Any,
     ) -> AddReport:
         """Index files, folders, archives, manifests, URLs or meshes. A bad file stops no other.
 
@@ -71,9 +79,10 @@ class Collection:
             prefix: Put before each id.
             metadata: Set on every shape; a manifest's own values win.
             units: Of files whose format declares none, such as "in".
+            replace: Let other content take over an id that exists.
+            parts: Also index each distinct body of a file.
+            renderer, deep, deep_model: As in `reindex`.
             wait: If false, return once the files are safely stored.
-            options: `replace`, `parts`, `renderer` and `deep_model`, as in `AddOptions`;
-                `deep=True` stands for the default model.
         """
         metadata = as_json(metadata)
         id = id if id is None else storable(id)
@@ -92,13 +101,17 @@ class Collection:
         if id:
             found = [_with_id(found, prefix + id)]
         incoming = (_with_defaults(each, metadata, units) for each in found)
-        job = submission.submit(
-            self._service, self.name, incoming, _add_options(**options), progress
-        )
+        options = _add_options(replace, parts, renderer, deep, deep_model)
+        job = submission.submit(self._service, self.name, incoming, options, progress)
         return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
 
     def add_on_server(
-        self, paths: str | Sequence[str], *, prefix: str = "", wait: bool = True, **options: Any
+        self,
+        paths: str | Sequence[str],
+        *,
+        prefix: str = "",
+        wait: bool = True,
+        **options: Unpack[JobArguments],
     ) -> AddReport:
         """Like `add`, but the server reads the paths, which must be under one of its roots."""
         listed = _as_list(paths)
@@ -110,13 +123,13 @@ class Collection:
         *,
         dry_run: bool = False,
         force: bool = False,
-        **adding: Any,
+        **adding: Unpack[AddArguments],
     ) -> SyncReport:
         """Like `add`, and also follow deletions and renames. A renamed shape keeps its metadata.
 
         Raises ConflictError, unless `force`, if so much has gone that a drive may be unmounted.
         """
-        return Following(self, self._scan, self._origin, _as_list(folders), adding).sync(
+        return Following(self, self._scan, self._origin, _as_list(folders), {**adding}).sync(
             dry_run, force
         )
 
@@ -125,11 +138,11 @@ class Collection:
         folders: PathLike | Iterable[PathLike],
         *,
         sync: bool = False,
-        stop: Any = None,
-        **adding: Any,
+        stop: threading.Event | None = None,
+        **adding: Unpack[AddArguments],
     ) -> Iterator[SyncReport]:
         """Add `folders`, then report after each change until the event `stop` is set."""
-        return Following(self, self._scan, self._origin, _as_list(folders), adding).watch(
+        return Following(self, self._scan, self._origin, _as_list(folders), {**adding}).watch(
             sync, stop
         )
 
@@ -139,16 +152,21 @@ class Collection:
         *,
         id: str | None = None,
         units: str | None = None,
-        **options: Any,
+        k: int = 10,
+        method: str = "best",
+        rerank: bool = False,
+        exact: bool = False,
+        where: Json | None = None,
+        size_within: float | None = None,
+        min_similarity: float = 0.0,
+        good: str | Iterable[str] = (),
+        bad: str | Iterable[str] = (),
     ) -> list[Hit]:
         """The shapes most like `query`, or like the stored shape `id`, which is left out.
 
-        Args:
-            units: Of a query whose format declares none.
-            options: `k`, `method`, `rerank`, `exact`, `where`, `size_within`, `min_similarity`,
-                `good` and `bad`, as in `SearchOptions`.
+        `units` are those of a query whose format declares none. `SearchOptions` explains the rest.
         """
-        request = self._request(options)
+        request = self._request(_fields_of(SearchOptions, locals()))
         return self._service.search(request(shape_ref(query, id, units)))
 
     def search_batch(
@@ -157,7 +175,7 @@ class Collection:
         *,
         ids: Iterable[str] = (),
         units: str | None = None,
-        **options: Any,
+        **options: Unpack[SearchArguments],
     ) -> list[SearchResult]:
         """`search` for each of `queries` and then of `ids`. A bad one gets an `error`."""
         request = self._request(options)
@@ -225,28 +243,45 @@ class Collection:
         return self._service.get_thumbnail(self.name, shape_ref(model, id), size)
 
     def evaluate(
-        self, labels: PathLike | Mapping[str, str] | None = None, **plan: Any
+        self,
+        labels: Labels = None,
+        *,
+        methods: str | Iterable[str] = (),
+        rerank: bool = False,
+        sample: int = 0,
+        seed: int = 0,
+        screen: int = 32,
+        b: float = 1.0,
+        threshold: float = 0.02,
+        costs: bool = False,
     ) -> Evaluation:
         """Measure and store the quality of searches; with no labels, their robustness.
 
-        Args:
-            labels: A .cla or CSV file, a mapping of id to class, "folders", or a metadata key.
-            plan: `methods`, `rerank`, `sample`, `seed`, `screen`, `b`, `threshold` and `costs`,
-                as in `EvaluationPlan`.
+        `labels` is a .cla or CSV file, a mapping of id to class, "folders", or a metadata key.
+        `EvaluationPlan` explains the rest.
         """
-        job = self.evaluations.start(labels, **plan)
+        job = self.evaluations.start(**_fields_of(EvaluationPlan, locals()))
         for failure in self.jobs.wait(job.id).failed:
             raise InputError(failure.reason)
         return self.evaluations.get(job=job.id)
 
     def reindex(
-        self, *, wait: bool = True, progress: Progress | None = None, **options: Any
+        self,
+        *,
+        renderer: str = "",
+        deep: bool = False,
+        deep_model: PathLike = "",
+        wait: bool = True,
+        progress: Progress | None = None,
     ) -> AddReport:
         """Recompute, from the stored files, what is missing or older than this release.
 
-        `options` are `renderer`, `deep` and `deep_model`, which stay with the collection.
+        These stay with the collection: `renderer`, which is "builtin" or "pyrender"; and `deep`,
+        which turns that method on, with the default model or with `deep_model`.
         """
-        job = self._service.reindex(self.name, _add_options(**options))
+        job = self._service.reindex(
+            self.name, _add_options(False, False, renderer, deep, deep_model)
+        )
         return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
 
     def status(self) -> Status:
@@ -293,7 +328,7 @@ class Collection:
 
         return map(placed, sources.scan(paths, prefix))
 
-    def _request(self, options: dict[str, Any]) -> Callable[[ShapeRef], SearchRequest]:
+    def _request(self, options: Mapping[str, Any]) -> Callable[[ShapeRef], SearchRequest]:
         given = _plain(options)
         if "where" in given:
             given["where"] = as_json(given["where"])
@@ -308,16 +343,26 @@ class Collection:
         return shape_ref(shape, None)
 
 
-def _plain(options: dict[str, Any]) -> dict[str, Any]:
+def _fields_of(options: type, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a call's arguments that are fields of a dataclass."""
+    return {each.name: arguments[each.name] for each in fields(options) if each.name in arguments}
+
+
+def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given, with NumPy's values as Python's."""
     given = {name: value for name, value in options.items() if value is not None}
     return {name: v.tolist() if hasattr(v, "tolist") else v for name, v in given.items()}
 
 
-def _add_options(deep: bool = False, deep_model: PathLike = "", **options: Any) -> AddOptions:
-    return AddOptions(
-        deep_model=os.fspath(deep_model) or (DEFAULT_MODEL if deep else ""), **_plain(options)
-    )
+def _add_options(
+    replace: bool = False,
+    parts: bool = False,
+    renderer: str = "",
+    deep: bool = False,
+    deep_model: PathLike = "",
+) -> AddOptions:
+    network = os.fspath(deep_model or (DEFAULT_MODEL if deep else ""))
+    return AddOptions(bool(replace), bool(parts), renderer or "", network)
 
 
 def _with_id(found: Iterable[Incoming], shape_id: str) -> Incoming:

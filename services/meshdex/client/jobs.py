@@ -4,9 +4,10 @@ import builtins
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from meshdex import submission
+from meshdex.client.arguments import EvaluateArguments
 from meshdex.client.inputs import PathLike
 from meshdex.messages import AddReport, ShapeRef
 from meshdex.service import Service
@@ -56,7 +57,7 @@ class Evaluations:
         self._service = service
         self._collection = collection
 
-    def start(self, labels: Labels = None, **plan: Any) -> Job:
+    def start(self, labels: Labels = None, **plan: Unpack[EvaluateArguments]) -> Job:
         return self._service.start_evaluation(self._collection, _plan(labels, plan))
 
     def get(self, number: int = 0, *, job: str = "") -> Evaluation:
@@ -76,7 +77,9 @@ class Evaluations:
 
         return evaluation_report(evaluation, thumbnail)
 
-    def schedule(self, name: str, when: str, labels: Labels = None, **plan: Any) -> None:
+    def schedule(
+        self, name: str, when: str, labels: Labels = None, **plan: Unpack[EvaluateArguments]
+    ) -> None:
         """Have `meshdex beat` start a run every "6h", say, or by a cron line in UTC."""
         self._service.set_schedule(self._collection, Schedule(name, when, _plan(labels, plan)))
 
@@ -87,7 +90,7 @@ class Evaluations:
         self._service.remove_schedule(self._collection, name)
 
 
-def _plan(labels: Labels, given: dict[str, Any]) -> EvaluationPlan:
+def _plan(labels: Labels, given: Mapping[str, Any]) -> EvaluationPlan:
     plan = {name: value for name, value in given.items() if value is not None}
     methods = plan.get("methods", ())
     plan["methods"] = (methods,) if isinstance(methods, str) else tuple(methods)

@@ -10,7 +10,7 @@ from meshdex.messages import ShapeRef
 from meshdex_index.catalog import collections, jobs, shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
-from meshdex_index.values import Job, sequel_id
+from meshdex_index.values import Job
 from meshdex_shapes.errors import InputError
 from meshdex_workers import sandbox
 from meshdex_workers.runners.pool import LocalPool
@@ -47,7 +47,6 @@ class Core:
             self.runner = broker.Broker(database)
         else:
             self.runner = LocalPool(database, every_job=serving)
-        self._keys: dict[str, int] = {}  # of collections by name; a key is never reused
         self._cores = threading.Semaphore(database.settings.workers)
 
     def close(self) -> None:
@@ -59,13 +58,10 @@ class Core:
 
     def _announce(self, job_id: str) -> Job:
         """The job, once whoever does the work knows of it."""
-        with self.catalog.read() as reader:
-            job = jobs.as_job(jobs.row_of(reader, job_id))
-            waiting = [
-                row for row in jobs.with_work(reader) if row.id in (job.id, sequel_id(job.id))
-            ]
-        for row in waiting:
-            self.runner.announce(row.id, row.kind)
+        job = jobs.get(self.catalog, job_id)
+        for waiting in jobs.with_work(self.catalog):
+            if waiting.id in (job.id, job.follow_up):
+                self.runner.announce(waiting.id, waiting.kind)
         return job
 
     def model(self, collection: str, shape: ShapeRef) -> Model:
@@ -73,9 +69,8 @@ class Core:
             raise InputError("name one shape: give an id, a file or a mesh")
         if given := shape.file or shape.mesh:
             return given
-        with self.catalog.read() as reader:
-            row = shapes.row_of(reader, collections.by_name(reader, collection).key, shape.id)
-        return StoredModel.of(self.database.store, row)
+        stored = shapes.by_id(self.catalog, self.collection(collection).key, shape.id)
+        return StoredModel.of(self.database.store, stored)
 
     def in_sandbox(self, function: Callable[..., Result], model: Model, *more: Any) -> Result:
         """Run `function` in a child process. Bulk jobs have their own, and never hold this up."""

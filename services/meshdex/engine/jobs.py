@@ -1,24 +1,21 @@
-"""Taking files in, and following, retrying and cancelling the jobs that index them."""
+"""Taking files in, and next_page, retrying and cancelling the jobs that index them."""
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import chain
 from typing import cast
-
-import sqlalchemy as sa
 
 from meshdex import sources, submission
 from meshdex.engine.core import Core, page_size
 from meshdex.messages import AddReport, FailurePage
 from meshdex.service import Service
 from meshdex.sources.roots import Roots
-from meshdex_index.catalog import admission, collections, jobs, shapes
-from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.catalog import admission, collections, jobs
 from meshdex_index.staging import stage
 from meshdex_index.values import AddOptions, Failure, FileEntry, Job
 from meshdex_shapes import deep
-from meshdex_shapes.errors import AccessError, ConflictError, UnavailableError
+from meshdex_shapes.errors import AccessError, UnavailableError
 from meshdex_workers import cancellation, sandbox
 
 _OUTAGE_SECONDS = 60  # a watcher outlasts a restart of the catalog
@@ -43,53 +40,38 @@ class JobCalls(Core):
 
     def start_job(self, collection: str, options: AddOptions) -> Job:
         self.runner.check()
-        options = self._checked(options)
-        with self.catalog.write() as writer:
-            record = collections.ensure(writer, collection)
-            changes_renderer = options.renderer not in ("", record.renderer)
-            if changes_renderer and shapes.count(writer, record.key):
-                raise ConflictError(
-                    f"this collection was rendered with {record.renderer}: change that with "
-                    f"`meshdex reindex --renderer {options.renderer}`"
-                )
-            _configure(writer, record, options)
-            job = jobs.create(writer, record.key, "add", asdict(options))
-        if options.deep_model and not record.deep_model:
-            from meshdex_workers.steps.stale_shapes import queue_unlearned
+        options = self._try_options(options)
+        turns_deep_on = (
+            options.deep_model and not collections.ensure(self.catalog, collection).deep_model
+        )
+        job = admission.start_job(self.catalog, collection, options)
+        if turns_deep_on:
+            from meshdex_index.catalog.staleness import queue_for_network
 
-            queue_unlearned(self.catalog, self.collection(collection), job)
-        return jobs.as_job(job)
+            queue_for_network(self.catalog, self.collection(collection), job)
+        return self.get_job(job)
 
     def offer_files(self, job: str, files: list[FileEntry]) -> list[int]:
-        with self.catalog.write() as writer:
-            return admission.admit(writer, job, files, [None] * len(files))
+        return admission.admit(self.catalog, job, files, [None] * len(files))
 
     def upload_files(self, job: str, files: list[FileEntry]) -> Job:
         stage(self.database, self.get_job(job).id, files)
         return self._announce(job)
 
     def close_job(self, job: str, rejected: list[Failure], skipped: int) -> Job:
-        with self.catalog.write() as writer:
-            row = jobs.row_of(writer, job)
-            if row.state == "receiving":
-                jobs.enqueue(writer, row, [jobs.failure_row(failure) for failure in rejected])
-                jobs.tally(writer, row.id, {"skipped": skipped})
-                jobs.close(writer, row.id)
+        jobs.close(self.catalog, job, rejected, skipped)
         return self._announce(job)
 
     def reindex(self, collection: str, options: AddOptions) -> Job:
-        from meshdex_workers.steps.stale_shapes import queue_stale
+        from meshdex_index.catalog import staleness
 
         self.runner.check()
-        options = self._checked(options)
-        with self.catalog.write() as writer:
-            record = collections.by_name(writer, collection)
-            _configure(writer, record, options)
-        return self._announce(queue_stale(self.catalog, self.collection(collection)))
+        return self._announce(
+            staleness.reindex(self.catalog, collection, self._try_options(options))
+        )
 
     def get_job(self, job: str) -> Job:
-        with self.catalog.read() as reader:
-            return jobs.as_job(jobs.row_of(reader, job))
+        return jobs.get(self.catalog, job)
 
     def watch_job(self, job: str) -> Iterator[Job]:
         seen, reached = self.runner.progress, time.monotonic()
@@ -119,28 +101,23 @@ class JobCalls(Core):
                 self.database.prepare_indexes(self.collection(job.collection).key, job.added)
 
     def list_jobs(self, collection: str, before: str, limit: int) -> list[Job]:
-        key = self.collection(collection).key
-        with self.catalog.read() as reader:
-            return jobs.recent(reader, key, before, page_size(limit))
+        return jobs.recent(self.catalog, self.collection(collection).key, before, page_size(limit))
 
     def list_failures(self, job: str, after: int, limit: int) -> FailurePage:
         size = page_size(limit)
-        with self.catalog.read() as reader:
-            found = jobs.failures(reader, job, after, size + 1)
-        following = found[size - 1][0] if len(found) > size else 0
-        return FailurePage([failure for _, failure in found[:size]], following)
+        found = jobs.failures(self.catalog, job, after, size + 1)
+        next_page = found[size - 1][0] if len(found) > size else 0
+        return FailurePage([failure for _, failure in found[:size]], next_page)
 
     def retry_job(self, job: str) -> Job:
-        with self.catalog.write() as writer:
-            jobs.retry(writer, job)
+        jobs.retry(self.catalog, job)
         return self._announce(job)
 
     def cancel_job(self, job: str) -> Job:
-        with self.catalog.write() as writer:
-            jobs.cancel(writer, job)
+        jobs.cancel(self.catalog, job)
         return self.get_job(job)
 
-    def _checked(self, options: AddOptions) -> AddOptions:
+    def _try_options(self, options: AddOptions) -> AddOptions:
         """Try the renderer and the network once, and pin the network's weights."""
         if not options.renderer and not options.deep_model:
             return options
@@ -154,18 +131,3 @@ class JobCalls(Core):
         if network != deep.DEFAULT_MODEL and self.roots is not None:
             network = Roots(self.roots).resolve(network)
         return replace(options, deep_model=sandbox.run(network, pin_network, network))
-
-
-def _configure(writer: sa.Connection, record: CollectionRecord, options: AddOptions) -> None:
-    networks = [each for each in (record.deep_model, options.deep_model) if each]
-    if len(set(map(deep.digest_of, networks))) > 1:
-        raise ConflictError(
-            f"this collection uses the model {networks[0]}, and vectors of {networks[1]} cannot "
-            "be compared with its vectors: use another collection"
-        )
-    collections.configure(
-        writer,
-        record.key,
-        renderer=options.renderer or record.renderer,
-        deep_model=options.deep_model or record.deep_model,
-    )

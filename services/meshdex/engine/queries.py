@@ -1,13 +1,12 @@
 """Searching, comparing and drawing. FAISS and the kernels are imported by the first call."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
 
 from meshdex.engine.core import Core
 from meshdex.messages import SearchRequest, SearchResult, ShapeRef
-from meshdex_index.catalog.changes import DroppedError
-from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.search.options import check_options
 from meshdex_index.values import DuplicateGroup, Hit, SearchOptions
 from meshdex_shapes.comparison.result import Comparison
@@ -20,40 +19,23 @@ MAX_BATCH = 1000
 
 class QueryCalls(Core):
     def search(self, request: SearchRequest) -> list[Hit]:
+        from meshdex_index.search import hits
+        from meshdex_index.search.method import OutdatedQueryError
+        from meshdex_index.search.methods import method_named
+
         if not request.k:
             request = replace(request, k=SearchOptions.k)
         check_options(request)
+        collection, method = self.collection(request.collection), method_named(request.method)
+        method.check_offered(collection)
+        replica = self.database.replica(collection.key)
         if request.id and not (request.file or request.mesh):
-            if key := self._keys.get(request.collection):
-                try:
-                    return self._search_stored(key, request)
-                except DroppedError:
-                    self.database.forget_replica(key)
-            key = self._keys[request.collection] = self.collection(request.collection).key
-            return self._search_stored(key, request)
-        return self._search_described(self.collection(request.collection), request)
-
-    def _search_stored(self, collection: int, request: SearchRequest) -> list[Hit]:
-        from meshdex_index.search import hits
-
-        try:
-            return hits.search(self.database.replica(collection), None, request.id, request)
-        except hits.OutdatedQueryError:
-            return self._search_described(self.collection(request.collection), request)
-
-    def _search_described(self, collection: CollectionRecord, request: SearchRequest) -> list[Hit]:
-        from meshdex_index.search import hits
-        from meshdex_index.search.methods import check_offered, method_named
-        from meshdex_workers.sandbox.describing import describe_query
-
-        model, method = self.model(request.collection, request), method_named(request.method)
-        check_offered(method, collection.deep_model)
-        names = [descriptor.name for descriptor in method.query_descriptors]
-        settings = collection.renderer, collection.deep_model
-        hits.prepare(self.database.replica(collection.key), method)
-        described = self.in_sandbox(describe_query, model, names, *settings)
-        query = hits.Query(described.arrays, described.size)
-        return hits.search(self.database.replica(collection.key), query, request.id, request)
+            with contextlib.suppress(OutdatedQueryError):
+                return hits.search(replica, method, None, request.id, request)
+        model = self.model(request.collection, request)
+        hits.warm_up(replica, method)
+        query = method.describe(model, collection, self.in_sandbox)
+        return hits.search(replica, method, query, request.id, request)
 
     def search_batch(self, requests: list[SearchRequest]) -> list[SearchResult]:
         if len(requests) > MAX_BATCH:

@@ -23,10 +23,10 @@ from meshdex_index.database import open_when_up
 from meshdex_index.replica import upkeep
 from meshdex_index.settings import Settings
 from meshdex_index.values import AddOptions
+from meshdex_index.versions import release
 from meshdex_shapes.errors import InputError, MeshdexError, UnavailableError
 from meshdex_workers import sandbox
 from meshdex_workers.runners import chores
-from meshdex_workers.steps.stale_shapes import RELEASE
 
 log = logging.getLogger("meshdex.server")
 
@@ -131,11 +131,9 @@ class Server:
 
     def _warm_up(self) -> None:
         """Redo what an upgrade outdated, and load what the first search would wait for."""
-        with self.engine.catalog.read() as reader:
-            known = collections.every(reader)
-        for record in known:
+        for record in collections.every(self.engine.catalog):
             with contextlib.suppress(MeshdexError):
-                if record.reindexed_to != RELEASE and self.engine.get_status(record.name).stale:
+                if record.reindexed_to != release() and self.engine.get_status(record.name).stale:
                     job = self.engine.reindex(record.name, AddOptions())
                     log.warning("reindexing", extra={"collection": record.name, "job": job.id})
         with contextlib.suppress(MeshdexError):

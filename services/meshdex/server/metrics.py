@@ -4,12 +4,12 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterator
 
-import sqlalchemy as sa
 from prometheus_client import Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from meshdex_index.catalog import changes, evaluations, jobs, schema, shapes
+from meshdex_index.catalog import changes, collections, evaluations, jobs, shapes
+from meshdex_index.catalog.connection import Catalog
 from meshdex_index.database import Database
 from meshdex_shapes.errors import UnavailableError
 
@@ -27,12 +27,12 @@ class CatalogMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         found: list[Metric] = []
-        with contextlib.suppress(UnavailableError), self._database.catalog.read() as reader:
-            found = self._read(reader)
+        with contextlib.suppress(UnavailableError):
+            found = self._read(self._database.catalog)
         yield GaugeMetricFamily("meshdex_catalog_up", "Whether the catalog answers", bool(found))
         yield from found
 
-    def _read(self, reader: sa.Connection) -> list[Metric]:
+    def _read(self, catalog: Catalog) -> list[Metric]:
         by = ["collection"]
         added = CounterMetricFamily("meshdex_files_added", "Files indexed", labels=by)
         failed = CounterMetricFamily("meshdex_files_failed", "Files that failed", labels=by)
@@ -44,18 +44,18 @@ class CatalogMetrics(Collector):
             "meshdex_evaluation_score", "The latest run", labels=[*by, "method", "measure"]
         )
         pending: Counter[int] = Counter()
-        for job in jobs.with_work(reader):
+        for job in jobs.with_work(catalog):
             pending[job.collection] += job.pending
         positions = {each.collection: each.position for each in self._database.replicas()}
-        for row in reader.execute(schema.collections.select()).all():
+        for row in collections.every(catalog):
             name = [row.name]
             added.add_metric(name, row.added)
             failed.add_metric(name, row.failed)
-            size.add_metric(name, shapes.count(reader, row.key))
+            size.add_metric(name, shapes.count(catalog, row.key))
             depth.add_metric(name, pending[row.key])
             if (position := positions.get(row.key)) is not None:
-                lag.add_metric(name, changes.count_since(reader, row.key, position))
-            for run in evaluations.recent(reader, row.key, 1):
+                lag.add_metric(name, changes.count_since(catalog, row.key, position))
+            for run in evaluations.recent(catalog, row.key, 1):
                 drops.add_metric(name, len(run.drops))
                 for method, result in run.methods.items():
                     for measure, value in (result.robustness or vars(result.scores)).items():

@@ -15,15 +15,26 @@ from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 LEADING = 128
 
 
-def _needs_a_model(posed: PosedMesh) -> np.ndarray:
-    raise TypeError("a deep descriptor depends on a model: call describe_deep")
+def _both_arrays(posed: PosedMesh) -> dict[str, np.ndarray]:
+    from meshdex_shapes.deep.describe import deep_arrays, network, view_tokens
+
+    return deep_arrays(posed, view_tokens(posed, network(posed.network)))
 
 
-DEEP = Descriptor("deep", 3, np.dtype(np.int8), WIDTH, _needs_a_model)
+def _deep(posed: PosedMesh) -> np.ndarray:
+    return posed.shared(_both_arrays)[DEEP.name]
+
+
+def _deep_shortlist(posed: PosedMesh) -> np.ndarray:
+    return posed.shared(_both_arrays)[DEEP_SHORTLIST.name]
+
+
+DEEP = Descriptor("deep", 3, np.dtype(np.int8), WIDTH, _deep, "deep")
 DEEP_SHORTLIST = Descriptor(
     "deep-shortlist",
     DEEP.version + shortlist.DESCRIPTOR.version,
     np.dtype(np.int8),
     LEADING + shortlist.DIMENSIONS,
-    _needs_a_model,
+    _deep_shortlist,
+    "deep",
 )

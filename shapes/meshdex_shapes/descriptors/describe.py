@@ -2,14 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from meshdex_shapes.descriptors import DESCRIPTORS
+from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering.renderers import RENDERERS
+
+# Raised whenever the mesh that descriptors see, or a measurement of it, changes for some file.
+MEASURING_VERSION = 1
+
+
+class Model(Protocol):
+    """A file or arrays that have not been parsed yet."""
+
+    def load(self) -> Mesh: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +43,25 @@ class Description:
 def describe(
     mesh: Mesh, names: Iterable[str] | None = None, renderer: str = "builtin"
 ) -> Description:
-    """Compute the named descriptors, or all of them, over one pose, sampling and rendering."""
+    """Compute the named descriptors, or all that need no network."""
+    chosen = descriptors_on("ingest") if names is None else [DESCRIPTORS[name] for name in names]
+    return describe_with(mesh, chosen, renderer, "")
+
+
+def describe_model(
+    model: Model, descriptors: Iterable[Descriptor], renderer: str, network: str
+) -> Description:
+    return describe_with(model.load(), descriptors, renderer, network)
+
+
+def describe_with(
+    mesh: Mesh, descriptors: Iterable[Descriptor], renderer: str, network: str
+) -> Description:
+    """Compute descriptors over one pose, sampling and rendering."""
     if renderer not in RENDERERS:
         raise InputError(f"unknown renderer {renderer!r}: choose from {', '.join(RENDERERS)}")
-    posed = PosedMesh(mesh, RENDERERS[renderer])
-    arrays = {}
-    for name in DESCRIPTORS if names is None else names:
-        if name not in DESCRIPTORS:
-            raise InputError(f"unknown descriptor {name!r}: choose from {', '.join(DESCRIPTORS)}")
-        descriptor = DESCRIPTORS[name]
-        arrays[name] = np.asarray(descriptor.compute(posed), descriptor.dtype)
+    posed = PosedMesh(mesh, RENDERERS[renderer], network)
+    arrays = {each.name: np.asarray(posed.shared(each.compute), each.dtype) for each in descriptors}
     pose = posed.pose
     x, y, z = ((pose.high - pose.low) * pose.scale).tolist()
     return Description(arrays, 2 * pose.scale, pose.area, (x, y, z), len(mesh.faces))

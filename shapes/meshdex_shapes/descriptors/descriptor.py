@@ -15,6 +15,8 @@ class Descriptor:
     Attributes:
         version: raised whenever `compute` changes its results, so that stored ones are redone.
         compute: gives (length,) of `dtype`.
+        queue: "ingest" for every shape as it is added. "deep" for slow ones, which need the
+            collection's network, and follow in a job of their own.
     """
 
     name: str
@@ -22,3 +24,8 @@ class Descriptor:
     dtype: np.dtype
     length: int
     compute: Callable[[PosedMesh], np.ndarray]
+    queue: str = "ingest"
+
+    @property
+    def tag(self) -> str:
+        return f"{self.name}{self.version}"

@@ -1,6 +1,8 @@
 """One mesh, with the work that its descriptors share."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,8 @@ from meshdex_shapes.rendering import raster
 from meshdex_shapes.rendering.renderers import Renderer
 from meshdex_shapes.rendering.views import Grid, Views
 
+Result = TypeVar("Result")
+
 SAMPLE_COUNT = 8192
 RESOLUTION = 256
 
@@ -19,10 +23,18 @@ RESOLUTION = 256
 class PosedMesh:
     """Computes each thing on first use, in the principal frame. Never write to its arrays."""
 
-    def __init__(self, mesh: Mesh, render: Renderer = raster.render) -> None:
+    def __init__(self, mesh: Mesh, render: Renderer = raster.render, network: str = "") -> None:
         self.mesh = mesh
         self.faces = mesh.faces
         self.render = render
+        self.network = network  # the collection's pinned model, for the descriptors of `deep`
+        self._shared: dict[Callable, Any] = {}
+
+    def shared(self, compute: Callable[["PosedMesh"], Result]) -> Result:
+        """`compute(self)`, worked out once for all the descriptors that need it."""
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        return self._shared[compute]
 
     @cached_property
     def pose(self) -> Pose:

@@ -44,7 +44,7 @@ class Embedding:
 
 
 def compute(posed: PosedMesh) -> NDArray[np.int8]:
-    return frozen_embedding().vector(signature.compute(posed))
+    return frozen_embedding().vector(posed.shared(signature.compute))
 
 
 def invariants(stored: NDArray[np.int8], landmarks: NDArray[np.int8]) -> NDArray[np.float32]:

@@ -7,7 +7,6 @@ generated shapes. `meshdex_shapes.signature.layout` says where each part lies.
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,14 +67,8 @@ class Projection:
         return np.concatenate(parts, axis=None, dtype=np.int8, casting="unsafe")
 
 
-_computed: WeakKeyDictionary[PosedMesh, NDArray[np.int8]] = WeakKeyDictionary()
-
-
 def compute(posed: PosedMesh) -> NDArray[np.int8]:
-    """(length,). It is kept while `posed` lives, since the shortlist vector derives from it."""
-    if posed not in _computed:
-        _computed[posed] = frozen_projection().signature(features(posed))
-    return _computed[posed]
+    return frozen_projection().signature(features(posed))
 
 
 def features(posed: PosedMesh) -> Features:

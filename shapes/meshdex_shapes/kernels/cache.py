@@ -61,7 +61,7 @@ class KernelCache(caching.NullCache):
     def _path(self, sig: Any, target_context: Any) -> Path:
         module, name = self._function.__module__, self._function.__qualname__
         machine = (sys.version, numba.__version__, target_context.codegen().magic_tuple())
-        switches = (numba.config.BOUNDSCHECK, numba.config.OPT)
+        switches = [os.environ.get(name) for name in ("NUMBA_BOUNDSCHECK", "NUMBA_OPT")]
         key = f"{module} {name} {sig} {machine} {switches} {_source_digest(module)}"
         return _folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshdex_index.search.graph_rerank import SHORTLIST_SIZE, rerank, steer
+from meshdex_index.search.graph_rerank import SHORTLIST_SIZE, rerank
+from meshdex_index.search.methods import BEST
 from meshdex_index.search.neighbourhood import neighbourhood_scores
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.signature.matching import VARIANT_SIMILARITY, match
@@ -105,7 +106,8 @@ def test_steering_moves_towards_the_good_and_away_from_the_bad(pair):
     query, other = collection()[2][pair]
     marked, none = other[None], other[None][:0]
     towards, unmoved, away = (
-        steer(query, good, bad) for good, bad in ((marked, none), (none, none), (none, marked))
+        BEST.take_feedback(query, good, bad)
+        for good, bad in ((marked, none), (none, none), (none, marked))
     )
     assert towards.dtype == away.dtype == np.int8
     assert np.array_equal(unmoved, query)

@@ -13,7 +13,7 @@ from meshdex_shapes.errors import ConflictError, InputError, UnavailableError
 WITHOUT_THE_EXTRA = """
 import sys
 sys.modules.update(dict.fromkeys(["onnx", "onnxruntime", "safetensors", "huggingface_hub"]))
-import meshdex_index.methods
+import meshdex_index.search.methods
 from meshdex_shapes.deep.describe import describe_deep
 describe_deep([], "facebook/dinov2-small@0123456789ab")
 """

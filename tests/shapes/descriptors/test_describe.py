@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshdex_shapes.descriptors import DESCRIPTORS, depth_buffer, octree, silhouette
+from meshdex_shapes.descriptors import depth_buffer, octree, silhouette
 from meshdex_shapes.descriptors.describe import describe
+from meshdex_shapes.descriptors.registry import descriptors_on
 from meshdex_shapes.errors import InputError
 from tests.shapes.known_solids import (
     ball,
@@ -23,6 +24,8 @@ from tests.shapes.known_solids import (
     subdivided,
     unwelded,
 )
+
+DESCRIPTORS = {each.name: each for each in descriptors_on("ingest")}
 
 # The distance up to which two descriptions count as the same. It allows for the sampling.
 TOLERANCES = {
@@ -132,7 +135,6 @@ def test_only_the_named_descriptors_are_computed():
     assert list(describe(lopsided(), ["d2", "depth"]).arrays) == ["d2", "depth"]
 
 
-@pytest.mark.parametrize("arguments", [{"names": ["zernike"]}, {"renderer": "vulkan"}])
-def test_an_unknown_name_is_refused_with_the_choices(arguments):
+def test_an_unknown_renderer_is_refused_with_the_choices():
     with pytest.raises(InputError, match="choose from"):
-        describe(lopsided(), **arguments)
+        describe(lopsided(), renderer="cycles")

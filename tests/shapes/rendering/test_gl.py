@@ -57,7 +57,7 @@ def test_its_descriptors_match_the_builtin_ones_from_any_thread(render):
 def test_a_missing_extra_is_named():
     program = (
         "import sys; sys.modules['pyrender'] = None\n"
-        "from meshdex_shapes import gl, views\n"
+        "from meshdex_shapes.rendering import gl, views\n"
         "gl.render(None, None, views.Grid.cube(1, 8))"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -18,7 +18,7 @@ _OUTAGE_SECONDS = 120
 STEPS = {
     "add": "meshdex_workers.steps.ingestion",
     "reindex": "meshdex_workers.steps.ingestion",
-    "deep": "meshdex_workers.steps.learning",
+    "deep": "meshdex_workers.steps.ingestion",
     "evaluate": "meshdex_workers.steps.evaluation.job",
 }
 # Kinds of job by queue. Slow kinds have their own, so that they never hold up ingestion.
@@ -48,8 +48,7 @@ def _give_back(database: Database, claim: Claim) -> None:
     """An outage is not the files' fault, so wait to take the attempt off their count."""
     for _ in range(_OUTAGE_SECONDS):
         with contextlib.suppress(UnavailableError):
-            with database.catalog.write() as writer:
-                leases.release(writer, claim)
+            leases.release(database.catalog, claim)
             return
         if database.catalog.is_sqlite:  # a full disk does not pass
             return
@@ -63,8 +62,8 @@ def _keep_lease(database: Database, claim: Claim) -> Iterator[None]:
 
     def renew() -> None:
         while not finished.wait(seconds / 4):
-            with contextlib.suppress(UnavailableError), database.catalog.write() as writer:
-                leases.renew(writer, claim, seconds)
+            with contextlib.suppress(UnavailableError):
+                leases.renew(database.catalog, claim, seconds)
 
     threading.Thread(target=renew, name="meshdex-lease", daemon=True).start()
     try:

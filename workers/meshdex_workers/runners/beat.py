@@ -51,16 +51,11 @@ def run_beat(database: Database) -> None:
 
 def _start_due(database: Database, broker: Broker) -> float:
     """Start what is due, and return how long to sleep."""
-    with database.catalog.read() as reader:
-        rows = evaluations.schedule_rows(reader)
     sleep = _RELOAD_SECONDS
-    for row in rows:
+    for row in evaluations.every_schedule(database.catalog):
         remaining = next_run(row.timing, row.last_run) - time.time()
         sleep = min(sleep, max(remaining, 0.1))
-        if remaining <= 0:
-            with database.catalog.write() as writer:
-                job_id = evaluations.start_scheduled(writer, row)
-            if job_id:
-                log.info("evaluation started", extra={"schedule": row.name, "job": job_id})
-                broker.announce(job_id, "evaluate")
+        if remaining <= 0 and (job_id := evaluations.start_scheduled(database.catalog, row)):
+            log.info("evaluation started", extra={"schedule": row.name, "job": job_id})
+            broker.announce(job_id, "evaluate")
     return sleep

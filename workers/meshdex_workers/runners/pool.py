@@ -4,8 +4,8 @@ import logging
 import threading
 from collections.abc import Collection
 
+from meshdex_index.catalog import jobs
 from meshdex_index.database import Database
-from meshdex_index.values import sequel_id
 from meshdex_shapes.errors import MeshdexError
 from meshdex_workers.cancellation import Cancellation, CancelledError
 from meshdex_workers.runners.batches import QUEUES, run_batch
@@ -88,20 +88,24 @@ class LocalPool:
                 try:
                     self._stopping.check()
                     worked = run_batch(self._database, kinds, self._cores, self._jobs)
+                    if worked and worked.collection.deep_model:
+                        self._announce_follow_up(worked.job.id)
                 except CancelledError:
                     return
                 except Exception as error:
                     worked = None
                     self._report(error)
                     seen = self.progress
-                if worked and worked.collection.deep_model and worked.job.kind in QUEUES["ingest"]:
-                    self.announce(sequel_id(worked.job.id), "deep")
                 with self._changed:
                     if worked:
                         self.progress += 1
                         self._changed.notify_all()
                     elif seen == self.progress:
                         self._changed.wait(None if self._jobs == set() else _POLL_SECONDS)
+
+    def _announce_follow_up(self, job_id: str) -> None:
+        if follow_up := jobs.get(self._database.catalog, job_id).follow_up:
+            self.announce(follow_up, "deep")
 
     def _report(self, error: Exception) -> None:
         if self._jobs is None:  # a server tries again until the trouble is over

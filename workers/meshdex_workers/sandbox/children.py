@@ -81,9 +81,9 @@ def start_early(module: str, count: int = 1) -> None:
     _idle.extend([_Child(module) for _ in range(count - len(_idle))])
 
 
-def run(subject: str, function: Callable[..., Result], *arguments: Any) -> Result:
-    """Return or raise what `function` does. A crash or a hang is a MeshError about `subject`."""
-    outcomes = run_each(function, [(subject, arguments)], 0)
+def run(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Return or raise what `function` does. A crash or a hang is a MeshError about `name`."""
+    outcomes = run_each(function, [(name, arguments)], 0)
     if isinstance(outcomes[0], MeshdexError):
         raise cast(MeshdexError, outcomes.pop())  # held here, it would keep an upload in a cycle
     return outcomes[0]
@@ -92,10 +92,11 @@ def run(subject: str, function: Callable[..., Result], *arguments: Any) -> Resul
 def run_each(
     function: Callable[..., Result], calls: Sequence[tuple[str, tuple]], enough_seconds: float
 ) -> list[Result | MeshdexError]:
-    """Results or errors of the first few (subject, arguments): those begun within the time.
+    """Call `function` for each of `calls`, a file's name and the arguments, one after another.
 
-    One child takes them all, and so is not put to sleep and moved to another core after each.
-    Work that is given time is bulk work, and lowers that child's priority.
+    Returns each call's result or error. The list is shorter than `calls` if a child crashed, or if
+    `enough_seconds` had passed before the rest began. One child takes them all, and so is not put
+    to sleep and moved to another core after each. With time to spend, it lowers its priority.
     """
     seconds, outcomes = limits.MAX_PARSE_SECONDS, list[Any]()
     request = (function, [arguments for _, arguments in calls], seconds, enough_seconds)
@@ -109,8 +110,8 @@ def run_each(
             child.stop()
             cancellation.current().check()
             if len(outcomes) < len(calls) and time.monotonic() - child.last_heard >= seconds:
-                subject = calls[len(outcomes)][0]
-                outcomes.append(MeshError(f"{subject}: not done within the limit of {seconds} s"))
+                name = calls[len(outcomes)][0]
+                outcomes.append(MeshError(f"{name}: not done within the limit of {seconds} s"))
         except BaseException:
             child.stop()
             raise

@@ -66,7 +66,7 @@ def _compare_meshes(first: Model, second: Model, first_mesh: Mesh, second_mesh: 
     from meshdex_shapes.comparison.compare import compare
 
     comparison = compare(first_mesh, second_mesh)
-    if comparison.verdict == SAME_SHAPE and _content(first) == _content(second):
+    if comparison.verdict == SAME_SHAPE and _identity(first) == _identity(second):
         return replace(comparison, verdict=IDENTICAL_FILE)
     return comparison
 
@@ -77,7 +77,7 @@ def _is_allowed(comparison: Comparison, wanted: Collection[str]) -> bool:
     return (RESCALED in wanted or not rescaled) and (MIRRORED in wanted or not comparison.mirrored)
 
 
-def _content(model: Model) -> object:
+def _identity(model: Model) -> object:
     if isinstance(model, ModelFile):
         return address(model.content), 0
-    return (model.content, model.body) if isinstance(model, StoredModel) else object()
+    return (model.sha256, model.body) if isinstance(model, StoredModel) else object()

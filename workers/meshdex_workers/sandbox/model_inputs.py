@@ -9,8 +9,7 @@ from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import read_bodies, read_model
 
 if TYPE_CHECKING:
-    import sqlalchemy as sa
-
+    from meshdex_index.catalog.records import FileRecord
     from meshdex_index.store import FileStore
     from meshdex_shapes.mesh import Mesh
 
@@ -59,19 +58,19 @@ class StoredModel:
     """A file in the store, or with `body` above 0 one of its bodies."""
 
     store: FileStore
-    content: str
+    sha256: str
     name: str
     units: str
     body: int = 0
 
     @classmethod
-    def of(cls, store: FileStore, row: sa.Row) -> StoredModel:
-        """From a shape's or a work item's row."""
-        return cls(store, row.content, row.name, row.given_units, getattr(row, "body", 0))
+    def of(cls, store: FileStore, row: FileRecord) -> StoredModel:
+        """From a shape's or a work item's record."""
+        return cls(store, row.sha256, row.name, row.given_units, getattr(row, "body", 0))
 
     def file(self) -> ModelFile:
         try:
-            return ModelFile(self.name, self.store.get(self.content), self.units)
+            return ModelFile(self.name, self.store.get(self.sha256), self.units)
         except FileNotFoundError:
             self.store.check()
             raise MeshError(

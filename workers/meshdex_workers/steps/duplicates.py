@@ -6,7 +6,7 @@ differences can join unlike shapes.
 
 import logging
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ from meshdex_index.catalog import shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.chunking import chunks
 from meshdex_index.database import Database
-from meshdex_index.search.hits import OutdatedQueryError, stored_query
-from meshdex_index.search.methods import METHODS, SIGNATURE
+from meshdex_index.search.methods import BEST
+from meshdex_index.search.whole_shape import SIGNATURE
 from meshdex_index.values import DuplicateGroup
 from meshdex_shapes.comparison.result import (
     IDENTICAL_FILE,
@@ -39,7 +39,6 @@ log = logging.getLogger("meshdex.duplicates")
 
 OPTIONAL_VERDICTS = (RESCALED, MIRRORED, NEAR_VARIANT)
 
-_BEST = METHODS["best"]
 _FIRST_REACH = 32  # neighbours looked at; more for as long as the farthest might be a copy
 _MAX_REACH = 2048
 _MISSES = 4  # a leader is done after this many candidates in a row are not copies
@@ -83,8 +82,6 @@ class _Grouping:
         self._replica = database.replica(collection)
         self._wanted = wanted
         self._free = {each.slot: each for each in _distinct_contents(database, collection)}
-        with self._replica.current(_BEST):
-            self._selection = self._replica.selection(_BEST, {}, None)
 
     def groups(self) -> Iterator[DuplicateGroup]:
         with ThreadPoolExecutor(self._database.settings.workers) as threads:
@@ -122,34 +119,31 @@ class _Grouping:
     def _candidates(self, leader: _Content) -> list[_Content]:
         """The free shapes that might be copies of it, the most similar first."""
         cancellation.current().check()
-        with self._replica.lock.reading():
-            try:
-                query = stored_query(self._replica, _BEST, leader.slot).arrays
-            except OutdatedQueryError:  # removed meanwhile, or waiting for reindex
-                return []
-            near = [
-                other
-                for other in map(self._free.get, self._neighbours(query))
-                if other and other is not leader and self._measures_allow(leader, other)
-            ]
-            if not near:
-                return []
-            similarity = self._similarity(query[SIGNATURE.name], np.array([c.slot for c in near]))
+        near = [
+            other
+            for other in map(self._free.get, self._neighbours(leader.slot))
+            if other and self._measures_allow(leader, other)
+        ]
+        if not near:
+            return []
+        similarity = self._similarity(leader.slot, np.array([each.slot for each in near]))
         ranked = sorted(zip(-similarity, (each.ids[0] for each in near), near, strict=True))
         return [each for score, _, each in ranked if -score >= matching.VARIANT_SIMILARITY]
 
-    def _neighbours(self, query: Mapping[str, np.ndarray]) -> list[int]:
-        index, reach = self._replica.indexes[_BEST], _FIRST_REACH
-        while True:
-            slots, _ = index.nearest(query[_BEST.descriptor.name], reach, self._selection, False)
-            if not reach <= len(slots) < _MAX_REACH or (
-                self._similarity(query[SIGNATURE.name], slots[-1:])[0] < matching.COPY_SIMILARITY
+    def _neighbours(self, slot: int, reach: int = _FIRST_REACH) -> list[int]:
+        assert BEST.index
+        for _, near in self._replica.neighbours(BEST.index, [slot], reach):
+            if (
+                reach <= len(near) < _MAX_REACH
+                and self._similarity(slot, near[-1:])[0] >= matching.COPY_SIMILARITY
             ):
-                return list(slots.tolist())
-            reach *= 4
+                return self._neighbours(slot, 4 * reach)
+            return list(near.tolist())
+        return []  # removed meanwhile, or waiting for reindex
 
-    def _similarity(self, signature: np.ndarray, slots: NDArray[np.int64]) -> np.ndarray:
-        return matching.match(signature, self._replica.records(SIGNATURE, slots)[0]).similarity
+    def _similarity(self, slot: int, others: NDArray[np.int64]) -> np.ndarray:
+        signatures, _ = self._replica.records(SIGNATURE, np.r_[slot, others])
+        return matching.match(signatures[0], signatures[1:]).similarity
 
     def _measures_allow(self, leader: _Content, other: _Content) -> bool:
         growth = math.log(other.size / leader.size)
@@ -186,11 +180,8 @@ class _Grouping:
 def _distinct_contents(database: Database, collection: int) -> list[_Content]:
     """In order of id, so that every server picks the same leaders."""
     contents: dict[tuple[str, str, int], _Content] = {}
-    columns = ("id", "name", "content", "given_units", "body", "size", "area")
-    with database.catalog.snapshot() as reader:
-        rows = [row for run in shapes.scan(reader, collection, *columns) for row in run]
-    for row in sorted(rows, key=lambda row: row.id):
-        key = (row.content, row.given_units, row.body)
+    for row in sorted(shapes.every(database.catalog, collection), key=lambda row: row.id):
+        key = (row.sha256, row.given_units, row.body)
         if key not in contents:
             model = StoredModel.of(database.store, row)
             contents[key] = _Content([], row.slot, model, row.size, row.area)

@@ -1,16 +1,15 @@
-"""The one ingestion step: a leased batch of stored files in, searchable shapes out."""
+"""The one step that computes descriptors: for new files, and for stored ones that lack some."""
 
 import threading
-from collections.abc import Sequence
+from dataclasses import replace
 
-import sqlalchemy as sa
-
-from meshdex_index.catalog import completion, shapes
+from meshdex_index.catalog import completion, twins
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.catalog.leases import Claim
+from meshdex_index.catalog.twins import Recipe
 from meshdex_index.database import Database
 from meshdex_index.versions import version_for
-from meshdex_shapes.descriptors import DESCRIPTORS
+from meshdex_shapes.descriptors.registry import descriptors_on
 from meshdex_shapes.errors import InputError, MeshdexError
 from meshdex_workers import sandbox
 from meshdex_workers.sandbox.describing import describe_file
@@ -18,53 +17,43 @@ from meshdex_workers.sandbox.model_inputs import StoredModel
 
 _COMMIT_SECONDS = 1.0  # a batch of slow files is cut short, so that urgent work gets its turn
 
-Recipe = tuple[str, str, str, bool]  # content, version, units and parts decide the result
-
 
 def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
     """Describe and store the claim's files, or as many as fit in a short while."""
-    renderer = claim.collection.renderer
+    is_deep, renderer = claim.job.kind == "deep", claim.collection.renderer
+    wanted = descriptors_on("deep" if is_deep else "ingest")
+    network = claim.collection.deep_model if is_deep else ""
     recipes = {
-        item.key: (item.content, version_for(item.name, renderer), item.given_units, item.parts)
+        item: Recipe(item.sha256, version_for(item.name, renderer), item.given_units, item.parts)
         for item in claim.items
     }
-    known: dict[Recipe, Sequence[Geometry] | MeshdexError] = {**_already_described(database, claim)}
-    needed = {recipes[item.key]: item for item in claim.items if recipes[item.key] not in known}
-    calls = [
-        (item.name, (StoredModel.of(database.store, item), item.parts, renderer))
-        for item in needed.values()
-    ]
+    versions = {each.name: each.version for each in wanted}
+    known = twins.known_geometry(database.catalog, set(recipes.values()), versions, network)
+
+    calls = {}
+    for item, recipe in recipes.items():
+        held = [body.descriptors for body in known.get(recipe, [])] or [{}]
+        if lacking := [each for each in wanted if any(each.name not in body for body in held)]:
+            model = StoredModel.of(database.store, item)
+            calls[recipe] = item.name, (model, item.parts, lacking, renderer, network)
     with cores:
-        outcomes = sandbox.run_each(describe_file, calls, _COMMIT_SECONDS) if calls else []
-    known.update(zip(needed, outcomes, strict=False))
-    results: dict[int, tuple[str, Sequence[Geometry]] | str] = {}
-    for item in claim.items:
-        recipe = recipes[item.key]
-        if isinstance(outcome := known.get(recipe), InputError):
-            # The reason names the twin that was read.
-            results[item.key] = str(outcome).replace(needed[recipe].name, item.name, 1)
+        ran = sandbox.run_each(describe_file, [*calls.values()], _COMMIT_SECONDS) if calls else []
+    outcomes = dict(zip(calls, ran, strict=False))
+
+    results: dict[int, tuple[str, list[Geometry]] | str] = {}
+    for item, recipe in recipes.items():
+        outcome = outcomes.get(recipe)
+        if isinstance(outcome, InputError):  # the reason names the twin that was read
+            results[item.key] = str(outcome).replace(calls[recipe][0], item.name, 1)
         elif isinstance(outcome, MeshdexError):
             raise outcome
         elif outcome:
-            results[item.key] = recipe[1], outcome
-    with database.catalog.write() as writer:
-        completion.complete(writer, claim, results)
+            results[item.key] = recipe.version, _with_known(outcome, known.get(recipe))
+        elif recipe not in calls:
+            results[item.key] = recipe.version, known[recipe]
+    completion.complete(database.catalog, claim, results)
 
 
-def _already_described(database: Database, claim: Claim) -> dict[Recipe, list[Geometry]]:
-    """The geometry of stored files that have the same content as one in the claim."""
-    known: dict[Recipe, list[Geometry]] = {}
-    with database.catalog.snapshot() as reader:
-        for content in shapes.contents_among(reader, {item.content for item in claim.items}):
-            for twin in shapes.some_files_with(reader, content):
-                recipe = (content, twin.version, twin.given_units, twin.parts)
-                if recipe not in known:
-                    known[recipe] = _bodies(reader, twin)
-    return known
-
-
-def _bodies(reader: sa.Connection, file: sa.Row) -> list[Geometry]:
-    rows = shapes.rows_with(reader, file.collection, "file", [file.id]) if file.parts else [file]
-    return [
-        shapes.geometry_of(reader, row, DESCRIPTORS) for row in sorted(rows, key=lambda r: r.body)
-    ]
+def _with_known(computed: list[Geometry], known: list[Geometry] | None) -> list[Geometry]:
+    pairs = zip(computed, known or computed, strict=True)
+    return [replace(new, descriptors={**old.descriptors, **new.descriptors}) for new, old in pairs]

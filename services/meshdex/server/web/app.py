@@ -134,9 +134,9 @@ def _thumbnail(engine: Engine, request: Request) -> Response:
     collection, shape = query.get("collection", ""), ShapeRef(query.get("id", ""))
     model = engine.model(collection, shape)
     assert isinstance(model, StoredModel)
-    is_named = query.get("sha256") == model.content
+    is_named = query.get("sha256") == model.sha256
     headers = {
-        "etag": f'"{model.content}-{model.body}"',
+        "etag": f'"{model.sha256}-{model.body}"',
         "cache-control": "private, max-age=604800" if is_named else "private, no-cache",
         "vary": "authorization",
     }

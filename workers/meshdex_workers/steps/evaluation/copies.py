@@ -6,33 +6,37 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from meshdex_shapes.descriptors.describe import Description
+from meshdex_shapes.descriptors.describe import Description, describe_with
+from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.geometry.perturb import PERTURBATIONS
-from meshdex_workers.sandbox.describing import describe_mesh
 from meshdex_workers.sandbox.model_inputs import StoredModel
 
 
 def describe_copies(
-    model: StoredModel, seed: tuple[int, int], names: Sequence[str], renderer: str, network: str
+    model: StoredModel,
+    seed: tuple[int, int],
+    descriptors: Sequence[Descriptor],
+    renderer: str,
+    network: str,
 ) -> dict[str, Description]:
     mesh, rng = model.load(), np.random.default_rng(seed)
     copies = {}
     for kind, alter in PERTURBATIONS.items():
         with contextlib.suppress(MeshError):  # too small a mesh to cut or decimate
-            copies[kind] = describe_mesh(alter(mesh, rng), names, renderer, network)
+            copies[kind] = describe_with(alter(mesh, rng), descriptors, renderer, network)
     return copies
 
 
 def time_descriptors(
-    model: StoredModel, names: Sequence[str], renderer: str, network: str
+    model: StoredModel, descriptors: Sequence[Descriptor], renderer: str, network: str
 ) -> dict[str, float]:
     """Seconds for each descriptor alone, with the pose, samples and views that it needs."""
     mesh = model.load()
-    describe_mesh(mesh, names, renderer, network)  # loads the kernels
+    describe_with(mesh, descriptors, renderer, network)  # loads the kernels
     seconds = {}
-    for name in names:
+    for descriptor in descriptors:
         began = time.perf_counter()
-        describe_mesh(mesh, [name], renderer, network)
-        seconds[name] = time.perf_counter() - began
+        describe_with(mesh, [descriptor], renderer, network)
+        seconds[descriptor.name] = time.perf_counter() - began
     return seconds

@@ -7,7 +7,7 @@ from meshdex_index.catalog import shapes
 from meshdex_index.quality.labels import folder_labels, match_labels
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.quality.scoring import choose_queries, score_method
-from meshdex_index.search.methods import Method
+from meshdex_index.search.method import Method
 from meshdex_index.values import EvaluationPlan
 from meshdex_shapes.errors import InputError
 from meshdex_workers.steps.evaluation.snapshot import Snapshot
@@ -41,13 +41,14 @@ def evaluate_labels(
 def _own_labels(snapshot: Snapshot, key: str) -> dict[str, str]:
     if key == "folders":
         return folder_labels(snapshot.ids)
-    with snapshot.database.catalog.read() as reader:
-        labels = {
-            row.id: str(value)
-            for rows in shapes.scan(reader, snapshot.collection.key, "id", "metadata")
-            for row in rows
-            if (value := json.loads(row.metadata).get(key)) is not None
-        }
+    labels = {
+        shape_id: str(value)
+        for rows in shapes.scan(
+            snapshot.database.catalog, snapshot.collection.key, "id", "metadata"
+        )
+        for _, shape_id, values in rows
+        if (value := json.loads(values).get(key)) is not None
+    }
     if not labels:
         raise InputError(f"{key!r} is neither a file of labels nor a metadata key of any shape")
     return labels

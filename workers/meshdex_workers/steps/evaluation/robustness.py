@@ -10,12 +10,12 @@ import numpy as np
 
 from meshdex_index.quality.results import DescriptorCost, Evaluation, MethodResult
 from meshdex_index.quality.scoring import sample_rows
-from meshdex_index.search.methods import SIGNATURE, Method
-from meshdex_index.search.ranking import Query
+from meshdex_index.search.method import Method, Query
+from meshdex_index.search.whole_shape import SIGNATURE
 from meshdex_index.values import EvaluationPlan
-from meshdex_shapes.deep.descriptors import DEEP
-from meshdex_shapes.descriptors import DESCRIPTORS
 from meshdex_shapes.descriptors.describe import Description
+from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.descriptors.registry import DESCRIPTORS
 from meshdex_shapes.errors import InputError, MeshError
 from meshdex_shapes.signature.matching import COPY_SIMILARITY, match
 from meshdex_workers import sandbox
@@ -36,8 +36,8 @@ def evaluate_robustness(
     rows = sample_rows(
         snapshot.ids, range(len(snapshot.ids)), plan.sample or DEFAULT_SAMPLE, plan.seed
     )
-    names = sorted({each.name for method in methods for each in method.query_descriptors})
-    made = _altered_copies(snapshot, rows, names, plan.seed)
+    descriptors = list(dict.fromkeys(each for method in methods for each in method.descriptors))
+    made = _altered_copies(snapshot, rows, descriptors, plan.seed)
     copies: dict[str, list[tuple[int, Query]]] = {}
     for row, by_kind in made.items():
         for kind, described in by_kind.items():
@@ -57,7 +57,7 @@ def evaluate_robustness(
 
 
 def _altered_copies(
-    snapshot: Snapshot, rows: Sequence[int], names: Sequence[str], seed: int
+    snapshot: Snapshot, rows: Sequence[int], descriptors: Sequence[Descriptor], seed: int
 ) -> dict[int, dict[str, Description]]:
     """By row and kind, without the shapes that are removed or whose files cannot be read."""
     made, cause = {}, "they have been removed"
@@ -66,7 +66,7 @@ def _altered_copies(
             own_seed = (seed, zlib.crc32(snapshot.ids[row].encode()))
             try:
                 made[row] = sandbox.run(
-                    model.name, describe_copies, model, own_seed, names, *snapshot.settings
+                    model.name, describe_copies, model, own_seed, descriptors, *snapshot.settings
                 )
             except MeshError as error:
                 cause = str(error)
@@ -87,17 +87,19 @@ def _finds(snapshot: Snapshot, query: Query, original: int) -> bool:
 
 def descriptor_costs(snapshot: Snapshot) -> dict[str, DescriptorCost]:
     rows = sample_rows(snapshot.ids, range(len(snapshot.ids)), _TIMED_SHAPES, 0)
-    timed = {**DESCRIPTORS, **({DEEP.name: DEEP} if snapshot.collection.deep_model else {})}
+    timed = [
+        d for d in DESCRIPTORS.values() if d.queue == "ingest" or snapshot.collection.deep_model
+    ]
     timings = []
     for model in filter(None, map(snapshot.model, rows)):
         with contextlib.suppress(MeshError):  # a lost file must not cost a finished run
             timings.append(
-                sandbox.run(model.name, time_descriptors, model, list(timed), *snapshot.settings)
+                sandbox.run(model.name, time_descriptors, model, timed, *snapshot.settings)
             )
     return {
-        name: DescriptorCost(
+        each.name: DescriptorCost(
             each.length * np.dtype(each.dtype).itemsize,
-            float(np.median([timing[name] for timing in timings] or 0)),
+            float(np.median([timing[each.name] for timing in timings] or 0)),
         )
-        for name, each in timed.items()
+        for each in timed
     }

@@ -7,9 +7,8 @@ from meshdex_index.catalog import shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
 from meshdex_index.replica.replica import Replica
-from meshdex_index.search.hits import OutdatedQueryError, stored_query
-from meshdex_index.search.methods import Method
-from meshdex_index.search.ranking import Query, rank
+from meshdex_index.search.method import Method, OutdatedQueryError, Query
+from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import ConflictError
 from meshdex_workers import cancellation
 from meshdex_workers.sandbox.model_inputs import StoredModel
@@ -22,29 +21,29 @@ class Snapshot:
         self.database = database
         self.collection = collection
         self.settings = collection.renderer, collection.deep_model
-        self.replica = Replica(database, collection.key)
+        self.replica = Replica(database.catalog, database.index_folder, collection.key)
         self.replica.follow()
         self.ids = sorted(self.replica.table.slot_of)
         self.slots = np.array([self.replica.table.slot_of[each] for each in self.ids], np.int64)
         self._row_of = np.zeros(len(self.replica.table.alive), np.int64)
         self._row_of[self.slots] = np.arange(len(self.slots))
-        self._rerank = rerank
+        self._options = SearchOptions(rerank=rerank)
 
     def use(self, method: Method) -> None:
         """Load this method's index in place of the last, so that memory holds one."""
-        self.replica.indexes = {}
-        self.replica.load(method, ())
-        self._method, self._selection = method, self.replica.selection(method, {}, None)
+        self.replica.unload_indexes()
+        with self.replica.view(method.index, follow=False) as view:  # nothing else changes it
+            self._method, self._view = method, view
 
     def first(self, query: Query) -> int | None:
         """The row that a search puts first."""
-        slots = self._ranked(query, 1)
+        slots = self._ranked_slots(query, 1)
         return int(self._row_of[slots[0]]) if len(slots) else None
 
     def ranking(self, row: int) -> NDArray[np.int64]:
         """Every other row, best first."""
         try:
-            query = stored_query(self.replica, self._method, int(self.slots[row]))
+            query = self._method.stored_query(self._view, int(self.slots[row]))
         except OutdatedQueryError:
             if self.model(row) is not None:
                 raise ConflictError(
@@ -52,10 +51,11 @@ class Snapshot:
                     "run `meshdex reindex`"
                 ) from None
             return np.delete(np.arange(len(self.ids)), row)  # removed meanwhile
-        slots = self._ranked(query, len(self.ids))
-        index = self.replica.indexes.get(self._method)
-        if index is not None and index.lists:  # a short search scans fewer lists than a full one
-            head = self._ranked(query, 1)
+        slots = self._ranked_slots(query, len(self.ids))
+        if (
+            self._view.index and self._view.index.lists
+        ):  # a short search scans fewer lists than a full one
+            head = self._ranked_slots(query, 1)
             slots = np.r_[head, slots[~np.isin(slots, head)]]
         rows = self._row_of[slots]
         if len(rows) < len(self.ids) - 1:  # what a search cannot find comes last
@@ -64,10 +64,11 @@ class Snapshot:
 
     def model(self, row: int) -> StoredModel | None:
         """None if the shape has been removed meanwhile."""
-        with self.database.catalog.read() as reader:
-            found = shapes.rows_with(reader, self.collection.key, "slot", [int(self.slots[row])])
+        found = shapes.find(
+            self.database.catalog, self.collection.key, "slot", [int(self.slots[row])]
+        )
         return StoredModel.of(self.database.store, found[0]) if found else None
 
-    def _ranked(self, query: Query, count: int) -> NDArray[np.int64]:
+    def _ranked_slots(self, query: Query, count: int) -> NDArray[np.int64]:
         cancellation.current().check()
-        return rank(self.replica, self._method, query, count, self._selection, self._rerank).slots
+        return self._method.rank(self._view, query, count, self._options).slots

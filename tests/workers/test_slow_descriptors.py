@@ -1,30 +1,34 @@
-"""The learning step, with a stand-in for the network."""
+"""Descriptors on the queue `deep`, with a stand-in for the network."""
 
 import os
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import meshdex
 from meshdex_index.catalog import collections, leases
-from meshdex_shapes.deep.descriptors import DEEP, DEEP_SHORTLIST
-from meshdex_workers.steps import learning
+from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
+from meshdex_shapes.readers import read_model
+from meshdex_workers.steps import ingestion
 
 
-def pretend(model, network):
-    """Notes each model in a file: it runs in another process."""
-    if model.name == "mug-001.stl":
+def pretend(posed):
+    """Notes each mesh in a file: it runs in another process."""
+    log, _, weights = posed.network.partition("@")
+    if weights == f"crash on {posed.mesh.vertices.sum()}":
         os._exit(1)
-    with open(network.partition("@")[0], "a") as seen:  # noqa: PTH123
-        print(model.name, file=seen)
-    return {each.name: np.ones(each.length, each.dtype) for each in (DEEP, DEEP_SHORTLIST)}
+    with open(log, "a") as seen:  # noqa: PTH123
+        print(posed.mesh.vertices.sum(), file=seen)
+    return np.ones(1)
 
 
 @pytest.fixture
 def learn(stepped, tmp_path, monkeypatch):
     """Adds files to a collection with some weights. Gives the report and what the network saw."""
-    monkeypatch.setattr(learning, "describe_learned", pretend)
+    for each in descriptors_on("deep"):
+        monkeypatch.setitem(DESCRIPTORS, each.name, replace(each, compute=pretend, length=1))
     monkeypatch.setattr(leases, "batch_size", lambda _: 8)
     catalog, seen = stepped.database.catalog, tmp_path / "seen"
 
@@ -32,12 +36,12 @@ def learn(stepped, tmp_path, monkeypatch):
         seen.write_text("")
         with catalog.write() as writer:
             key = collections.ensure(writer, name).key
-            collections.configure(writer, key, deep_model=f"{seen}@{weights}")
+            collections.update(writer, key, deep_model=f"{seen}@{weights}")
         shapes = meshdex.Collection(stepped.engine, name)
         job = shapes.add(files, wait=False, **options).job
         stepped.drain()
         while claim := leases.claim(catalog, ["deep"], 60, None):
-            learning.run(stepped.database, claim, threading.Semaphore())
+            ingestion.run(stepped.database, claim, threading.Semaphore())
         assert shapes.status().pending == 0
         return shapes.jobs.wait(job), seen.read_text().split()
 
@@ -45,9 +49,10 @@ def learn(stepped, tmp_path, monkeypatch):
 
 
 def test_a_file_that_crashes_the_network_costs_only_itself(learn, library):
-    report, seen = learn("a", "first", library / "mug")
+    killer = read_model("a.stl", (library / "mug" / "mug-001.stl").read_bytes())
+    report, seen = learn("a", f"crash on {killer.vertices.sum()}", library / "mug")
     assert (report.learned, [failure.id for failure in report.failed]) == (3, ["mug/mug-001.stl"])
-    assert sorted(seen) == ["mug-000.stl", "mug-002.stl", "mug-003.stl"]
+    assert len(seen) == len(set(seen)) == 3
 
 
 def test_the_same_content_goes_through_the_same_network_once(learn, library):

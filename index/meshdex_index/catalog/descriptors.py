@@ -1,0 +1,73 @@
+"""Reads and writes descriptors. Each is stored with its own version, and is redone on its own."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import sqlalchemy as sa
+
+from meshdex_index.catalog import changes
+from meshdex_index.catalog.connection import reads
+from meshdex_index.catalog.geometry import Arrays
+from meshdex_index.catalog.lookups import among, in_collection
+from meshdex_index.catalog.schema import descriptors
+
+_AT_SLOTS = (
+    sa.select(descriptors.c.slot, descriptors.c.data)
+    .where(in_collection(descriptors, sa.bindparam("collection")))
+    .where(*(descriptors.c[key] == sa.bindparam(key) for key in ("name", "version")))
+    .where(among(descriptors.c.slot))
+    .order_by(descriptors.c.slot)
+)
+
+
+@reads
+def at_slots(
+    reader: sa.Connection, collection: int, name: str, version: int, slots: Sequence[int]
+) -> Sequence[Sequence]:
+    """(slot, data) in slot order, for those of `slots` that have this version."""
+    wanted = {"collection": collection, "name": name, "version": version, "values": slots}
+    return reader.execute(_AT_SLOTS, wanted).all()
+
+
+def of_shape(reader: sa.Connection, collection: int, slot: int, names: Iterable[str]) -> Arrays:
+    found = reader.execute(descriptors.select().where(*_among(collection, names, [slot])))
+    return {each.name: (each.version, each.data) for each in found}
+
+
+def insert(writer: sa.Connection, collection: int, by_slot: Mapping[int, Arrays]) -> None:
+    rows = [
+        {"collection": collection, "name": name, "slot": slot, "version": version, "data": data}
+        for slot, arrays in by_slot.items()
+        for name, (version, data) in arrays.items()
+    ]
+    rows.sort(key=lambda row: str(row["name"]))  # an index then loads from few pages
+    if rows:
+        writer.execute(descriptors.insert(), rows)
+    changes.log(writer, collection, by_slot)
+
+
+def refresh(writer: sa.Connection, collection: int, slot: int, arrays: Arrays) -> None:
+    """Give a stored shape those of `arrays` that it lacks, or has in another version."""
+    held = of_shape(writer, collection, slot, arrays)
+    new = {name: array for name, array in arrays.items() if held.get(name) != array}
+    delete(writer, collection, new, [slot])
+    insert(writer, collection, {slot: new})
+
+
+def delete(
+    writer: sa.Connection, collection: int, names: Iterable[str], slots: Iterable[int]
+) -> None:
+    writer.execute(descriptors.delete().where(*_among(collection, names, slots)))
+
+
+def stored_names(reader: sa.Connection, collection: int) -> list[str]:
+    """Steps along the primary key from name to name, where DISTINCT would read all of it."""
+    least = sa.select(sa.func.min(descriptors.c.name)).where(descriptors.c.collection == collection)
+    names = [""]
+    while name := reader.scalar(least.where(descriptors.c.name > names[-1])):
+        names.append(name)
+    return names[1:]
+
+
+def _among(collection: int, names: Iterable[str], slots: Iterable[int]) -> list[sa.ColumnElement]:
+    named, placed = descriptors.c.name.in_(list(names)), descriptors.c.slot.in_(list(slots))
+    return [in_collection(descriptors, collection), named, placed]

@@ -1,0 +1,39 @@
+"""From the format of release 0.1.0."""
+
+import sqlalchemy as sa
+from alembic import op
+from celery.schedules import crontab_parser
+
+from meshdex_index.catalog.schema import Name
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    for table in ("shapes", "items", "loose_files"):
+        op.execute(f"ALTER TABLE {table} RENAME COLUMN content TO sha256")
+    _version_descriptors_apart()
+    _spell_out_cron_ranges()
+
+
+def _version_descriptors_apart() -> None:
+    """A shape's version ended in the versions of all descriptors, and now in that of measuring."""
+    listed = "moments1,d21,sphere1,octree1,silhouette1,depth1,signature1,shortlist1"
+    op.execute(f"UPDATE shapes SET version = replace(version, '{listed}', '1')")
+    op.add_column("jobs", sa.Column("follow_up", Name, nullable=False, server_default=""))
+    # Work for `deep` was queued by body, and now by file. The next reindex queues it again.
+    op.execute("DELETE FROM items WHERE job IN (SELECT id FROM jobs WHERE kind = 'deep')")
+    op.execute("DELETE FROM jobs WHERE kind = 'deep' AND pending + failed > 0")
+
+
+def _spell_out_cron_ranges() -> None:
+    """Celery read these lines, and took ranges such as 22-2 and fri-mon, which cron does not."""
+    connection, limits = op.get_bind(), ((60, 0), (24, 0), (31, 1), (12, 1), (8, 0))
+    for line in connection.scalars(sa.text("SELECT DISTINCT timing FROM schedules")).all():
+        if len(fields := line.split()) == len(limits):
+            for place, (field, limit) in enumerate(zip(fields, limits, strict=True)):
+                if not field.strip("*/").replace(",", "").isdigit() and field != "*":
+                    fields[place] = ",".join(map(str, sorted(crontab_parser(*limit).parse(field))))
+            change = sa.text("UPDATE schedules SET timing = :new WHERE timing = :old")
+            connection.execute(change, {"new": " ".join(fields), "old": line})

@@ -1,0 +1,72 @@
+"""The catalog's rows as values. `schema.py` says what each column holds."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    """What a shape inherits from the work item that made it. `metadata` is JSON text."""
+
+    id: str
+    name: str
+    source: str
+    stamp: str
+    sha256: str
+    given_units: str
+    parts: bool
+    metadata: str
+
+    def file_columns(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(FileRecord)}
+
+    def has_geometry_of(self, other: "FileRecord") -> bool:
+        same_reading = (self.given_units, self.parts) == (other.given_units, other.parts)
+        return self.sha256 == other.sha256 and same_reading
+
+
+NO_FILE = FileRecord("", "", "", "", "", "", False, "{}")
+
+
+@dataclass(frozen=True)
+class ShapeRecord(FileRecord):
+    collection: int
+    slot: int
+    item: int
+    version: str
+    file: str
+    body: int
+    units: str | None
+    size: float
+    area: float
+    extents: str
+    triangles: int
+
+
+@dataclass(frozen=True)
+class ItemRecord(FileRecord):
+    key: int
+    job: str
+    collection: int
+    slot: int | None
+    state: str
+    attempts: int
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    id: str
+    collection: int
+    kind: str
+    state: str
+    options: str
+    follow_up: str
+    created: float
+    touched: float
+    added: int
+    replaced: int
+    unchanged: int
+    failed: int
+    unsupported: int
+    skipped: int
+    pending: int

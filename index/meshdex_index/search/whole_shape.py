@@ -1,0 +1,51 @@
+"""What the methods that match whole shapes share: each hit's similarity, size and hand."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from meshdex_index.chunking import chunks
+from meshdex_index.replica.view import View
+from meshdex_index.search.method import Method, Query, Ranking
+from meshdex_index.values import SearchOptions
+from meshdex_shapes.descriptors.signature import DESCRIPTOR as SIGNATURE
+from meshdex_shapes.signature.matching import match
+
+# With min_similarity, a search looks further until this many candidates in a row have failed.
+PATIENCE = 1000
+_MATCHED_AT_ONCE = 2000
+
+
+class WholeShapeMethod(Method):
+    """Its descriptors include the signature, from which every hit's similarity comes."""
+
+    is_approximate = False
+
+    def find(self, view: View, query: Query, options: SearchOptions) -> Ranking:
+        assert query.size
+        if options.size_within is not None:
+            margin = query.size * (options.size_within + 1e-6)  # a copy's size differs by rounding
+            view = view.narrow(np.abs(view.table.sizes - query.size) <= margin)
+        count, passed_before = options.k, -1
+        while True:
+            ranking = _with_matches(view, query, self.rank(view, query, count, options), count)
+            similarity = ranking.details["similarity"]
+            passing = np.flatnonzero(similarity >= options.min_similarity)[: options.k]
+            gave_up = len(passing) == passed_before and self.is_approximate and not options.exact
+            if len(passing) == options.k or len(ranking.slots) < count or gave_up:
+                hits = ranking.take(passing)
+                size_ratio = view.table.sizes[hits.slots] / query.size
+                return replace(hits, details={**hits.details, "size_ratio": size_ratio})
+            count, passed_before = 2 * len(similarity) + PATIENCE, len(passing)
+
+
+def _with_matches(view: View, query: Query, ranking: Ranking, count: int) -> Ranking:
+    """With the details of the first `count` slots, or of more where the rerank has them anyway."""
+    similarity = [ranking.details.get("similarity", np.zeros(0, np.float32))]
+    mirrored = [ranking.details.get("mirrored", np.zeros(0, np.bool_))]
+    for slots in chunks(ranking.slots[len(similarity[0]) : count], _MATCHED_AT_ONCE):
+        matches = match(query.arrays[SIGNATURE.name], view.records(SIGNATURE, np.array(slots))[0])
+        similarity.append(matches.similarity)
+        mirrored.append(matches.mirrored)
+    details = {"similarity": np.concatenate(similarity), "mirrored": np.concatenate(mirrored)}
+    return replace(ranking, details=details)

@@ -1,0 +1,34 @@
+"""The table of descriptors. A new one is a file beside this and a line here."""
+
+from meshdex_shapes.deep.descriptors import DEEP, DEEP_SHORTLIST
+from meshdex_shapes.descriptors import (
+    d2,
+    depth_buffer,
+    moments,
+    octree,
+    shortlist,
+    signature,
+    silhouette,
+    sphere_projection,
+)
+from meshdex_shapes.descriptors.descriptor import Descriptor
+
+DESCRIPTORS: dict[str, Descriptor] = {
+    descriptor.name: descriptor
+    for descriptor in (
+        moments.DESCRIPTOR,
+        d2.DESCRIPTOR,
+        sphere_projection.DESCRIPTOR,
+        octree.DESCRIPTOR,
+        silhouette.DESCRIPTOR,
+        depth_buffer.DESCRIPTOR,
+        signature.DESCRIPTOR,
+        shortlist.DESCRIPTOR,
+        DEEP,
+        DEEP_SHORTLIST,
+    )
+}
+
+
+def descriptors_on(queue: str) -> list[Descriptor]:
+    return [descriptor for descriptor in DESCRIPTORS.values() if descriptor.queue == queue]
