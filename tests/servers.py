@@ -80,12 +80,12 @@ class Process:
 
 
 class Redis(Process):
-    def __init__(self, folder):
+    def __init__(self, folder, *more):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis(host="127.0.0.1", port=self.port)
         arguments = ["--port", self.port, "--bind", "127.0.0.1", "--save", "", "--dir", folder]
-        super().__init__([program("redis-server"), *arguments], Path(folder) / "redis.log")
+        super().__init__([program("redis-server"), *more, *arguments], folder / f"{self.port}.log")
 
     def start(self):
         super().start()

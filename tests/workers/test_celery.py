@@ -9,7 +9,7 @@ import trustme
 import meshdex
 from meshdex_workers.runners.broker import MAX_QUEUED
 from tests.models import generated, ranked
-from tests.servers import Process, eventually, free_port, meshdex_process, program
+from tests.servers import Process, Redis, eventually, free_port, meshdex_process, program
 
 
 def queued_messages(client, identity):
@@ -94,8 +94,8 @@ def test_tls_needs_the_right_authority(tmp_path):
     listen = ["--port", 0, "--bind", "127.0.0.1", "--tls-port", port, "--dir", tmp_path]
     tls = ["--tls-cert-file", pem, "--tls-key-file", pem, "--tls-auth-clients", "no"]
 
-    def queue(options):
-        with meshdex.open(tmp_path / "db", broker=f"rediss://127.0.0.1:{port}/0{options}") as db:
+    def queue(options, host="127.0.0.1"):
+        with meshdex.open(tmp_path / "db", broker=f"rediss://{host}:{port}/0{options}") as db:
             return db.add(meshdex.ModelFile("a.stl", b"x"), wait=False).pending
 
     with Process([program("redis-server"), *listen, *tls], tmp_path / "log") as server:
@@ -103,6 +103,8 @@ def test_tls_needs_the_right_authority(tmp_path):
         with pytest.raises(meshdex.UnavailableError, match="certificate"):
             queue("")
         assert queue(f"?ssl_ca_certs={tmp_path}/ca.pem")
+        with pytest.raises(meshdex.UnavailableError, match="Hostname mismatch"):
+            queue(f"?ssl_ca_certs={tmp_path}/ca.pem", host="localhost")
         assert queue("?ssl_cert_reqs=none")
 
 
@@ -121,3 +123,47 @@ def test_a_replaced_child_inherits_no_connection_to_the_catalog(redis_server, tm
         assert not has_catalog(second)
         with meshdex.open(tmp_path / "db", broker=redis_server.url) as shapes:
             assert shapes.add(generated(1)[0].mesh, id="a").added == 1
+
+
+@pytest.mark.parametrize("url", ["valkey://{}/3", "redis://{}?db=3", "redis://{}/0?db=3"])
+def test_urls_of_other_redis_clients_reach_their_database(url, tmp_path):
+    with (
+        Redis(tmp_path) as server,
+        meshdex.open(tmp_path / "db", broker=url.format(f"127.0.0.1:{server.port}")) as shapes,
+    ):
+        shapes.add(meshdex.ModelFile("a.stl", b"x"), wait=False)
+        assert list(server.client.info("keyspace")) == ["db3"]
+
+
+@pytest.mark.parametrize("between", [",", ";sentinel://"])
+def test_any_living_sentinel_leads_to_the_master(between, tmp_path):
+    with Redis(tmp_path) as master:
+        (tmp_path / "conf").write_text(f"sentinel monitor parts 127.0.0.1 {master.port} 1")
+        with Redis(tmp_path) as dead, Redis(tmp_path, tmp_path / "conf", "--sentinel") as living:
+            dead.kill()
+            hosts = between.join(f"127.0.0.1:{each.port}" for each in (dead, living))
+            url = f"sentinel://{hosts}/2?master_name=parts"
+            with meshdex.open(tmp_path / "db", broker=url) as shapes:
+                shapes.add(meshdex.ModelFile("a.stl", b"x"), wait=False)
+        assert list(master.client.info("keyspace")) == ["db2"]
+
+
+def test_a_worker_goes_on_after_redis_died_under_it(tmp_path):
+    """With its process stopped, the worker acknowledges its task only once Redis has gone."""
+    flags = ["--workers", 1, "--db", tmp_path / "db"]
+    first, second = (shape.mesh for shape in generated(2))
+    with (
+        Redis(tmp_path) as server,
+        meshdex.open(tmp_path / "db", broker=server.url) as shapes,
+        meshdex_process(tmp_path, "worker", *flags, "--broker", server.url) as worker,
+    ):
+        (child,) = psutil.Process(worker.wait_for("worker ready").popen.pid).children()
+        child.suspend()
+        job = shapes.add(first, id="first", wait=False).job
+        eventually(lambda: server.client.info("commandstats")["cmdstat_lpush"]["calls"] > 1)
+        server.kill()
+        child.resume()
+        assert shapes.jobs.wait(job).added == 1
+        server.start()
+        job = shapes.add(second, id="second", wait=False).job
+        eventually(lambda: shapes.jobs.get(job).added, 60)

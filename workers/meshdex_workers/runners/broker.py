@@ -7,7 +7,6 @@ catalog when a worker claims it, so a lost, late or repeated message does no har
 import logging
 import math
 import socket
-import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,15 +19,15 @@ from celery.loaders.app import AppLoader
 
 from meshdex_index.catalog import jobs, leases
 from meshdex_index.database import Database
-from meshdex_shapes.errors import InputError, UnavailableError
+from meshdex_shapes.errors import UnavailableError
 from meshdex_workers.runners.batches import QUEUES
+from meshdex_workers.runners.broker_url import parse_broker_url
 
 log = logging.getLogger("meshdex.worker")
 
 WORK_TASK = "meshdex.work"
 MAX_QUEUED = 64
 _POLL_SECONDS = 0.02
-_VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 # A worker only listens, so without probes it would wait for ever on a host that has vanished.
 _PROBES = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
@@ -54,15 +53,19 @@ class _App(celery.Celery):
 
 
 def _celery_app(database: Database) -> celery.Celery:
-    url = database.settings.broker
-    app = _App(url)
+    broker = parse_broker_url(database.settings.broker)
+    app = _App(broker.url)
     app.conf.update(
-        broker_url=url,
-        broker_use_ssl=url.startswith("rediss://") and _VERIFIED,  # kombu would check nothing
+        broker_url=broker.url,
+        broker_use_ssl=broker.tls,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_transport_options={
             "global_keyprefix": f"meshdex:{database.identity}:",  # databases may share one Redis
+            **broker.sentinel,
+            # Acknowledgements stay in the worker. With Redis away, kombu would lose a prefetch
+            # slot at each, for good, and the catalog's leases do their job anyway.
+            "ack_emulation": False,
             "socket_connect_timeout": 5,
             "socket_timeout": 30,
             "socket_keepalive": True,
@@ -79,17 +82,7 @@ def _celery_app(database: Database) -> celery.Celery:
         worker_hijack_root_logger=False,
         timezone="UTC",
     )
-    if not url.startswith(("redis://", "rediss://", "redis+socket://")) or not _parses(app):
-        raise InputError("the broker must be a Redis URL, such as redis://localhost:6379/0")
     return app
-
-
-def _parses(app: celery.Celery) -> bool:
-    try:
-        int(app.connection_for_write().virtual_host.strip("/") or 0)
-    except (TypeError, ValueError):  # not passed on: they may quote part of a password
-        return False
-    return True
 
 
 class Broker:
