@@ -1,6 +1,8 @@
 """The original files, compressed and addressed by their SHA-256."""
 
 import contextlib
+import errno
+import hashlib
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -16,9 +18,16 @@ from meshdex_shapes.errors import ConflictError, UnavailableError
 
 MARKER = "meshdex-store.txt"
 
+PIECE_BYTES = 1 << 20
+
+_BUCKETS = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
 _THREADS = 8  # with a remote store, they mostly wait
 _FILES_AT_ONCE = 32
 _WRITING = threading.BoundedSemaphore(4)  # batches: macOS lets a process open 256 files
+
+
+class _DeniedError(UnavailableError):
+    """The store refused for lack of permission."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +39,17 @@ class FileStore:
 
     def claim(self) -> None:
         """Mark the store as its database's. Two that shared one would delete each other's files."""
-        marker = self._marker()
+        try:
+            marker = self._marker()
+        except _DeniedError:
+            if not self._is_bucket:
+                raise
+            # It may be absent. If it is there and may not be read, this write is refused.
+            self._write(self._marker_path, self.owner.encode(), mode="create")
+            return self.check()
         if marker not in (None, self.owner) and self._holds_files():
             raise self._foreign()
-        self._write(f"{self._root}/{MARKER}", self.owner.encode())
+        return self._write(self._marker_path, self.owner.encode())
 
     def check(self) -> None:
         """Make sure that this is the database's store, and not, say, an empty mount point."""
@@ -65,13 +81,35 @@ class FileStore:
 
     def get(self, key: str) -> bytes:
         """Raises FileNotFoundError for a lost or damaged file."""
-        try:
+        with _damage_errors(key):
             return zstandard.decompress(self.get_packed(key))
-        except zstandard.ZstdError as error:
-            raise FileNotFoundError(f"the stored file {key} is damaged: {error}") from None
+
+    def pieces(self, key: str) -> Iterator[bytes]:
+        """As `get`, without holding the file in memory. Damage may show only at its end."""
+        path, digest = self._path(key), hashlib.sha256()
+        with _damage_errors(key), self._absent_if_denied(), _store_errors():
+            with self._remote.open(path) if self._is_remote else Path(path).open("rb") as file:
+                reader = zstandard.ZstdDecompressor().stream_reader(file)
+                while piece := reader.read(PIECE_BYTES):
+                    digest.update(piece)
+                    yield piece
+            if digest.hexdigest() != key:
+                raise zstandard.ZstdError("it is cut short")
 
     def get_packed(self, key: str) -> bytes:
-        return self._read(self._path(key))
+        with self._absent_if_denied():
+            return self._read(self._path(key))
+
+    @contextlib.contextmanager
+    def _absent_if_denied(self) -> Iterator[None]:
+        """To a role that may not list the bucket, S3 answers 403 for a key that is not there."""
+        try:
+            yield
+        except _DeniedError as error:
+            if not self._is_bucket:
+                raise
+            self.check()  # the role may read, if it can read the marker
+            raise FileNotFoundError(str(error)) from None
 
     def put_packed(self, key: str, packed: bytes) -> None:
         self._write(self._path(key), packed)
@@ -96,23 +134,26 @@ class FileStore:
                 bytes(self._remote.cat_file(path)) if self._is_remote else Path(path).read_bytes()
             )
 
-    def _write(self, path: str, content: bytes) -> None:
+    def _write(self, path: str, content: bytes, **options: str) -> None:
         with _store_errors(may_be_absent=False):
             if self._is_remote:
-                self._remote.pipe_file(path, content)
+                if not self._is_bucket:  # there it would make a mistyped bucket
+                    self._remote.makedirs(path.rpartition("/")[0], exist_ok=True)
+                self._remote.pipe_file(path, content, **options)
             else:
                 write_atomically([(Path(path), content)])
 
     def _marker(self) -> str | None:
         try:
-            return self._read(f"{self._root}/{MARKER}").decode(errors="replace")
+            return self._read(self._marker_path).decode(errors="replace")
         except FileNotFoundError:
             return None
 
     def _holds_files(self) -> bool:
-        with _store_errors():
+        with contextlib.suppress(_DeniedError), _store_errors():
             names = self._remote.ls(self._root) if self._is_remote else Path(self._root).iterdir()
             return len(list(names)) > 1
+        return True
 
     def _foreign(self) -> ConflictError:
         return ConflictError(
@@ -128,6 +169,15 @@ class FileStore:
         return "://" in self.location
 
     @property
+    def _is_bucket(self) -> bool:
+        """Whether it is an object store, which has no folders."""
+        return self._is_remote and self.location.partition("://")[0] in _BUCKETS
+
+    @property
+    def _marker_path(self) -> str:
+        return f"{self._root}/{MARKER}"
+
+    @property
     def _remote(self) -> Any:
         import fsspec
 
@@ -141,9 +191,20 @@ class FileStore:
 def _store_errors(may_be_absent: bool = True) -> Iterator[None]:
     try:
         yield
+    except (MemoryError, zstandard.ZstdError):
+        raise
     except Exception as error:  # each fsspec backend has errors of its own
-        if isinstance(error, MemoryError) or (
-            may_be_absent and isinstance(error, FileNotFoundError)
-        ):
+        if may_be_absent and isinstance(error, FileNotFoundError):
             raise
-        raise UnavailableError(f"the file store is unavailable: {error}") from error
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise UnavailableError("the file store's disk is full") from error
+        kind = _DeniedError if isinstance(error, PermissionError) else UnavailableError
+        raise kind(f"the file store is unavailable: {error}") from error
+
+
+@contextlib.contextmanager
+def _damage_errors(key: str) -> Iterator[None]:
+    try:
+        yield
+    except zstandard.ZstdError as error:
+        raise FileNotFoundError(f"the stored file {key} is damaged: {error}") from None

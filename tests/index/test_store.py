@@ -1,6 +1,14 @@
+import random
+import threading
+
+import fsspec
 import pytest
+from moto.server import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import make_server
 
 import meshdex
+from meshdex_index.store import PIECE_BYTES, FileStore
+from meshdex_index.values import address
 from tests.models import generated, write_model
 
 A, B = (shape.mesh for shape in generated(2))
@@ -54,3 +62,58 @@ def test_a_database_made_among_models_does_not_hide_them(tmp_path):
     with meshdex.open(tmp_path / "models") as shapes:
         assert shapes.add(tmp_path / "models").added == 1
         assert (shapes.sync(tmp_path / "models").removed, len(shapes)) == ([], 1)
+
+
+def test_a_file_system_that_needs_its_folders_made_gets_them(tmp_path):
+    with meshdex.open(tmp_path / "db", store=f"local://{tmp_path}/new/store") as shapes:
+        assert shapes.add(A, id="a").added == 1
+    assert len(list(tmp_path.glob("new/store/*/*.zst"))) == 1
+
+
+@pytest.fixture
+def unlistable_bucket(monkeypatch):
+    """An S3 server that answers as it does to a role without ListBucket."""
+    s3 = DomainDispatcherApplication(create_backend_app)
+
+    def deny(environ, start):
+        is_read = environ["REQUEST_METHOD"] in ("GET", "HEAD")
+        answer = []
+        body = list(s3(environ, lambda *given: answer.extend(given)))
+        if is_read and (answer[0][:3] == "404" or environ["PATH_INFO"].strip("/") == "unlisted"):
+            start("403 Forbidden", [])
+            return [b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"]
+        start(*answer)
+        return body
+
+    server = make_server("127.0.0.1", 0, deny, threaded=True)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    settings = {"endpoint_url": f"http://127.0.0.1:{server.port}", "key": "test", "secret": "test"}
+    monkeypatch.setitem(fsspec.config.conf, "s3", settings)
+    fsspec.filesystem("s3").call_s3("create_bucket", Bucket="unlisted")
+    yield "s3://unlisted/files"
+    server.shutdown()
+
+
+def test_a_bucket_needs_no_right_to_list_it(unlistable_bucket):
+    store, key = FileStore(unlistable_bucket, "ours"), address(b"model")
+    store.claim()
+    store.put({key: b"model"})
+    assert [store.get(key), *store.pieces(key)] == [b"model"] * 2
+    with pytest.raises(meshdex.ConflictError, match="another database"):
+        FileStore(unlistable_bucket, "theirs").claim()
+    store.delete(key)
+    for read in (store.get, lambda key: list(store.pieces(key))):
+        with pytest.raises(FileNotFoundError):
+            read(key)
+
+
+def test_pieces_make_up_the_file_and_notice_one_that_is_cut_short(tmp_path):
+    content = random.Random(0).randbytes(2 * PIECE_BYTES + 1)
+    store, key = FileStore(str(tmp_path), "ours"), address(content)
+    store.put({key: content})
+    assert b"".join(store.pieces(key)) == content
+    assert max(map(len, store.pieces(key))) == PIECE_BYTES
+    store.put_packed(key, store.get_packed(key)[:PIECE_BYTES])
+    with pytest.raises(FileNotFoundError, match="damaged"):
+        list(store.pieces(key))
