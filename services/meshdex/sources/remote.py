@@ -16,6 +16,7 @@ from meshdex.sources.roots import Roots, is_url
 from meshdex_shapes.errors import InputError, MeshdexError
 
 _WEB = ("http://", "https://")
+_SILENCE_SECONDS = 120
 _VERSION_FIELDS = ("ETag", "etag", "md5Hash", "Content-MD5", "generation")
 
 
@@ -31,11 +32,9 @@ class RemoteEntry(Entry):
     @classmethod
     def at(cls, url: str, roots: Roots) -> "RemoteEntry":
         roots.check_url(url)
-        # A redirection could lead out of the roots. With this, the first one raises.
-        options = {"max_redirects": 1} if roots.confined and url.startswith(_WEB) else {}
         with _as_os_errors(url):
             try:
-                files, path = fsspec.core.url_to_fs(url, **options)
+                files, path = fsspec.core.url_to_fs(url, **_web_options(url, roots))
             except (ImportError, ValueError) as error:
                 raise InputError(f"this kind of URL cannot be read: {error}") from None
             files.invalidate_cache()
@@ -95,9 +94,27 @@ class RemoteEntry(Entry):
         return self.location.rpartition("/")[0]
 
 
+def _web_options(url: str, roots: Roots) -> dict[str, Any]:
+    """By default aiohttp ends any download after five minutes, and ignores HTTPS_PROXY."""
+    last = _links(url)[-1]
+    if not last.startswith(_WEB):
+        return {}
+    from aiohttp import ClientTimeout
+
+    timeout = ClientTimeout(total=None, sock_connect=30, sock_read=_SILENCE_SECONDS)
+    options: dict[str, Any] = {"client_kwargs": {"timeout": timeout, "trust_env": True}}
+    if roots.confined:  # a redirection could lead out of the roots: the first one raises
+        options["max_redirects"] = 1
+    return {last.partition(":")[0]: options}
+
+
+def _links(url: str) -> list[str]:
+    return re.split(r"::(?=[\w+.-]+://)", url)
+
+
 def without_secrets(url: str) -> str:
     """Each link of a chain without its password; on the web, without a token or query too."""
-    return "::".join(map(_link_without_secrets, re.split(r"::(?=[\w+.-]+://)", url)))
+    return "::".join(map(_link_without_secrets, _links(url)))
 
 
 def _link_without_secrets(url: str) -> str:

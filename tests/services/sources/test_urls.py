@@ -6,8 +6,9 @@ import fsspec
 import pytest
 from moto.server import ThreadedMotoServer
 
-from meshdex.sources import Rejected, Source, load_file, scan
+from meshdex.sources import Rejected, Source, load_file, remote, scan
 from meshdex.sources.remote import without_secrets
+from meshdex.sources.roots import Roots
 from meshdex_shapes.errors import AccessError, InputError, NotFoundError, UnavailableError
 
 
@@ -135,3 +136,47 @@ def test_a_redirection_does_not_lead_out_of_the_roots(site, write):
     assert load_file(f"{site}/open/moved.stl") == b"s"
     with pytest.raises(UnavailableError, match="redirect"):
         load_file(f"{site}/open/moved.stl", roots=[f"{site}/open"])
+
+
+def test_a_download_goes_through_the_proxy_that_the_environment_names(site, monkeypatch):
+    asked = []
+
+    class Proxy(SimpleHTTPRequestHandler):
+        def do_CONNECT(self):
+            asked.append(self.path)
+            self.send_error(407)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        for name in ("no_proxy", "NO_PROXY", "https_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{proxy.server_port}")
+        with pytest.raises(UnavailableError, match="407"):
+            load_file(site.replace("http", "https") + "/a.stl")
+        proxy.shutdown()
+    assert set(asked) == {site.removeprefix("http://")}
+
+
+def test_a_download_ends_on_silence_and_not_on_its_length(monkeypatch):
+    finished = threading.Event()
+
+    class Slow(SimpleHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            self.send_header("Content-Length", "2")
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"a")
+            finished.wait(60)
+
+    monkeypatch.setattr(remote, "_SILENCE_SECONDS", 0.5)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Slow) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/a.stl"
+        assert remote.RemoteEntry.at(url, Roots(None))._files._session.timeout.total is None
+        with pytest.raises(InputError, match="Timeout"):
+            load_file(url)
+        finished.set()
+        server.shutdown()
