@@ -4,9 +4,7 @@ name: meshdex
 
 x-meshdex: &meshdex
   image: meshdex:0.1.0
-  build:
-    context: ..
-    dockerfile: deploy/Dockerfile
+  pull_policy: never
   init: true
   restart: unless-stopped
   stop_grace_period: 60s
@@ -29,6 +27,8 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
+    # Two servers with 64 calls each, and a few connections for every process besides.
+    command: [postgres, -c, max_connections=400]
     environment:
       POSTGRES_USER: meshdex
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password}
@@ -56,6 +56,10 @@ services:
 
   beat:
     <<: *meshdex
+    # One service builds the image. Several would race to write its tag.
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
     command: [beat]
     environment: *settings
 

@@ -16,6 +16,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from moto.server import ThreadedMotoServer
 
 import meshdex
+from meshdex.server.lifecycle import ServeOptions
 from tests.servers import command, eventually, free_port, meshdex_process
 
 ROOT = Path(__file__).parents[1]
@@ -30,9 +31,23 @@ CONTAINERS = [
 ]
 
 
+SERVICES = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"]
+OUR_SERVICES = [each for each in SERVICES.values() if each["image"].startswith("meshdex")]
+
+
 def compose_programs():
-    services = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"]
-    return [(s["command"], s["environment"]) for s in services.values() if "build" in s]
+    return [(each["command"], each["environment"]) for each in OUR_SERVICES]
+
+
+def test_compose_builds_its_image_once():
+    assert len({each["image"] for each in OUR_SERVICES}) == 1
+    assert sum("build" in each for each in OUR_SERVICES) == 1
+
+
+def test_composes_postgresql_has_room_for_every_call_and_worker():
+    allowed = int(SERVICES["postgres"]["command"][-1].removeprefix("max_connections="))
+    servers, workers = (SERVICES[name]["deploy"]["replicas"] for name in ("server", "worker"))
+    assert allowed >= servers * (ServeOptions.max_calls + 10) + workers * 32 * 3  # on 32 cores
 
 
 def kubernetes_programs():
