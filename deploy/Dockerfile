@@ -7,6 +7,10 @@ RUN python -m venv /opt/meshdex \
 
 FROM python:3.11-slim
 COPY --from=build /opt/meshdex /opt/meshdex
+# OpenCASCADE is linked against OpenGL, and 7z and RAR archives are read by libarchive.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libgl1 libx11-6 libarchive-tools \
+    && rm -r /var/lib/apt/lists
 RUN useradd --uid 10001 --create-home meshdex \
     && install -d -o meshdex -g meshdex /data/files /cache
 ENV PATH=/opt/meshdex/bin:$PATH \

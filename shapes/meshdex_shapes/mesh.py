@@ -18,8 +18,14 @@ class Mesh:
         vertices: (n, 3) C-contiguous, finite, and each used by a face.
         faces: (m, 3) C-contiguous indices into `vertices`.
         units: "mm" where the file or the caller declared a unit, else None.
+        warnings: what is known to be missing from the file's surface, each in a sentence.
+        name: a body's name in its file, if it has one.
+        quantity: how many times a body occurs in its file.
     """
 
     vertices: NDArray[np.float64]
     faces: NDArray[np.int32]
     units: str | None = None
+    warnings: tuple[str, ...] = ()
+    name: str = ""
+    quantity: int = 1

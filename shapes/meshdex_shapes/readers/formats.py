@@ -13,16 +13,19 @@ class Format:
         module: has `read(content: bytes) -> Scene`.
         version: raised whenever the reader's result for some file changes.
         extra: the optional dependency group that the reader needs.
+        packings: "zip" and "gzip", if a file of this format may be packed so.
     """
 
     module: str
     version: int = 1
     extra: str | None = None
+    packings: tuple[str, ...] = ()
 
 
 _GLTF = Format("meshdex_shapes.readers.gltf", version=2)
-_STEP = Format("meshdex_shapes.readers.step", version=2, extra="step")
-_VRML = Format("meshdex_shapes.readers.vrml")
+_STEP = Format("meshdex_shapes.readers.step", version=3, extra="step", packings=("zip", "gzip"))
+_IGES = Format("meshdex_shapes.readers.iges", extra="step")
+_VRML = Format("meshdex_shapes.readers.vrml", packings=("gzip",))
 
 FORMATS: dict[str, Format] = {
     ".stl": Format("meshdex_shapes.readers.stl"),
@@ -31,10 +34,13 @@ FORMATS: dict[str, Format] = {
     ".ply": Format("meshdex_shapes.readers.ply"),
     ".gltf": _GLTF,
     ".glb": _GLTF,
-    ".3mf": Format("meshdex_shapes.readers.three_mf"),
+    ".3mf": Format("meshdex_shapes.readers.three_mf", packings=("zip",)),
     ".dae": Format("meshdex_shapes.readers.collada"),
     ".step": _STEP,
     ".stp": _STEP,
+    ".stpz": _STEP,
+    ".iges": _IGES,
+    ".igs": _IGES,
     ".fbx": Format("meshdex_shapes.readers.fbx"),
     ".wrl": _VRML,
     ".vrml": _VRML,
@@ -42,8 +48,8 @@ FORMATS: dict[str, Format] = {
 }
 
 _EXPORTS = {
-    "STEP or STL": ".sldprt .sldasm .ipt .iam .iges .igs .f3d .f3z .catpart .catproduct .prt .par "
-    ".psm .x_t .x_b .sat .sab .jt .3dm .3dxml .fcstd .brep .dwg .dxf .123dx .shapr .scdoc .stpz",
+    "STEP or STL": ".sldprt .sldasm .ipt .iam .f3d .f3z .catpart .catproduct .prt .par "
+    ".psm .x_t .x_b .sat .sab .jt .3dm .3dxml .fcstd .brep .dwg .dxf .123dx .shapr .scdoc",
     "glTF or OBJ": ".blend .max .3ds .c4d .ma .mb .lwo .ztl .usd .usda .usdc .usdz .abc .x3d "
     ".x3db .x3dv .ifc .rvt .drc",
     "COLLADA or STL": ".skp .kmz",

@@ -1,7 +1,7 @@
 """What every reader returns: surfaces, and the transforms that place copies of them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,16 +15,23 @@ from meshdex_shapes.mesh import Mesh
 Key = TypeVar("Key", bound=Hashable)
 Transforms = NDArray[np.float64]  # (4, 4) or (k, 4, 4), acting on column vectors
 
+_MOST_WARNINGS = 8
+
 IDENTITY = np.eye(4)
 IDENTITY.flags.writeable = False
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Writable, C-contiguous (n, 3) vertices and (m, 3) faces, not yet validated."""
+    """Writable, C-contiguous (n, 3) vertices and (m, 3) faces, not yet validated.
+
+    `name` and `warnings` become those of its `Mesh`.
+    """
 
     vertices: NDArray[np.float64]
     faces: NDArray[np.int32]
+    name: str = ""
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +49,23 @@ class Scene:
     Attributes:
         placements: each surface with its (k, 4, 4) transforms, or with IDENTITY itself.
         millimetres: the length of the file's unit, where it declares one.
+        warnings: those that are about no one surface.
     """
 
     placements: Sequence[tuple[Surface, Transforms]]
     millimetres: float | None = None
+    warnings: tuple[str, ...] = ()
 
     def flatten(self, assumed_millimetres: float | None) -> Mesh:
         """Every copy of every surface, as one mesh."""
         whole = merge_surfaces([_place_copies(*placement) for placement in self.placements])
-        return validate_in_place(
-            whole.vertices, whole.faces, self.millimetres or assumed_millimetres
-        )
+        unit = self.millimetres or assumed_millimetres
+        mesh = validate_in_place(whole.vertices, whole.faces, unit)
+        inner = (warning for surface, _ in self.placements for warning in surface.warnings)
+        warnings = list(dict.fromkeys([*self.warnings, *inner]))
+        if len(warnings) > _MOST_WARNINGS + 1:
+            warnings[_MOST_WARNINGS:] = [f"and {len(warnings) - _MOST_WARNINGS:,} more warnings"]
+        return replace(mesh, warnings=tuple(warnings))
 
     def bodies(self, assumed_millimetres: float | None) -> list[Mesh]:
         """Each surface that has an area, once for each scale at which it is placed."""
@@ -60,12 +73,16 @@ class Scene:
         refusal = MeshError("is empty: it holds no faces or triangles")
         unit = self.millimetres or assumed_millimetres
         for surface, transforms in self.placements:
-            for transform in _one_per_scale(transforms):
+            for transform, quantity in _one_per_scale(transforms):
                 body = _place_copies(surface, transform)
                 try:
-                    meshes.append(validate_in_place(body.vertices, body.faces, unit))
+                    mesh = validate_in_place(body.vertices, body.faces, unit)
                 except MeshError as error:
                     refusal = error
+                    continue
+                meshes.append(
+                    replace(mesh, warnings=surface.warnings, name=surface.name, quantity=quantity)
+                )
         if not meshes:
             raise refusal
         return meshes
@@ -185,12 +202,13 @@ def _place_copies(surface: Surface, transforms: Transforms) -> Surface:
     return Surface(vertices.reshape(-1, 3), faces.reshape(-1, 3))
 
 
-def _one_per_scale(transforms: Transforms) -> list[Transforms]:
+def _one_per_scale(transforms: Transforms) -> list[tuple[Transforms, int]]:
+    """The first transform at each scale, and how many have that scale."""
     if len(transforms) == 1 or transforms is IDENTITY:
-        return [transforms]
+        return [(transforms, 1)]
     linear = transforms[:, :3, :3]
     metrics = (linear.transpose(0, 2, 1) @ linear).reshape(-1, 9)  # blind to turns and mirrors
     size = metrics.max(axis=1, keepdims=True)
     rounded = np.hstack([metrics / size, np.log(size)]).round(3) + 0.0
-    firsts = np.unique(rounded, axis=0, return_index=True)[1]
-    return [transforms[first : first + 1] for first in np.sort(firsts)]
+    _, firsts, counts = np.unique(rounded, axis=0, return_index=True, return_counts=True)
+    return [(transforms[firsts[each]][None], int(counts[each])) for each in np.argsort(firsts)]

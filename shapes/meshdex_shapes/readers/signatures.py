@@ -33,7 +33,6 @@ _NOT_MODELS = {
     "zip": "is a zip archive, not a model: unpack it, or name it .zip or .3mf",
     "gzip": "is compressed with gzip: unpack it first",
 }
-_PACKED = {"zip": FORMATS[".3mf"], "gzip": FORMATS[".wrl"]}
 
 
 def format_of(name: str, content: bytes) -> Format:
@@ -50,7 +49,7 @@ def format_of(name: str, content: bytes) -> Format:
         return named  # a binary STL, whose header may say anything
     match = _SIGNATURES.match(content[:_HEAD_BYTES].removeprefix(codecs.BOM_UTF8))
     kind = match.lastgroup if match else None
-    if kind is None or _PACKED.get(kind) is named:
+    if kind is None or kind in named.packings:
         return named
     if kind in _NOT_MODELS:
         raise MeshError(_NOT_MODELS[kind])

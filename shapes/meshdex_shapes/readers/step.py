@@ -1,22 +1,21 @@
-"""STEP (AP203, AP214, AP242), tessellated by OpenCASCADE through cascadio."""
+"""STEP (AP203, AP214, AP242), plain or compressed, read by OpenCASCADE."""
 
+import io
 import re
 from collections import defaultdict
+from dataclasses import replace
 
-import cascadio
-import numpy as np
-from numpy.typing import NDArray
+from OCP.IFSelect import IFSelect_RetDone
+from OCP.Interface import Interface_Static
+from OCP.STEPCAFControl import STEPCAFControl_Reader
+from OCP.StepShape import StepShape_Face, StepShape_SolidModel
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers import gltf
+from meshdex_shapes.readers.brep_document import failed_entities, new_document, quietly, scene_of
+from meshdex_shapes.readers.packing import unpacked
 from meshdex_shapes.readers.scene import IDENTITY, Node, Scene, Transforms, from_graph
 from meshdex_shapes.readers.step_arcs import with_arcs_mended
 from meshdex_shapes.readers.text import as_utf8
-from meshdex_shapes.readers.transforms import translation
-
-# Relative to each edge's length, so that a part and its scaled copy get the same triangles.
-_LINEAR_TOLERANCE = 0.1
-_ANGULAR_TOLERANCE = 0.3  # radians
 
 _END = b"END-ISO-10303-21"
 # Exporters leave apostrophes in names unescaped, so a string ends only before a separator.
@@ -30,24 +29,29 @@ _GEOMETRY = re.compile(
     rb"=\(?(?!\w*STYLE)\w*(?:FACE|EDGE|LOOP|SHELL|VERTEX|BREP"
     rb"|CURVE|PLANE|PLACEMENT|LINE|CIRCLE|VECTOR)"
 )
-_NUMBER = rb"\s*([-+]?[\d.]+(?:[Ee][-+]?\d+)?)\s*"
-_POINT = re.compile(
-    rb"(CARTESIAN_POINT\s*\(\s*(?:'[^']*')++\s*,\s*\()%b,%b,%b\)" % (_NUMBER, _NUMBER, _NUMBER)
-)
-# cascadio returns float32, which blurs a part that lies this many of its sizes from the origin.
-_FARTHEST = 1000
+_OPEN_SURFACE = re.compile(rb"=(?:OPEN_SHELL|OPNSHL|GEOMETRIC_SET|\w*TESSELLATED_SHELL)\(")
+_SURFACES = (StepShape_Face, StepShape_SolidModel)
+_SETTINGS = {
+    "read.stepcaf.subshapes.name": 1,  # the solids of one part can have names of their own
+    "read.step.tessellated": 2,  # a file's own triangles count only where it has no B-rep
+}
 
 
 def read(content: bytes) -> Scene:
-    text = with_arcs_mended(*_check_text(content))
-    scene = _tessellate(text)
-    if not _is_blurred(scene):
-        return scene
-    centred = _tessellate(_moved_to_origin(text))
-    if _is_blurred(centred):
-        raise MeshError("has parts too far from each other for their size: export them apart")
-    back = translation(_centre(scene) - _centre(centred))
-    return Scene([(part, back @ places) for part, places in centred.placements], scene.millimetres)
+    text, entities = _check_text(unpacked(content))
+    with quietly():
+        reader, document = STEPCAFControl_Reader(), new_document()
+        for setting, value in _SETTINGS.items():
+            Interface_Static.SetIVal_s(setting, value)
+        for unwanted in ("Color", "Layer", "Props", "Meta", "SHUO", "GDT", "Mat", "View"):
+            getattr(reader, f"Set{unwanted}Mode")(False)
+        status = reader.ReadStream("", io.BytesIO(with_arcs_mended(text, entities)))
+        if status != IFSelect_RetDone or not reader.Transfer(document):
+            raise MeshError("is damaged, or has no solids or faces")
+        scene = scene_of(document, is_all_solid=not _OPEN_SURFACE.search(entities))
+    lost = sum(isinstance(each, _SURFACES) for each in failed_entities(reader.Reader()))
+    warning = f"{lost:,} of the file's faces or solids could not be read"
+    return replace(scene, warnings=(warning,)) if lost else scene
 
 
 def _check_text(content: bytes) -> tuple[bytes, bytes]:
@@ -87,41 +91,3 @@ def _check_references(entities: bytes, defined: set[bytes]) -> None:
         for entity in filter(_GEOMETRY.search, entities.split(b";")):
             if lacking := missing.intersection(_REFERENCE.findall(entity)):
                 raise MeshError(f"is damaged: its entity {min(lacking).decode()} is missing")
-
-
-def _tessellate(text: bytes) -> Scene:
-    glb = cascadio.load(
-        text,
-        tol_linear=_LINEAR_TOLERANCE,
-        tol_angular=_ANGULAR_TOLERANCE,
-        tol_relative=True,
-        use_parallel=False,
-    )
-    if not glb:
-        raise MeshError("is damaged, or has no solids or faces that can be tessellated")
-    return gltf.read(glb)
-
-
-def _is_blurred(scene: Scene) -> bool:
-    return any(
-        np.abs(surface.vertices).max() > _FARTHEST * np.ptp(surface.vertices, axis=0).max()
-        for surface, _ in scene.placements
-        if len(surface.faces)
-    )
-
-
-def _centre(scene: Scene) -> NDArray[np.float64]:
-    surface, transforms = next(placed for placed in scene.placements if len(placed[0].faces))
-    middle = (surface.vertices.min(axis=0) + surface.vertices.max(axis=0)) / 2
-    return transforms[0, :3] @ np.append(middle, 1)
-
-
-def _moved_to_origin(text: bytes) -> bytes:
-    """Moving every point, those of the placements too, moves the whole model rigidly."""
-    middle = np.median([list(map(float, point[1:])) for point in _POINT.findall(text)], axis=0)
-
-    def moved(point: re.Match[bytes]) -> bytes:
-        coordinates = np.array(list(map(float, point.groups()[1:]))) - middle
-        return point[1] + b"%.16E,%.16E,%.16E)" % tuple(coordinates)
-
-    return _POINT.sub(moved, text)

@@ -1,105 +1,76 @@
-"""Turns round the arcs of a STEP file that run the wrong way about their circle.
+"""Mends the arcs of a STEP file whose two ends were written in the wrong order.
 
-Some FreeCAD exports give a short arc the sense of its complement, and OpenCASCADE tessellates what
-they say. Edges of one solid cannot overlap, so an arc that covers another arc of its solid is
-wrong, and its complement is meant if that covers none.
+FreeCAD exports have them. OpenCASCADE then takes the rest of the circle or ellipse for the arc,
+and loses or garbles the faces beside it. The faces' loops show the fault: each edge of a loop must
+start where the one before it ends, and such an arc lies backwards in both of its loops.
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
-
-_TOLERANCE = 1e-5  # in radii
+from typing import NamedTuple
 
 # These match entities that have lost their strings and spaces.
-_SHELL = re.compile(rb"=CLOSED_SHELL\(([^;]*+)")
-_TOPOLOGY = re.compile(
-    rb"(#\d+)=(?:ADVANCED_FACE|FACE_(?:OUTER_)?BOUND|EDGE_LOOP|ORIENTED_EDGE)\(([^;]*+)"
-)
+_LOOP = re.compile(rb"=EDGE_LOOP\(([^;]*+)")
 _REFERENCE = re.compile(rb"#\d+")
-_EDGE = re.compile(rb"(#\d+)=EDGE_CURVE\([^#;]*+(#\d+),(#\d+),(#\d+),\.([TF])\.")
-_WRAPPER = re.compile(rb"(#\d+)=(?:SURFACE_CURVE|VERTEX_POINT)\([^#;]*+(#\d+)")
-_CIRCLE = re.compile(rb"(#\d+)=CIRCLE\([^#;]*+(#\d+),")
-_PLACEMENT = re.compile(rb"(#\d+)=AXIS2_PLACEMENT_3D\([^#;]*+(#\d+),(#\d+)")
-_NUMBER = rb"[-+]?(?:\d++\.?\d*+|\.\d++)(?:E[-+]?\d++)?"
-_TRIPLE = re.compile(
-    rb"(#\d+)=(?:CARTESIAN_POINT|DIRECTION)\([^(;]*+\((%b,%b,%b)\)" % (_NUMBER, _NUMBER, _NUMBER)
-)
+_USE = re.compile(rb"(#\d+)=ORIENTED_EDGE\([^#;]*+(#\d+),\.([TF])")
+_EDGE = re.compile(rb"(#\d+)=EDGE_CURVE\([^#;]*+(#\d+),(#\d+),(#\d+)")
+_WRAPPER = re.compile(rb"(#\d+)=(?:SURFACE|SEAM)_CURVE\([^#;]*+(#\d+)")
+_CONIC = re.compile(rb"(#\d+)=(?:CIRCLE|ELLIPSE)\(")
 # This one matches the file's own text.
-_SENSE = re.compile(rb"((#\d+)\s*=\s*EDGE_CURVE\b[^;]*?#\d+\s*,\s*\.)([TF])(?=\.)", re.I)
+_ENDS = re.compile(rb"((#\d+)\s*=\s*EDGE_CURVE\b[^;]*?,\s*)(#\d+)\s*,\s*(#\d+)(?=\s*,\s*#)", re.I)
+
+
+class _Step(NamedTuple):
+    """An edge, with its vertices in the order in which a loop passes them."""
+
+    edge: bytes
+    start: bytes
+    end: bytes
 
 
 def with_arcs_mended(text: bytes, entities: bytes) -> bytes:
     """`entities` is `text` in capitals, with no strings, comments or spaces."""
-    wrong = {name for arcs in _arcs_by_shell(entities) for name in _overlapping_arcs(arcs)}
+    wrong = _backward_arcs(entities)
 
     def mended(edge: re.Match[bytes]) -> bytes:
-        if edge[2] not in wrong:
-            return edge[0]
-        return edge[1] + (b"F" if edge[3].upper() == b"T" else b"T")
+        return b"%b%b,%b" % (edge[1], edge[4], edge[3]) if edge[2] in wrong else edge[0]
 
-    return _SENSE.sub(mended, text) if wrong else text
+    return _ENDS.sub(mended, text) if wrong else text
 
 
-@dataclass(frozen=True, eq=False)
-class _Arcs:
-    """Edges that run anticlockwise about their unit axes. Each array is (n, 3)."""
+def _backward_arcs(entities: bytes) -> set[bytes]:
+    edges = {name: rest for name, *rest in _EDGE.findall(entities)}
+    steps = {
+        name: _Step(edge, *edges[edge][:2][:: 1 if sense == b"T" else -1])
+        for name, edge, sense in _USE.findall(entities)
+        if edge in edges
+    }
+    uses = (_REFERENCE.findall(loop) for loop in _LOOP.findall(entities))
+    loops = [[steps[use] for use in loop] for loop in uses if loop and steps.keys() >= set(loop)]
+    if all(_backward_edges(loop, loop[0].start) == set() for loop in loops):
+        return set()
 
-    names: list[bytes]
-    centres: NDArray[np.float64]
-    axes: NDArray[np.float64]
-    starts: NDArray[np.float64]
-    ends: NDArray[np.float64]
-
-
-def _arcs_by_shell(entities: bytes) -> Iterator[_Arcs]:
-    """Shells are told apart, since the parts of an assembly may each lie about the origin."""
-    circles = dict(_CIRCLE.findall(entities))
-    if not circles:
-        return
-    inner, triples = dict(_WRAPPER.findall(entities)), dict(_TRIPLE.findall(entities))
-    placements = {name: rest for name, *rest in _PLACEMENT.findall(entities)}
-    rows = {}
-    for name, start, end, curve, sense in _EDGE.findall(entities):
-        if start != end and (frame := placements.get(circles.get(inner.get(curve, curve)))):
-            parts = frame + [inner.get(start), inner.get(end)][:: 1 if sense == b"T" else -1]
-            if all(part in triples for part in parts):
-                rows[name] = [float(word) for part in parts for word in triples[part].split(b",")]
-    topology = dict(_TOPOLOGY.findall(entities))
-    for shell in _SHELL.findall(entities):
-        reached = _REFERENCE.findall(shell)
-        for name in reached:
-            reached += _REFERENCE.findall(topology.pop(name, b""))
-        if names := sorted({name for name in reached if name in rows}):
-            centres, axes, starts, ends = np.hsplit(np.array([rows[name] for name in names]), 4)
-            yield _Arcs(names, centres, axes / _lengths(axes)[:, None], starts, ends)
+    conics, inner = set(_CONIC.findall(entities)), dict(_WRAPPER.findall(entities))
+    arcs = {name for name, (*_, curve) in edges.items() if inner.get(curve, curve) in conics}
+    wrong: set[bytes] = set()
+    right: set[bytes] = set()
+    for loop in loops:
+        walks = (_backward_edges(loop, vertex) for vertex in {loop[0].start, loop[0].end})
+        mends = [backward for backward in walks if backward is not None and backward <= arcs]
+        if len(mends) < 2:  # a loop of two arcs can be walked either way, and proves nothing
+            wrong.update(*mends)
+            right |= {step.edge for step in loop}.difference(*mends)
+    return wrong - right
 
 
-def _overlapping_arcs(arcs: _Arcs) -> Iterator[bytes]:
-    """The long arcs with both ends of another arc inside them, and no end in their gap."""
-    outward = arcs.starts - arcs.centres
-    radii = _lengths(outward)
-    sideways = np.cross(arcs.axes, outward)
-    # The end of an arc of over half a turn lies behind its start.
-    is_long = ((arcs.ends - arcs.centres) * sideways).sum(axis=1) < -_TOLERANCE * radii**2
-    for arc in np.flatnonzero(is_long):
-        reach = _TOLERANCE * radii[arc]
-        shares_circle = (
-            (_lengths(arcs.centres - arcs.centres[arc]) < reach)
-            & (abs(radii - radii[arc]) < reach)
-            & (_lengths(np.cross(arcs.axes, arcs.axes[arc])) < _TOLERANCE)
-        )
-        points = np.stack([arcs.starts, arcs.ends]) - arcs.centres[arc]
-        angles = np.arctan2(points @ sideways[arc], points @ outward[arc]) % (2 * np.pi)
-        span, angles = angles[1, arc], angles[:, shares_circle]
-        inside = (angles > _TOLERANCE) & (angles < span - _TOLERANCE)
-        in_gap = (angles > span + _TOLERANCE) & (angles < 2 * np.pi - _TOLERANCE)
-        if inside.all(axis=0).any() and not in_gap.any():
-            yield arcs.names[arc]
-
-
-def _lengths(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.linalg.norm(vectors, axis=1)
+def _backward_edges(loop: list[_Step], start: bytes) -> set[bytes] | None:
+    """Those that a walk from `start` meets from their end. None if no such walk closes."""
+    backward, at = set(), start
+    for step in loop:
+        if at == step.start:
+            at = step.end
+        elif at == step.end:
+            backward.add(step.edge)
+            at = step.start
+        else:
+            return None
+    return backward if at == start else None

@@ -1,8 +1,6 @@
 """3MF, with the production extension and the projects of Bambu Studio, Orca and PrusaSlicer."""
 
-import io
 import zipfile
-import zlib
 from collections import defaultdict
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
@@ -13,6 +11,7 @@ from numpy.typing import NDArray
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.formats import UNITS
+from meshdex_shapes.readers.packing import BoundedZip
 from meshdex_shapes.readers.scene import (
     IDENTITY,
     Node,
@@ -37,7 +36,7 @@ _UNREAD_GEOMETRY = {
     "displacementmesh": "a displacement mesh",
     "levelset": "a level set",
 }
-_UTF8_NAME, _ENCRYPTED = 0x800, 0x1  # flags of a zip entry
+_UTF8_NAME = 0x800  # a flag of a zip entry
 
 
 def read(content: bytes) -> Scene:
@@ -57,29 +56,15 @@ class _Package:
     """The zip archive. Names are compared without letter case or percent escapes."""
 
     def __init__(self, content: bytes) -> None:
-        try:
-            self._archive = zipfile.ZipFile(io.BytesIO(content))
-        except zipfile.BadZipFile as error:
-            cause = "is cut short (truncated)" if content[:2] == b"PK" else "is not a 3MF file"
-            raise MeshError(f"{cause}: it is no complete zip archive") from error
-        self._budget = limits.ExpansionBudget(len(content))
-        self.entries = {_part_name(_spelling(entry)): entry for entry in self._archive.infolist()}
+        if not content.startswith(b"PK") and b"PK\5\6" not in content:
+            raise MeshError("is not a 3MF file: it is no zip archive")
+        self._zip = BoundedZip(content)
+        self.entries = {_part_name(_spelling(entry)): entry for entry in self._zip.entries}
 
     def read(self, name: str) -> bytes:
         if name not in self.entries:
             raise MeshError(f"is not a complete 3MF file: its part {name[:200]!r} is missing")
-        entry = self.entries[name]
-        if entry.flag_bits & _ENCRYPTED:
-            raise MeshError("is encrypted with a password")
-        # zipfile bounds its output for these two methods alone, and 3MF allows no others.
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise MeshError("uses a zip compression method other than Deflate")
-        self._budget.spend(entry.file_size)
-        try:
-            with self._archive.open(entry) as stream:
-                return stream.read(entry.file_size + 1)
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise MeshError(f"is damaged: its zip data is corrupt ({error})") from error
+        return self._zip.read(self.entries[name])
 
     def tree(self, name: str) -> Element:
         """An optional XML part; an empty element where it is absent."""

@@ -1,7 +1,6 @@
 """VRML 2 (VRML97) and VRML 1, plain or gzipped."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from functools import cache
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers.packing import unpacked
 from meshdex_shapes.readers.scene import IDENTITY, Node, Scene, Transforms, from_graph
 from meshdex_shapes.readers.text import as_utf8
 from meshdex_shapes.readers.transforms import rotation, scaling, translation
@@ -18,7 +18,6 @@ from meshdex_shapes.readers.vrml_syntax import VrmlNode, parse_vrml
 
 _Key = tuple[VrmlNode, VrmlNode | None]  # a node, and the coordinates that VRML 1 hands down to it
 _HEADER = re.compile(rb"\s*#\s*VRML\s+V?(\d)", re.I)
-_GZIP_MAGIC = b"\x1f\x8b"
 _UNREAD = {
     "Inline": "an Inline node, which refers to another file",
     "WWWInline": "a WWWInline node, which refers to another file",
@@ -32,22 +31,12 @@ _VRML1_OPEN_GROUPS = ("Group", "Switch")  # what is set inside them lasts beyond
 
 
 def read(content: bytes) -> Scene:
-    text = as_utf8(_gunzip(content) if content.startswith(_GZIP_MAGIC) else content)
+    text = as_utf8(unpacked(content))
     header = _HEADER.match(text)
     if not header:
         raise MeshError("is not a VRML file: it does not start with #VRML")
     root: _Key = parse_vrml(text), None
     return from_graph(root, _Graph(header[1] == b"1").describe)
-
-
-def _gunzip(content: bytes) -> bytes:
-    budget = limits.ExpansionBudget(len(content))
-    stream = zlib.decompressobj(zlib.MAX_WBITS | 16)
-    text = stream.decompress(content, budget.limit + 1)
-    budget.spend(len(text))
-    if not stream.eof:
-        raise MeshError("is cut short (truncated): its gzip data ends early")
-    return text
 
 
 class _Graph:

@@ -32,7 +32,7 @@ def test_an_unsupported_format_says_what_to_export():
 
 @pytest.mark.parametrize(
     ("file", "module", "extra"),
-    [("step_mm.step", "cascadio", "step"), ("glb_meshopt.glb", "meshopt", "meshopt")],
+    [("step_mm.step", "OCP.IFSelect", "step"), ("glb_meshopt.glb", "meshopt", "meshopt")],
 )
 def test_a_missing_extra_gives_the_install_command(file, module, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)

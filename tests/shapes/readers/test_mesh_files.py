@@ -71,7 +71,8 @@ def test_thor_step_files_load_with_the_area_of_their_stl(dataset):
 
 
 @pytest.mark.parametrize("part", ["Art1Top", "Art2MotorGear", "Art4BodyBot"])
-def test_thor_step_files_with_reversed_arcs_have_the_area_of_their_stl(dataset, part):
+def test_thor_step_files_with_backward_arcs_have_the_area_of_their_stl(dataset, part):
     step, stl = (next(dataset("thor-parts").rglob(part + end)) for end in (".step", ".stl"))
-    found, expected = (area(read_model(path.name, path.read_bytes())) for path in (step, stl))
-    assert found == pytest.approx(expected, rel=0.01)
+    found, expected = (read_model(path.name, path.read_bytes()) for path in (step, stl))
+    assert area(found) == pytest.approx(area(expected), rel=0.005)
+    assert found.warnings == ()

@@ -33,8 +33,11 @@ class StepFile:
         bound = self.add("FACE_BOUND", self.add("EDGE_LOOP", f"({','.join(uses)})"), ".T.")
         return self.add("ADVANCED_FACE", f"({bound})", surface, ".T.")
 
-    def shaft(self, degrees, wrong_side=None):
-        """A cylinder with corners at these angles. Its sides are round and flat in turn."""
+    def shaft(self, degrees, backward=()):
+        """A cylinder with corners at these angles. Its sides are round and flat in turn.
+
+        The arcs that start at the `backward` corners have their ends in the wrong order.
+        """
         count = len(degrees)
         angles = np.radians(degrees)
         ring = RADIUS * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
@@ -43,17 +46,18 @@ class StepFile:
 
         def edge(start, end, is_round=False, is_wrong=False):
             if is_round:
-                frame = self.frame((0, 0, points[start, 2]), (0, 0, -1 if is_wrong else 1))
+                frame = self.frame((0, 0, points[start, 2]))
                 curve = self.add("CIRCLE", frame, f"{RADIUS}.")
             else:
                 along = self.triple("DIRECTION", points[end] - points[start])
                 origin = self.triple("CARTESIAN_POINT", points[start])
                 curve = self.add("LINE", origin, self.add("VECTOR", along, "1."))
-            return self.add("EDGE_CURVE", vertices[start], vertices[end], curve, ".T.")
+            ends = [vertices[start], vertices[end]][:: -1 if is_wrong else 1]
+            return self.add("EDGE_CURVE", *ends, curve, ".T.")
 
         sides = [(side, (side + 1) % count) for side in range(count)]
         low, high = (
-            [edge(level + a, level + b, a % 2 == 0, a == wrong_side) for a, b in sides]
+            [edge(level + a, level + b, a % 2 == 0, level + a in backward) for a, b in sides]
             for level in (0, count)
         )
         upright = [edge(corner, count + corner) for corner in range(count)]
@@ -72,10 +76,10 @@ class StepFile:
         self.solids.append(self.add("MANIFOLD_SOLID_BREP", shell))
         return self
 
-    def area(self):
+    def mesh(self):
         text = ordinary("step_mm.step").decode().replace("(#358)", f"({','.join(self.solids)})")
         text = text.replace("DATA;\n", "DATA;\n" + "".join(self.lines))
-        return area(read_model("a.step", text.encode()))
+        return read_model("a.step", text.encode())
 
 
 def shaft_area(degrees):
@@ -86,21 +90,20 @@ def shaft_area(degrees):
     return HEIGHT * outline + ends
 
 
-TWO_FLATS, ONE_FLAT = [10, 50, 190, 230], [60, 360]
+TWO_FLATS, ONE_FLAT, HALF = [10, 50, 190, 230], [60, 360], [0, 180]
 
 
-@pytest.mark.parametrize("wrong_side", [None, 0, 2])
-def test_an_arc_that_would_cover_another_goes_the_short_way(wrong_side):
-    found = StepFile().shaft(TWO_FLATS, wrong_side).area()
-    assert found == pytest.approx(shaft_area(TWO_FLATS), rel=0.01)
+@pytest.mark.parametrize(
+    ("degrees", "backward"),
+    [(TWO_FLATS, [0]), (TWO_FLATS, [2, 6]), (ONE_FLAT, [0]), (HALF, [2]), (HALF, [0, 2])],
+)
+def test_an_arc_that_lies_backwards_in_its_loops_is_mended(degrees, backward):
+    mended, sound = (StepFile().shaft(degrees, each).mesh() for each in (backward, []))
+    assert mended.warnings == ()
+    assert area(mended) == pytest.approx(shaft_area(degrees), rel=0.005)
+    assert mended.vertices.tolist() == sound.vertices.tolist()
 
 
 @pytest.mark.parametrize("degrees", [ONE_FLAT, [0, 270, 300, 330]])
-def test_a_long_arc_that_covers_no_other_stays_long(degrees):
-    assert StepFile().shaft(degrees).area() == pytest.approx(shaft_area(degrees), rel=0.01)
-
-
-def test_arcs_of_different_solids_may_overlap():
-    other = [100, 140, 190, 230]
-    found = StepFile().shaft(ONE_FLAT).shaft(other).area()
-    assert found == pytest.approx(shaft_area(ONE_FLAT) + shaft_area(other), rel=0.01)
+def test_a_long_arc_stays_long(degrees):
+    assert area(StepFile().shaft(degrees).mesh()) == pytest.approx(shaft_area(degrees), rel=0.005)

@@ -1,0 +1,136 @@
+"""The triangles of one B-rep solid, checked against its exact faces."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from OCP.Bnd import Bnd_Box
+from OCP.BRep import BRep_Tool
+from OCP.BRepBndLib import BRepBndLib
+from OCP.BRepBuilderAPI import BRepBuilderAPI_Sewing
+from OCP.BRepGProp import BRepGProp
+from OCP.BRepMesh import BRepMesh_IncrementalMesh
+from OCP.BRepTools import BRepTools
+from OCP.collections import IndexedMap_TopoDS_Shape_TopTools_ShapeMapHasher as ShapeNumbers
+from OCP.GProp import GProp_GProps
+from OCP.TopAbs import TopAbs_FACE, TopAbs_REVERSED
+from OCP.TopExp import TopExp
+from OCP.TopLoc import TopLoc_Location
+from OCP.TopoDS import TopoDS, TopoDS_Face, TopoDS_Shape
+
+from meshdex_shapes import limits
+from meshdex_shapes.geometry.topology import components, edges, face_areas, weld
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.readers.scene import IDENTITY, Surface, Transforms, merge_surfaces
+
+# A share of the solid's diagonal, so that a part and its scaled copy get the same triangles. A
+# tolerance relative to each edge leaves wide faces coarse, and runs away on tiny edges.
+_LINEAR_TOLERANCE = 2e-4
+_ANGULAR_TOLERANCE = 0.3  # radians
+_AREA_TOLERANCE = 0.004
+_CRACK_AREA = 1e-4  # of the whole area
+_SEWING_TOLERANCE = 1e-3  # millimetres
+
+
+@dataclass(frozen=True)
+class _Tessellation:
+    mesh: Mesh
+    area: float
+    face_count: int
+    lost_faces: int
+    gap_area: float
+
+    def faults(self, exact: float, is_solid: bool) -> list[str]:
+        """What is amiss, the most telling first. `exact` is the faces' own area."""
+        faults = []
+        if self.lost_faces:
+            faults.append(f"lacks {self.lost_faces:,} of its {self.face_count:,} faces")
+        if is_solid and self.gap_area:
+            faults.append(f"is open, with gaps of about {self.gap_area:.3g} mm²")
+        if abs(self.area - exact) > _AREA_TOLERANCE * exact:
+            faults.append(f"has an area of {self.area:.5g} mm² where its faces have {exact:.5g}")
+        return faults
+
+
+def tessellate(shape: TopoDS_Shape, name: str, is_solid: bool) -> Surface | None:
+    """The shape's welded surface, with warnings where it is not all that the file describes."""
+    box = Bnd_Box()
+    BRepBndLib.Add_s(shape, box)
+    if box.IsVoid():
+        return None
+    size = box.SquareExtent() ** 0.5
+    found = _mesh(shape, size * _LINEAR_TOLERANCE, _ANGULAR_TOLERANCE)
+    faults = found.faults(exact_area(shape), is_solid)
+    if faults:  # the mesher can stumble at one tolerance and not at the next
+        exact = exact_area(shape, adaptive=True)
+        BRepTools.Clean_s(shape)
+        finer = _mesh(shape, size * _LINEAR_TOLERANCE / 3, _ANGULAR_TOLERANCE / 2)
+        found = min(found, finer, key=lambda each: len(each.faults(exact, is_solid)))
+        faults = found.faults(exact, is_solid)
+    subject = ("the solid" if is_solid else "the surface") + (f" {name!r}" if name else "")
+    warnings = (f"{subject} {faults[0]}",) if faults else ()
+    return Surface(found.mesh.vertices, found.mesh.faces, name, warnings)
+
+
+def exact_area(shape: TopoDS_Shape, adaptive: bool = False) -> float:
+    """By Gauss's rule over the faces' own surfaces. `adaptive` is slower, and safe on splines."""
+    properties = GProp_GProps()
+    BRepGProp.SurfaceProperties_s(shape, properties, *([1e-4] if adaptive else []))
+    return properties.Mass()
+
+
+def sewn(faces: Iterable[TopoDS_Shape]) -> TopoDS_Shape:
+    """Loose faces, joined where their edges meet so that their triangles will meet too."""
+    sewing = BRepBuilderAPI_Sewing(_SEWING_TOLERANCE)
+    for face in faces:
+        sewing.Add(face)
+    sewing.Perform()
+    return sewing.SewedShape()
+
+
+def matrix_of(location: TopLoc_Location) -> Transforms:
+    if location.IsIdentity():
+        return IDENTITY
+    motion = location.Transformation()
+    rows = [[motion.Value(row, column) for column in range(1, 5)] for row in range(1, 4)]
+    return np.array([*rows, [0, 0, 0, 1]])
+
+
+def _mesh(shape: TopoDS_Shape, deflection: float, angle: float) -> _Tessellation:
+    BRepMesh_IncrementalMesh(shape, deflection, False, angle, False)
+    faces = ShapeNumbers()
+    TopExp.MapShapes_s(shape, TopAbs_FACE, faces)
+    patches = [_triangles(TopoDS.Face(faces.FindKey(each + 1))) for each in range(faces.Extent())]
+    whole = merge_surfaces([patch for patch in patches if patch])
+    mesh = weld(Mesh(whole.vertices, whole.faces))
+    area, lids = face_areas(mesh).sum(), _lids(mesh)
+    gap_area = face_areas(Mesh(mesh.vertices, lids)).sum()
+    if gap_area <= _CRACK_AREA * area:  # the mesher leaves out slivers
+        mesh, gap_area = Mesh(mesh.vertices, np.vstack([mesh.faces, lids])), 0.0
+    return _Tessellation(mesh, area, len(patches), patches.count(None), gap_area)
+
+
+def _lids(mesh: Mesh) -> NDArray[np.int32]:
+    """A fan of triangles over each hole of a welded mesh."""
+    edge_of_corner = edges(mesh.faces)[1]
+    is_open = (np.bincount(edge_of_corner.ravel()) % 2 == 1)[edge_of_corner]
+    rims = np.column_stack([mesh.faces[:, [1, 2, 0]][is_open], mesh.faces[is_open]])
+    holes = components(len(mesh.vertices), rims.astype(np.int64))[rims[:, 0]]
+    _, firsts, hole_of_rim = np.unique(holes, return_index=True, return_inverse=True)
+    hubs = rims[firsts, :1][hole_of_rim]
+    return np.hstack([hubs, rims])[(rims != hubs).all(axis=1)]
+
+
+def _triangles(face: TopoDS_Face) -> Surface | None:
+    location = TopLoc_Location()
+    patch = BRep_Tool.Triangulation_s(face, location)
+    if patch is None or not patch.NbTriangles():
+        return None
+    limits.check_count(patch.NbTriangles(), limits.MAX_TRIANGLES, "triangles")
+    vertices = np.array([patch.Node(each + 1).Coord() for each in range(patch.NbNodes())])
+    corners = [patch.Triangle(each + 1).Get() for each in range(patch.NbTriangles())]
+    triangles = np.array(corners, np.int32) - 1
+    if (matrix := matrix_of(location)) is not IDENTITY:
+        vertices = vertices @ matrix[:3, :3].T + matrix[:3, 3]
+    return Surface(vertices, triangles[:, :: -1 if face.Orientation() == TopAbs_REVERSED else 1])

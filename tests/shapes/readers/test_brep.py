@@ -1,0 +1,113 @@
+"""STEP and IGES files that OpenCASCADE writes from solids of known area."""
+
+import gzip
+import re
+
+import numpy as np
+import pytest
+import trimesh
+from OCP.BRepPrimAPI import BRepPrimAPI_MakeBox, BRepPrimAPI_MakeSphere, BRepPrimAPI_MakeTorus
+from OCP.gp import gp_Trsf, gp_Vec
+from OCP.IGESControl import IGESControl_Writer
+from OCP.STEPCAFControl import STEPCAFControl_Writer
+from OCP.TCollection import TCollection_ExtendedString
+from OCP.TDataStd import TDataStd_Name
+from OCP.TopLoc import TopLoc_Location
+from OCP.XCAFDoc import XCAFDoc_DocumentTool
+
+from meshdex_shapes.readers import read_bodies, read_model
+from meshdex_shapes.readers.brep_document import new_document
+from tests.shapes.readers.bracket import area, ordinary, refusal
+
+STEP = ordinary("step_mm.step")
+
+
+def step_assembly(path, parts):
+    """`parts` maps each name to a solid and its quantity."""
+    document = new_document()
+    tool = XCAFDoc_DocumentTool.ShapeTool_s(document.Main())
+    assembly = tool.NewShape()
+    for row, (name, (solid, quantity)) in enumerate(parts.items()):
+        label = tool.AddShape(solid, False)
+        TDataStd_Name.Set_s(label, TCollection_ExtendedString(name, True))
+        for column in range(quantity):
+            motion = gp_Trsf()
+            motion.SetTranslation(gp_Vec(100 * column, 100 * row, 0))
+            tool.AddComponent(assembly, label, TopLoc_Location(motion))
+    tool.UpdateAssemblies()
+    STEPCAFControl_Writer().Perform(document, str(path))
+    return path.read_bytes()
+
+
+def iges(path, solid, unit="MM", as_solid=False):
+    writer = IGESControl_Writer(unit, int(as_solid))
+    writer.AddShape(solid)
+    writer.Write(str(path))
+    return path.read_bytes()
+
+
+def is_closed(mesh):
+    return trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).is_watertight
+
+
+@pytest.mark.parametrize("radius", [0.05, 2000])
+def test_a_curved_solid_of_any_size_is_closed_and_has_its_area(radius, tmp_path):
+    ring = BRepPrimAPI_MakeTorus(radius, radius / 4).Shape()
+    mesh = read_model("a.step", step_assembly(tmp_path / "a.step", {"ring": (ring, 1)}))
+    assert area(mesh) == pytest.approx(np.pi**2 * radius**2, rel=0.004)
+    assert is_closed(mesh) and mesh.warnings == ()
+    assert len(mesh.faces) < 20_000
+
+
+def test_the_bodies_of_an_assembly_have_their_names_and_quantities(tmp_path):
+    parts = {
+        "Träger": (BRepPrimAPI_MakeBox(10, 20, 30).Shape(), 2),
+        "plate": (BRepPrimAPI_MakeBox(50, 50, 2).Shape(), 1),
+        "pin": (BRepPrimAPI_MakeBox(1, 1, 9).Shape(), 6),
+    }
+    bodies = read_bodies("a.step", step_assembly(tmp_path / "a.step", parts))
+    found = [(body.name, body.quantity, round(area(body))) for body in bodies]
+    assert found == [("Träger", 2, 2200), ("plate", 1, 5400), ("pin", 6, 38)]
+
+
+def test_a_solid_that_lacks_a_wall_is_read_with_a_warning():
+    content = re.sub(rb"(CLOSED_SHELL\('[^']*',\()#\d+,", rb"\1", STEP)
+    mesh = read_model("a.step", content)
+    (warning,) = mesh.warnings
+    assert re.fullmatch(r"the solid '.*' is open, with gaps of about .* mm²", warning)
+    assert read_bodies("a.step", content)[0].warnings == mesh.warnings
+
+
+def test_a_face_on_no_usable_surface_is_a_warning():
+    broken = re.sub(rb"= ?PLANE\(('[^']*',#\d+)", rb"=CYLINDRICAL_SURFACE(\1,-1.", STEP, count=1)
+    assert "1 of the file's faces or solids" in read_model("a.step", broken).warnings[0]
+
+
+def test_a_surface_model_is_open_without_a_warning():
+    content = re.sub(rb"CLOSED_SHELL(\('[^']*',\()#\d+,", rb"OPEN_SHELL\1", STEP)
+    content = re.sub(
+        rb"MANIFOLD_SOLID_BREP\(('[^']*'),(#\d+)", rb"SHELL_BASED_SURFACE_MODEL(\1,(\2)", content
+    )
+    mesh = read_model("a.step", content)
+    assert mesh.warnings == () and not is_closed(mesh)
+
+
+def test_compressed_step_is_bounded():
+    assert "too large" in refusal("a.stpZ", gzip.compress(STEP + b" " * 70_000_000, 6))
+
+
+@pytest.mark.parametrize(("unit", "as_solid"), [("MM", False), ("IN", False), ("M", True)])
+def test_iges_surfaces_are_sewn_and_in_millimetres(unit, as_solid, tmp_path, capfd):
+    content = iges(tmp_path / "a.igs", BRepPrimAPI_MakeBox(10, 20, 30).Shape(), unit, as_solid)
+    capfd.readouterr()
+    mesh = read_model("a.IGES", b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n") + b"\x1a")
+    assert (area(mesh), mesh.units, mesh.warnings) == (pytest.approx(2200), "mm", ())
+    assert is_closed(mesh)
+    assert capfd.readouterr().out == ""
+
+
+def test_an_iges_download_that_stopped_is_called_cut_short(tmp_path):
+    content = iges(tmp_path / "a.igs", BRepPrimAPI_MakeSphere(5).Shape())
+    assert area(read_model("a.igs", content)) == pytest.approx(100 * np.pi, rel=0.004)
+    assert "cut short" in refusal("a.igs", content[:-100])
+    assert "not an IGES file" in refusal("a.igs", b"just words\n" * 20)
