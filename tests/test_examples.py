@@ -34,18 +34,20 @@ def node_client(folder):
 
 
 @pytest.mark.parametrize(("name", "prepare"), [("python", python_client), ("node", node_client)])
-def test_a_client_uploads_a_model_and_searches_with_a_filter(tmp_path, name, prepare):
+def test_a_client_uploads_searches_and_fetches_a_large_model(tmp_path, name, prepare):
     shutil.copytree(ROOT / "proto", tmp_path / "proto")
     folder = shutil.copytree(ROOT / "examples" / name, tmp_path / "examples" / name)
     program, mesh = prepare(folder), generated(1)[0].mesh
+    path = write_model(tmp_path / "part.stl", mesh)
+    os.truncate(path, 4_500_000)  # more than a client takes in one message
     options = ServeOptions(port=0, write_keys=[KEY])
     with Server(Settings(db=str(tmp_path / "db")), options) as server:
         with meshdex.connect(server.address, api_key=KEY) as shapes:
             shapes.add(mesh, id="filtered out", metadata={"material": "abs"})
         output = subprocess.check_output(
-            [*program, server.address, write_model(tmp_path / "part.stl", mesh)],
+            [*program, server.address, path],
             cwd=folder,
             env={**os.environ, "MESHDEX_API_KEY": KEY},
             text=True,
         )
-    assert output == 'part.stl 1.000 {"material": "pla"}\n'
+    assert output == 'part.stl 1.000 {"material": "pla"} 4500000 bytes\n'

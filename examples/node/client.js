@@ -1,4 +1,4 @@
-// Adds a model and searches with a filter, using nothing but the files in proto/.
+// Adds a model, searches with a filter and fetches a hit, with only the files in proto/.
 //
 //   npm install
 //   node client.js localhost:50051 bracket.stl
@@ -22,13 +22,18 @@ const shapes = new ShapeSearch(address, grpc.credentials.createInsecure());
 const key = new grpc.Metadata();
 key.set("authorization", `Bearer ${process.env.MESHDEX_API_KEY ?? ""}`);
 const call = (name, request) => promisify(shapes[name]).call(shapes, request, key);
+const stream = (name, request) => shapes[name](request, key).toArray();
 
 const file = { name: basename(path), content: readFileSync(path) };
 const material = JSON.stringify({ material: "pla" });
 
-const report = await call("Add", { files: [{ ...file, metadataJson: material }] });
-for (const failure of report.failed) throw new Error(failure.reason);
+const reports = await stream("StreamAdd", { files: [{ ...file, metadataJson: material }] });
+for (const failure of reports.at(-1).failed) throw new Error(failure.reason);
 
 const { hits } = await call("Search", { file, k: 5, whereJson: material });
-for (const hit of hits) console.log(hit.id, hit.similarity.toFixed(3), hit.metadataJson);
+for (const hit of hits) {
+  const pieces = await stream("StreamFile", { id: hit.id });
+  const content = Buffer.concat(pieces.map((piece) => piece.content));
+  console.log(hit.id, hit.similarity.toFixed(3), hit.metadataJson, content.length, "bytes");
+}
 shapes.close();

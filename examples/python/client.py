@@ -1,4 +1,4 @@
-"""Adds a model and searches with a filter, using nothing but code generated from proto/.
+"""Adds a model, searches with a filter and fetches a hit, with only code generated from proto/.
 
 pip install grpcio grpcio-tools
 python -m grpc_tools.protoc -I ../../proto --python_out=. --grpc_python_out=. \
@@ -25,7 +25,8 @@ with grpc.insecure_channel(address) as channel:
     entry = jobs_pb2.FileEntry(
         name=path.name, content=path.read_bytes(), metadata_json=json.dumps({"material": "pla"})
     )
-    for failure in shapes.Add(jobs_pb2.AddRequest(files=[entry]), metadata=key).failed:
+    *heartbeats, report = shapes.StreamAdd(jobs_pb2.AddRequest(files=[entry]), metadata=key)
+    for failure in report.failed:
         sys.exit(failure.reason)
 
     request = shape_search_pb2.SearchRequest(
@@ -34,4 +35,6 @@ with grpc.insecure_channel(address) as channel:
         where_json=json.dumps({"material": "pla"}),
     )
     for hit in shapes.Search(request, metadata=key).hits:
-        print(hit.id, f"{hit.similarity:.3f}", hit.metadata_json)
+        pieces = shapes.StreamFile(shapes_pb2.ShapeRequest(id=hit.id), metadata=key)
+        content = b"".join(piece.content for piece in pieces)
+        print(hit.id, f"{hit.similarity:.3f}", hit.metadata_json, len(content), "bytes")

@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import msgspec
 from google.protobuf.descriptor import Descriptor, FieldDescriptor, MethodDescriptor
@@ -18,11 +18,16 @@ from meshdex_shapes.errors import InputError
 
 SERVICE = shape_search_pb2.DESCRIPTOR.services_by_name["ShapeSearch"]
 ERROR_KEY = "meshdex-error"
+# With this metadata entry, a request of so many bytes may come as a stream of pieces.
+SIZE_KEY = "meshdex-bytes"
 MAX_MESSAGE_BYTES = 2**31 - 1
 MESSAGE_SIZE_OPTIONS = [
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
 ]
+
+_INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+_STREAMED = {"stream_add": "add"}  # the same method, with heartbeats before its result
 
 _as_json = json.JSONEncoder(allow_nan=False).encode
 
@@ -35,13 +40,16 @@ class Rpc:
         self.title = descriptor.name
         self.name = re.sub(r"(?<!^)(?=[A-Z])", "_", descriptor.name).lower()
         self.path = f"/{SERVICE.full_name}/{descriptor.name}"
-        self.writes = not hasattr(Reads, self.name)
+        self.method = _STREAMED.get(self.name, self.name)
+        self.writes = not hasattr(Reads, self.method)
+        self.carries_models = _has_bytes(descriptor.input_type)
         self.streams = descriptor.server_streaming
         self.request_type = GetMessageClass(descriptor.input_type)
         self.response_type = GetMessageClass(descriptor.output_type)
-        self.parameters = get_type_hints(getattr(Service, self.name))
+        self.parameters = get_type_hints(getattr(Service, self.method))
         result = self.parameters.pop("return")
-        self._result = get_args(result)[0] if get_origin(result) is Iterator else result
+        self.yields = get_origin(result) is Iterator
+        self._result = get_args(result)[0] if self.yields else result
         self._is_whole = is_dataclass(self._result)
         self._only_field = next((field.name for field in descriptor.output_type.fields), "")
 
@@ -52,13 +60,7 @@ class Rpc:
             raise InputError(f"an argument is not valid: {error}") from None
 
     def arguments(self, request: Message) -> dict[str, Any]:
-        values = _values(request)
-        if "request" in self.parameters:
-            values = {"request": values}
-        return {
-            name: _convert(values.get(name, {} if is_dataclass(kind) else None), kind)
-            for name, kind in self.parameters.items()
-        }
+        return bind(_values(request), self.parameters)
 
     def response(self, result: Any) -> Message:
         if result is None:
@@ -68,17 +70,47 @@ class Rpc:
 
     def result(self, response: Message) -> Any:
         values = _values(response)
-        return _convert(values if self._is_whole else values.get(self._only_field), self._result)
+        whole = values if self._is_whole else values.get(self._only_field)
+        return _convert("the answer", whole, self._result)
+
+
+def _has_bytes(message: Descriptor) -> bool:
+    return any(
+        field.type == field.TYPE_BYTES or (field.message_type and _has_bytes(field.message_type))
+        for field in message.fields
+    )
 
 
 RPCS = {rpc.name: rpc for rpc in map(Rpc, SERVICE.methods)}
 
 
-def _convert(values: Any, kind: Any) -> Any:
+def bind(values: dict[str, Any], parameters: dict[str, Any]) -> dict[str, Any]:
+    """A call's typed arguments, from the plain values of a message or of the page's JSON.
+
+    A parameter named `request` stands for all of the values, and what is left out is empty.
+    """
+    whole = parameters.get("request")
+    known = {field.name for field in fields(whole)} if whole else parameters.keys()
+    if unknown := values.keys() - known:
+        raise InputError(f"this call has no argument {min(unknown)[:100]!r}")
+    given = {"request": values} if whole else values
+    return {
+        name: _convert(name, given[name] if name in given else _empty(kind), kind)
+        for name, kind in parameters.items()
+    }
+
+
+def _empty(kind: Any) -> Any:
+    if is_dataclass(kind):
+        return {}
+    return kind() if callable(kind) else None
+
+
+def _convert(name: str, value: Any, kind: Any) -> Any:
     try:
-        return msgspec.convert(values, kind, builtin_types=(bytes,))
+        return msgspec.convert(value, _INT64 if kind is int else kind)
     except msgspec.ValidationError as error:
-        raise InputError(f"a field is not valid: {error}") from None
+        raise InputError(f"{name} is not valid: {error}") from None
 
 
 @cache
@@ -106,7 +138,7 @@ def _message(message_type: type[Message], value: Any) -> Message:
 def _fields(descriptor: Descriptor, value: Any) -> dict[str, Any]:
     given = value if isinstance(value, dict) else vars(value)
     plain, others = _layout(descriptor)
-    fields = {name: given[name] for name in plain}
+    found = {name: given[name] for name in plain}
     for name, kind, field in others:
         inner, nested = given[name], field.message_type
         if inner is None or inner == "":
@@ -121,8 +153,8 @@ def _fields(descriptor: Descriptor, value: Any) -> dict[str, Any]:
             inner = [_fields(nested, each) for each in inner]
         elif entry := nested.fields_by_name["value"].message_type:
             inner = {key: _message(GetMessageClass(entry), each) for key, each in inner.items()}
-        fields[field.name] = inner
-    return fields
+        found[field.name] = inner
+    return found
 
 
 def _values(message: Message) -> dict[str, Any]:

@@ -36,7 +36,7 @@ from tests.servers import eventually, free_port, meshdex_process
 ROOT = Path(__file__).parents[2]
 READ_KEY, WRITE_KEY = "reader-0123456789", "writer-0123456789"
 MESH = generated(1)[0].mesh
-READING = ("Search", "Compare", "Draw", "Find", "Get", "List", "Count", "Watch")
+READING = ("Search", "Compare", "Draw", "Find", "Get", "List", "Count", "Watch", "StreamFile")
 
 
 def serve(folder, **options):
@@ -219,7 +219,8 @@ def test_shutdown_fails_the_health_check_while_the_page_still_drains(tmp_path):
 
     def is_serving():
         with grpc.insecure_channel(server.address) as channel, suppress(grpc.RpcError):
-            answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+            # A connection that arrives just as the listener closes is never answered.
+            answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), 5)
             return answer.status == answer.SERVING
 
     with serve(tmp_path, web_port=0) as server, ThreadPoolExecutor(2) as threads:

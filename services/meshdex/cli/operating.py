@@ -48,6 +48,13 @@ log_level_option = setting(
 @setting("--tls-key", type=_PEM, help="Its PEM private key.")
 @setting("--root", "roots", multiple=True, help="A folder or URL whose paths clients may name.")
 @setting("--max-calls", type=click.IntRange(1), default=64, show_default=True, help="At once.")
+@setting(
+    "--upload-megabytes",
+    type=click.IntRange(1),
+    default=256,
+    show_default=True,
+    help="Of requests in memory at once. The rest wait on disk.",
+)
 @db_option
 @store_option
 @broker_option

@@ -1,5 +1,7 @@
 """Getting, listing, editing and removing shapes and collections."""
 
+from collections.abc import Iterator
+
 from meshdex.engine.core import Core, page_size
 from meshdex.messages import IdPage, ShapePage
 from meshdex_index import metadata as checks
@@ -23,8 +25,14 @@ class ShapeCalls(Core):
         return IdPage(found[:size], found[size - 1] if found[size:] else "")
 
     def get_file(self, collection: str, id: str) -> ModelFile:
+        return self._stored(collection, id).file()
+
+    def stream_file(self, collection: str, id: str) -> Iterator[ModelFile]:
+        return self._stored(collection, id).pieces()
+
+    def _stored(self, collection: str, id: str) -> StoredModel:
         stored = shapes.by_id(self.catalog, self.collection(collection).key, id)
-        return StoredModel.of(self.database.store, stored).file()
+        return StoredModel.of(self.database.store, stored)
 
     def update_shape(self, collection: str, id: str, metadata: Json | None, replace: bool) -> Shape:
         key, patch = self.collection(collection).key, checks.encode(metadata)

@@ -14,7 +14,7 @@ import prometheus_client
 from meshdex.addresses import DEFAULT_PORT, is_loopback, with_port
 from meshdex.engine import Engine
 from meshdex.messages import SearchRequest
-from meshdex.server.gate import Gate
+from meshdex.server.gate import UPLOAD_MEGABYTES, Gate
 from meshdex.server.metrics import CatalogMetrics
 from meshdex.server.rpc import GrpcServer
 from meshdex_index.catalog import collections
@@ -48,12 +48,15 @@ class ServeOptions:
     tls_key: Path | None = None
     roots: Sequence[str] = ()
     max_calls: int = 64
+    upload_megabytes: int = UPLOAD_MEGABYTES
 
 
 class Server:
     def __init__(self, settings: Settings, options: ServeOptions) -> None:
         self.options = options
-        self.gate = Gate(options.read_keys, options.write_keys, options.max_calls)
+        self.gate = Gate(
+            options.read_keys, options.write_keys, options.max_calls, options.upload_megabytes
+        )
         if not is_loopback(options.host) and not self.gate.has_keys:
             raise InputError(
                 f"listening on {options.host} needs an API key: set MESHDEX_WRITE_KEYS or "

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from meshdex.codec import RPCS
 from meshdex.messages import SearchRequest
-from meshdex.server.web import arguments
+from meshdex.server import memory
 from meshdex.server.web.server import WebServer
 from meshdex_shapes.errors import UnavailableError
 from meshdex_shapes.geometry.writing import stl_bytes
@@ -140,7 +140,7 @@ def test_a_strangers_upload_is_refused_unread(guarded):
 
 def test_a_body_past_the_limit_is_refused(server, post, monkeypatch):
     assert b"too large" in headers_only(server.web_url, "search", 2**31).getresponse().read()
-    monkeypatch.setattr(arguments, "MAX_MESSAGE_BYTES", 100)
+    monkeypatch.setattr(memory, "MAX_MESSAGE_BYTES", 100)
     assert "too large" in post("search", data=iter([b" " * 60] * 2)).json()["message"]
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -69,8 +71,19 @@ class StoredModel:
         return cls(store, row.sha256, row.name, row.given_units, getattr(row, "body", 0))
 
     def file(self) -> ModelFile:
-        try:
+        with self._explain_loss():
             return ModelFile(self.name, self.store.get(self.sha256), self.units)
+
+    def pieces(self) -> Iterator[ModelFile]:
+        """The file, a megabyte at a time."""
+        with self._explain_loss():
+            for content in self.store.pieces(self.sha256):
+                yield ModelFile(self.name, content, self.units)
+
+    @contextmanager
+    def _explain_loss(self) -> Iterator[None]:
+        try:
+            yield
         except FileNotFoundError:
             self.store.check()
             raise MeshError(

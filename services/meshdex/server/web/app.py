@@ -3,23 +3,26 @@
 import asyncio
 import json
 import mimetypes
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, get_type_hints
 from urllib.parse import quote
 
 import msgspec
 from starlette.applications import Starlette
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
 from starlette.staticfiles import StaticFiles
 
-from meshdex.codec import RPCS
+from meshdex.codec import RPCS, Rpc, bind
 from meshdex.engine import Engine
 from meshdex.messages import ShapeRef
-from meshdex.server.gate import Gate
+from meshdex.server.calls import perform
+from meshdex.server.gate import Admission, Gate
+from meshdex.server.memory import Spool
 from meshdex.server.web import arguments
 from meshdex.server.web.guards import SameSiteOnly
 from meshdex.server.web.page_calls import PageCalls, about
@@ -29,13 +32,14 @@ from meshdex_workers.cancellation import Cancellation, CancelledError
 from meshdex_workers.sandbox.model_inputs import ModelFile, StoredModel
 
 Endpoint = Callable[[Request], Awaitable[Response]]
-Work = Callable[[Request, dict[str, Any]], Any]
+Work = Callable[[Request, Spool, Admission], Any]
 
 _THUMBNAIL_PIXELS = 320
+_SPARE_THREADS = 4  # for refusing calls
 
 
 def create_app(engine: Engine, gate: Gate) -> Starlette:
-    threads = ThreadPoolExecutor(gate.max_calls, "web")
+    threads = ThreadPoolExecutor(gate.max_threads + _SPARE_THREADS, "web")
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -51,13 +55,13 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
 
     for rpc in RPCS.values():
         if not rpc.streams:
-            route(rpc.name, _work_of(getattr(engine, rpc.name), rpc.parameters), rpc.writes)
+            route(rpc.name, _service_work(engine, rpc), rpc.writes)
     page = PageCalls(engine)
     for call in (page.get_surface, page.get_deviation, page.get_report, page.sort_files):
         parameters = {name: kind for name, kind in get_type_hints(call).items() if name != "return"}
-        route(call.__name__, _work_of(call, parameters))
-    route("about", lambda request, _: about(gate.has_keys, _may_write(gate, request)))
-    route("thumbnail", lambda request, _: _thumbnail(engine, request), method="GET")
+        route(call.__name__, _page_work(call, parameters))
+    route("about", lambda request, *_: about(gate.has_keys, _may_write(gate, request)))
+    route("thumbnail", lambda request, *_: _thumbnail(engine, request), method="GET")
 
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
@@ -65,28 +69,41 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
     return app
 
 
-def _work_of(function: Callable[..., Any], parameters: dict[str, Any]) -> Work:
-    return lambda _, values: function(**arguments.bind(values, parameters))
+def _arguments(request: Request, body: Spool, parameters: dict[str, Any]) -> dict[str, Any]:
+    with closing(body):
+        return bind(arguments.read_values(request.headers, body), parameters)
+
+
+def _service_work(engine: Engine, rpc: Rpc) -> Work:
+    def work(request: Request, body: Spool, admission: Admission) -> Any:
+        given = _arguments(request, body, rpc.parameters)
+        if rpc.name == "get_file":
+            return _download(engine.stream_file(**given))
+        return perform(engine, rpc.name, given, admission)
+
+    return work
+
+
+def _page_work(function: Callable[..., Any], parameters: dict[str, Any]) -> Work:
+    return lambda request, body, _: function(**_arguments(request, body, parameters))
 
 
 def _endpoint(
     gate: Gate, threads: ThreadPoolExecutor, title: str, writes: bool, work: Work
 ) -> Endpoint:
-    def respond(request: Request, values: dict[str, Any], cancellation: Cancellation) -> Response:
-        with cancellation.as_current():
-            return _response(work(request, values))
+    def respond(request: Request, body: Spool, cancellation: Cancellation) -> Response:
+        with cancellation.as_current(), gate.admit(title, body.size) as admission:
+            return _response(work(request, body, admission))
 
-    async def answer(request: Request) -> Response:
-        try:
-            values = await arguments.read_values(request)
-        except ClientDisconnect:
-            raise CancelledError("the upload was broken off") from None
+    async def answer(request: Request, body: Spool) -> Response:
+        """A call gets a thread and a place at the gate only once all of its body is here."""
+        await arguments.receive_body(request, body)
         cancellation = Cancellation()
         # With the body read, the only message left to receive is that the caller has gone.
         gone = asyncio.ensure_future(request.receive())
         gone.add_done_callback(lambda _: cancellation.cancel())
         try:
-            return await asyncio.wrap_future(threads.submit(respond, request, values, cancellation))
+            return await asyncio.wrap_future(threads.submit(respond, request, body, cancellation))
         except asyncio.CancelledError:
             raise CancelledError("the server is stopping") from None
         finally:
@@ -95,13 +112,20 @@ def _endpoint(
     async def endpoint(request: Request) -> Response:
         try:
             gate.authorize(request.headers.get("authorization", ""), writes)
-            with gate.admit(title):
-                return await answer(request)
+            with closing(Spool()) as body:
+                return await answer(request, body)
         except MeshdexError as error:
             status = status_of(error)
             return _json({"error": status.error.__name__, "message": str(error)}, status.http)
 
     return endpoint
+
+
+def _download(pieces: Iterator[ModelFile]) -> Response:
+    first = list(islice(pieces, 2))  # a file of one piece is checked before the answer begins
+    saving = {"content-disposition": f"attachment; filename*=UTF-8''{quote(first[0].name, '')}"}
+    contents = (piece.content for piece in chain(first, pieces))
+    return StreamingResponse(contents, headers=saving, media_type="application/octet-stream")
 
 
 def _response(result: Any) -> Response:
@@ -110,8 +134,7 @@ def _response(result: Any) -> Response:
     if isinstance(result, bytes):
         return Response(result, media_type="image/png")
     if isinstance(result, ModelFile):
-        saving = {"content-disposition": f"attachment; filename*=UTF-8''{quote(result.name, '')}"}
-        return Response(result.content, headers=saving, media_type="application/octet-stream")
+        return _download(iter([result]))
     return _json(result)
 
 

@@ -1,67 +1,59 @@
 """Reads a call's arguments from JSON, or from a form that carries JSON and files."""
 
-from dataclasses import fields, is_dataclass
-from typing import Annotated, Any
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import Any
 
 import msgspec
-from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.types import Message
+from starlette.datastructures import Headers, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect, Request
 
-from meshdex.codec import MAX_MESSAGE_BYTES
+from meshdex.server import memory
+from meshdex.server.memory import Spool, check_size
 from meshdex_shapes.errors import InputError
+from meshdex_workers.cancellation import CancelledError
 
 _MAX_FORM_JSON_BYTES = 64 << 20
-_INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 
-async def read_values(request: Request) -> dict[str, Any]:
-    request = _limit_size(request)
-    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        return _object(await request.body())
+async def receive_body(request: Request, spool: Spool) -> None:
+    check_size(int(request.headers.get("content-length", 0)))
     try:
-        async with request.form(max_part_size=_MAX_FORM_JSON_BYTES) as form:
-            values = _object(str(form.get("arguments", "")))
-            for path, part in form.multi_items():
-                if isinstance(part, UploadFile):
-                    _attach(values, path, part.filename or "", await part.read())
-                elif path != "arguments":
-                    raise InputError(f"{path[:100]!r} is no file: it belongs in `arguments`")
-            return values
-    except HTTPException as error:
-        raise InputError(f"the form is not valid: {error.detail}") from None
+        async with asyncio.timeout(memory.STALL_SECONDS) as silence:
+            async for piece in request.stream():
+                spool.write(piece)
+                silence.reschedule(asyncio.get_running_loop().time() + memory.STALL_SECONDS)
+    except (ClientDisconnect, TimeoutError):
+        raise CancelledError("the upload stalled, or was broken off") from None
 
 
-def bind(values: dict[str, Any], parameters: dict[str, Any]) -> dict[str, Any]:
-    """As in gRPC, `request` stands for all of the values, and what is left out is empty."""
-    whole = parameters.get("request")
-    known = {field.name for field in fields(whole)} if whole else parameters.keys()
-    if unknown := values.keys() - known:
-        raise InputError(f"this call has no argument {min(unknown)[:100]!r}")
-    given = {"request": values} if whole else values
-    return {
-        name: _convert(name, given.get(name, _empty(kind)), kind)
-        for name, kind in parameters.items()
-    }
+def read_values(headers: Headers, spool: Spool) -> dict[str, Any]:
+    if headers.get("content-type", "").startswith("multipart/form-data"):
+        return asyncio.run(_read_form(headers, spool))
+    return _object(spool.read())
 
 
-def _limit_size(request: Request) -> Request:
-    received = 0
+async def _read_form(headers: Headers, spool: Spool) -> dict[str, Any]:
+    async def pieces() -> AsyncGenerator[bytes, None]:
+        for piece in spool.pieces():
+            yield piece
 
-    def check(size: int) -> None:
-        if size > MAX_MESSAGE_BYTES:
-            raise InputError(f"too large: a request may have {MAX_MESSAGE_BYTES:,} bytes")
-
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        check(received)
-        return message
-
-    check(int(request.headers.get("content-length", 0)))
-    return Request(request.scope, receive)
+    parser = MultiPartParser(headers, pieces(), max_part_size=_MAX_FORM_JSON_BYTES)
+    try:
+        form = await parser.parse()
+    except MultiPartException as error:
+        raise InputError(f"the form is not valid: {error.message}") from None
+    try:
+        values = _object(str(form.get("arguments", "")))
+        for path, part in form.multi_items():
+            if isinstance(part, UploadFile):
+                _attach(values, path, part.filename or "", part.file.read())
+            elif path != "arguments":
+                raise InputError(f"{path[:100]!r} is no file: it belongs in `arguments`")
+        return values
+    finally:
+        await form.close()
 
 
 def _object(text: str | bytes) -> dict[str, Any]:
@@ -81,16 +73,3 @@ def _attach(values: dict[str, Any], path: str, name: str, content: bytes) -> Non
     except (AttributeError, IndexError, ValueError):
         raise InputError(f"the arguments have no place {path[:100]!r} for a file") from None
     place["content"] = content
-
-
-def _empty(kind: Any) -> Any:
-    if is_dataclass(kind):
-        return {}
-    return kind() if callable(kind) else None
-
-
-def _convert(name: str, value: Any, kind: Any) -> Any:
-    try:
-        return msgspec.convert(value, _INT64 if kind is int else kind)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{name} is not valid: {error}") from None
