@@ -49,6 +49,13 @@ def lopsided():
     )
 
 
+def triangle_soup(seed, count):
+    """Loose triangles at random, in a cloud of three different widths."""
+    random = np.random.default_rng(seed)
+    corners = random.normal(size=(count, 1, 3)) * (3, 2, 1) + random.normal(size=(count, 3, 3))
+    return mesh_of(corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))
+
+
 def stretched(mesh, factors):
     return mesh_of(mesh.vertices * factors, mesh.faces)
 

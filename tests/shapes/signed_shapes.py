@@ -10,6 +10,7 @@ from meshdex_shapes.generate import generate_shapes
 from meshdex_shapes.generate.solids import box, circle, extrude, lathe, rotate
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.geometry.topology import merge_meshes
+from meshdex_shapes.signature import layout
 from tests.shapes.known_solids import mesh_of, moved, shuffled
 
 
@@ -24,6 +25,19 @@ def collection():
     arrays = [describe(shape.mesh, ["signature", "shortlist"]).arrays for shape in shapes]
     stacks = (np.array([each[name] for each in arrays]) for name in ("signature", "shortlist"))
     return np.array([shape.family for shape in shapes]), *stacks
+
+
+def random_signatures(seed, count):
+    signatures = np.random.default_rng(seed).integers(-127, 128, (count, layout.LENGTH), np.int8)
+    signatures[:, layout.OCTREE_START :] &= 127
+    return signatures
+
+
+def realigned(signature, alignment):
+    signs = np.repeat(layout.KIND_SIGNS[alignment], layout.KIND_WIDTHS, axis=1)
+    posed = layout.posed_part(signature[None])[0][:, layout.ORDERS[alignment]] * signs
+    trees = signature[layout.OCTREE_START :].reshape(2, -1)[:, layout.OCTREE_SOURCES[alignment]]
+    return np.concatenate([posed, layout.free_part(signature[None]), trees], None).astype(np.int8)
 
 
 def remeshed(mesh, seed):

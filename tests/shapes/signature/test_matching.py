@@ -10,27 +10,21 @@ from meshdex_shapes.signature.matching import (
     VARIANT_SIMILARITY,
     match,
     octree_similarity,
-    terms,
 )
 from meshdex_shapes.signature.pairwise import pairwise_similarity
 from tests.shapes.known_solids import ball, box, lopsided, stretched
-from tests.shapes.signed_shapes import HANDED, SYMMETRIC, collection, remeshed, signed
+from tests.shapes.signed_shapes import (
+    HANDED,
+    SYMMETRIC,
+    collection,
+    random_signatures,
+    realigned,
+    remeshed,
+    signed,
+)
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
 seeds = st.integers(0, 2**32 - 1)
-
-
-def random_signatures(seed, count):
-    signatures = np.random.default_rng(seed).integers(-127, 128, (count, layout.LENGTH), np.int8)
-    signatures[:, layout.OCTREE_START :] &= 127
-    return signatures
-
-
-def realigned(signature, alignment):
-    signs = np.repeat(layout.KIND_SIGNS[alignment], layout.KIND_WIDTHS, axis=1)
-    posed = layout.posed_part(signature[None])[0][:, layout.ORDERS[alignment]] * signs
-    trees = signature[layout.OCTREE_START :].reshape(2, -1)[:, layout.OCTREE_SOURCES[alignment]]
-    return np.concatenate([posed, layout.free_part(signature[None]), trees], None).astype(np.int8)
 
 
 @pytest.mark.parametrize("name", [*SYMMETRIC, *HANDED])
@@ -71,19 +65,6 @@ def test_any_alignment_of_a_signature_matches_it_exactly(seed, alignment):
 
 
 @quick
-@given(seeds)
-def test_the_posed_terms_are_the_best_of_all_alignments(seed):
-    query, other = random_signatures(seed, 2)
-    turns = layout.posed_part(np.array([realigned(query, each) for each in range(48)]))
-    left, right = turns.reshape(48, 2, -1).astype(float), other[: layout.FREE_START].reshape(2, -1)
-    norms = np.linalg.norm(left, axis=2) * np.linalg.norm(right, axis=1)
-    cosines = (left * right).sum(axis=2) / norms
-    turned, reflected, *_ = terms(query, other[None])[:, 0]
-    assert turned == pytest.approx(cosines[~layout.MIRRORS].max())
-    assert reflected == pytest.approx(cosines[layout.MIRRORS].max())
-
-
-@quick
 @given(st.integers(0, 319), st.lists(st.integers(0, 319), max_size=40))
 def test_a_pair_has_the_same_bits_in_any_company(query, rows):
     _, signatures, _ = collection()
@@ -117,7 +98,7 @@ def test_the_pairwise_estimate_sees_through_every_alignment(seed, count):
 
 def test_the_pairwise_estimate_of_opposites_is_below_zero():
     signatures = np.zeros((2, layout.LENGTH), np.int8)
-    layout.posed_part(signatures)[..., 0] = np.reshape([100, -100], (2, 1, 1))
+    signatures[:, : layout.FREE_START : layout.POSED_WIDTH] = [[100], [-100]]
     assert pairwise(signatures)[0, 1] < -0.5
 
 
