@@ -7,14 +7,16 @@ cd "$(dirname "$0")/.."
 has() { command -v "$1" >/dev/null || [ -x ".tools/bin/$1" ]; }
 has_postgres() { has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; }
 has_egl() { compgen -G '/usr/lib/*/libEGL_mesa.so.0' >/dev/null; }
+has_libarchive() { compgen -G '/usr/lib/*/libarchive.so.13' >/dev/null; }
 
 servers=()
 has redis-server || servers+=(redis-server)
 has_postgres || servers+=(postgresql)
-# For the tests of the page, the manual and pyrender.
+# For the tests of the page, the manual, pyrender and archives.
 others=()
 has chromium || others+=(chromium)
 has curl || others+=(curl)
+has_libarchive || others+=(libarchive-tools)
 has_egl || others+=(libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglu1-mesa)
 [ $((${#servers[@]} + ${#others[@]})) -gt 0 ] || exit 0
 

@@ -1,4 +1,4 @@
-"""What zip and tar archives have in common: members, and limits on how far they expand."""
+"""What all archives have in common: members, and limits on how far they expand."""
 
 import posixpath
 from collections.abc import Callable, Iterator

@@ -11,18 +11,20 @@ class Role(Enum):
     MODEL = auto()
     ZIP = auto()
     TAR = auto()
+    SEVEN_ZIP_OR_RAR = auto()
     MANIFEST = auto()
     BUFFER = auto()
     UNSUPPORTED = auto()
     OTHER = auto()
 
 
-ARCHIVES = (Role.ZIP, Role.TAR)
+ARCHIVES = (Role.ZIP, Role.TAR, Role.SEVEN_ZIP_OR_RAR)
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _ENDINGS = {
     Role.ZIP: (".zip",),
     Role.TAR: (".tar", ".tgz", ".tbz2", ".txz", ".tzst", *(f".tar{end}" for end in _COMPRESSED)),
+    Role.SEVEN_ZIP_OR_RAR: (".7z", ".rar"),
     Role.MANIFEST: (".csv", ".tsv", ".jsonl", ".ndjson"),
     Role.BUFFER: (".bin", ".glbin", ".glbuf"),
 }
@@ -61,8 +63,6 @@ def _advice(name: str) -> str | None:
     ending = suffix_of(name)
     if ending in UNSUPPORTED:
         return f"{ending} files are not read: export it as {UNSUPPORTED[ending]}"
-    if ending in (".7z", ".rar"):
-        return f"{ending} archives are not read: unpack it, or pack it as zip or tar"
     if ending in _COMPRESSED and suffix_of(name[: -len(ending)]) in FORMATS:
         return f"single {ending} files are not read: unpack it, or pack it as zip or tar"
     return None

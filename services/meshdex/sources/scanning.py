@@ -24,6 +24,7 @@ from meshdex.sources.names import (
     role_of,
     why_unsupported,
 )
+from meshdex.sources.repacking import repacked_members
 from meshdex.sources.roots import Roots, is_url, without_file_scheme
 from meshdex.sources.tars import tar_members
 from meshdex.sources.values import Found, Rejected, Skipped, Source
@@ -208,8 +209,11 @@ class _Scanner:
         self, blob: Blob, role: Role, location: str, label: _Label, budget: Budget, depth: int
     ) -> Iterator[Found]:
         buffers: dict[str, Member] = {}
-        is_zip = role is Role.ZIP
-        members = zip_members(blob, budget) if is_zip else tar_members(blob, budget, self._spool)
+        if role is Role.ZIP:
+            members = zip_members(blob, budget)
+        else:
+            in_one_pass = tar_members if role is Role.TAR else repacked_members
+            members = in_one_pass(blob, budget, self._spool)
         for member in _scenes_last(members):
             place, inner = f"{location}/{printable(member.path)}", label.inside(member.path)
             if member.role is Role.BUFFER:

@@ -33,12 +33,23 @@ _DAMAGE = (
 )
 
 
+class DamagedTarError(MeshError):
+    """The stream is no tar archive, or breaks off."""
+
+
 def tar_members(blob: Blob, budget: Budget, spool: Spool) -> Iterator[Member]:
     """The members in their stored order."""
+    return streamed_members(_decompress(blob), blob.size, budget, spool)
+
+
+def streamed_members(
+    tar: IO[bytes], packed_bytes: int, budget: Budget, spool: Spool
+) -> Iterator[Member]:
+    """The members of an uncompressed stream, which came from an archive of `packed_bytes`."""
     # These wait for the end of the archive, so they must not hold on to the others' files.
     scene_spool = Spool()
     try:
-        stream = _Metered(_decompress(blob))
+        stream = _Metered(tar)
         with tarfile.open(
             fileobj=cast(IO[bytes], stream), mode="r|", tarinfo=_StrictHeader, encoding="utf-8"
         ) as archive:
@@ -50,7 +61,7 @@ def tar_members(blob: Blob, budget: Budget, spool: Spool) -> Iterator[Member]:
                 stream.ceiling = offset + MAX_HEADER_BYTES
                 if info.isdir():
                     continue
-                member = Member.named(info.name, info.size, blob.size, _problem(info))
+                member = Member.named(info.name, info.size, packed_bytes, _problem(info))
                 if member.is_needed:
                     waits = member.role is Role.BUFFER or suffix_of(member.path) == ".gltf"
                     file = cast(IO[bytes], archive.extractfile(info))
@@ -61,7 +72,7 @@ def tar_members(blob: Blob, budget: Budget, spool: Spool) -> Iterator[Member]:
     except MeshError:
         raise
     except _DAMAGE as error:
-        raise MeshError(f"not a tar archive, or damaged or cut short ({error})") from None
+        raise DamagedTarError(f"not a tar archive, or damaged or cut short ({error})") from None
 
 
 def _decompress(blob: Blob) -> Any:

@@ -1,6 +1,7 @@
 """The triangles of one B-rep solid, checked against its exact faces."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,13 @@ from numpy.typing import NDArray
 from OCP.Bnd import Bnd_Box
 from OCP.BRep import BRep_Tool
 from OCP.BRepBndLib import BRepBndLib
-from OCP.BRepBuilderAPI import BRepBuilderAPI_Sewing
+from OCP.BRepBuilderAPI import BRepBuilderAPI_NurbsConvert, BRepBuilderAPI_Sewing
 from OCP.BRepGProp import BRepGProp
 from OCP.BRepMesh import BRepMesh_IncrementalMesh
 from OCP.BRepTools import BRepTools
 from OCP.collections import IndexedMap_TopoDS_Shape_TopTools_ShapeMapHasher as ShapeNumbers
 from OCP.GProp import GProp_GProps
+from OCP.ShapeUpgrade import ShapeUpgrade_ShapeDivideClosed
 from OCP.TopAbs import TopAbs_FACE, TopAbs_REVERSED
 from OCP.TopExp import TopExp
 from OCP.TopLoc import TopLoc_Location
@@ -62,15 +64,32 @@ def tessellate(shape: TopoDS_Shape, name: str, is_solid: bool) -> Surface | None
     size = box.SquareExtent() ** 0.5
     found = _mesh(shape, size * _LINEAR_TOLERANCE, _ANGULAR_TOLERANCE)
     faults = found.faults(exact_area(shape), is_solid)
-    if faults:  # the mesher can stumble at one tolerance and not at the next
+    if faults:
         exact = exact_area(shape, adaptive=True)
-        BRepTools.Clean_s(shape)
-        finer = _mesh(shape, size * _LINEAR_TOLERANCE / 3, _ANGULAR_TOLERANCE / 2)
-        found = min(found, finer, key=lambda each: len(each.faults(exact, is_solid)))
-        faults = found.faults(exact, is_solid)
-    subject = ("the solid" if is_solid else "the surface") + (f" {name!r}" if name else "")
+        for version in _versions(shape):
+            finer = _mesh(version, size * _LINEAR_TOLERANCE / 2, _ANGULAR_TOLERANCE / 1.5)
+            found = min(found, finer, key=lambda each: len(each.faults(exact, is_solid)))
+            if not (faults := found.faults(exact, is_solid)):
+                break
+    subject = ("the solid" if is_solid else "the surface") + (f" {name[:80]!r}" if name else "")
     warnings = (f"{subject} {faults[0]}",) if faults else ()
     return Surface(found.mesh.vertices, found.mesh.faces, name, warnings)
+
+
+def _versions(shape: TopoDS_Shape) -> Iterator[TopoDS_Shape]:
+    """The same surface put in other ways, since the mesher can stumble on one and not the next.
+
+    It loses a whole cone, for one, when rounding makes that a hair more than a full turn.
+    """
+    BRepTools.Clean_s(shape)
+    yield shape
+    with contextlib.suppress(Exception):
+        BRepTools.Clean_s(shape)
+        halves = ShapeUpgrade_ShapeDivideClosed(shape)
+        if halves.Perform():
+            yield halves.Result()
+    with contextlib.suppress(Exception):
+        yield BRepBuilderAPI_NurbsConvert(shape, True).Shape()
 
 
 def exact_area(shape: TopoDS_Shape, adaptive: bool = False) -> float:

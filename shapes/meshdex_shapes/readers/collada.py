@@ -24,6 +24,7 @@ from meshdex_shapes.readers.text import as_utf8, numbers
 from meshdex_shapes.readers.transforms import rotation, scaling, translation
 from meshdex_shapes.readers.xml_tree import parse_xml
 
+_Key = tuple[Element, float]  # with the length in metres of the unit that it inherits
 _INSTANCES = {f"instance_{tag}": tag for tag in ("geometry", "controller", "node")}
 _PRIMITIVES = ("triangles", "polylist", "polygons", "tristrips", "trifans")
 
@@ -32,11 +33,19 @@ def read(content: bytes) -> Scene:
     root = parse_xml(as_utf8(content))
     if root.tag != "COLLADA":
         raise MeshError(f"is not a COLLADA file: its root element is <{root.tag[:40]}>")
-    unit = root.find("asset/unit")
-    metres = _numbers("1" if unit is None else unit.get("meter", "1"))
+    metres = _metres(root, 1.0)
+    return from_graph((root, metres), _Graph(root).describe, metres * UNITS["m"])
+
+
+def _metres(element: Element, inherited: float) -> float:
+    """The length of the unit that holds in an element. Any node or geometry may have its own."""
+    unit = element.find("asset/unit")
+    if unit is None:
+        return inherited
+    metres = _numbers(unit.get("meter", "1"))
     if metres.shape != (1,) or not 0 < metres[0] < np.inf:
         raise MeshError("is damaged: its unit is not a positive length")
-    return from_graph(root, _Graph(root).describe, float(metres[0]) * UNITS["m"])
+    return float(metres[0])
 
 
 class _Graph:
@@ -45,23 +54,27 @@ class _Graph:
         self._ids = _by_id(root)
         self._points: dict[Element, NDArray[np.float64]] = {}
 
-    def describe(self, element: Element) -> Node[Element]:
+    def describe(self, key: _Key) -> Node[_Key]:
+        element, inherited = key
+        if (metres := _metres(element, inherited)) != inherited:
+            return Node(children=[((element, metres), scaling(metres / inherited))])
         if element is self._root:
-            return Node(children=[(top, IDENTITY) for top in self._tops()])
+            return Node(children=[((top, metres), IDENTITY) for top in self._tops()])
         if element.tag == "geometry":
             return Node(self._surface(element))
         if element.tag == "controller":
             (deformer,) = element.findall("skin") or element.findall("morph")
             base = self._target(deformer.get("source"), "geometry", "controller")
             bind = _numbers(deformer.findtext("bind_shape_matrix"))
-            return Node(children=[(base, bind.reshape(4, 4) if len(bind) else IDENTITY)])
+            return Node(children=[((base, metres), bind.reshape(4, 4) if len(bind) else IDENTITY)])
         local = _local_transform(element)
         children = [
             child if child.tag == "node" else self._target(child.get("url"), _INSTANCES[child.tag])
             for child in element
             if child.tag == "node" or child.tag in _INSTANCES
         ]
-        return Node(children=[(child, local) for child in children])
+        name = element.get("name", "") if element.tag == "node" else ""
+        return Node(children=[((child, metres), local) for child in children], name=name)
 
     def _tops(self) -> list[Element]:
         scenes = list(self._root.iter("visual_scene"))
@@ -95,7 +108,8 @@ class _Graph:
             self._points[source] = self._positions(source)
         vertices = self._points[source]
         faces = [_faces(child, vertices) for child in mesh if child.tag in _PRIMITIVES]
-        return surface_of(vertices, np.concatenate([np.empty((0, 3), np.int32), *faces]))
+        triangles = np.concatenate([np.empty((0, 3), np.int32), *faces])
+        return surface_of(vertices, triangles, geometry.get("name", ""))
 
     def _positions(self, source: Element) -> NDArray[np.float64]:
         accessor = source.find("technique_common/accessor")
@@ -106,12 +120,17 @@ class _Graph:
         values = _numbers(array.text)[int(layout.get("offset", 0)) :]
         stride = int(layout.get("stride", 3))
         count = int(layout.get("count", len(values) // 3))
-        if stride < 3:
+        # A param without a name marks a column to step over.
+        params = enumerate(source.iterfind("technique_common/accessor/param"))
+        named = [column for column, param in params if param.get("name")]
+        columns = named[:3] if len(named) >= 3 else [0, 1, 2]
+        if stride <= columns[-1]:
             raise MeshError("is damaged: its positions do not have three coordinates")
-        # Some writers count values here, not points.
-        if count * stride > len(values) and count != len(values):
+        present = (len(values) - columns[-1] - 1) // stride + 1
+        if count > present and count != len(values):  # some writers count values, not points
             raise MeshError(f"is cut short: it declares {count:,} points and holds fewer")
-        return np.ascontiguousarray(values[: count * stride].reshape(-1, stride)[:, :3])
+        rows = [values[column::stride][: min(count, present)] for column in columns]
+        return np.column_stack(rows)
 
 
 def _by_id(root: Element) -> dict[str, dict[str, Element]]:

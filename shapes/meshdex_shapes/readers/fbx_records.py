@@ -7,24 +7,27 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.text import as_utf8, numbers
 
 # Normals, textures, animation and all else are stepped over without being decoded.
-_ARRAYS = (b"Vertices", b"PolygonVertexIndex", b"a")
+_ARRAYS = (b"Vertices", b"PolygonVertexIndex", b"Indexes", b"FullWeights", b"a")
 _WANTED = frozenset(
     b"Definitions ObjectType PropertyTemplate Objects Model Geometry Properties60 Properties70 "
-    b"Property P Connections Connect C".split()
+    b"Property P Connections Connect C GlobalSettings Deformer DeformPercent Shape".split()
 ).union(_ARRAYS)
 
 _BINARY_MAGIC = b"Kaydara FBX Binary"
 _FIRST_RECORD = 27
+_OLDEST_VERSION = 6000
 _WIDE_VERSION = 7500  # from here on, offsets have 64 bits
-_SCALARS = {b"C": "b", b"B": "b", b"Y": "h", b"I": "i", b"L": "q", b"F": "f", b"D": "d"}
+_SCALARS = {b"C": "b", b"Z": "b", b"B": "b", b"Y": "h", b"I": "i", b"L": "q", b"F": "f", b"D": "d"}
 _ITEMS = {b"b": "i1", b"c": "i1", b"i": "i4", b"l": "i8", b"f": "f4", b"d": "f8"}
 
+_TEXT_VERSION = re.compile(rb"(?:; FBX |FBXVersion:\s*+)(\d)(?:\.\d|\d{3})")
 _TOKEN = re.compile(
     rb""";[^\r\n]*+ | \*\d*+
     | (?P<name>[A-Za-z_][\w|]*+)[ \t]*+:
@@ -52,6 +55,24 @@ class Record:
             found = [child for one in found for child in one.children if name in (child.name, b"*")]
         return found
 
+    def array(self, name: bytes) -> NDArray:
+        """Version 7 stores an array as one value, in ASCII below "a"; version 6 as many values."""
+        records = self.below(name, b"a") or self.below(name)
+        values = records[0].values if records else []
+        is_pieces = values and isinstance(values[0], np.ndarray)
+        return np.concatenate(values) if is_pieces else np.array(values, np.float64)
+
+    def properties(self) -> dict[bytes, list[Any]]:
+        """The values of each entry in the record's list of properties, by its name."""
+        entries = self.below(b"Properties70", b"P") + self.below(b"Properties60", b"Property")
+        return {entry.values[0]: entry.values for entry in entries if entry.values}
+
+    def label(self) -> str:
+        """An object's own name. ASCII files put its class before it, and binary files after."""
+        full = next((value for value in self.values if isinstance(value, bytes)), b"")
+        own = full.partition(b"\0\1")[0] if b"\0\1" in full else full.split(b"::", 1)[-1]
+        return own.decode(errors="replace")
+
 
 def parse_fbx(content: bytes) -> Record:
     """A record that holds the file's top-level records."""
@@ -62,16 +83,27 @@ def parse_fbx(content: bytes) -> Record:
         except struct.error:
             raise MeshError(_CUT_SHORT) from None
     else:
-        _fill_from_text(root, as_utf8(content))
+        text = as_utf8(content)
+        if version := _TEXT_VERSION.search(text, 0, 4096):
+            _check_version(1000 * int(version[1]))
+        _fill_from_text(root, text)
     return root
+
+
+def _check_version(version: int) -> None:
+    if version < _OLDEST_VERSION:
+        raise MeshError(
+            f"FBX version {version // 1000} is not supported: export it as FBX 7 (2011 or later)"
+        )
 
 
 class _BinaryParser:
     def __init__(self, content: bytes) -> None:
         self._content = content
         self._order = ">" if content[22:23] == b"\1" else "<"
-        is_wide = struct.unpack_from(self._order + "I", content, 23)[0] >= _WIDE_VERSION
-        self._header = struct.Struct(self._order + ("QQQB" if is_wide else "IIIB"))
+        (version,) = struct.unpack_from(self._order + "I", content, 23)
+        _check_version(version)
+        self._header = struct.Struct(self._order + ("QQQB" if version >= _WIDE_VERSION else "IIIB"))
         self._budget = limits.ExpansionBudget(len(content))
         self._records = 0
 
@@ -112,10 +144,12 @@ class _BinaryParser:
                     raw = zlib.decompressobj().decompress(raw, length * dtype.itemsize)
                 values.append(np.frombuffer(raw, dtype, length))
                 at += 12 + stored
-            else:
+            elif code in (b"S", b"R"):
                 (length,) = struct.unpack_from(self._order + "I", data, at)
                 values.append(bytes(data[at + 4 : at + 4 + length]))
                 at += 4 + length
+            else:
+                raise MeshError(f"is damaged: it has a value of the unknown type {code!r:.12}")
         return values
 
 

@@ -22,10 +22,12 @@ class Format:
     packings: tuple[str, ...] = ()
 
 
-_GLTF = Format("meshdex_shapes.readers.gltf", version=2)
-_STEP = Format("meshdex_shapes.readers.step", version=3, extra="step", packings=("zip", "gzip"))
+_GLTF = Format("meshdex_shapes.readers.gltf", version=3)
+_STEP = Format("meshdex_shapes.readers.step", version=4, extra="step", packings=("zip", "gzip"))
 _IGES = Format("meshdex_shapes.readers.iges", extra="step")
-_VRML = Format("meshdex_shapes.readers.vrml", packings=("gzip",))
+_VRML = Format("meshdex_shapes.readers.vrml", version=2, packings=("gzip",))
+_X3D = Format("meshdex_shapes.readers.x3d", packings=("gzip",))
+_USD = Format("meshdex_shapes.readers.usd", extra="usd", packings=("zip",))
 
 FORMATS: dict[str, Format] = {
     ".stl": Format("meshdex_shapes.readers.stl"),
@@ -34,26 +36,33 @@ FORMATS: dict[str, Format] = {
     ".ply": Format("meshdex_shapes.readers.ply"),
     ".gltf": _GLTF,
     ".glb": _GLTF,
-    ".3mf": Format("meshdex_shapes.readers.three_mf", packings=("zip",)),
-    ".dae": Format("meshdex_shapes.readers.collada"),
+    ".3mf": Format("meshdex_shapes.readers.three_mf", version=2, packings=("zip",)),
+    ".dae": Format("meshdex_shapes.readers.collada", version=2),
     ".step": _STEP,
     ".stp": _STEP,
     ".stpz": _STEP,
     ".iges": _IGES,
     ".igs": _IGES,
-    ".fbx": Format("meshdex_shapes.readers.fbx"),
+    ".fbx": Format("meshdex_shapes.readers.fbx", version=2),
     ".wrl": _VRML,
     ".vrml": _VRML,
     ".wrz": _VRML,
+    ".x3d": _X3D,
+    ".x3dz": _X3D,
+    ".amf": Format("meshdex_shapes.readers.amf", packings=("zip",)),
+    ".3ds": Format("meshdex_shapes.readers.three_ds", extra="3ds"),
+    ".usd": _USD,
+    ".usda": _USD,
+    ".usdc": _USD,
+    ".usdz": _USD,
 }
 
 _EXPORTS = {
     "STEP or STL": ".sldprt .sldasm .ipt .iam .f3d .f3z .catpart .catproduct .prt .par "
     ".psm .x_t .x_b .sat .sab .jt .3dm .3dxml .fcstd .brep .dwg .dxf .123dx .shapr .scdoc",
-    "glTF or OBJ": ".blend .max .3ds .c4d .ma .mb .lwo .ztl .usd .usda .usdc .usdz .abc .x3d "
-    ".x3db .x3dv .ifc .rvt .drc",
+    "glTF or OBJ": ".blend .max .c4d .ma .mb .lwo .ztl .abc .x3db .x3dv .ifc .rvt .drc",
     "COLLADA or STL": ".skp .kmz",
-    "STL or 3MF": ".scad .amf",
+    "STL or 3MF": ".scad",
     "a meshed PLY or OBJ": ".e57 .las .laz .pcd .vtk .vtp",
 }
 UNSUPPORTED: dict[str, str] = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.readers.gltf_data import GltfData, Json, normalise_integers
+from meshdex_shapes.readers.gltf_skins import Skeletons
 from meshdex_shapes.readers.polygons import from_fans, from_strips
 from meshdex_shapes.readers.scene import (
     IDENTITY,
@@ -38,11 +40,12 @@ _ROOT = _Key("scenes", -1)
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _DRACO = "KHR_draco_mesh_compression"
 _INSTANCING = "EXT_mesh_gpu_instancing"
+_VISIBILITY = "KHR_node_visibility"
 _AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 # Extensions that are read, or that leave the shape as it is.
 _UNDERSTOOD = re.compile(
-    rf"{_DRACO}|{_INSTANCING}|meshopt_compression|mesh_quantization|CESIUM_RTC"
-    r"|_(materials?|texture|lights|techniques?|animation|audio|physics|xmp|node_visibility)"
+    rf"{_DRACO}|{_INSTANCING}|{_VISIBILITY}|meshopt_compression|mesh_quantization|CESIUM_RTC"
+    r"|_(materials?|texture|lights|techniques?|animation|audio|physics|xmp)"
 )
 
 
@@ -52,6 +55,10 @@ def read(content: bytes) -> Scene:
         if not _UNDERSTOOD.search(extension):
             raise MeshError(f"needs the glTF extension {extension[:80]}, which is not supported")
     return from_graph(_ROOT, _Graph(data).describe, UNITS["m"])
+
+
+def _name(entry: Json) -> str:
+    return str(entry.get("name") or "")
 
 
 class _Graph:
@@ -66,13 +73,16 @@ class _Graph:
         kind, index, weights = key
         entry = self._data.item(kind, index)
         if kind == "meshes":
-            return Node(self._surface(entry, weights or entry.get("weights", ())))
+            surface = self._surface(entry, weights or entry.get("weights", ()))
+            return Node(replace(surface, name=_name(entry)))
+        if not entry.get("extensions", {}).get(_VISIBILITY, {}).get("visible", True):
+            return Node()
         local = self._local_transforms[index]
         children = [(_Key("nodes", child), local) for child in entry.get("children", ())]
         if "mesh" in entry:
             mesh = _Key("meshes", self._first_alike(entry["mesh"]), tuple(entry.get("weights", ())))
             children.insert(0, (mesh, self._mesh_transforms(index, local)))
-        return Node(children=children)
+        return Node(children=children, name=_name(entry))
 
     def _roots(self) -> list[_Key]:
         document = self._data.json
@@ -109,25 +119,14 @@ class _Graph:
             self._alike[index] = self._firsts.setdefault(repr((shape, mesh.get("weights"))), index)
         return self._alike[index]
 
-    def _world_transform(self, index: int | None) -> Transforms:
-        world = IDENTITY
-        for _ in range(limits.MAX_NESTING):
-            if index is None:
-                break
-            world = self._local_transforms[index] @ world
-            index = self._parents.get(index)
-        return world
+    @cached_property
+    def _skeletons(self) -> Skeletons:
+        return Skeletons(self._data, self._parents, self._local_transforms)
 
     def _mesh_transforms(self, index: int, local: Transforms) -> Transforms:
         node = self._data.item("nodes", index)
         if "skin" in node:
-            # Joints place a skinned mesh, not its node. In the bind pose they all agree.
-            skin = self._data.item("skins", node["skin"])
-            joint = self._world_transform(skin["joints"][0])
-            if "inverseBindMatrices" in skin:
-                joint = joint @ self._data.accessor(skin["inverseBindMatrices"])[0].reshape(4, 4).T
-            parent = self._world_transform(self._parents.get(index))
-            return np.asarray(np.linalg.solve(parent, joint), np.float64)
+            return self._skeletons.local_transform(index)
         if attributes := node.get("extensions", {}).get(_INSTANCING, {}).get("attributes"):
             for accessor in attributes.values():
                 count = self._data.item("accessors", accessor)["count"]

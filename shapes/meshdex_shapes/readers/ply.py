@@ -1,9 +1,12 @@
 """PLY: ASCII and both byte orders, with polygons or triangle strips."""
 
+import contextlib
+import itertools
 import re
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from meshdex_shapes import limits
@@ -12,11 +15,20 @@ from meshdex_shapes.geometry.validation import checked_indices
 from meshdex_shapes.kernels.jit import scan_kernel
 from meshdex_shapes.readers.polygons import from_strips, triangulate
 from meshdex_shapes.readers.scene import Scene, single
-from meshdex_shapes.readers.text import as_array, as_utf8, fault_at, leading_numbers
+from meshdex_shapes.readers.text import (
+    CARRIAGE_RETURN,
+    LINE_FEED,
+    SPACE,
+    as_array,
+    as_utf8,
+    fault_at,
+    leading_numbers,
+)
 
 _MAX_HEADER_BYTES = 1_000_000
 _BINARY = re.compile(rb"(?:\xef\xbb\xbf)?\s*ply(\s+?)(?:[^\0]*?[\r\n])??\s*format\s+binary_", re.I)
 _HEADER_END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(\r*\n|\r|\Z)", re.I)
+_COMMENT = re.compile(rb"(?:comment|obj_info|#)[^\r\n]*+", re.I)
 _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {
     name: np.dtype(code)
@@ -38,6 +50,8 @@ _TYPES = {
 _ASCII_WIDTH = 4  # ASCII numbers are laid out as int32, so that one kernel walks every encoding
 _INDEX_LISTS = ("vertex_indices", "vertex_index")
 
+_Lists = dict[str, tuple[NDArray, NDArray]]  # the items and lengths, by the element's name
+
 
 @dataclass(frozen=True)
 class _Property:
@@ -57,35 +71,73 @@ class _Element:
 def read(content: bytes) -> Scene:
     order, elements, start, content = _header(content)
     if order:
-        values, data = None, as_array(content)[start:]
+        vertices, lists, _ = _elements(elements, as_array(content)[start:], order)
     else:
-        values, numbers_end = leading_numbers(content, start)
-        data = values.astype("<i4").view(np.uint8)
-        data.flags.writeable = False
+        vertices, lists = _ascii_elements(elements, content, start)
+    if "face" not in lists and "tristrips" in lists:
+        return single(vertices, checked_indices(_strips(*lists["tristrips"]), len(vertices)))
+    nothing = np.empty(0, np.int32)
+    return single(vertices, triangulate(vertices, *lists.get("face", (nothing, nothing))))
 
-    vertices, lists, at = np.empty((0, 3)), {}, 0
+
+def _ascii_elements(elements: list[_Element], content: bytes, start: int) -> tuple[NDArray, _Lists]:
+    values, numbers_end = leading_numbers(content, start)
+    if _COMMENT.match(content, numbers_end):
+        content = content[:start] + _COMMENT.sub(b"", content[start:])
+        values, numbers_end = leading_numbers(content, start)
+    data = values.astype("<i4").view(np.uint8)
+    data.flags.writeable = False
+    try:
+        vertices, lists, end = _elements(elements, data, "", values)
+        if end < len(data):
+            raise MeshError("has more numbers than its header declares")
+    except MeshError:
+        # Some writers put more in a row than they declare. Lines then tell where rows start.
+        starts = _ASCII_WIDTH * _first_words(content[start:numbers_end])
+        if len(starts) == sum(element.count for element in elements):
+            with contextlib.suppress(MeshError):
+                return _elements(elements, data, "", values, starts)[:2]
+        if numbers_end < len(content):
+            raise fault_at(content, numbers_end, "a number") from None
+        raise
+    return vertices, lists
+
+
+def _first_words(text: bytes) -> NDArray[np.int64]:
+    """For each line that has any, the number of words before it."""
+    codes = as_array(text)
+    words = np.flatnonzero(np.diff(codes > SPACE, prepend=False))[::2]
+    breaks = np.flatnonzero((codes == LINE_FEED) | (codes == CARRIAGE_RETURN))
+    return np.flatnonzero(np.diff(np.searchsorted(breaks, words), prepend=-1))
+
+
+def _elements(
+    elements: list[_Element],
+    data: NDArray[np.uint8],
+    order: str,
+    values: NDArray | None = None,
+    line_starts: NDArray[np.int64] | None = None,
+) -> tuple[NDArray, _Lists, int]:
+    """The vertices, each element's lists of indices, and the position where the last one ends."""
+    vertices, lists, at, row = np.empty((0, 3)), {}, 0, 0
     for element in elements:
-        end, corners, sizes = _rows(data, at, element, order == ">")
+        starts = np.empty(0, np.int64)
+        if line_starts is not None:
+            starts = line_starts[row : row + element.count]
+        elif element.name == "vertex" and any(each.length_width for each in element.properties):
+            starts = np.full(min(element.count, len(data)), -1)
+        end, corners, sizes = _rows(data, at, element, order == ">", starts)
         if end > len(data):
-            if values is not None and numbers_end < len(content):
-                raise fault_at(content, numbers_end, "a number")
             raise MeshError(
                 f"is cut short (truncated): it ends within its {element.count:,} "
                 f"{element.name!r} elements"
             )
         if element.name == "vertex":
-            vertices = _positions(element, order, data[at:end], values, at)
+            vertices = _positions(element, order, data if values is None else values, at, starts)
         elif len(sizes):
             lists[element.name] = corners, sizes
-        at = end
-    if values is not None and at < len(data):
-        raise MeshError("has more numbers than its header declares")
-    del values, data
-
-    if "face" not in lists and "tristrips" in lists:
-        return single(vertices, checked_indices(_strips(*lists["tristrips"]), len(vertices)))
-    nothing = np.empty(0, np.int32)
-    return single(vertices, triangulate(vertices, *lists.get("face", (nothing, nothing))))
+        at, row = end, row + element.count
+    return vertices, lists, at
 
 
 def _header(content: bytes) -> tuple[str, list[_Element], int, bytes]:
@@ -129,45 +181,53 @@ def _property(name: str, kind: str, length_kind: str | None, order: str) -> _Pro
     return _Property(name, width(kind), _TYPES[kind], width(length_kind) if length_kind else 0)
 
 
-def _rows(data: NDArray, at: int, element: _Element, big: bool) -> tuple[int, NDArray, NDArray]:
+def _rows(
+    data: NDArray, at: int, element: _Element, big: bool, starts: NDArray[np.int64]
+) -> tuple[int, NDArray, NDArray]:
     """Where the element ends, and the items and lengths of its list of vertex indices."""
     nothing = np.empty(0, np.int32)
     lists = [column for column in element.properties if column.length_width]
     fewest_bytes = sum(column.length_width or column.width for column in element.properties)
-    if not lists or at + element.count * fewest_bytes > len(data):
+    if not (lists or len(starts)) or at + element.count * fewest_bytes > len(data):
         return at + element.count * fewest_bytes, nothing, nothing
     wanted = None
-    if element.name in ("face", "tristrips"):
+    if lists and element.name in ("face", "tristrips"):
         limits.check_count(element.count, limits.MAX_TRIANGLES, "faces")
         wanted = next((column for column in lists if column.name in _INDEX_LISTS), lists[0])
     layout = np.array(
         [(column.length_width, column.width, column is wanted) for column in element.properties],
         np.int64,
-    )
+    ).reshape(-1, 3)
     sizes = np.empty(element.count if wanted else 0, np.int32)
     corners = np.empty(min(3 * len(sizes), len(data)), np.int32)
-    end, count = _walk(data, at, element.count, layout, big, sizes, corners)
+    end, count = _walk(data, at, element.count, layout, big, starts, sizes, corners)
     if end <= len(data) and count > len(corners):
         limits.check_count(count, limits.MAX_VERTICES, "corners of faces")
         corners = np.empty(count, np.int32)
-        _walk(data, at, element.count, layout, big, sizes, corners)
+        _walk(data, at, element.count, layout, big, starts, sizes, corners)
     return end, corners[:count], sizes
 
 
 def _positions(
-    element: _Element, order: str, rows: NDArray, values: NDArray | None, at: int
+    element: _Element, order: str, data: NDArray, at: int, starts: NDArray[np.int64]
 ) -> NDArray[np.float64]:
-    """(n, 3) from the element's bytes, or from an ASCII file's `values`."""
-    columns = element.properties
+    """(n, 3) from a binary file's bytes or an ASCII file's numbers.
+
+    The rows lie at `starts`, or where that is empty, side by side from `at` on.
+    """
+    columns = list(itertools.takewhile(lambda each: not each.length_width, element.properties))
     names = [column.name for column in columns]
-    if any(column.length_width for column in columns) or not {"x", "y", "z"} <= set(names):
-        raise MeshError("its vertices must have the properties x, y and z, and no lists")
+    if not {"x", "y", "z"} <= set(names):
+        raise MeshError("its vertices must have the properties x, y and z, before any list")
     limits.check_count(element.count, limits.MAX_VERTICES, "vertices")
-    if values is None:
-        table = rows.view([("", column.dtype.newbyteorder(order)) for column in columns])  # type: ignore[arg-type]
+    item = 1 if order else _ASCII_WIDTH
+    width = sum(column.width for column in columns) // item
+    if len(starts):
+        rows = sliding_window_view(data, width)[starts // item].reshape(-1)
     else:
-        run = values[at // _ASCII_WIDTH :][: element.count * len(columns)]
-        table = run.view([("", np.float64)] * len(columns))
+        rows = data[at // item :][: element.count * width]
+    types = [column.dtype.newbyteorder(order) if order else np.float64 for column in columns]  # type: ignore[arg-type]
+    table = rows.view([("", each) for each in types])
     vertices = np.empty((element.count, 3))
     for axis, name in enumerate("xyz"):
         vertices[:, axis] = table[f"f{names.index(name)}"]
@@ -196,16 +256,22 @@ def _walk(
     rows: int,
     layout: NDArray[np.int64],
     big: bool,
+    starts: NDArray[np.int64],
     sizes: NDArray[np.int32],
     corners: NDArray[np.int32],
 ) -> tuple[int, int]:
     """Step over rows of varying length. Corners that do not fit are counted only.
 
     `layout` has a row for each property: its length's width, its values' width, and whether it is
-    the wanted list. Returns the end, past the data's if that is cut short, and the corners' count.
+    the wanted list. `starts` is empty, or has each row's position, or -1 to have it filled in.
+    Returns the end, past the data's if that is cut short, and the corners' count.
     """
     count = 0
     for row in range(rows):
+        if len(starts):
+            if 0 <= starts[row] < at:  # the row before was too short
+                return len(data) + 1, 0
+            at = starts[row] = max(at, starts[row])
         for column in range(len(layout)):
             length_width, width = layout[column, 0], layout[column, 1]
             length = 1

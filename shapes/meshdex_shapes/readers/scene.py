@@ -16,6 +16,7 @@ Key = TypeVar("Key", bound=Hashable)
 Transforms = NDArray[np.float64]  # (4, 4) or (k, 4, 4), acting on column vectors
 
 _MOST_WARNINGS = 8
+_LONGEST_NAME = 200
 
 IDENTITY = np.eye(4)
 IDENTITY.flags.writeable = False
@@ -36,10 +37,14 @@ class Surface:
 
 @dataclass(frozen=True, eq=False)
 class Node(Generic[Key]):
-    """A scene graph's node: its own surface, and other nodes with their transforms."""
+    """A scene graph's node: its own surface, and other nodes with their transforms.
+
+    Its name passes to each surface that it holds directly, or through its only child.
+    """
 
     surface: Surface | None = None
     children: Sequence[tuple[Key, Transforms]] = ()
+    name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +63,7 @@ class Scene:
 
     def flatten(self, assumed_millimetres: float | None) -> Mesh:
         """Every copy of every surface, as one mesh."""
-        whole = merge_surfaces([_place_copies(*placement) for placement in self.placements])
+        whole = merge_surfaces([place_copies(*placement) for placement in self.placements])
         unit = self.millimetres or assumed_millimetres
         mesh = validate_in_place(whole.vertices, whole.faces, unit)
         inner = (warning for surface, _ in self.placements for warning in surface.warnings)
@@ -74,14 +79,16 @@ class Scene:
         unit = self.millimetres or assumed_millimetres
         for surface, transforms in self.placements:
             for transform, quantity in _one_per_scale(transforms):
-                body = _place_copies(surface, transform)
+                body = place_copies(surface, transform)
                 try:
                     mesh = validate_in_place(body.vertices, body.faces, unit)
                 except MeshError as error:
                     refusal = error
                     continue
                 meshes.append(
-                    replace(mesh, warnings=surface.warnings, name=surface.name, quantity=quantity)
+                    replace(
+                        mesh, warnings=surface.warnings, name=_tidy(surface.name), quantity=quantity
+                    )
                 )
         if not meshes:
             raise refusal
@@ -93,7 +100,7 @@ def single(vertices: NDArray[np.float64], faces: NDArray[np.int32]) -> Scene:
     return Scene([(Surface(vertices, faces), IDENTITY)])
 
 
-def surface_of(vertices: NDArray, faces: NDArray) -> Surface:
+def surface_of(vertices: NDArray, faces: NDArray, name: str = "") -> Surface:
     """A surface from arrays of any numeric type, holding only the vertices that it uses.
 
     Unused vertices would otherwise be copied for each instance, unbounded by any limit.
@@ -107,7 +114,7 @@ def surface_of(vertices: NDArray, faces: NDArray) -> Surface:
         used, inverse = np.unique(indices, return_inverse=True)
         vertices, indices = vertices[used], inverse.astype(np.int32).reshape(-1, 3)
     points = np.require(vertices, np.float64, ["C", "A", "W"])
-    return Surface(points, np.require(indices, requirements=["C", "A", "W"]))
+    return Surface(points, np.require(indices, requirements=["C", "A", "W"]), name)
 
 
 def merge_surfaces(surfaces: Sequence[Surface]) -> Surface:
@@ -136,12 +143,19 @@ def from_graph(
     nodes = _parents_first(root, describe)
     _check_copies(root, nodes)
     arriving = {root: [IDENTITY[None]]}
+    offered: dict[Key, str] = {}
     placements = []
     for key, node in nodes.items():
         transforms = np.concatenate(arriving.pop(key))
-        if node.surface is not None:
-            placements.append((node.surface, transforms))
+        name = node.name or offered.get(key, "")
+        if (surface := node.surface) is not None:
+            # Copies are called "bolt-1" and "bolt-2", and a lone part's mesh "Cylinder.003".
+            if name and (len(transforms) == 1 or not surface.name):
+                surface = replace(surface, name=name)
+            placements.append((surface, transforms))
         for child, local in node.children:
+            if name and (len(node.children) == 1 or nodes[child].surface):
+                offered.setdefault(child, name)
             product = transforms[:, None] @ local.reshape(-1, 4, 4)
             arriving.setdefault(child, []).append(product.reshape(-1, 4, 4))
     return Scene(placements, millimetres)
@@ -189,7 +203,8 @@ def _check_copies(root: Key, nodes: dict[Key, Node[Key]]) -> None:
     limits.check_count(triangles, limits.MAX_TRIANGLES, "triangles, counting instances")
 
 
-def _place_copies(surface: Surface, transforms: Transforms) -> Surface:
+def place_copies(surface: Surface, transforms: Transforms) -> Surface:
+    """One surface with a copy for each of (k, 4, 4) transforms, or with IDENTITY the same one."""
     if transforms is IDENTITY:
         return surface
     linear = transforms[:, :3, :3]
@@ -212,3 +227,9 @@ def _one_per_scale(transforms: Transforms) -> list[tuple[Transforms, int]]:
     rounded = np.hstack([metrics / size, np.log(size)]).round(3) + 0.0
     _, firsts, counts = np.unique(rounded, axis=0, return_index=True, return_counts=True)
     return [(transforms[firsts[each]][None], int(counts[each])) for each in np.argsort(firsts)]
+
+
+def _tidy(name: str) -> str:
+    """A name from a file, on one line and fit to be stored and shown."""
+    printable = "".join(each if each.isprintable() else " " for each in name[:_LONGEST_NAME])
+    return " ".join(printable.split())

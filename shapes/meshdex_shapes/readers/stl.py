@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.geometry.topology import edges, weld
 from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers.polygons import triangulate
 from meshdex_shapes.readers.scene import Scene, single
 from meshdex_shapes.readers.text import (
@@ -26,6 +28,7 @@ _HEADER_BYTES = 84
 _RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("attribute", "<u2")])
 _SAMPLE_BYTES = 1024
 _ASCII_FACET = re.compile(rb"facet\s+normal|outer\s+loop|end\s*solid", re.I)
+_GLUED_END = re.compile(rb"\sendsolid[^\r\n]*+[\0- ]*+\Z", re.I)  # the name follows without a space
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08]")
 
 # The scan knows a keyword by its length and its last seven letters, packed into one integer.
@@ -42,7 +45,22 @@ def read(content: bytes) -> Scene:
     count = _triangle_count(content, declared)
     vertices = np.empty((3 * count, 3))
     _widen(np.frombuffer(content, _RECORD, count, _HEADER_BYTES), vertices.reshape(-1))
-    return single(vertices, np.arange(3 * count, dtype=np.int32).reshape(-1, 3))
+    faces = np.arange(3 * count, dtype=np.int32).reshape(-1, 3)
+    if count and _is_unset(declared):
+        _require_closed(vertices, faces, "it has no count of triangles")
+    return single(vertices, faces)
+
+
+def _is_unset(declared: int) -> bool:
+    """Writers that never fill in the count leave zeros, spaces or whatever was in memory."""
+    return not 0 < declared <= limits.MAX_TRIANGLES
+
+
+def _require_closed(vertices: NDArray[np.float64], faces: NDArray[np.int32], lack: str) -> None:
+    """Without a count or an end marker, only a closed surface shows that nothing is missing."""
+    ends, edge_of_corner = edges(weld(Mesh(vertices, faces)).faces)
+    if len(ends) < 3 or (np.bincount(edge_of_corner.ravel()) % 2).any():
+        raise MeshError(f"is cut short (truncated): {lack}, and its surface is open")
 
 
 def _is_ascii(content: bytes) -> bool:
@@ -57,14 +75,14 @@ def _triangle_count(content: bytes, declared: int) -> int:
     if len(content) < _HEADER_BYTES:
         raise MeshError(f"is cut short (truncated): {len(content)} bytes are too few for an STL")
     present, spare = divmod(len(content) - _HEADER_BYTES, _RECORD.itemsize)
-    if declared > present:
+    if declared > present and (spare > 2 or not _is_unset(declared)):
         raise MeshError(
             f"is cut short (truncated), or is no STL: it declares {declared:,} triangles "
             f"and holds {present:,}"
         )
     if declared == 0 and spare > 2:
         raise MeshError("is cut short (truncated), or is no STL: it ends inside a triangle")
-    count = present if declared == 0 or _goes_on(content, declared, spare) else declared
+    count = present if _is_unset(declared) or _goes_on(content, declared, spare) else declared
     limits.check_count(count, limits.MAX_TRIANGLES, "triangles")
     return count
 
@@ -85,20 +103,23 @@ def _read_ascii(content: bytes) -> Scene:
     room = len(content) // 40  # corners, in all but the tersest files
     while True:
         vertices, sizes = np.empty((room, 3)), np.empty(room, np.int32)
-        at, corner_count, facet_count, closed = _scan(text, vertices.reshape(-1), sizes)
+        at, corner_count, facet_count, has_end = _scan(text, vertices.reshape(-1), sizes)
         if at < len(content):
             raise fault_at(content, at, "a vertex of three numbers")
-        if not closed and (corner_count or b"solid" in content[:_SAMPLE_BYTES].lower()):
-            raise MeshError("is cut short (truncated): it ends before 'endsolid'")
         limits.check_count(corner_count // 3, limits.MAX_TRIANGLES, "triangles")
         if corner_count <= room:
             break
         room = corner_count
-    if corner_count == 0:
+    has_end = has_end or bool(_GLUED_END.search(content[-_SAMPLE_BYTES:]))
+    if corner_count == 0 and (has_end or b"solid" not in content[:_SAMPLE_BYTES].lower()):
         raise MeshError("has no facets: it is an empty solid with no triangles, or no STL at all")
+    corners = np.arange(sizes[:facet_count].sum(), dtype=np.int32)
     vertices = vertices[:corner_count]
-    corners = np.arange(corner_count, dtype=np.int32)
-    return single(vertices, triangulate(vertices, corners, sizes[:facet_count]))
+    faces = triangulate(vertices, corners, sizes[:facet_count])
+    if not has_end or len(corners) < corner_count:
+        whole = faces if len(corners) == corner_count else faces[:0]
+        _require_closed(vertices, whole, "it ends before 'endsolid'")
+    return single(vertices, faces)
 
 
 @scan_kernel

@@ -2,15 +2,17 @@
 
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.formats import UNITS
+from meshdex_shapes.readers.negative_volumes import subtract
 from meshdex_shapes.readers.packing import BoundedZip
 from meshdex_shapes.readers.scene import (
     IDENTITY,
@@ -19,6 +21,7 @@ from meshdex_shapes.readers.scene import (
     Surface,
     Transforms,
     from_graph,
+    place_copies,
     surface_of,
 )
 from meshdex_shapes.readers.text import as_utf8, numbers
@@ -26,6 +29,7 @@ from meshdex_shapes.readers.three_mf_lists import ModelPart, parse_model_part
 from meshdex_shapes.readers.xml_tree import parse_xml
 
 _Key = tuple[str, str | None]  # a model part, and an object's id in it (None: the build)
+_Placed = list[tuple[_Key, Transforms]]
 _USUAL_ROOT = "3d/3dmodel.model"
 _BAMBU_SETTINGS = "metadata/model_settings.config"
 _PRUSA_SETTINGS = "metadata/slic3r_pe_model.config"
@@ -77,6 +81,8 @@ class _Graph:
         self._package = package
         self._parts: dict[str, ModelPart] = {}
         self._objects: dict[_Key, Element] = {}
+        self._part_names: dict[_Key, str] = {}
+        self._carved_triangles = 0
         self._bambu = _objects_by_id(package.tree(_BAMBU_SETTINGS))
         self._prusa = _objects_by_id(package.tree(_PRUSA_SETTINGS))
         targets = [
@@ -94,29 +100,62 @@ class _Graph:
         return self._parts[name]
 
     def describe(self, key: _Key) -> Node[_Key]:
-        name, object_id = key
-        if object_id is None:
+        if key[1] is None:
             return Node(children=self._build())
         element = self._object(key)
         for path, feature in _UNREAD_GEOMETRY.items():
             if element.find(path) is not None:
                 raise MeshError(f"has {feature}, which is not supported: export it as a mesh")
+        mesh = element.find("mesh")
+        own = None if mesh is None else self._surface(key, mesh)
+        parts, negatives = self._components(key, element)
+        if negatives:
+            return Node(self._carved(parts, negatives), name=self._name(key))
+        return Node(own, parts, self._name(key) if len(parts) == 1 and not own else "")
+
+    def _components(self, key: _Key, element: Element) -> tuple[_Placed, _Placed]:
+        """The components that are printed, and those that are cut away."""
         # Bambu's settings name each component's role, in order; one mesh can serve twice.
         roles = defaultdict(list)
-        if name == self.root:
-            for volume in self._bambu.get(object_id, Element("absent")).iterfind("part"):
-                roles[volume.get("id")].append(volume.get("subtype", "normal_part"))
+        for volume in self._settings(self._bambu, key).iterfind("part"):
+            roles[volume.get("id")].append(volume)
         components = element.findall("components/component")
         limits.check_count(len(components), limits.MAX_INSTANCES, "instances")
-        children = []
+        placed: dict[str, _Placed] = defaultdict(list)
         for component in components:
-            child = _reference(component, name)
-            kind = self._object(child).get("type")
-            role = roles[child[1]].pop(0) if roles[child[1]] else None
-            if role == "normal_part" or (role is None and kind not in (*_SUPPORTS, "other")):
-                children.append((child, _transform(component)))
-        mesh = element.find("mesh")
-        return Node(None if mesh is None else self._surface(key, mesh), children)
+            child = _reference(component, key[0])
+            is_model = self._object(child).get("type") not in (*_SUPPORTS, "other")
+            role = "normal_part" if is_model else "other"
+            if roles[child[1]]:
+                volume = roles[child[1]].pop(0)
+                role = volume.get("subtype", "normal_part")
+                self._part_names.setdefault(child, _notes(volume).get("name", ""))
+            placed[role].append((child, _transform(component)))
+        return placed["normal_part"], placed["negative_part"]
+
+    def _carved(self, parts: _Placed, negatives: _Placed) -> Surface:
+        def surfaces(components: _Placed) -> Iterator[Surface]:
+            for child, transform in components:
+                if (mesh := self._object(child).find("mesh")) is None:
+                    raise MeshError("has a negative volume in nested groups: export it as STL")
+                surface = self._surface(child, mesh)
+                self._carved_triangles += len(surface.faces)
+                limits.check_count(self._carved_triangles, limits.MAX_TRIANGLES, "triangles")
+                yield place_copies(surface, transform.reshape(1, 4, 4))
+
+        return subtract(list(surfaces(parts)), list(surfaces(negatives)))
+
+    def _settings(self, slicer: dict[str | None, Element], key: _Key) -> Element:
+        absent = Element("absent")
+        return slicer.get(key[1], absent) if key[0] == self.root else absent
+
+    def _name(self, key: _Key) -> str:
+        """Slicers keep names in their settings, and other programs in the model."""
+        names = [
+            _notes(self._settings(slicer, key)).get("name") for slicer in (self._bambu, self._prusa)
+        ]
+        names += [self._part_names.get(key), self._object(key).get("name")]
+        return next(filter(None, names), "")
 
     def _object(self, key: _Key) -> Element:
         self.part(key[0])
@@ -124,7 +163,7 @@ class _Graph:
             raise MeshError(f"is damaged: it refers to a missing object, {key[1]!r:.40}")
         return self._objects[key]
 
-    def _build(self) -> list[tuple[_Key, Transforms]]:
+    def _build(self) -> _Placed:
         model = self.part(self.root).root
         build = model.findall("build/item")
         limits.check_count(len(build), limits.MAX_INSTANCES, "instances")
@@ -136,20 +175,27 @@ class _Graph:
 
     def _surface(self, key: _Key, mesh: Element) -> Surface:
         part = self.part(key[0])
-        triangles = part.table(mesh, "triangles")
-        if key[0] == self.root and key[1] in self._prusa:
-            triangles = _without_modifiers(triangles, self._prusa[key[1]])
-        return surface_of(part.table(mesh, "vertices"), triangles)
+        vertices, triangles = part.table(mesh, "vertices"), part.table(mesh, "triangles")
+        # PrusaSlicer keeps all of an object's volumes in one mesh, as ranges of triangles.
+        keep = np.ones(len(triangles), np.bool_)
+        ranges = defaultdict(list)
+        for volume in self._settings(self._prusa, key).iterfind("volume"):
+            notes = _notes(volume)
+            usual = "ParameterModifier" if notes.get("modifier") == "1" else "ModelPart"
+            role = notes.get("volume_type", usual)
+            rows = slice(int(volume.attrib["firstid"]), int(volume.attrib["lastid"]) + 1)
+            keep[rows] &= role == "ModelPart"
+            ranges[role].append(triangles[rows])
+        if negatives := [surface_of(vertices, each) for each in ranges["NegativeVolume"]]:
+            parts = [
+                surface_of(vertices, each) for each in ranges["ModelPart"] or [triangles[keep]]
+            ]
+            return replace(subtract(parts, negatives), name=self._name(key))
+        return surface_of(vertices, triangles if keep.all() else triangles[keep], self._name(key))
 
 
-def _without_modifiers(triangles: NDArray, settings: Element) -> NDArray:
-    """PrusaSlicer keeps all of an object's volumes in one mesh, as ranges of triangles."""
-    keep = np.ones(len(triangles), np.bool_)
-    for volume in settings.iterfind("volume"):
-        notes = {note.get("key"): note.get("value") for note in volume.iterfind("metadata")}
-        if notes.get("volume_type", "ModelPart") != "ModelPart" or notes.get("modifier") == "1":
-            keep[int(volume.attrib["firstid"]) : int(volume.attrib["lastid"]) + 1] = False
-    return triangles if keep.all() else triangles[keep]
+def _notes(settings: Element) -> dict[str | None, str]:
+    return {note.get("key"): note.get("value", "") for note in settings.iterfind("metadata")}
 
 
 def _objects_by_id(settings: Element) -> dict[str | None, Element]:

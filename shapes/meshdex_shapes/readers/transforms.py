@@ -25,6 +25,15 @@ def rotation(axis: ArrayLike, radians: float) -> Transforms:
     return compose((0, 0, 0), quaternion, (1, 1, 1))[0]
 
 
+def euler(degrees: ArrayLike, order: str = "xyz") -> Transforms:
+    """Turns by three angles about the fixed x, y and z axes, one after another in this order."""
+    matrix, radians = np.eye(4), np.radians(degrees)
+    for axis in map("xyz".index, order):
+        if radians[axis]:
+            matrix = rotation(np.eye(3)[axis], radians[axis]) @ matrix
+    return matrix
+
+
 def compose(offsets: ArrayLike, quaternions: ArrayLike, factors: ArrayLike) -> Transforms:
     """(k, 4, 4): scale, turn by (x, y, z, w), then move. Each argument has one row, or k."""
     x, y, z, w = np.asarray(quaternions, np.float64).reshape(-1, 4).T

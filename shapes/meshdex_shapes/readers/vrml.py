@@ -13,7 +13,7 @@ from meshdex_shapes.readers.packing import unpacked
 from meshdex_shapes.readers.scene import IDENTITY, Node, Scene, Transforms, from_graph
 from meshdex_shapes.readers.text import as_utf8
 from meshdex_shapes.readers.transforms import rotation, scaling, translation
-from meshdex_shapes.readers.vrml_shapes import SOLIDS, face_set, solid
+from meshdex_shapes.readers.vrml_shapes import MESHES, SOLIDS, face_set, solid
 from meshdex_shapes.readers.vrml_syntax import VrmlNode, parse_vrml
 
 _Key = tuple[VrmlNode, VrmlNode | None]  # a node, and the coordinates that VRML 1 hands down to it
@@ -21,10 +21,18 @@ _HEADER = re.compile(rb"\s*#\s*VRML\s+V?(\d)", re.I)
 _UNREAD = {
     "Inline": "an Inline node, which refers to another file",
     "WWWInline": "a WWWInline node, which refers to another file",
-    "PROTO": "shapes made by a PROTO or EXTERNPROTO",
+    "EXTERNPROTO": "an EXTERNPROTO, which refers to another file",
     "Extrusion": "an Extrusion node",
     "NurbsSurface": "a NURBS surface",
-    "IndexedTriangleSet": "an X3D IndexedTriangleSet",
+    "ProtoInstance": "an X3D ProtoInstance",
+}
+_UNREAD |= {
+    kind: f"an X3D {kind} node"
+    for kinds in (
+        "NurbsPatchSurface NurbsTrimmedSurface NurbsSweptSurface NurbsSwungSurface",
+        "Disk2D Rectangle2D TriangleSet2D ArcClose2D GeoElevationGrid GeoLocation HAnimHumanoid",
+    )
+    for kind in kinds.split()
 }
 _VRML1_TRANSFORMS = ("Transform", "MatrixTransform", "Translation", "Rotation", "Scale")
 _VRML1_OPEN_GROUPS = ("Group", "Switch")  # what is set inside them lasts beyond them
@@ -35,8 +43,13 @@ def read(content: bytes) -> Scene:
     header = _HEADER.match(text)
     if not header:
         raise MeshError("is not a VRML file: it does not start with #VRML")
-    root: _Key = parse_vrml(text), None
-    return from_graph(root, _Graph(header[1] == b"1").describe)
+    return scene_of(parse_vrml(text), is_vrml1=header[1] == b"1")
+
+
+def scene_of(top: VrmlNode, is_vrml1: bool = False, millimetres: float | None = None) -> Scene:
+    """What a viewer draws of a tree of VRML or X3D nodes."""
+    root: _Key = top, None
+    return from_graph(root, _Graph(is_vrml1).describe, millimetres)
 
 
 class _Graph:
@@ -49,15 +62,17 @@ class _Graph:
         node, coordinates = key
         if node.kind in _UNREAD:
             raise MeshError(f"has {_UNREAD[node.kind]}: export it as one plain mesh")
-        if node.kind == "IndexedFaceSet":
+        if node.kind in MESHES:
             coordinates = next(iter(node.nodes("coord")), coordinates)
-            return Node(face_set(node, self._points(coordinates)) if coordinates else None)
+            surface = face_set(node, self._points(coordinates)) if coordinates else None
+            return Node(surface, name=node.name)
         if node.kind in SOLIDS:
-            return Node(solid(node))
+            return Node(solid(node), name=node.name)
         if self._is_vrml1:
-            return Node(children=self._vrml1_children(node, coordinates))
-        local = _transform(node) if node.kind == "Transform" else IDENTITY
-        return Node(children=[((child, None), local) for child in _visible_children(node)])
+            return Node(children=self._vrml1_children(node, coordinates), name=node.name)
+        local = _transform(node) if node.kind in ("Transform", "CADPart") else IDENTITY
+        children = [((child, None), local) for child in _visible_children(node)]
+        return Node(children=children, name=node.name)
 
     def _vrml1_children(
         self, group: VrmlNode, coordinates: VrmlNode | None
@@ -90,6 +105,8 @@ class _Graph:
 def _visible_children(node: VrmlNode) -> list[VrmlNode]:
     """The nodes below this one that a viewer draws, at the finest level of detail."""
     children = node.nodes("children")
+    if not node.flag("visible"):
+        return []
     if node.kind == "LOD":
         return (node.nodes("level") or children)[:1]
     if node.kind == "Switch":

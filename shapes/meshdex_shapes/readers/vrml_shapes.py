@@ -1,20 +1,42 @@
-"""The geometry nodes of VRML 1 and 2 as surfaces."""
+"""The geometry nodes of VRML 1, VRML 2 and X3D as surfaces."""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.polygons import split_at_negatives, triangulate
+from meshdex_shapes.readers.polygons import from_fans, from_strips, split_at_negatives, triangulate
+from meshdex_shapes.readers.primitives import box, capsule, lathe, sheet
 from meshdex_shapes.readers.scene import Surface, merge_surfaces, surface_of
 from meshdex_shapes.readers.vrml_syntax import VrmlNode
 
 SOLIDS = ("Box", "Cube", "Sphere", "Cylinder", "Cone", "ElevationGrid")
-_SEGMENTS = 48  # around a round solid: its area is then within 0.4%
+# X3D's other meshes: how their corners make triangles, and how many a face or a run takes.
+_X3D_SETS: dict[str, tuple[Callable[[NDArray, NDArray], NDArray], int | str]] = {
+    "TriangleSet": (from_fans, 3),
+    "QuadSet": (from_fans, 4),
+    "TriangleFanSet": (from_fans, "fanCount"),
+    "TriangleStripSet": (from_strips, "stripCount"),
+}
+MESHES = ("IndexedFaceSet", *_X3D_SETS, *(f"Indexed{kind}" for kind in _X3D_SETS))
 
 
 def face_set(node: VrmlNode, points: NDArray[np.float64]) -> Surface:
-    """An IndexedFaceSet over (n, 3) points."""
-    faces = triangulate(points, *split_at_negatives(node.numbers("coordIndex")))
+    """One of MESHES, over (n, 3) points."""
+    if node.kind == "IndexedFaceSet":
+        faces = triangulate(points, *split_at_negatives(node.numbers("coordIndex")))
+    else:
+        is_indexed = node.kind.startswith("Indexed")
+        triangles_of, size = _X3D_SETS[node.kind.removeprefix("Indexed")]
+        corners = node.numbers("index") if is_indexed else np.arange(len(points))
+        if isinstance(size, int):
+            sizes = np.full(len(corners) // size, size)
+        elif is_indexed:
+            corners, sizes = split_at_negatives(corners)
+        else:
+            sizes = node.numbers(size)
+        faces = triangles_of(corners[: int(sizes.sum())], sizes)
     return surface_of(points, faces if node.flag("ccw") else faces[:, ::-1])
 
 
@@ -24,14 +46,10 @@ def solid(node: VrmlNode) -> Surface:
         return _terrain(node)
     if node.kind in ("Box", "Cube"):
         sides = [node.numbers(side, 2)[0] for side in ("width", "height", "depth")]
-        corners = np.indices((2, 2, 2)).reshape(3, 8).T - 0.5
-        quads = np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3])
-        vertices = corners * node.numbers("size", *sides)
-        return surface_of(vertices, triangulate(vertices, quads, np.full(6, 4)))
+        return box(node.numbers("size", *sides))
     radius = node.numbers("bottomRadius" if node.kind == "Cone" else "radius", 1)[0]
     if node.kind == "Sphere":
-        latitudes = np.linspace(0, np.pi, _SEGMENTS // 2 + 1)
-        return _lathe(radius * np.sin(latitudes), -radius * np.cos(latitudes))
+        return capsule(radius)
     top = node.numbers("height", 2)[0] / 2
     top_radius = radius if node.kind == "Cylinder" else 0
     profiles = {
@@ -42,18 +60,11 @@ def solid(node: VrmlNode) -> Surface:
     parts = node.text("parts").lower().decode(errors="replace") or "all"
     return merge_surfaces(
         [
-            _lathe(np.array(radii), np.array(heights))
+            lathe(radii, heights)
             for name, (radii, heights) in profiles.items()
             if node.flag(name) and (name in parts or "all" in parts)
         ]
     )
-
-
-def _lathe(radii: NDArray, heights: NDArray) -> Surface:
-    """A profile turned about the y axis."""
-    angles = np.arange(_SEGMENTS + 1) % _SEGMENTS * (2 * np.pi / _SEGMENTS)
-    x, z = np.outer(radii, np.sin(angles)), np.outer(radii, np.cos(angles))
-    return _sheet(np.stack([x, np.broadcast_to(heights[:, None], x.shape), z], axis=-1))
 
 
 def _terrain(node: VrmlNode) -> Surface:
@@ -65,11 +76,4 @@ def _terrain(node: VrmlNode) -> Surface:
         return merge_surfaces([])
     rows, columns = np.indices(shape)
     x, z = columns * node.numbers("xSpacing", 1)[0], rows * node.numbers("zSpacing", 1)[0]
-    return _sheet(np.stack([x, heights.reshape(shape), z], axis=-1).transpose(1, 0, 2))
-
-
-def _sheet(grid: NDArray) -> Surface:
-    """Two triangles for each cell of (rows, columns, 3) points."""
-    index = np.arange(grid.size // 3).reshape(grid.shape[:2])
-    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
-    return surface_of(grid.reshape(-1, 3), np.stack([a, b, c, a, c, d], axis=-1))
+    return sheet(np.stack([x, heights.reshape(shape), z], axis=-1).transpose(1, 0, 2))

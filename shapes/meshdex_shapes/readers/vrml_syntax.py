@@ -1,7 +1,7 @@
-"""The syntax that VRML 1 and VRML 2 share: nodes, fields, DEF and USE."""
+"""The syntax that VRML 1 and VRML 2 share: nodes, fields, DEF, USE and PROTO."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,19 +16,23 @@ _NUMBERS = re.compile(rb"(?:\s*+[-+.\d]\S*+)++")
 _BRACKET = re.compile(rb"[\[\]{}]")
 _NUMBER_STARTS = frozenset(b"+-.0123456789")
 _TO_SPACES = bytes.maketrans(b",\0\x1a", b"   ")
-_MAKES_SHAPES = re.compile(rb"\s(?:geometry|children|choice|level|coordIndex|Inline)\s")
+_HEXADECIMAL = re.compile(rb"\b0[xX][\da-fA-F]{1,8}\b")
 _CUT_SHORT = "is cut short (truncated): it ends inside a node"
+
+_Fields = dict[str, list["VrmlNode | bytes"]]
 
 
 @dataclass(frozen=True, eq=False)
 class VrmlNode:
     """A node. Each field is a list of nodes and of text, which is parsed only when asked for.
 
-    VRML 1 nests nodes directly, and these are in the field "children".
+    VRML 1 nests nodes directly, and these are in the field "children". In a prototype, a node of
+    the kind "IS" stands for the argument whose name it has.
     """
 
     kind: str
-    fields: dict[str, list["VrmlNode | bytes"]] = field(default_factory=dict)
+    fields: _Fields = field(default_factory=dict)
+    name: str = ""
 
     def nodes(self, name: str) -> list["VrmlNode"]:
         return [value for value in self.fields.get(name, ()) if isinstance(value, VrmlNode)]
@@ -37,7 +41,12 @@ class VrmlNode:
         return b" ".join(value for value in self.fields.get(name, ()) if isinstance(value, bytes))
 
     def numbers(self, name: str, *default: float) -> NDArray[np.float64]:
-        return numbers(self.text(name)) if name in self.fields else np.array(default, np.float64)
+        if name not in self.fields:
+            return np.array(default, np.float64)
+        text = self.text(name)
+        if b"x" in text or b"X" in text:
+            text = _HEXADECIMAL.sub(lambda word: b"%d" % int(word[0], 16), text)
+        return numbers(text)
 
     def flag(self, name: str) -> bool:
         """A boolean field whose default is TRUE."""
@@ -60,13 +69,13 @@ class _Parser:
         self._text = text
         self._at = self._words = 0
         self._named: dict[bytes, VrmlNode] = {}
-        self._shape_prototypes: set[bytes] = set()
+        self._prototypes: dict[bytes, tuple[VrmlNode, VrmlNode]] = {}  # defaults and body
 
     def fill(self, node: VrmlNode, closing: bytes, depth: int) -> None:
         """Read fields and children up to the closing word."""
         limits.check_count(depth, limits.MAX_NESTING, "levels of nesting")
         while (word := self._take(closing)) != closing:
-            if self._skipped_statement(word):
+            if self._took_statement(word, depth):
                 continue
             if self._starts_node(word):
                 node.fields.setdefault("children", []).append(self._node(word, depth))
@@ -83,6 +92,8 @@ class _Parser:
             self._at = run.end()
             return [run[0]]
         word = self._take()
+        if word == b"IS":
+            return [VrmlNode("IS", name=self._take().decode(errors="replace"))]
         if word.startswith(b"("):  # VRML 1's flags, such as ( SIDES | TOP )
             return [word + self._through(b")")] if b")" not in word else [word]
         if word != b"[":
@@ -92,7 +103,7 @@ class _Parser:
             return [self._through(b"]")]
         values: list[VrmlNode | bytes] = []
         while (word := self._take()) != b"]":
-            if not self._skipped_statement(word):
+            if not self._took_statement(word, depth):
                 values.append(self._node(word, depth) if self._starts_node(word) else word)
         return values
 
@@ -110,33 +121,66 @@ class _Parser:
         while self._peek() != b"{" and name:  # CAD exporters leave spaces in names
             kind = self._take()
         self._take()
-        node = VrmlNode(
-            "PROTO" if kind in self._shape_prototypes else kind.decode(errors="replace")
-        )
+        node = VrmlNode(kind.decode(errors="replace"), name=name.decode(errors="replace"))
         self._named[name] = node
         self.fill(node, b"}", depth + 1)
+        if kind in self._prototypes:
+            defaults, body = self._prototypes[kind]
+            made = self._instance(body, defaults.fields | node.fields, {}, depth)
+            node = self._named[name] = replace(made, name=node.name)
         return node
 
-    def _skipped_statement(self, word: bytes) -> bool:
+    def _instance(
+        self, node: VrmlNode, arguments: _Fields, copies: dict[VrmlNode, VrmlNode], depth: int
+    ) -> VrmlNode:
+        """A copy of a prototype's node, with the arguments in place of each IS."""
+        if node not in copies:
+            limits.check_count(depth, limits.MAX_NESTING, "levels of nesting")
+            copy = copies[node] = VrmlNode(node.kind, name=node.name)
+            for name, values in node.fields.items():
+                self._count(1 + len(values))
+                match values:
+                    case [VrmlNode(kind="IS", name=argument)]:
+                        copy.fields[name] = arguments.get(argument, [])
+                    case _:
+                        copy.fields[name] = [
+                            self._instance(value, arguments, copies, depth + 1)
+                            if isinstance(value, VrmlNode)
+                            else value
+                            for value in values
+                        ]
+        return copies[node]
+
+    def _took_statement(self, word: bytes, depth: int) -> bool:
         if word == b"ROUTE":
             while self._take() != b"TO":
                 pass
             self._take()
-        elif word in (b"PROTO", b"EXTERNPROTO"):
-            name, start = self._take(), self._at
-            for _ in ("interface", "body or address"):
-                if self._take() in (b"[", b"{"):
+        elif word == b"PROTO":
+            self._prototype(depth + 1)
+        elif word == b"EXTERNPROTO":
+            self._prototypes[self._take()] = (VrmlNode("EXTERNPROTO"),) * 2
+            for _ in ("interface", "addresses"):
+                if self._take() == b"[":
                     self._skip_to_closing()
-            body = self._text[start : self._at]
-            if (
-                word == b"EXTERNPROTO"
-                or _MAKES_SHAPES.search(body)
-                or not self._shape_prototypes.isdisjoint(body.split())
-            ):
-                self._shape_prototypes.add(name)
         else:
             return False
         return True
+
+    def _prototype(self, depth: int) -> None:
+        limits.check_count(depth, limits.MAX_NESTING, "levels of nesting")
+        name, defaults, body = self._take(), VrmlNode("Group"), VrmlNode("Group")
+        outer_names, self._named = self._named, {}
+        self._take()
+        while (access := self._take()) != b"]":
+            _, field_name = self._take(), self._take().decode(errors="replace")
+            if access in (b"field", b"exposedField"):
+                defaults.fields[field_name] = self._value(depth)
+        self._take()
+        self.fill(body, b"}", depth)
+        self._named = outer_names
+        # Only the first node of the body is drawn.
+        self._prototypes[name] = defaults, next(iter(body.nodes("children")), body)
 
     def _skip_to_closing(self) -> None:
         depth = 1
@@ -163,9 +207,12 @@ class _Parser:
         if closing and not word[1]:
             raise MeshError(_CUT_SHORT)
         self._at = word.end()
-        self._words += 1
-        limits.check_count(self._words, limits.MAX_ELEMENTS, "VRML words")
+        self._count(1)
         return word[1]
+
+    def _count(self, words: int) -> None:
+        self._words += words
+        limits.check_count(self._words, limits.MAX_ELEMENTS, "VRML words")
 
     def _next(self) -> re.Match[bytes]:
         word = _WORD.match(self._text, self._at)

@@ -1,5 +1,6 @@
 """XML without entities or namespaces, for COLLADA and 3MF."""
 
+import re
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
@@ -14,10 +15,35 @@ _ENDS_EARLY = {
         expat.errors.XML_ERROR_PARTIAL_CHAR,
     )
 }
+_ATTRIBUTE_VALUE = re.compile(rb"""=\s*+(?:"[^"]*+"|'[^']*+')""")
+_BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d++|#x[\da-fA-F]++);)")
+_BARE_LESS_THAN = re.compile(rb"<(?=[^A-Za-z_/!?])")
+_CONTROLS_TO_SPACES = bytes.maketrans(bytes(set(range(32)) - set(b"\r\n")), b" " * 30)
 
 
 def parse_xml(utf8: bytes) -> Element:
     """The root element. Tags lose their prefixes, which differ from writer to writer."""
+    if not utf8.isascii():  # names in a legacy code page must not stop the parser
+        utf8 = utf8.decode(errors="replace").encode()
+    try:
+        return _parse(utf8.lstrip())
+    except expat.ExpatError:
+        pass
+    try:
+        return _parse(_with_names_escaped(utf8).lstrip())
+    except expat.ExpatError as error:
+        cause = "is cut short (truncated)" if error.code in _ENDS_EARLY else "is damaged"
+        raise MeshError(f"{cause}: its XML is invalid ({error})") from error
+
+
+def _with_names_escaped(text: bytes) -> bytes:
+    """Many writers paste names such as "Nuts & bolts" or "<ROOT>" into XML as they are."""
+    text = _BARE_AMPERSAND.sub(b"&amp;", text.translate(_CONTROLS_TO_SPACES))
+    text = _ATTRIBUTE_VALUE.sub(lambda value: value[0].replace(b"<", b"&lt;"), text)
+    return _BARE_LESS_THAN.sub(b"&lt;", text)
+
+
+def _parse(utf8: bytes) -> Element:
     builder = TreeBuilder()
     elements = depth = 0
 
@@ -41,12 +67,9 @@ def parse_xml(utf8: bytes) -> Element:
     parser.buffer_text, parser.buffer_size = True, 1 << 16
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, refuse_entity
-    if not utf8.isascii():  # names in a legacy code page must not stop the parser
-        utf8 = utf8.decode(errors="replace").encode()
     try:
-        parser.Parse(utf8.lstrip(), True)
-    except expat.ExpatError as error:
+        parser.Parse(utf8, True)
+    except expat.ExpatError:
         if depth or not elements:  # else the document is whole, and padding follows it
-            cause = "is cut short (truncated)" if error.code in _ENDS_EARLY else "is damaged"
-            raise MeshError(f"{cause}: its XML is invalid ({error})") from error
+            raise
     return builder.close()

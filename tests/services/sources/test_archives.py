@@ -1,4 +1,5 @@
 import gzip
+import io
 import random
 import struct
 import tarfile
@@ -7,6 +8,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import libarchive
 import pytest
 import zstandard
 from hypothesis import HealthCheck, given, settings
@@ -15,15 +17,41 @@ from hypothesis import strategies as st
 from meshdex.sources import Rejected, Skipped, Source, archives, blobs, scan
 from meshdex_shapes.errors import MeshError
 
-MEMBERS = {f"parts/{n:03}.stl": random.Random(n).randbytes(300 * n) for n in range(40)}
+KINDS = ["zip", "tar", "tar.gz", "tar.bz2", "tar.xz", "tar.zst", "7z"]
+MEMBERS = {f"parts/{n:03}.stl": random.Random(n).randbytes(300 * n + 1) for n in range(40)}
 
 
-@pytest.fixture(params=["zip", "tar", "tar.gz", "tar.bz2", "tar.xz", "tar.zst"])
+def seven_zipped(members, options=""):
+    packed = io.BytesIO()
+    with libarchive.custom_writer(packed.write, "7zip", options=options) as archive:
+        for name, content in members.items():
+            archive.add_file_from_memory(name, len(content), content)
+    return packed.getvalue()
+
+
+def rarred(members):
+    """RAR 4, with its members stored as they are."""
+
+    def block(kind, flags, fields=b""):
+        header = struct.pack("<BHH", kind, flags, 7 + len(fields)) + fields
+        return struct.pack("<H", zlib.crc32(header) & 0xFFFF) + header
+
+    packed = b"Rar!\x1a\x07\x00" + block(0x73, 0, bytes(6))
+    for name, content in members.items():
+        sizes = struct.pack("<IIBII", len(content), len(content), 3, zlib.crc32(content), 0)
+        fields = sizes + struct.pack("<BBHI", 20, 0x30, len(name), 0o100644) + name.encode()
+        packed += block(0x74, 0x8000, fields) + content
+    return packed + block(0x7B, 0x4000)
+
+
+@pytest.fixture(params=KINDS)
 def kit(request, write, zipped, tarred):
     """Packs members as each kind of archive, and returns its path."""
 
     def pack(members):
         kind = request.param
+        if kind == "7z":
+            return write({"kit.7z": seven_zipped(members)})
         if kind == "tar.zst":
             return write({"kit.tar.zst": zstandard.compress(tarred(members))})
         packed = zipped(members) if kind == "zip" else tarred(members, kind[4:])
@@ -108,6 +136,33 @@ def test_a_tar_compressed_in_several_parts_is_read_whole(write, tarred):
     assert list(contents(scan([path])).values()) == list(MEMBERS.values())
 
 
+def test_a_rar_archive_gives_the_members_before_it_breaks_off(write):
+    packed = rarred(MEMBERS)
+    assert list(contents(scan([write({"kit.rar": packed})])).values()) == list(MEMBERS.values())
+    *sources, broken = scan([write({"kit.rar": packed[:100_000]})])
+    assert [source.read() for source in sources] == list(MEMBERS.values())[:26]
+    assert "cut short" in broken.reason
+
+
+def test_a_7z_member_with_a_wrong_checksum_is_never_given(write):
+    packed = seven_zipped({"a.stl": b"first", "b.stl": b"second"}, "compression=store")
+    first, broken = scan([write({"kit.7z": packed.replace(b"second", b"sec0nd")})])
+    assert first.read() == b"first"
+    assert "CRC" in broken.reason
+
+
+def test_7z_names_do_not_depend_on_the_locale(write, monkeypatch):
+    path = write({"kit.7z": seven_zipped({"歯車/Tür.stl": b"a"})})
+    monkeypatch.setenv("LC_ALL", "C")
+    assert contents(scan([path])) == {"kit.7z/歯車/Tür.stl": b"a"}
+
+
+def test_a_system_without_libarchive_is_told_so(write, monkeypatch, tmp_path):
+    monkeypatch.setenv("LIBARCHIVE", str(tmp_path / "absent.so"))
+    (refusal,) = scan([write({"kit.rar": rarred({"a.stl": b"a"})})])
+    assert "need the system's libarchive" in refusal.reason
+
+
 def test_archives_nest_three_deep(write, zipped, tarred, tmp_path):
     third = zipped({"c.stl": b"c", "4.zip": zipped({"d.stl": b"d"}), "bad.zip": b"x"})
     second = tarred({"3.zip": third, "bad.zip": b"x", "b.stl": b"b"}, "gz")
@@ -173,8 +228,9 @@ def test_a_zip_that_changed_since_the_scan_gives_no_wrong_bytes(write, zipped):
 def test_one_member_may_not_expand_without_bound(write, zipped, tarred, monkeypatch):
     monkeypatch.setattr(archives, "FREE_MEMBER_BYTES", 1000)
     members = {"a.stl": bytes(2_000_000), "b.stl": b"b"}
-    for path in write({"a.zip": zipped(members)}), write({"a.tgz": tarred(members, "gz")}):
-        huge, small = scan([path])
+    packed = {"zip": zipped(members), "tgz": tarred(members, "gz"), "7z": seven_zipped(members)}
+    for suffix, content in packed.items():
+        huge, small = scan([write({f"a.{suffix}": content})])
         assert "too large" in huge.reason
         assert small.read() == b"b"
 
@@ -205,6 +261,8 @@ def test_the_number_of_members_is_limited(kit, monkeypatch):
     assert "more than 3 members" in refusal.reason
 
 
+# Each 7z file takes a process of its own, which is too slow for so many.
+@pytest.mark.parametrize("kit", KINDS[:-1], indirect=True)
 @settings(
     derandomize=True,
     deadline=None,

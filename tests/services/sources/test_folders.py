@@ -39,13 +39,13 @@ def test_a_file_alone_gets_its_name(write):
 def test_what_is_no_model_is_skipped_and_other_formats_are_listed(write, tmp_path):
     clutter = ["a.png", "a.mtl", "._a.stl", "list.csv", "~$p.SLDPRT", "__MACOSX/a.stl"]
     clutter += [".git/a.stl", "db/catalog.sqlite"]
-    others = ["db/files/b.stl", "p.SLDPRT", "p.7z", "p.stl.gz"]
+    others = ["db/files/b.stl", "p.SLDPRT", "p.stl.gz"]
     write({f"m/{name}": "x" for name in clutter + others})
     found = list(scan([f"{tmp_path}/m"]))
     assert sum(isinstance(item, Skipped) for item in found) == len(clutter)
     assert ids(found) == []
     rejected = {item.id: item for item in found if isinstance(item, Rejected)}
-    assert list(rejected) == ["m/p.7z", "m/p.SLDPRT", "m/p.stl.gz"]
+    assert list(rejected) == ["m/p.SLDPRT", "m/p.stl.gz"]
     assert all(item.unsupported for item in rejected.values())
     assert "export it as STEP" in rejected["m/p.SLDPRT"].reason
 

@@ -128,6 +128,27 @@ coord Coordinate {{ point [{_lines(vertices)}] }} coordIndex [{corners}] }} }}
 """.encode()
 
 
+def x3d(vertices, polygons):
+    corners = _lines([*polygon, -1] for polygon in polygons)
+    return f"""<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE X3D PUBLIC "ISO//Web3D//DTD X3D 3.0//EN" "x3d-3.0.dtd">
+<X3D version="3.0"><Scene><Shape><IndexedFaceSet coordIndex="{corners}">
+<Coordinate point="{_lines(vertices)}"/></IndexedFaceSet></Shape></Scene></X3D>""".encode()
+
+
+def amf(vertices, triangles):
+    points = "".join(
+        f"<vertex><coordinates><x>{x}</x><y>{y}</y><z>{z}</z></coordinates></vertex>\n"
+        for x, y, z in vertices
+    )
+    faces = "".join(
+        f"<triangle><v1>{a}</v1><v2>{b}</v2><v3>{c}</v3></triangle>\n" for a, b, c in triangles
+    )
+    return f"""<?xml version="1.0" encoding="UTF-8"?>
+<amf unit="millimeter"><object id="0"><metadata type="name">part</metadata>
+<mesh><vertices>{points}</vertices><volume>{faces}</volume></mesh></object></amf>""".encode()
+
+
 def _fbx_corners(polygons):
     return [index for polygon in polygons for index in (*polygon[:-1], ~polygon[-1])]
 
@@ -235,6 +256,7 @@ TEXT_WRITERS = {
     "ascii.ply": ascii_ply,
     "a.dae": collada,
     "a.wrl": vrml,
+    "a.x3d": x3d,
     "ascii.fbx": ascii_fbx,
 }
 WRITERS = TEXT_WRITERS | {"binary.ply": binary_ply, "binary.fbx": binary_fbx}

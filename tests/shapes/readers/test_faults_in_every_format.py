@@ -27,6 +27,7 @@ from tests.shapes.readers.bracket import (
 
 TEXTS = {name: write(VERTICES, POLYGONS) for name, write in TEXT_WRITERS.items()} | {
     "a.gltf": bracket.gltf([{"mesh": 0, "scale": [0.001] * 3}]),
+    "a.amf": bracket.amf(VERTICES, TRIANGLES),
     "a.step": ordinary("step_mm.step"),
     "a.3mf": bracket.three_mf_model(f'<object id="1">{bracket.three_mf_mesh()}</object>').encode(),
 }
@@ -100,7 +101,8 @@ def test_decimal_commas_are_read(name):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_download_that_stopped_is_called_cut_short(name, content):
-    for length in range(120, len(content) - 12, len(content) // 150):
+    end = content.rindex(b"endloop") if name == "ascii.stl" else len(content) - 12
+    for length in range(120, end, len(content) // 150):
         assert "cut short" in refusal(name, content[:length]), length
 
 

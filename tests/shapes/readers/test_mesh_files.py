@@ -10,11 +10,14 @@ from tests.shapes.readers.bracket import (
     FILES,
     area,
     assert_bracket,
+    extents,
     refusal,
 )
 
 with (FILES / "expected.tsv").open() as table:
     ROWS = list(csv.DictReader(table, delimiter="\t"))
+with (FILES / "measured" / "expected.tsv").open() as table:
+    MEASURED = list(csv.DictReader(table, delimiter="\t"))
 CAUSES = {
     "empty": "is empty",
     "html_page": "web page",
@@ -56,6 +59,14 @@ def test_each_refusal_names_the_file_and_the_cause(file):
     path = FILES / file
     cause = next(cause for start, cause in CAUSES.items() if path.name.startswith(start))
     assert re.search(cause, refusal(path.name, path.read_bytes()))
+
+
+@pytest.mark.parametrize("row", MEASURED, ids=lambda row: row["file"])
+def test_each_measured_file_has_its_area_and_extents(row):
+    mesh = read_model(row["file"], (FILES / "measured" / row["file"]).read_bytes())
+    assert area(mesh) == pytest.approx(float(row["area"]), rel=0.01)
+    assert sorted(extents(mesh)) == pytest.approx(np.array(row["extents"].split(), float), rel=0.01)
+    assert mesh.warnings == ()
 
 
 def test_thor_step_files_load_with_the_area_of_their_stl(dataset):

@@ -28,6 +28,20 @@ def test_a_binary_stl_with_too_low_a_count_is_read_whole():
     assert_bracket(read_model("a.stl", BINARY_STL[:80] + struct.pack("<I", 12) + BINARY_STL[84:]))
 
 
+@pytest.mark.parametrize("count", [bytes(4), b"    ", b"\xff" * 4])
+def test_a_binary_stl_with_no_count_is_whole_only_if_it_is_closed(count):
+    content = BINARY_STL[:80] + count + BINARY_STL[84:]
+    assert_bracket(read_model("a.stl", content))
+    assert "cut short" in refusal("a.stl", content[:-50])
+
+
+def test_an_ascii_stl_with_no_end_marker_is_whole_only_if_it_is_closed():
+    closed, opened = (bracket.ascii_stl(VERTICES, each) for each in (TRIANGLES, TRIANGLES[1:]))
+    assert_bracket(read_model("a.stl", closed.removesuffix(b"endsolid part\n")))
+    assert "cut short" in refusal("a.stl", opened.removesuffix(b"endsolid part\n"))
+    assert len(read_model("a.stl", opened.replace(b"endsolid ", b"endsolid")).faces) == 35
+
+
 def test_an_ascii_stl_may_shout_and_have_one_line_and_any_name():
     content = bracket.ascii_stl(VERTICES, TRIANGLES).replace(b"part", b"vertex 1 holder")
     assert_bracket(read_model("a.stl", content.upper().replace(b"\n", b" ")))
@@ -67,3 +81,20 @@ def test_ply_steps_over_other_properties_and_elements():
     points = b"".join(struct.pack("<Bfdh", 9, z, y, int(x)) for x, y, z in VERTICES)
     faces = b"".join(struct.pack(f"<B2fH{len(p)}IB", 2, 0, 1, len(p), *p, 7) for p in POLYGONS)
     assert_bracket(read_model("a.ply", header + struct.pack("<i2h", 2, 5, 5) + points + faces))
+
+
+def test_binary_ply_vertices_may_have_a_list():
+    content = bracket.binary_ply(VERTICES, POLYGONS).replace(
+        VERTICES.astype(">f8").tobytes(),
+        b"".join(struct.pack(f">3dB{n}x", *point, n) for n, point in enumerate(VERTICES)),
+    )
+    content = content.replace(b"double z\n", b"double z\nproperty list uchar uchar views\n")
+    assert_bracket(read_model("a.ply", content))
+
+
+def test_ascii_ply_rows_may_be_longer_than_declared_but_not_shorter():
+    header, rows = bracket.ascii_ply(VERTICES, POLYGONS).split(b"end_header\n")
+    lines = [line + b" 255 0" for line in rows.splitlines()]
+    assert_bracket(read_model("a.ply", b"\r\n".join([header + b"end_header", *lines])))
+    lines[25] = b"4 0 1"
+    assert refusal("a.ply", b"\r\n".join([header + b"end_header", *lines]))

@@ -3,6 +3,7 @@ import re
 
 import numpy as np
 import pytest
+import trimesh
 
 from meshdex_shapes.readers import read_bodies, read_model
 from tests.shapes.readers import bracket
@@ -43,6 +44,30 @@ def test_a_skinned_gltf_mesh_follows_its_joints_and_not_its_node():
     inverse_bind = np.diag([2.0, 2, 2, 1]).reshape(1, 16)
     content = bracket.gltf(nodes, [inverse_bind], skins=[{"joints": [2], "inverseBindMatrices": 2}])
     assert_bracket(read_model("a.gltf", content))
+
+
+@pytest.mark.parametrize("joints", [[[1], [2]], [[1, 2], [2, 1]], [[2], [1, 2]]])
+def test_skinned_gltf_meshes_stay_together_when_a_joint_is_not_at_rest(joints):
+    nodes = [
+        {"children": [1, 3, 4]},
+        {"children": [2]},
+        {"translation": [500, 0, 0], "rotation": QUARTER_TURN},
+        {"mesh": 0, "skin": 0},
+        {"mesh": 0, "skin": 1},
+    ]
+    content = bracket.gltf(nodes, skins=[{"joints": each} for each in joints])
+    assert box(read_model("a.gltf", content)) == [0, 0, 0, 60_000, 35_000, 20_000]
+
+
+def test_gltf_meshes_of_two_skeletons_stay_apart():
+    nodes = [
+        {"children": [1, 2, 5, 6]},
+        {"children": [3]},
+        {"children": [4], "translation": [500, 0, 0]},
+        *[{}, {}, {"mesh": 0, "skin": 0}, {"mesh": 0, "skin": 1}],
+    ]
+    content = bracket.gltf(nodes, skins=[{"joints": [3]}, {"joints": [4]}])
+    assert box(read_model("a.gltf", content)) == [0, 0, 0, 560_000, 35_000, 20_000]
 
 
 def test_gltf_default_morph_weights_apply():
@@ -126,6 +151,87 @@ def test_a_bambu_mesh_that_is_both_part_and_modifier_counts_once():
     assert_bracket(read_model("a.3mf", bracket.zipped(model, others)))
 
 
+def cube(corner, side):
+    solid = trimesh.creation.box(bounds=[corner, np.add(corner, side)])
+    return solid.vertices, solid.faces
+
+
+def prusa_project(volumes):
+    """Each volume is its type, its vertices and its triangles."""
+    vertices, triangles, settings = [], [], ""
+    for kind, points, faces in volumes:
+        settings += (
+            f'<volume firstid="{len(triangles)}" lastid="{len(triangles) + len(faces) - 1}">'
+            f'<metadata type="volume" key="volume_type" value="{kind}"/></volume>'
+        )
+        triangles += np.add(faces, len(vertices)).tolist()
+        vertices += points.tolist()
+    mesh = bracket.three_mf_mesh(vertices, triangles)
+    config = f'<config><object id="1">{settings}</object></config>'
+    model = bracket.three_mf_model(f'<object id="1">{mesh}</object>')
+    return bracket.zipped(model, {"Metadata/Slic3r_PE_model.config": config})
+
+
+def test_a_prusa_negative_volume_is_subtracted():
+    volumes = [
+        ("ModelPart", *cube([0, 0, 0], 10)),
+        ("ParameterModifier", *cube([0, 0, 0], 30)),
+        ("NegativeVolume", *cube([2, 2, -1], [3, 3, 12])),
+    ]
+    mesh = read_model("a.3mf", prusa_project(volumes))
+    assert (area(mesh), volume(mesh), mesh.warnings) == (pytest.approx(702), pytest.approx(910), ())
+
+
+def test_a_bambu_negative_part_is_subtracted_where_it_is_placed():
+    objects = (
+        f'<object id="2">{bracket.three_mf_mesh(*cube([0, 0, 0], 10))}</object>'
+        '<object id="1"><components><component objectid="2"/><component objectid="2" '
+        'transform="-.3 0 0 0 .3 0 0 0 2 5 2 -1"/></components></object>'
+    )
+    settings = (
+        '<config><object id="1"><metadata key="name" value="Spacer"/><part id="2" '
+        'subtype="normal_part"/><part id="2" subtype="negative_part"/></object></config>'
+    )
+    others = {"Metadata/model_settings.config": settings}
+    (body,) = read_bodies("a.3mf", bracket.zipped(bracket.three_mf_model(objects), others))
+    assert (area(body), volume(body)) == pytest.approx((702, 910))
+    assert body.name == "Spacer"
+
+
+def test_a_negative_volume_in_an_open_part_is_a_warning():
+    vertices, faces = cube([0, 0, 0], 10)
+    volumes = [("ModelPart", vertices, faces[1:]), ("NegativeVolume", *cube([2, 2, 2], 20))]
+    mesh = read_model("a.3mf", prusa_project(volumes))
+    assert area(mesh) == pytest.approx(550)
+    assert "not subtracted" in mesh.warnings[0]
+
+
+NAMED_TWICE = {
+    "a.gltf": bracket.gltf(
+        [{"name": "kit", "children": [1, 2]}, {"name": "arm", "mesh": 0}, {"mesh": 0}]
+    ),
+    "a.3mf": bracket.zipped(
+        bracket.three_mf_model(
+            PART.replace('id="1"', 'id="1" name=" arm&#10;"'), '<item objectid="1"/>' * 2
+        )
+    ),
+    "a.dae": bracket.collada(
+        VERTICES, POLYGONS, '<node name="arm"><instance_geometry url="#g"/></node>' * 2
+    ),
+    "a.fbx": bracket.ascii_fbx(VERTICES, POLYGONS, [("", 0), ("", 0)]).replace(b"::g", b"::arm")[
+        :-2
+    ]
+    + b'C: "OO",9007199254740993,1 }',
+    "a.wrl": bracket.vrml(VERTICES, POLYGONS).replace(b"DEF part", b"DEF arm") + b"USE arm",
+}
+
+
+@pytest.mark.parametrize("name", NAMED_TWICE)
+def test_a_body_has_the_name_and_quantity_that_its_file_gives(name):
+    (body,) = read_bodies(name, NAMED_TWICE[name])
+    assert (body.name, body.quantity) == ("arm", 2)
+
+
 def test_a_3mf_beam_lattice_is_refused_by_name():
     part = PART.replace(
         "</mesh>", "<b:beamlattice><b:beams><b:beam/></b:beams></b:beamlattice></mesh>"
@@ -177,6 +283,18 @@ def test_collada_follows_library_nodes_and_controllers():
             24,
         ),
         ("LOD { level [ Shape { geometry Box {} } Shape { geometry Sphere {} } ] }", 24),
+        ("PROTO P [] { Box {} } Shape { geometry P {} }", 24),
+        (
+            "PROTO B [ field SFVec3f s 1 2 3 eventIn SFBool on ] { Shape { geometry Box "
+            "{ size IS s } } Shape { geometry Sphere {} } } B {} B { s 1 1 1 }",
+            28,
+        ),
+        (
+            "PROTO In [ field MFNode c [] field SFVec3f k 1 1 1 ] { Transform { scale IS k "
+            "children IS c } } PROTO Out [ field SFVec3f c 2 2 2 ] { In { k IS c c Shape { "
+            "geometry Box {} } } } Out {}",
+            96,
+        ),
         (
             'WorldInfo { info "# { [" } PROTO Red [] { Material {} } '
             "ROUTE a.b TO c.d Shape{geometry Box{}}",
@@ -206,9 +324,7 @@ def test_a_vrml_1_transform_lasts_until_its_separator_ends():
     assert box(read_model("a.wrl", b"#VRML V1.0 ascii\n" + scene)) == [4, -1, -2, 6, 1, 2]
 
 
-@pytest.mark.parametrize(
-    "scene", ['Inline { url "b.wrl" }', "PROTO P [] { Shape { geometry Box {} } } P {}"]
-)
+@pytest.mark.parametrize("scene", ['Inline { url "b.wrl" }', 'EXTERNPROTO P [] "b.wrl#P" P {}'])
 def test_vrml_that_would_lose_a_part_is_refused_by_name(scene):
     assert scene.split()[0] in refusal("a.wrl", ordinary("wrl_plain.wrl") + scene.encode())
 
@@ -237,6 +353,24 @@ def test_fbx_pivots_and_pre_rotations_apply():
     )
     mesh = read_model("a.fbx", bracket.ascii_fbx(VERTICES, POLYGONS, [(properties, 0)]))
     assert box(mesh) == [25, -60, 1, 60, 0, 21]
+
+
+@pytest.mark.parametrize(("factor", "scale"), [(1, 10), (100, 1000), (2.54, 25.4)])
+def test_fbx_units_become_millimetres_whatever_the_caller_says(factor, scale):
+    settings = f"GlobalSettings: {{ Properties70: {{ {fbx_properties(UnitScaleFactor=factor)} }} }}"
+    content = bracket.ascii_fbx(VERTICES, POLYGONS) + settings.encode()
+    assert_bracket(read_model("a.fbx", content, "ft"), scale)
+
+
+def test_an_fbx_file_with_nothing_but_a_hidden_hull_is_that_hull():
+    content = bracket.ascii_fbx(VERTICES, POLYGONS, [(fbx_properties(Visibility=0), 0)])
+    assert_bracket(read_model("a.fbx", content.replace(b"Model::m", b"Model::UCX_m_LOD2")))
+
+
+def test_fbx_5_is_refused_by_name():
+    text = b'; FBX 5.0.0 project file\nModel: "Model::a" { Vertices: 0,0,0 }'
+    for content in (text, bracket.binary_fbx(VERTICES, POLYGONS, version=5800)):
+        assert "FBX version 5 is not supported" in refusal("a.fbx", content)
 
 
 def test_fbx_6_keeps_its_mesh_in_the_model():
@@ -369,6 +503,7 @@ def test_endless_vrml_and_fbx_scenes_are_refused():
     for scene, cause in [
         ("DEF a Group { children USE a }", "cycle"),
         ("DEF n0 Shape { geometry Box {} }" + doubling, "instances"),
+        ("PROTO a [] {" * 900, "nesting"),
         ("Group { children [" * 900, "nesting"),
     ]:
         assert cause in refusal("a.wrl", f"#VRML V2.0 utf8\n{scene}".encode())

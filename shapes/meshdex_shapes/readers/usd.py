@@ -1,0 +1,148 @@
+"""USD, USDA, USDC and USDZ, composed by OpenUSD: what is rendered at the first time sample."""
+
+from typing import Any
+
+import numpy as np
+from pxr import Usd, UsdGeom
+
+from meshdex_shapes import limits
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers import primitives
+from meshdex_shapes.readers.formats import UNITS
+from meshdex_shapes.readers.polygons import triangulate
+from meshdex_shapes.readers.scene import (
+    IDENTITY,
+    Node,
+    Scene,
+    Surface,
+    Transforms,
+    from_graph,
+    place_copies,
+    surface_of,
+)
+from meshdex_shapes.readers.transforms import compose, euler
+from meshdex_shapes.readers.usd_stage import opened_stage
+
+_TIME = Usd.TimeCode.EarliestTime()
+_FROM_Y = {"X": (0, 0, -90), "Y": (0, 0, 0), "Z": (90, 0, 0)}  # degrees
+
+_Children = list[tuple[Usd.Prim, Transforms]]
+
+
+def read(content: bytes) -> Scene:
+    with opened_stage(content) as stage:
+        unit = UsdGeom.GetStageMetersPerUnit(stage) * UNITS["m"]
+        scene = from_graph(stage.GetPseudoRoot(), _Graph("render").describe, unit)
+        # A proxy is a light stand-in, and counts only where there is nothing else.
+        if not scene.placements:
+            scene = from_graph(stage.GetPseudoRoot(), _Graph("proxy").describe, unit)
+    return scene
+
+
+class _Graph:
+    def __init__(self, purpose: str) -> None:
+        self._purposes = (None, "default", purpose)
+        self._transforms = UsdGeom.XformCache(_TIME)
+
+    def describe(self, prim: Usd.Prim) -> Node[Usd.Prim]:
+        if prim.IsA(UsdGeom.PointInstancer):
+            children = self._instances(UsdGeom.PointInstancer(prim))
+        elif prim.IsInstance():
+            children = [(prim.GetPrototype(), IDENTITY)]
+        else:
+            # An instancer's prototypes are often kept below an "over", where nothing is defined.
+            inner = prim.GetChildren() or ([] if _is_drawn(prim) else prim.GetAllChildren())
+            children = [(child, self._local(child)) for child in inner if self._is_shown(child)]
+        surface = _surface(prim)
+        is_named = surface is None and not (prim.IsPseudoRoot() or prim.IsPrototype())
+        return Node(surface, children, _name(prim) if is_named else "")
+
+    def _is_shown(self, prim: Usd.Prim) -> bool:
+        is_visible = prim.IsActive() and _value(prim, "visibility") != "invisible"
+        return is_visible and _value(prim, "purpose") in self._purposes
+
+    def _local(self, prim: Usd.Prim) -> Transforms:
+        local, is_absolute = self._transforms.GetLocalTransformation(prim)
+        if is_absolute:
+            local = local * self._transforms.GetParentToWorldTransform(prim).GetInverse()
+        return np.array(local).T  # USD multiplies row vectors
+
+    def _instances(self, instancer: UsdGeom.PointInstancer) -> _Children:
+        prim = instancer.GetPrim()
+        kinds = np.array(_value(prim, "protoIndices") or ())
+        limits.check_count(len(kinds), limits.MAX_INSTANCES, "instances")
+        if not len(kinds):
+            return []
+        turns = _value(prim, "orientationsf") or _value(prim, "orientations") or (0, 0, 0, 1)
+        places = compose(_value(prim, "positions"), turns, _value(prim, "scales") or (1, 1, 1))
+        is_shown = np.array(instancer.ComputeMaskAtTime(_TIME) or [True] * len(kinds))
+        paths = instancer.GetPrototypesRel().GetForwardedTargets()
+        return [
+            (prototype, places[chosen] @ self._local(prototype))
+            for kind, prototype in enumerate(map(prim.GetStage().GetPrimAtPath, paths))
+            if (chosen := is_shown & (kinds == kind)).any()
+        ]
+
+
+def _is_drawn(prim: Usd.Prim) -> bool:
+    return prim.IsDefined() and not prim.IsAbstract()
+
+
+def _value(prim: Usd.Prim, name: str) -> Any:
+    attribute = prim.GetAttribute(name)
+    return attribute.Get(_TIME) if attribute else None
+
+
+def _name(prim: Usd.Prim) -> str:
+    return prim.GetMetadata("displayName") or prim.GetName()
+
+
+def _surface(prim: Usd.Prim) -> Surface | None:
+    kind = prim.GetTypeName().removesuffix("_1")
+    if kind in ("NurbsPatch", "TetMesh"):
+        raise MeshError(f"has a USD {kind}: convert it to a mesh before exporting")
+    if kind == "Mesh":
+        return _mesh(prim)
+    solid = _solid(prim, kind)
+    if solid is None:
+        return None
+    turned = place_copies(solid, euler(_FROM_Y[_value(prim, "axis") or "Y"])[None])
+    return Surface(turned.vertices, turned.faces, _name(prim))
+
+
+def _mesh(prim: Usd.Prim) -> Surface:
+    """A subdivision surface is read as its control mesh."""
+    points, corners, sizes, holes = (
+        np.array(_value(prim, name) or np.empty(0, np.int32))
+        for name in ("points", "faceVertexIndices", "faceVertexCounts", "holeIndices")
+    )
+    if len(holes):
+        is_kept = ~np.isin(np.arange(len(sizes)), holes)
+        corners, sizes = corners[np.repeat(is_kept, sizes)], sizes[is_kept]
+    vertices = points.astype(np.float64).reshape(-1, 3)
+    faces = triangulate(vertices, corners, sizes)
+    is_clockwise = _value(prim, "orientation") == "leftHanded"
+    return surface_of(vertices, faces[:, ::-1] if is_clockwise else faces, _name(prim))
+
+
+def _solid(prim: Usd.Prim, kind: str) -> Surface | None:
+    """A primitive, standing on the y axis."""
+    if kind == "Cube":
+        return primitives.box(_value(prim, "size"))
+    if kind == "Plane":
+        x, z = np.meshgrid([-0.5, 0.5], [0.5, -0.5])
+        sides = (_value(prim, "width"), 0, _value(prim, "length"))
+        order = -1 if _value(prim, "axis") == "X" else 1  # there, the width runs along z
+        return primitives.sheet(np.stack([x, 0 * x, z], axis=-1) * sides[::order])
+    if kind not in ("Sphere", "Capsule", "Cylinder", "Cone"):
+        return None
+    height = _value(prim, "height") or 0
+    bottom, top = (
+        _value(prim, "radius") or _value(prim, f"radius{end}") for end in ("Bottom", "Top")
+    )
+    if kind in ("Sphere", "Capsule"):
+        if bottom != top:
+            raise MeshError("has a tapered USD Capsule: convert it to a mesh before exporting")
+        return primitives.capsule(bottom, height)
+    radii = [0, bottom, 0 if kind == "Cone" else top, 0]
+    return primitives.lathe(radii, np.array([-1, -1, 1, 1]) * height / 2)
