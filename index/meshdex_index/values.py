@@ -109,12 +109,16 @@ class FileEntry:
 
 @dataclass(frozen=True)
 class AddOptions:
-    """How a job treats its files. `renderer` and `deep_model` stay with the collection."""
+    """How a job treats its files. `renderer` and `deep_model` stay with the collection.
+
+    `expected` is how many files will be sent, if the sender knows.
+    """
 
     replace: bool = False
     parts: bool = False
     renderer: str = ""
     deep_model: str = ""
+    expected: int = 0
 
 
 @dataclass(frozen=True)
@@ -132,10 +136,13 @@ class Job:
 
     Attributes:
         kind: "add", "reindex", "deep" or "evaluate".
-        state: "receiving", "running", "done", "cancelled", or "interrupted" if the sender left.
+        state: "receiving" or "running", and then one of: "done"; "failed", if nothing in it
+            could be done; "cancelled"; or "interrupted", if its sender left before the end.
         added: Files indexed, the `replaced` ones among them.
         pending: Files accepted and not finished.
         skipped: Files that are not models, such as textures.
+        cancelled: Files that waited when the job was cancelled, or their shapes were removed.
+        unsent: Files that were announced or offered, and have not arrived.
         follow_up: The id of the "deep" job that computes its files' slow descriptors, if any.
     """
 
@@ -151,6 +158,8 @@ class Job:
     unsupported: int
     skipped: int
     pending: int
+    cancelled: int = 0
+    unsent: int = 0
     follow_up: str = ""
 
     @property

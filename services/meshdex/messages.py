@@ -57,7 +57,8 @@ class AddReport:
         skipped: Files that are not models, such as textures.
         pending: Files that still wait, if the call did not.
         unsupported: Models in formats that meshdex does not read.
-        learned: Shapes that got their descriptors for the method `deep`.
+        learned: Files that got their descriptors for the method `deep`.
+        state, cancelled: The job's. If it was cancelled or interrupted, some files were not added.
     """
 
     job: str
@@ -69,3 +70,5 @@ class AddReport:
     failed: list[Failure]
     unsupported: list[Failure]
     learned: int = 0
+    state: str = "done"
+    cancelled: int = 0

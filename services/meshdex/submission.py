@@ -15,7 +15,6 @@ from meshdex_shapes.errors import InputError, MeshdexError
 Progress = Callable[[Job], None]
 Incoming = FileEntry | Source | Rejected | Skipped
 
-_INTERRUPTED = Failure("", "interrupted before all files were read: add them again")
 _BATCH_FILES = 128
 _BATCH_BYTES = 32 << 20
 
@@ -56,9 +55,9 @@ def submit(
         send()
     except BaseException:
         with contextlib.suppress(MeshdexError):
-            service.close_job(job.id, [*rejected, _INTERRUPTED], skipped)
+            service.close_job(job.id, rejected, skipped, True)
         raise
-    return service.close_job(job.id, rejected, skipped)
+    return service.close_job(job.id, rejected, skipped, False)
 
 
 def _entry(source: Source) -> FileEntry:
@@ -115,7 +114,8 @@ def wait(service: Service, job_id: str, progress: Progress | None = None) -> Add
     if not job.follow_up:
         return first
     slow = report(service, _wait_for_end(service, job.follow_up, progress))
-    return replace(first, learned=slow.added, failed=first.failed + slow.failed)
+    state = slow.state if (first.state, slow.state) == ("done", "cancelled") else first.state
+    return replace(first, learned=slow.added, failed=first.failed + slow.failed, state=state)
 
 
 def _wait_for_end(service: Service, job_id: str, progress: Progress | None) -> Job:
@@ -139,4 +139,6 @@ def report(service: Service, job: Job) -> AddReport:
         *(job.id, job.added, job.replaced, job.unchanged, job.skipped, job.pending),
         failed=[failure for failure in listed if not failure.unsupported],
         unsupported=[failure for failure in listed if failure.unsupported],
+        state=job.state,
+        cancelled=job.cancelled,
     )

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import meshdex
 from meshdex.sources import entries
-from meshdex_index.catalog import schema
+from meshdex_index.catalog import schema, shapes
 from meshdex_index.search.methods import METHODS
+from meshdex_index.values import AddOptions, FileEntry
 from meshdex_shapes.descriptors.registry import DESCRIPTORS
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import sandbox
@@ -115,7 +116,7 @@ def test_one_file_does_not_wait_behind_a_bulk_job(stepped, library):
     assert stepped.claim().job.id == urgent
 
 
-def test_cancelling_keeps_what_is_done_and_drops_the_rest(stepped, library):
+def test_cancelling_keeps_what_is_done_and_a_retry_does_the_rest(stepped, library):
     job = stepped.queue(library)
     done, late = stepped.claim(), stepped.claim()
     stepped.finish(done)
@@ -123,7 +124,64 @@ def test_cancelling_keeps_what_is_done_and_drops_the_rest(stepped, library):
     stepped.finish(late)
     stepped.database.tidy()
     assert stepped.claim() is None
-    assert len(stepped.shapes) == len(stored_files(stepped)) == len(done.items)
+    report = stepped.shapes.jobs.wait(job)
+    assert (len(stepped.shapes), report.added) == (len(done.items),) * 2
+    assert (report.state, report.added + report.cancelled) == ("cancelled", 64)
+    assert stepped.shapes.jobs.retry(job).state == "running"
+    stepped.drain()
+    report = stepped.shapes.jobs.wait(job)
+    assert (report.state, report.added, report.cancelled, len(stepped.shapes)) == (
+        "done",
+        64,
+        0,
+        64,
+    )
+
+
+@pytest.mark.parametrize("expected", [0, 3])
+def test_files_that_never_arrive_are_counted_and_no_retry_calls_the_job_done(stepped, expected):
+    engine = stepped.engine
+    job = engine.start_job("", AddOptions(expected=expected)).id
+    files = [FileEntry(f"{n}.stl", content=file.content, stamp="1") for n, file in enumerate(FILES)]
+    assert engine.offer_files(job, files) == [0, 1, 2]
+    engine.upload_files(job, files[:1])
+    engine.cancel_job(job)
+    engine.retry_job(job)
+    stepped.drain()
+    ended = engine.get_job(job)
+    assert (ended.state, ended.added, ended.unsent) == ("interrupted", 1, 2)
+
+
+def test_a_job_in_which_nothing_could_be_done_has_failed(stepped):
+    job = stepped.queue(meshdex.ModelFile("empty.stl", b""))
+    stepped.drain()
+    assert stepped.shapes.jobs.get(job).state == "failed"
+
+
+def test_other_units_need_replace_which_can_also_drop_them(stepped):
+    def add(**options):
+        job = stepped.queue(A, **options)
+        stepped.drain()
+        return stepped.shapes.jobs.wait(job).failed, stepped.shapes.get("a.stl").given_units
+
+    assert add(units="in") == add(units="inch") == add() == ([], "in")
+    (failure,), units = add(units="mm")
+    assert ("pass replace" in failure.reason, units) == (True, "in")
+    assert (add(units="mm", replace=True), add(replace=True)) == (([], "mm"), ([], ""))
+
+
+def test_a_search_ends_though_its_hits_keep_being_removed(stepped, library, monkeypatch):
+    def after_a_removal(*arguments):
+        stepped.shapes.remove(ids.pop())
+        return hit_columns(*arguments)
+
+    stepped.queue(library)
+    stepped.drain()
+    ids, hit_columns = stepped.shapes.ids(), shapes.hit_columns
+    monkeypatch.setattr(shapes, "hit_columns", after_a_removal)
+    hits = stepped.shapes.search(id=ids[0], k=100)
+    assert sorted(hit.id for hit in hits) == ids[1:]
+    assert len(ids) == 61
 
 
 def test_identical_content_is_computed_once_even_by_two_workers(stepped, described):

@@ -12,6 +12,7 @@ from meshdex_index.catalog.connection import writes
 from meshdex_index.catalog.records import NO_FILE, FileRecord, ShapeRecord
 from meshdex_index.values import AddOptions, Failure, FileEntry
 from meshdex_shapes.errors import ConflictError, InputError
+from meshdex_shapes.readers.formats import millimetres_per
 
 
 @writes
@@ -23,7 +24,9 @@ def start_job(writer: sa.Connection, collection: str, options: AddOptions) -> st
             f"`meshdex reindex --renderer {options.renderer}`"
         )
     collections.configure(writer, record, options)
-    return jobs.create(writer, record.key, "add", asdict(options)).id
+    job = jobs.create(writer, record.key, "add", asdict(options))
+    jobs.tally(writer, job.id, {"unsent": max(0, options.expected)})
+    return job.id
 
 
 @writes
@@ -55,7 +58,10 @@ def admit(
         except (InputError, ConflictError) as error:
             rows.append(jobs.failure_row(Failure(entry.id or entry.name, str(error))))
     jobs.enqueue(writer, job, rows)
-    jobs.tally(writer, job.id, {"unchanged": unchanged})
+    # A sender that announced its files has counted them already. Others do so by offering them.
+    arrived = len(entries) - len(needed) if options.expected or any(hashes) else 0
+    unsent = (0 if options.expected else len(needed)) - min(arrived, job.unsent)
+    jobs.tally(writer, job.id, {"unchanged": unchanged, "unsent": unsent})
     loose_files.unmark(writer, [row["sha256"] for row in rows if "sha256" in row])
     return needed
 
@@ -120,16 +126,29 @@ def _as_record(
             "pass replace to overwrite it"
         )
     inherited = before if is_same_file else NO_FILE
+    units = _units(entry, inherited, options.replace)
     return FileRecord(
         id=shape_id,
         name=metadata.storable(entry.name or shape_id)[-255:],
         source=entry.source or inherited.source,
         stamp=metadata.storable(entry.stamp)[:200],
         sha256=sha256,
-        given_units=entry.units or inherited.given_units,
+        given_units=units,
         parts=options.parts or before.parts,
         metadata=metadata.encode(entry.metadata),
     )
+
+
+def _units(entry: FileEntry, before: FileRecord, replace: bool) -> str:
+    """A stored file keeps its units, which set its size, unless it is replaced."""
+    if replace or not before.id:
+        return entry.units or ""
+    if entry.units and millimetres_per(entry.units) != millimetres_per(before.given_units):
+        was = f"the units {before.given_units}" if before.given_units else "no units"
+        raise ConflictError(
+            f"{before.id} was added with {was}: pass replace to make them {entry.units}"
+        )
+    return before.given_units
 
 
 def _refresh(writer: sa.Connection, shape: ShapeRecord, file: FileRecord) -> None:

@@ -31,7 +31,7 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
     waiting = _group_by(jobs.pending_items(writer, collection, "id", ids), "id")
 
     files: dict[str, IndexedFile] = {}
-    outcomes: dict[int, tuple[ItemRecord, str | None]] = {}
+    outcomes: dict[int, tuple[ItemRecord, str]] = {}
     for item in reversed(finished):  # newest first, where one id comes twice
         before = sorted(stored.get(item.id, []), key=lambda row: row.body)
         result = results[item.key]

@@ -19,7 +19,7 @@ from meshdex_index.catalog.records import NO_FILE, ItemRecord, JobRecord, ShapeR
 from meshdex_index.catalog.schema import collections, items, jobs
 from meshdex_index.chunking import chunks
 from meshdex_index.values import Failure, Job, Json
-from meshdex_shapes.errors import NotFoundError
+from meshdex_shapes.errors import ConflictError, NotFoundError
 
 SILENCE_SECONDS = 60  # after this long without files, a job shows as interrupted
 KEEP_SECONDS = 30 * 86_400
@@ -30,7 +30,11 @@ _JOBS = select(JobRecord, jobs)
 _JOB = _JOBS.where(jobs.c.id == sa.bindparam("job"))
 _WITH_WORK = _JOBS.where(jobs.c.pending > 0).order_by(jobs.c.pending)
 _COLLECTION_NAME = sa.select(collections.c.name).where(collections.c.key == sa.bindparam("key"))
-_COUNTERS = ("added", "replaced", "unchanged", "failed", "unsupported", "skipped", "pending")
+_COUNTERS = (
+    *("added", "replaced", "unchanged", "failed", "unsupported"),
+    *("skipped", "pending", "cancelled", "unsent"),
+)
+_KINDS_WITH_FILES = ("add", "reindex", "deep")
 _TALLY = (
     jobs.update()
     .where(jobs.c.id == sa.bindparam("job"))
@@ -79,10 +83,15 @@ def get(reader: sa.Connection, job_id: str) -> Job:
 
 
 def state_of(job: JobRecord) -> str:
-    if job.state == "closed":
-        return "running" if job.pending else "done"
-    silent = job.state == "receiving" and time.time() - job.touched > SILENCE_SECONDS
-    return "interrupted" if silent else job.state
+    if job.state == "receiving" and time.time() - job.touched > SILENCE_SECONDS:
+        return "interrupted"
+    if job.state != "closed":
+        return job.state
+    if job.pending:
+        return "running"
+    if job.cut_short:
+        return "interrupted"
+    return "failed" if job.failed + job.unsupported and not job.added + job.unchanged else "done"
 
 
 def as_job(reader: sa.Connection, job: JobRecord) -> Job:
@@ -134,9 +143,11 @@ def enqueue_follow_up(writer: sa.Connection, job_id: str, files: Sequence[ShapeR
     if files and not job.follow_up:
         job = replace(job, follow_up=create(writer, job.collection, "deep", {}).id)
         close(writer, job.follow_up)
-        writer.execute(jobs.update().where(jobs.c.id == job.id).values(follow_up=job.follow_up))
-    if files and (follow_up := by_id(writer, job.follow_up)).state != "cancelled":
-        enqueue_refresh(writer, follow_up, files)
+        _update(writer, job, follow_up=job.follow_up)
+    if files:
+        enqueue_refresh(writer, follow_up := by_id(writer, job.follow_up), files)
+        if follow_up.state == "cancelled":
+            _cancel_items(writer, follow_up)
 
 
 def pending_items(
@@ -158,13 +169,22 @@ def failure_row(failure: Failure) -> dict[str, Any]:
 
 @writes
 def close(
-    writer: sa.Connection, job_id: str, rejected: Sequence[Failure] = (), skipped: int = 0
+    writer: sa.Connection,
+    job_id: str,
+    rejected: Sequence[Failure] = (),
+    skipped: int = 0,
+    cut_short: bool = False,
 ) -> None:
     """No more items will come. The sender could not read the `rejected`, and passed over others."""
     if (job := by_id(writer, job_id)).state == "receiving":
         enqueue(writer, job, [failure_row(failure) for failure in rejected])
         tally(writer, job.id, {"skipped": skipped})
-        writer.execute(jobs.update().where(jobs.c.id == job.id).values(state="closed"))
+        unsent = max(0, job.unsent - len(rejected)) if cut_short else 0
+        _update(writer, job, state="closed", cut_short=cut_short, unsent=unsent)
+
+
+def _update(writer: sa.Connection, job: JobRecord, **values: Any) -> None:
+    writer.execute(jobs.update().where(jobs.c.id == job.id).values(**values))
 
 
 @reads
@@ -184,26 +204,41 @@ def failures(
 
 @writes
 def retry(writer: sa.Connection, job_id: str) -> None:
-    """Make failed items pending again, where their files are in the store."""
-    job = by_id(writer, job_id)
-    failed = items.update().where(items.c.job == job.id, items.c.state == "failed")
-    if job.kind != "evaluate":
-        failed = failed.where(items.c.sha256 != "")
-    again = writer.execute(failed.values(state="pending", attempts=0, lease=0, reason="")).rowcount
-    if again:
-        tally(writer, job.id, {"pending": again, "failed": -again})
-    if state_of(job) != "receiving":
-        writer.execute(jobs.update().where(jobs.c.id == job.id).values(state="closed"))
+    """Make failed and cancelled items pending again, where their files are in the store."""
+    job, queued = by_id(writer, job_id), 0
+    for state in ("failed", "cancelled"):
+        left = items.update().where(items.c.job == job.id, items.c.state == state)
+        if job.kind in _KINDS_WITH_FILES:
+            left = left.where(items.c.sha256 != "")
+        count = writer.execute(
+            left.values(state="pending", attempts=0, lease=0, reason="")
+        ).rowcount
+        tally(writer, job.id, {"pending": count, state: -count})
+        queued += count
+    if state_of(job) == "receiving":
+        return
+    cut_short = job.cut_short or job.state == "receiving"
+    if not queued + job.pending and (cut_short or job.failed + job.unsupported + job.cancelled):
+        cause = "were never sent" if cut_short else "were refused, removed or never uploaded"
+        raise ConflictError(
+            f"job {job.id} has nothing to retry: its other files {cause}, so add them again"
+        )
+    _update(writer, job, state="closed", cut_short=cut_short)
 
 
 @writes
 def cancel(writer: sa.Connection, job_id: str) -> None:
-    """Drop what is pending. What is indexed stays."""
+    """Set aside what is pending, for a retry. What is indexed stays."""
     job = by_id(writer, job_id)
-    if state_of(job) == "done":
-        return
-    _delete_items(writer, items.c.job == job.id, items.c.state == "pending")
-    writer.execute(jobs.update().where(jobs.c.id == job.id).values(state="cancelled", pending=0))
+    if job.pending or job.state == "receiving":
+        _cancel_items(writer, job)
+        _update(writer, job, state="cancelled", cut_short=job.cut_short or job.state == "receiving")
+
+
+def _cancel_items(writer: sa.Connection, job: JobRecord) -> None:
+    waiting = items.update().where(items.c.job == job.id, items.c.state == "pending")
+    count = writer.execute(waiting.values(state="cancelled", lease=0)).rowcount
+    tally(writer, job.id, {"pending": -count, "cancelled": count})
 
 
 def withdraw(writer: sa.Connection, collection: int, ids: Iterable[str]) -> set[str]:
@@ -214,15 +249,15 @@ def withdraw(writer: sa.Connection, collection: int, ids: Iterable[str]) -> set[
         rows = look_up(writer, ItemRecord, items, collection, "id", chunk)
         pending = [row for row in rows if row.state == "pending"]
         queued |= {row.id for row in pending}
-        settle(writer, [(row, None) for row in pending])
+        settle(writer, [(row, "cancelled") for row in pending])
         if rows:
             writer.execute(items.update().where(named).values(sha256=""))
             loose_files.mark(writer, (row.sha256 for row in rows))
     return queued
 
 
-def settle(writer: sa.Connection, outcomes: Sequence[tuple[ItemRecord, str | None]]) -> None:
-    """Delete pending items, counting each as "added", "replaced", "unchanged" or nothing."""
+def settle(writer: sa.Connection, outcomes: Sequence[tuple[ItemRecord, str]]) -> None:
+    """Delete pending items, counting each as "added", "replaced", "unchanged" or "cancelled"."""
     counts: dict[str, Counter[str]] = {}
     deleted: set[int] = set()
     for keys in chunks(item.key for item, _ in outcomes):
@@ -230,7 +265,7 @@ def settle(writer: sa.Connection, outcomes: Sequence[tuple[ItemRecord, str | Non
     for item, outcome in (pair for pair in outcomes if pair[0].key in deleted):
         count = counts.setdefault(item.job, Counter())
         count["pending"] -= 1
-        count.update({outcome, "added"} if outcome == "replaced" else [outcome] if outcome else [])
+        count.update({outcome, "added"} if outcome == "replaced" else [outcome])
     for job_id, count in counts.items():
         tally(writer, job_id, count)
 
@@ -244,12 +279,8 @@ def fail(writer: sa.Connection, item: ItemRecord, reason: str) -> None:
 
 @writes
 def prune(writer: sa.Connection) -> None:
-    """Forget long-finished jobs, and with them the stored copies of files that failed."""
+    """Forget long-finished jobs, and with them the stored copies of files that were not indexed."""
     old = sa.and_(jobs.c.pending == 0, jobs.c.touched < now(writer) - KEEP_SECONDS)
-    _delete_items(writer, items.c.job.in_(sa.select(jobs.c.id).where(old)))
+    left = items.delete().where(items.c.job.in_(sa.select(jobs.c.id).where(old)))
+    loose_files.mark(writer, writer.scalars(left.returning(items.c.sha256)).all())
     writer.execute(jobs.delete().where(old))
-
-
-def _delete_items(writer: sa.Connection, *conditions: sa.ColumnElement[bool]) -> None:
-    deleted = writer.scalars(items.delete().where(*conditions).returning(items.c.sha256))
-    loose_files.mark(writer, deleted.all())

@@ -70,3 +70,6 @@ class JobRecord:
     unsupported: int
     skipped: int
     pending: int
+    cancelled: int
+    unsent: int
+    cut_short: bool

@@ -129,12 +129,14 @@ jobs = sa.Table(
     _required_column("created", sa.Double),
     _required_column("touched", sa.Double),
     *map(_counter, ("added", "replaced", "unchanged", "failed", "unsupported", "skipped")),
-    _counter("pending"),
+    *map(_counter, ("pending", "cancelled", "unsent")),
+    # Its sender stopped before the end, so no retry can finish it.
+    sa.Column("cut_short", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("jobs_by_pending", "pending", "touched"),
     sa.Index("jobs_by_collection", "collection", "created"),
 )
 
-# Unfinished work, and failures. An item that succeeds is deleted.
+# Unfinished or cancelled work, and failures. An item that succeeds is deleted.
 items = sa.Table(
     "items",
     tables,
@@ -142,7 +144,7 @@ items = sa.Table(
     _required_column("job", Name),
     *_file_columns(),
     sa.Column("slot", sa.BigInteger),  # set where the item only refreshes that version
-    _required_column("state", sa.Text),  # "pending", "failed" or "unsupported"
+    _required_column("state", sa.Text),  # "pending", "failed", "unsupported" or "cancelled"
     _counter("attempts"),
     sa.Column("lease", sa.Double, nullable=False, server_default="0"),
     sa.Column("reason", sa.Text, nullable=False, server_default=""),

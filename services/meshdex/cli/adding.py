@@ -20,6 +20,10 @@ from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_shapes.deep import DEFAULT_MODEL
 
 _LISTED_REASONS, _LISTED_ALIKE = 50, 5
+_UNFINISHED = {
+    "cancelled": "`meshdex jobs retry` goes on with it",
+    "interrupted": "not all of its files were sent, so add them again",
+}
 
 renderer_option = setting(
     "--renderer", default="", metavar="NAME", help="builtin, or pyrender for hosts with GL."
@@ -162,17 +166,19 @@ def show_report(report: AddReport, as_json: bool, verb: str = "added") -> None:
         "described for deep": report.learned,
         "failed": len(report.failed),
         "unsupported": len(report.unsupported),
+        "cancelled": report.cancelled,
         "other files skipped": report.skipped,
         f"queued as job {report.job}": report.pending,
     }
     replaced = f" ({report.replaced:,} replaced)" if report.replaced else ""
     rest = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
     click.echo(f"{report.added:,} {verb}{replaced}{rest}")
+    if report.state in _UNFINISHED:
+        click.echo(f"The job was {report.state}: {_UNFINISHED[report.state]}.", err=True)
 
 
 def exit_for(report: AddReport) -> None:
-    nothing_usable = report.unsupported and not report.added + report.unchanged + report.pending
-    if report.failed or nothing_usable:
+    if report.failed or report.state in ("failed", *_UNFINISHED):
         raise SystemExit(EXIT_SOME_FAILED)
 
 

@@ -24,7 +24,7 @@ def jobs(
 ) -> None:
     """List jobs; or watch one, list its failures, retry or cancel it.
 
-    Retrying also resumes a job that was interrupted.
+    Retrying also resumes a job that was cancelled or interrupted.
     """
     if action != "list" and not job:
         raise click.UsageError(f"which job? `meshdex jobs {action} ID`")
@@ -55,7 +55,7 @@ def _show(found: list[Job], as_json: bool) -> None:
     if as_json:
         print_json({"jobs": found})
         return
-    counts = ("added", "unchanged", "failed", "unsupported", "pending")
+    counts = ("added", "unchanged", "failed", "unsupported", "cancelled", "unsent", "pending")
     print_table(
         ("job", "kind", "state", "created", *counts),
         (

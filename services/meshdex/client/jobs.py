@@ -42,11 +42,11 @@ class Jobs:
         return submission.failures(self._service, job)
 
     def retry(self, job: str) -> Job:
-        """Queue its failed files again, and resume those that wait."""
+        """Queue its failed and cancelled files again. Raises ConflictError if none can be."""
         return self._service.retry_job(job)
 
     def cancel(self, job: str) -> Job:
-        """Drop the files that wait. Those already indexed stay."""
+        """Set aside the files that wait. Those already indexed stay."""
         return self._service.cancel_job(job)
 
 

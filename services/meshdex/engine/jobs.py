@@ -58,8 +58,10 @@ class JobCalls(Core):
         stage(self.database, self.get_job(job).id, files)
         return self._announce(job)
 
-    def close_job(self, job: str, rejected: list[Failure], skipped: int) -> Job:
-        jobs.close(self.catalog, job, rejected, skipped)
+    def close_job(
+        self, job: str, rejected: list[Failure], skipped: int, interrupted: bool = False
+    ) -> Job:
+        jobs.close(self.catalog, job, rejected, skipped, interrupted)
         return self._announce(job)
 
     def reindex(self, collection: str, options: AddOptions) -> Job:

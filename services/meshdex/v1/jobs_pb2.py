@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15meshdex/v1/jobs.proto\x12\nmeshdex.v1\"\x9f\x01\n\tFileEntry\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\x12\x15\n\rmetadata_json\x18\x04 \x01(\t\x12\x12\n\x05units\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06source\x18\x06 \x01(\t\x12\r\n\x05stamp\x18\x07 \x01(\t\x12\x13\n\x0b\x65xplicit_id\x18\x08 \x01(\x08\x42\x08\n\x06_units\"R\n\nAddOptions\x12\x0f\n\x07replace\x18\x01 \x01(\x08\x12\r\n\x05parts\x18\x02 \x01(\x08\x12\x10\n\x08renderer\x18\x03 \x01(\t\x12\x12\n\ndeep_model\x18\x04 \x01(\t\"\x9e\x01\n\nAddRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12$\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x15.meshdex.v1.FileEntry\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x0e\n\x06prefix\x18\x04 \x01(\t\x12\'\n\x07options\x18\x05 \x01(\x0b\x32\x16.meshdex.v1.AddOptions\x12\x0e\n\x06\x64\x65tach\x18\x06 \x01(\x08\"\xce\x01\n\tAddReport\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\x03\x12\x10\n\x08replaced\x18\x03 \x01(\x03\x12\x11\n\tunchanged\x18\x04 \x01(\x03\x12\x0f\n\x07skipped\x18\x05 \x01(\x03\x12\x0f\n\x07pending\x18\x06 \x01(\x03\x12#\n\x06\x66\x61iled\x18\x07 \x03(\x0b\x32\x13.meshdex.v1.Failure\x12(\n\x0bunsupported\x18\x08 \x03(\x0b\x32\x13.meshdex.v1.Failure\x12\x0f\n\x07learned\x18\t \x01(\x03\":\n\x07\x46\x61ilure\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x13\n\x0bunsupported\x18\x03 \x01(\x08\"\xe1\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0f\n\x07\x63reated\x18\x05 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x06 \x01(\x03\x12\x10\n\x08replaced\x18\x07 \x01(\x03\x12\x11\n\tunchanged\x18\x08 \x01(\x03\x12\x0e\n\x06\x66\x61iled\x18\t \x01(\x03\x12\x13\n\x0bunsupported\x18\n \x01(\x03\x12\x0f\n\x07skipped\x18\x0b \x01(\x03\x12\x0f\n\x07pending\x18\x0c \x01(\x03\x12\x11\n\tfollow_up\x18\r \x01(\t\"N\n\x0fStartJobRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\'\n\x07options\x18\x02 \x01(\x0b\x32\x16.meshdex.v1.AddOptions\"\x19\n\nJobRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\"D\n\x0fJobFilesRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12$\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x15.meshdex.v1.FileEntry\"$\n\x12OfferFilesResponse\x12\x0e\n\x06needed\x18\x01 \x03(\x05\"V\n\x0f\x43loseJobRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12%\n\x08rejected\x18\x02 \x03(\x0b\x32\x13.meshdex.v1.Failure\x12\x0f\n\x07skipped\x18\x03 \x01(\x03\"D\n\x0fListJobsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x03\"1\n\x10ListJobsResponse\x12\x1d\n\x04jobs\x18\x01 \x03(\x0b\x32\x0f.meshdex.v1.Job\"@\n\x13ListFailuresRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x03\x12\r\n\x05limit\x18\x03 \x01(\x03\"B\n\x0b\x46\x61ilurePage\x12%\n\x08\x66\x61ilures\x18\x01 \x03(\x0b\x32\x13.meshdex.v1.Failure\x12\x0c\n\x04next\x18\x02 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15meshdex/v1/jobs.proto\x12\nmeshdex.v1\"\x9f\x01\n\tFileEntry\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\x12\x15\n\rmetadata_json\x18\x04 \x01(\t\x12\x12\n\x05units\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06source\x18\x06 \x01(\t\x12\r\n\x05stamp\x18\x07 \x01(\t\x12\x13\n\x0b\x65xplicit_id\x18\x08 \x01(\x08\x42\x08\n\x06_units\"d\n\nAddOptions\x12\x0f\n\x07replace\x18\x01 \x01(\x08\x12\r\n\x05parts\x18\x02 \x01(\x08\x12\x10\n\x08renderer\x18\x03 \x01(\t\x12\x12\n\ndeep_model\x18\x04 \x01(\t\x12\x10\n\x08\x65xpected\x18\x05 \x01(\x03\"\x9e\x01\n\nAddRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12$\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x15.meshdex.v1.FileEntry\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x0e\n\x06prefix\x18\x04 \x01(\t\x12\'\n\x07options\x18\x05 \x01(\x0b\x32\x16.meshdex.v1.AddOptions\x12\x0e\n\x06\x64\x65tach\x18\x06 \x01(\x08\"\xf0\x01\n\tAddReport\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x02 \x01(\x03\x12\x10\n\x08replaced\x18\x03 \x01(\x03\x12\x11\n\tunchanged\x18\x04 \x01(\x03\x12\x0f\n\x07skipped\x18\x05 \x01(\x03\x12\x0f\n\x07pending\x18\x06 \x01(\x03\x12#\n\x06\x66\x61iled\x18\x07 \x03(\x0b\x32\x13.meshdex.v1.Failure\x12(\n\x0bunsupported\x18\x08 \x03(\x0b\x32\x13.meshdex.v1.Failure\x12\x0f\n\x07learned\x18\t \x01(\x03\x12\r\n\x05state\x18\n \x01(\t\x12\x11\n\tcancelled\x18\x0b \x01(\x03\":\n\x07\x46\x61ilure\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x13\n\x0bunsupported\x18\x03 \x01(\x08\"\x84\x02\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x0f\n\x07\x63reated\x18\x05 \x01(\t\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x06 \x01(\x03\x12\x10\n\x08replaced\x18\x07 \x01(\x03\x12\x11\n\tunchanged\x18\x08 \x01(\x03\x12\x0e\n\x06\x66\x61iled\x18\t \x01(\x03\x12\x13\n\x0bunsupported\x18\n \x01(\x03\x12\x0f\n\x07skipped\x18\x0b \x01(\x03\x12\x0f\n\x07pending\x18\x0c \x01(\x03\x12\x11\n\tfollow_up\x18\r \x01(\t\x12\x11\n\tcancelled\x18\x0e \x01(\x03\x12\x0e\n\x06unsent\x18\x0f \x01(\x03\"N\n\x0fStartJobRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\'\n\x07options\x18\x02 \x01(\x0b\x32\x16.meshdex.v1.AddOptions\"\x19\n\nJobRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\"D\n\x0fJobFilesRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12$\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x15.meshdex.v1.FileEntry\"$\n\x12OfferFilesResponse\x12\x0e\n\x06needed\x18\x01 \x03(\x05\"k\n\x0f\x43loseJobRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12%\n\x08rejected\x18\x02 \x03(\x0b\x32\x13.meshdex.v1.Failure\x12\x0f\n\x07skipped\x18\x03 \x01(\x03\x12\x13\n\x0binterrupted\x18\x04 \x01(\x08\"D\n\x0fListJobsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x03\"1\n\x10ListJobsResponse\x12\x1d\n\x04jobs\x18\x01 \x03(\x0b\x32\x0f.meshdex.v1.Job\"@\n\x13ListFailuresRequest\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x03\x12\r\n\x05limit\x18\x03 \x01(\x03\"B\n\x0b\x46\x61ilurePage\x12%\n\x08\x66\x61ilures\x18\x01 \x03(\x0b\x32\x13.meshdex.v1.Failure\x12\x0c\n\x04next\x18\x02 \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,31 +34,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FILEENTRY']._serialized_start=38
   _globals['_FILEENTRY']._serialized_end=197
   _globals['_ADDOPTIONS']._serialized_start=199
-  _globals['_ADDOPTIONS']._serialized_end=281
-  _globals['_ADDREQUEST']._serialized_start=284
-  _globals['_ADDREQUEST']._serialized_end=442
-  _globals['_ADDREPORT']._serialized_start=445
-  _globals['_ADDREPORT']._serialized_end=651
-  _globals['_FAILURE']._serialized_start=653
-  _globals['_FAILURE']._serialized_end=711
-  _globals['_JOB']._serialized_start=714
-  _globals['_JOB']._serialized_end=939
-  _globals['_STARTJOBREQUEST']._serialized_start=941
-  _globals['_STARTJOBREQUEST']._serialized_end=1019
-  _globals['_JOBREQUEST']._serialized_start=1021
-  _globals['_JOBREQUEST']._serialized_end=1046
-  _globals['_JOBFILESREQUEST']._serialized_start=1048
-  _globals['_JOBFILESREQUEST']._serialized_end=1116
-  _globals['_OFFERFILESRESPONSE']._serialized_start=1118
-  _globals['_OFFERFILESRESPONSE']._serialized_end=1154
-  _globals['_CLOSEJOBREQUEST']._serialized_start=1156
-  _globals['_CLOSEJOBREQUEST']._serialized_end=1242
-  _globals['_LISTJOBSREQUEST']._serialized_start=1244
-  _globals['_LISTJOBSREQUEST']._serialized_end=1312
-  _globals['_LISTJOBSRESPONSE']._serialized_start=1314
-  _globals['_LISTJOBSRESPONSE']._serialized_end=1363
-  _globals['_LISTFAILURESREQUEST']._serialized_start=1365
-  _globals['_LISTFAILURESREQUEST']._serialized_end=1429
-  _globals['_FAILUREPAGE']._serialized_start=1431
-  _globals['_FAILUREPAGE']._serialized_end=1497
+  _globals['_ADDOPTIONS']._serialized_end=299
+  _globals['_ADDREQUEST']._serialized_start=302
+  _globals['_ADDREQUEST']._serialized_end=460
+  _globals['_ADDREPORT']._serialized_start=463
+  _globals['_ADDREPORT']._serialized_end=703
+  _globals['_FAILURE']._serialized_start=705
+  _globals['_FAILURE']._serialized_end=763
+  _globals['_JOB']._serialized_start=766
+  _globals['_JOB']._serialized_end=1026
+  _globals['_STARTJOBREQUEST']._serialized_start=1028
+  _globals['_STARTJOBREQUEST']._serialized_end=1106
+  _globals['_JOBREQUEST']._serialized_start=1108
+  _globals['_JOBREQUEST']._serialized_end=1133
+  _globals['_JOBFILESREQUEST']._serialized_start=1135
+  _globals['_JOBFILESREQUEST']._serialized_end=1203
+  _globals['_OFFERFILESRESPONSE']._serialized_start=1205
+  _globals['_OFFERFILESRESPONSE']._serialized_end=1241
+  _globals['_CLOSEJOBREQUEST']._serialized_start=1243
+  _globals['_CLOSEJOBREQUEST']._serialized_end=1350
+  _globals['_LISTJOBSREQUEST']._serialized_start=1352
+  _globals['_LISTJOBSREQUEST']._serialized_end=1420
+  _globals['_LISTJOBSRESPONSE']._serialized_start=1422
+  _globals['_LISTJOBSRESPONSE']._serialized_end=1471
+  _globals['_LISTFAILURESREQUEST']._serialized_start=1473
+  _globals['_LISTFAILURESREQUEST']._serialized_end=1537
+  _globals['_FAILUREPAGE']._serialized_start=1539
+  _globals['_FAILUREPAGE']._serialized_end=1605
 # @@protoc_insertion_point(module_scope)

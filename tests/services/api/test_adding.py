@@ -124,7 +124,7 @@ def test_a_mesh_in_memory_is_stored_to_the_last_bit(shapes, tmp_path):
 def test_units_scale_a_file_that_declares_none_and_stay_with_it(shapes, models):
     shapes.add(models / "a.stl")
     plain = shapes.get("a.stl")
-    assert shapes.add(models / "a.stl", units="in").replaced == 1
+    assert shapes.add(models / "a.stl", units="in", replace=True).replaced == 1
     assert shapes.add(models / "a.stl").unchanged == 1
     inches = shapes.get("a.stl")
     assert (plain.units, inches.units) == (None, "mm")
@@ -202,7 +202,9 @@ def test_an_interrupted_add_is_finished_by_running_it_again(shapes, library, tmp
     with pytest.raises(KeyboardInterrupt):
         shapes.add([tmp_path / "empty.stl", library], progress=interrupt)
     (job,) = shapes.jobs.list()
-    assert any("interrupted" in failure.reason for failure in shapes.jobs.failures(job.id))
+    assert shapes.jobs.wait(job.id).state == "interrupted"
+    with pytest.raises(meshdex.ConflictError, match="never sent"):
+        shapes.jobs.retry(job.id)
     assert len(shapes.add([tmp_path / "empty.stl", library]).failed) == 1
     assert (len(shapes), shapes.status().pending) == (64, 0)
 

@@ -72,7 +72,7 @@ def test_watch_follows_a_folder(shapes, prints):
 
 @pytest.mark.parametrize("added_first", [False, True])
 def test_a_renamed_file_keeps_its_units_and_metadata(shapes, prints, added_first):
-    shapes.add(prints / "1.stl", units="in", metadata={"note": "kept"})
+    shapes.add(prints / "1.stl", units="in", replace=True, metadata={"note": "kept"})
     size = shapes.get("prints/1.stl").size
     (prints / "1.stl").rename(prints / "one.stl")
     if added_first:

@@ -15,6 +15,7 @@ def upgrade() -> None:
         op.execute(f"ALTER TABLE {table} RENAME COLUMN content TO sha256")
     _version_descriptors_apart()
     _spell_out_cron_ranges()
+    _count_what_jobs_left()
 
 
 def _version_descriptors_apart() -> None:
@@ -37,3 +38,12 @@ def _spell_out_cron_ranges() -> None:
                     fields[place] = ",".join(map(str, sorted(crontab_parser(*limit).parse(field))))
             change = sa.text("UPDATE schedules SET timing = :new WHERE timing = :old")
             connection.execute(change, {"new": " ".join(fields), "old": line})
+
+
+def _count_what_jobs_left() -> None:
+    for name in ("cancelled", "unsent"):
+        op.add_column("jobs", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
+    op.add_column(
+        "jobs", sa.Column("cut_short", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.execute("UPDATE jobs SET cut_short = true WHERE state = 'cancelled'")  # its files are gone

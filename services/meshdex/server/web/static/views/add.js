@@ -41,7 +41,7 @@ export async function add(element, { collection, about, signal }) {
     const { units, replace, parts } = choices;
     const job = await call("start_job", {
       collection: choices.target,
-      options: { replace, parts },
+      options: { replace, parts, expected: plan.files.length },
     });
     [offered, choices] = [[], {}];
     send(job, plan, units).catch(toast);

@@ -9,8 +9,17 @@ import { badge, button, heading, keepingFocus, link, notice } from "../widgets.j
 const PAGE = 25;
 const FAILURES = 50;
 const KINDS = { add: "Add files", reindex: "Reindex", deep: "Deep views", evaluate: "Evaluation" };
-const TONES = { receiving: "info", running: "info", done: "good", interrupted: "warn" };
-const COUNTS = ["added", "replaced", "unchanged", "skipped", "unsupported", "failed", "pending"];
+const TONES = {
+  receiving: "info",
+  running: "info",
+  done: "good",
+  failed: "bad",
+  interrupted: "warn",
+};
+const COUNTS = [
+  ...["added", "replaced", "unchanged", "skipped", "unsupported", "failed"],
+  ...["cancelled", "unsent", "pending"],
+];
 
 export const isActive = (job) => ["receiving", "running"].includes(job.state);
 
@@ -76,7 +85,8 @@ function jobRow(about, signal) {
     const act = (label, name) =>
       button(label, async () => show(await call(name, { job: job.id })), { name });
     const actions = [
-      (job.failed > 0 || job.state === "interrupted") && act("Retry", "retry_job"),
+      (job.failed > 0 || ["interrupted", "cancelled"].includes(job.state)) &&
+        act("Retry", "retry_job"),
       isActive(job) && act("Cancel", "cancel_job"),
     ];
     keepingFocus(top, () =>
@@ -94,9 +104,10 @@ function jobRow(about, signal) {
 
 function progress(job) {
   const finished = job.added + job.unchanged + job.failed + job.unsupported;
+  const total = finished + job.pending + job.unsent;
   const isCounted = job.kind !== "evaluate";
   const count = (name) => h("span", { class: name }, `${whole(job[name])} ${name}`);
-  const bar = isCounted && finished > 0 ? { value: finished, max: finished + job.pending } : {};
+  const bar = isCounted && finished > 0 ? { value: finished, max: total } : {};
   return h(
     "div",
     null,
