@@ -28,6 +28,11 @@ def normal_id(shape_id: str) -> str:
     return unicodedata.normalize("NFC", storable(shape_id))
 
 
+def fold(text: str) -> str:
+    """The form in which text is compared where its case does not count."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text.casefold())
+
+
 def checked_id(shape_id: str) -> str:
     shape_id = normal_id(shape_id)
     if not 0 < len(shape_id.encode()) <= MAX_ID_BYTES:

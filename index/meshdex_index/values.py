@@ -1,10 +1,12 @@
 """What the catalog and searches hand out. Nothing heavy is imported, so clients start fast."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
+Filter = Json | str | Sequence[Json | str]
 
 
 def address(content: bytes) -> str:
@@ -40,7 +42,7 @@ class SearchOptions:
     Attributes:
         rerank: For the papers' methods: blend octree similarity into the top candidates.
         exact: For `best` and `deep`: shortlist by a full scan, however large the collection.
-        where: Conditions on metadata: a value, a list of values, or {"min": 1, "max": 5}.
+        where: A filter such as "grams=5..20" or {"material": "pla"}, or a list of them.
         size_within: Only shapes whose real size is within this fraction of the query's.
         good, bad: Ids that the user wants more and fewer of. They are left out of the hits.
     """
@@ -49,7 +51,7 @@ class SearchOptions:
     method: str = "best"
     rerank: bool = False
     exact: bool = False
-    where: Json | None = None
+    where: Filter | None = None
     size_within: float | None = None
     min_similarity: float = 0.0
     good: tuple[str, ...] = ()

@@ -47,6 +47,7 @@ def test_a_stored_database_opens_whole(archive, tmp_path):
         )
         box = shapes.get("box")
         assert box.metadata == {"material": "pla", "grams": 12}
+        assert list(shapes.find("PLA bo")) == [box]
         assert box.extents == pytest.approx((1016, 508, 254))
         assert shapes.file("ring.stl").content == RING.export(file_type="stl")
         assert [run.kind for run in shapes.evaluations.list()] == ["robustness"]
@@ -58,7 +59,9 @@ def test_a_stored_database_opens_whole(archive, tmp_path):
             assert (hit.file, hit.similarity) == (expected, pytest.approx(1, abs=0.01))
     engine = sa.create_engine(sa.URL.create("sqlite", database=str(tmp_path / "catalog.sqlite")))
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.tables) == []
+        ours = {"include_name": lambda name, *_: not str(name).startswith("word_index")}
+        context = MigrationContext.configure(connection, opts=ours)
+        assert compare_metadata(context, schema.tables) == []
     engine.dispose()
 
 
@@ -70,6 +73,7 @@ def test_a_backup_of_any_format_is_restored_and_left_as_it_was(archive, location
     assert (tmp_path / "backup" / "catalog.sqlite").read_bytes() == before
     with meshdex.open(**location) as shapes:
         assert shapes.search(RING, k=1)[0].id == "ring.stl"
+        assert [shape.id for shape in shapes.find("ing.s")] == ["ring.stl"]
 
 
 def test_a_schedule_that_only_celery_could_read_keeps_its_times(tmp_path):

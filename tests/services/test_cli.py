@@ -9,7 +9,7 @@ from PIL import Image
 import meshdex
 from meshdex.cli import main
 from meshdex.cli.common import parsed_metadata
-from meshdex.cli.searching import parsed_filters, parsed_fraction
+from meshdex.cli.searching import parsed_fraction
 from tests.models import generated, scaled, write_library, write_model
 
 SHAPES = generated(32)
@@ -61,6 +61,21 @@ def test_metadata_filters_feedback_and_batches(home):
     assert (results[0]["hits"][0]["id"], "typo" in results[1]["error"]) == (FIRST, True)
     run("get", FIRST, "--file", "copy.stl")
     assert (home / "copy.stl").read_bytes() == (home / FIRST).read_bytes()
+
+
+def test_find_and_short_ids(home):
+    write_model(home / "models" / "spare" / "gear-001.stl", SHAPES[0].mesh)
+    run("add models")
+    assert "models/gear/gear-000.stl" in run("find EAR 000 --where shape.format=stl").stdout
+    assert len(answer("list --where shape.folder=gear")["shapes"]) == 2
+    for short in ("gear-000.stl", "Gear-000", "gear/gear-000", "ear-000"):
+        assert answer("get", short)["id"] == "models/gear/gear-000.stl"
+    assert answer("compare gear-000 gear/gear-000.stl")["verdict"] == "identical file"
+    assert len(answer("search --id gear-000 --good mug-000")["hits"]) == 10
+    assert "models/spare/gear-001.stl" in run("remove gear-001", code=2).stderr
+    assert "try models/gear/gear-000.stl" in run("remove ear-000", code=3).stderr
+    assert answer("remove gear-000 --missing-ok") == {"removed": 0}
+    assert answer("remove gear-000") == {"removed": 1}
 
 
 def test_a_cause_that_many_files_share_hides_no_other(home):
@@ -158,12 +173,6 @@ def test_typed_values_keep_their_spelling():
     entries = ("part=007", "rev=1.10", "grams=4", "ok=true", "x=NaN", '{"a": [1]}')
     expected = {"part": "007", "rev": "1.10", "grams": 4, "ok": True, "x": "NaN", "a": [1]}
     assert parsed_metadata(entries) == expected
-    assert (
-        parsed_filters(["g>=1", "g<=2"])
-        == parsed_filters(["g=1..2"])
-        == {"g": {"min": 1, "max": 2}}
-    )
-    assert parsed_filters(["day=2026-01-01.."]) == {"day": {"min": "2026-01-01"}}
     assert parsed_fraction("10%") == parsed_fraction("0.1") == 0.1
     with pytest.raises(meshdex.InputError, match="percentage"):
         parsed_fraction("10")

@@ -82,6 +82,41 @@ shapes = sa.Table(
     sa.Index("shapes_by_content", "sha256"),
 )
 
+# What `find` looks through. The database keeps the index of `grams` in step by itself.
+words = sa.Table(
+    "words",
+    tables,
+    _required_column("collection", Key),
+    _required_column("slot", sa.BigInteger),
+    _required_column("text", Name),
+    _required_column("grams", Name),
+    sa.PrimaryKeyConstraint("collection", "slot"),
+)
+SLOT_BITS = 40  # FTS5 knows a row by one number, which holds both its collection and its slot
+_WORD_INDEX = {
+    "sqlite": (
+        "CREATE VIRTUAL TABLE word_index USING fts5"
+        "(grams, content='', detail=none, columnsize=0, tokenize=ascii)",
+        "CREATE TRIGGER words_entered AFTER INSERT ON words BEGIN INSERT INTO word_index"
+        f"(rowid, grams) VALUES ((new.collection << {SLOT_BITS}) + new.slot, new.grams); END",
+        "CREATE TRIGGER words_forgotten AFTER DELETE ON words BEGIN INSERT INTO word_index"
+        "(word_index, rowid, grams) VALUES "
+        f"('delete', (old.collection << {SLOT_BITS}) + old.slot, old.grams); END",
+    ),
+    # Every lookup reads all of the pending list, which by default grows to 4 MB.
+    "postgresql": (
+        "CREATE INDEX word_index ON words USING gin (string_to_array(grams, ' ')) "
+        "WITH (gin_pending_list_limit = 128)",
+    ),
+}
+
+
+@sa.event.listens_for(words, "after_create")
+def _create_word_index(table: sa.Table, connection: sa.Connection, **_: object) -> None:
+    for statement in _WORD_INDEX[connection.dialect.name]:
+        connection.exec_driver_sql(statement)
+
+
 descriptors = sa.Table(
     "descriptors",
     tables,

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import changes, descriptors, loose_files
+from meshdex_index.catalog import changes, descriptors, loose_files, words
 from meshdex_index.catalog.connection import Catalog, reads, writes
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.catalog.lookups import among, in_collection, look_up, select
@@ -195,6 +195,7 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
         for slot, (file, number, geometry) in enumerate(bodies, first)
     ]
     writer.execute(shapes.insert(), rows)
+    words.enter(writer, rows)
     described = {slot: body[2].descriptors for slot, body in enumerate(bodies, first)}
     descriptors.insert(writer, collection, described)
 
@@ -216,6 +217,7 @@ def delete(writer: sa.Connection, collection: int, rows: Sequence[ShapeRecord]) 
             shapes.delete().where(in_collection(shapes, collection), shapes.c.slot.in_(slots))
         )
         descriptors.delete(writer, collection, names, slots)
+        words.forget(writer, collection, slots)
         changes.log(writer, collection, slots)
     loose_files.mark(writer, (row.sha256 for row in rows))
 
@@ -224,5 +226,10 @@ def update(writer: sa.Connection, row: ShapeRecord, **values: Any) -> None:
     """Change columns that leave the geometry as it is."""
     this = sa.and_(in_collection(shapes, row.collection), shapes.c.slot == row.slot)
     writer.execute(shapes.update().where(this).values(**values))
-    if values.get("metadata", row.metadata) != row.metadata:
+    if any(
+        values.get(name, old) != old
+        for name, old in (("metadata", row.metadata), ("name", row.name))
+    ):
+        words.forget(writer, row.collection, [row.slot])
+        words.enter(writer, [vars(row) | values])
         changes.log(writer, row.collection, [row.slot])

@@ -1,81 +1,172 @@
-"""Metadata filters, answered from one in-memory column per key.
+"""Answers filters from one in-memory column for each key or fact that has been asked for."""
 
-A condition is a value (equals), a list (one of), or {"min": a, "max": b} (an inclusive range of
-numbers, or of text such as ISO dates). Where a shape's value is a list, any element may match.
-"""
-
+import difflib
 import json
-import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from meshdex_index.catalog import shapes
+from meshdex_index.catalog.connection import Catalog
+from meshdex_index.filters import ranges
+from meshdex_index.filters.facts import FACTS, PREFIX, Label, Measure
+from meshdex_index.filters.language import Bound, Condition, Scalar
+from meshdex_index.filters.matching import Element, Mask, Values, element_of
 from meshdex_index.replica.slots import pad_to
-from meshdex_index.search.options import Scalar
+from meshdex_shapes.errors import InputError
+
+# Files hold 32-bit coordinates, so a side of 50 may measure 50.00002.
+_MEASURING_ERROR = 1e-5
+_LISTED_KEYS = 20
 
 
-def _token(value: Scalar) -> str:
-    """3, 3.0 and "3" are one value, since neither a command line nor a spreadsheet has types."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return value if isinstance(value, str) else json.dumps(value)
+class MetadataColumn:
+    """Each slot has the code of its value, and each distinct value is tested once."""
 
+    stored = "metadata"
 
-def _number(token: str) -> float:
-    try:
-        return float(token)
-    except ValueError:
-        return math.nan
-
-
-class Column:
-    """Each slot has the code of its value; each distinct value is tested once."""
-
-    def __init__(self) -> None:
-        self._codes = np.zeros(0, np.int32)
-        self._code_of: dict[str | tuple[str, ...], int] = {(): 0}
-        self._lists_with: dict[str, list[int]] = {}
-        # One entry for each element of each distinct value.
-        self._tokens: list[str] = []
-        self._numbers = array("d")
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._codes = np.zeros(0, np.int32)  # 0 where a shape lacks the key
+        self._code_of: dict[Element | tuple[Element, ...], int] = {}
+        self._values = Values()  # each element of each distinct value
         self._owners = array("i")
 
-    def set(self, values: Iterable[tuple[int, Any]]) -> None:
-        for slot, value in values:
-            self._codes = pad_to(self._codes, slot + 1)
-            self._codes[slot] = self._code(value)
+    def set(self, slots: Sequence[int], stored: Sequence[Any]) -> None:
+        self._codes = pad_to(self._codes, slots[-1] + 1)
+        self._codes[slots] = [self._code(values.get(self._key)) for values in stored]
 
     def _code(self, value: Any) -> int:
-        elements = value if isinstance(value, list) else [value]
-        tokens = tuple(_token(element) for element in elements if isinstance(element, Scalar))
-        key = tokens[0] if len(tokens) == 1 else tokens
+        if value is None:
+            return 0
+        listed = value if isinstance(value, list) else [value]
+        elements = tuple(element_of(each) for each in listed if isinstance(each, Scalar))
+        key = elements[0] if len(elements) == 1 else elements
         if key not in self._code_of:
-            code = self._code_of[key] = len(self._code_of)
-            for token in tokens:
-                self._tokens.append(token)
-                self._numbers.append(_number(token))
-                self._owners.append(code)
-                if len(tokens) > 1:
-                    self._lists_with.setdefault(token, []).append(code)
+            self._code_of[key] = len(self._code_of) + 1
+            for element in elements:
+                self._values.append(element)
+                self._owners.append(self._code_of[key])
         return self._code_of[key]
 
-    def mask(self, condition: Any, length: int) -> NDArray[np.bool_]:
-        passes = np.zeros(len(self._code_of), np.bool_)
-        if isinstance(condition, dict):
-            passes[np.array(self._owners)[self._within(condition)]] = True
-        else:
-            for token in map(_token, condition if isinstance(condition, list) else [condition]):
-                passes[self._lists_with.get(token, [])] = True
-                if token in self._code_of:
-                    passes[self._code_of[token]] = True
-        return passes.take(pad_to(self._codes, length)[:length])
+    def mask(self, condition: Condition, alive: Mask) -> Mask:
+        """Where a value is a list, any element may pass."""
+        codes = pad_to(self._codes, len(alive))[: len(alive)]
+        in_use = np.zeros(len(self._code_of) + 1, np.bool_)
+        in_use[codes * alive] = True
+        if not in_use[1:].any():
+            raise UnknownKeyError(self._key)
+        if condition.choices is None and not condition.bounds:
+            return codes > 0
+        owners, passes = np.array(self._owners), np.zeros_like(in_use)
+        if not in_use[owners].any():
+            raise InputError("its values are objects or empty lists, which no filter looks into")
+        passes[owners[self._values.passing(condition, in_use[owners])]] = True
+        return passes.take(codes)
 
-    def _within(self, bounds: dict[str, Any]) -> NDArray[np.bool_]:
-        if any(isinstance(bound, str) for bound in bounds.values()):
-            low, high = bounds.get("min", ""), bounds.get("max", "\U0010ffff")
-            return np.array([low <= token <= high for token in self._tokens], np.bool_)
-        numbers = np.array(self._numbers)
-        return (numbers >= bounds.get("min", -math.inf)) & (numbers <= bounds.get("max", math.inf))
+
+class MeasureColumn:
+    def __init__(self, fact: Measure) -> None:
+        self.stored, self._fact = fact.column, fact
+        self._numbers = np.zeros(0)
+
+    def set(self, slots: Sequence[int], stored: Sequence[Any]) -> None:
+        self._numbers = pad_to(self._numbers, slots[-1] + 1)
+        self._numbers[slots] = np.array(list(map(self._fact.value, stored)), float)
+
+    def mask(self, condition: Condition, alive: Mask) -> Mask:
+        numbers, unit = pad_to(self._numbers, len(alive))[: len(alive)], self._fact.unit
+        spans = [condition.bounds]
+        if condition.choices is not None:
+            listed = [str(choice) for choice in condition.choices if "," not in str(choice)]
+            spans = [(Bound(">=", choice), Bound("<=", choice)) for choice in listed]
+        passes = np.zeros(len(alive), np.bool_)
+        for bounds in spans:
+            if not unit and any(map(ranges.bound_unit, bounds)):
+                raise InputError("it is a count: leave the unit out")
+            interval = ranges.number_interval(bounds, unit, _MEASURING_ERROR if unit else 0)
+            passes |= interval.holds(numbers)
+        return passes
+
+
+class LabelColumn:
+    def __init__(self, fact: Label) -> None:
+        self.stored, self._fact = fact.column, fact
+        self._codes = np.zeros(0, np.int32)
+        self._code_of: dict[str, int] = {}
+
+    def set(self, slots: Sequence[int], stored: Sequence[Any]) -> None:
+        self._codes = pad_to(self._codes, slots[-1] + 1)
+        labels = map(self._fact.value, stored)
+        self._codes[slots] = [self._code_of.setdefault(each, len(self._code_of)) for each in labels]
+
+    def mask(self, condition: Condition, alive: Mask) -> Mask:
+        if condition.bounds:
+            raise InputError("it has no order: ask for a value with =")
+        tests = [self._fact.test(str(element_of(choice))) for choice in condition.choices or ()]
+        passes = [
+            bool(label) if condition.choices is None else any(test(label) for test in tests)
+            for label in self._code_of
+        ]
+        return np.array(passes).take(pad_to(self._codes, len(alive))[: len(alive)])
+
+
+Column = MetadataColumn | MeasureColumn | LabelColumn
+
+
+class UnknownKeyError(Exception):
+    """No shape has the key."""
+
+
+def stored_columns(columns: Iterable[Column]) -> list[str]:
+    """What `fill` needs at the end of each row."""
+    return sorted({column.stored for column in columns})
+
+
+def fill(columns: Collection[Column], rows: Sequence[Sequence[Any]]) -> None:
+    """Enter rows, in slot order, that start with a slot and end in the `stored_columns`."""
+    slots = [row[0] for row in rows]
+    for place, name in enumerate(reversed(stored_columns(columns) if rows else []), 1):
+        stored = [row[-place] for row in rows]
+        if name == "metadata":
+            stored = json.loads(f"[{','.join(stored)}]")
+        for column in columns:
+            if column.stored == name:
+                column.set(slots, stored)
+
+
+def load(catalog: Catalog, collection: int, keys: Iterable[str]) -> dict[str, Column]:
+    columns = {key: _blank_column(key) for key in keys}
+    for rows in shapes.scan(catalog, collection, *stored_columns(columns.values())):
+        fill(columns.values(), rows)
+    return columns
+
+
+def _blank_column(key: str) -> Column:
+    if (fact := FACTS.get(key)) is None:
+        return MetadataColumn(key)
+    return MeasureColumn(fact) if isinstance(fact, Measure) else LabelColumn(fact)
+
+
+def passing(columns: Mapping[str, Column], conditions: Iterable[Condition], alive: Mask) -> Mask:
+    """The living slots that meet every condition."""
+    mask = alive
+    for condition in conditions if alive.any() else ():
+        try:
+            mask = mask & (columns[condition.key].mask(condition, alive) ^ condition.negated)
+        except InputError as error:
+            raise InputError(f"cannot filter on {condition.key[:100]}: {error}") from None
+    return mask
+
+
+def refuse_key(catalog: Catalog, collection: int, key: str) -> InputError:
+    """Names the keys that may have been meant, from those of the first shapes."""
+    rows = next(shapes.scan(catalog, collection, "metadata"), [])
+    keys = sorted({name for text in {row[1] for row in rows} for name in json.loads(text)})
+    spellings = {name.removeprefix(PREFIX).lower(): name for name in (*FACTS, *keys)}
+    meant = difflib.get_close_matches(key[:100].removeprefix(PREFIX).lower(), spellings, 1, 0.75)
+    listed = ", ".join(name[:100] for name in (*keys[:_LISTED_KEYS], *FACTS))
+    hint = f"did you mean {spellings[meant[0]]}?" if meant else f"there are {listed}"
+    return InputError(f"no shape has the key {key[:100]!r}: {hint}")

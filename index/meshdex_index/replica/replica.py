@@ -1,6 +1,5 @@
 """Follows a collection's change log, and keeps the indexes that have been asked for in step."""
 
-import json
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,15 +13,15 @@ from meshdex_index.catalog import changes, collections, descriptors, fits, shape
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.fits import Fit
 from meshdex_index.chunking import chunks
-from meshdex_index.replica.columns import Column
+from meshdex_index.filters.language import MAX_FILTER_KEYS, Condition, parse
+from meshdex_index.replica import columns
 from meshdex_index.replica.index_spec import IndexSpec
 from meshdex_index.replica.locks import ReadWriteLock
 from meshdex_index.replica.records import RecordCache
 from meshdex_index.replica.slots import SlotTable
 from meshdex_index.replica.vectors import Selection, VectorIndex
 from meshdex_index.replica.view import View
-from meshdex_index.search.options import MAX_FILTER_KEYS
-from meshdex_index.values import Json
+from meshdex_index.values import Filter
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.errors import ConflictError
 
@@ -41,8 +40,8 @@ class Replica:
         self.fits: list[Fit] = []
         self.lock = ReadWriteLock()
         self.position: int | None = None
-        self._columns: dict[str, Column] = {}
-        self._selections: dict[tuple[IndexSpec | None, str], Selection] = {}
+        self._columns: dict[str, columns.Column] = {}
+        self._selections: dict[tuple[IndexSpec | None, tuple[Condition, ...]], Selection] = {}
         self._records: dict[str, RecordCache] = {}
         self._prepared: dict[IndexSpec, tuple[int, VectorIndex]] = {}
         self._updating = threading.Lock()
@@ -50,26 +49,28 @@ class Replica:
 
     @contextmanager
     def view(
-        self, spec: IndexSpec | None, where: Json | None = None, follow: bool = True
+        self, spec: IndexSpec | None, where: Filter | None = None, follow: bool = True
     ) -> Iterator[View]:
         """Hold the replica still, with this index, and select the shapes that pass `where`.
 
         With `follow`, it has every write that was acknowledged before this call.
         """
+        conditions = parse(where)
+        keys = [condition.key for condition in conditions]
         if follow:
             self.follow()
         while True:
             with self.lock.reading():
-                if not self._lacks(spec, where or ()):
+                if not self._lacks(spec, keys):
                     index = self.indexes[spec] if spec else None
                     yield View(
-                        self.table, self._selection(spec, where or {}), self.records, spec, index
+                        self.table, self._selection(spec, conditions), self.records, spec, index
                     )
                     return
-            self._load(spec, where or ())
+            self._load(spec, keys)
 
     def neighbours(
-        self, spec: IndexSpec, slots: Iterable[int], count: int, where: Json | None = None
+        self, spec: IndexSpec, slots: Iterable[int], count: int, where: Filter | None = None
     ) -> Iterator[tuple[int, NDArray[np.int64]]]:
         """Each of `slots` with its `count` nearest other shapes or more, the nearest first.
 
@@ -108,7 +109,8 @@ class Replica:
 
     def _apply(self, slots: set[int | None]) -> None:
         touched = sorted(slot for slot in slots if slot is not None)
-        rows = shapes.columns_at(self.catalog, self.collection, touched, *_SLOT_COLUMNS, "metadata")
+        filtered = columns.stored_columns(self._columns.values())
+        rows = shapes.columns_at(self.catalog, self.collection, touched, *_SLOT_COLUMNS, *filtered)
         present = np.array([row[0] for row in rows], np.int64)
         current_fits = fits.every(self.catalog, self.collection) if None in slots else self.fits
         indexes = {
@@ -120,15 +122,13 @@ class Replica:
             for spec, index in indexes.items()
             for run, stored in self.fetch(spec.descriptor, _absent(index, present))
         ]
-        metadata = [(row[0], json.loads(row[-1])) for row in rows if self._columns]
         with self.lock.writing():
             self.table.remove(sorted(set(touched) - set(present.tolist())))
             self.table.add(rows)
             self.indexes, self.fits = indexes, current_fits
             for index, run, vectors in arrivals:
                 index.add(run, vectors)
-            for key, column in self._columns.items():
-                column.set((slot, values.get(key)) for slot, values in metadata)
+            columns.fill(self._columns.values(), rows)
             self._selections = {}
 
     def _successor(self, spec: IndexSpec, current_fits: Sequence[Fit]) -> VectorIndex | None:
@@ -198,29 +198,26 @@ class Replica:
                 )
 
     def _load_columns(self, keys: Iterable[str]) -> None:
-        fresh = {key: Column() for key in keys if key not in self._columns}
-        if not fresh:
+        if not (lacking := set(keys) - self._columns.keys()):
             return
-        for rows in shapes.scan(self.catalog, self.collection, "metadata"):
-            parsed = json.loads(f"[{','.join(row[1] for row in rows)}]")
-            for key, column in fresh.items():
-                column.set((r[0], v[key]) for r, v in zip(rows, parsed, strict=True) if key in v)
+        fresh = columns.load(self.catalog, self.collection, lacking)
         with self.lock.writing():
             unused = [key for key in self._columns if key not in keys]
             for key in unused[: max(0, len(self._columns) + len(fresh) - MAX_FILTER_KEYS)]:
                 del self._columns[key]
             self._columns.update(fresh)
 
-    def _selection(self, spec: IndexSpec | None, where: Json) -> Selection:
+    def _selection(self, spec: IndexSpec | None, conditions: tuple[Condition, ...]) -> Selection:
         index = self.indexes[spec] if spec else None
-        key = (spec, json.dumps(where, sort_keys=True) if where else "")
+        key = spec, conditions
         selection = self._selections.get(key)
         if selection is None:
-            mask = self.table.alive
+            try:
+                mask = columns.passing(self._columns, conditions, self.table.alive)
+            except columns.UnknownKeyError as unknown:
+                raise columns.refuse_key(self.catalog, self.collection, *unknown.args) from None
             if index is not None:
                 mask = mask & index.held(len(mask))
-            for name, condition in where.items():
-                mask = mask & self._columns[name].mask(condition, len(mask))
             selection = Selection(mask, of=len(index or ()))
             if len(self._selections) >= _MAX_SELECTIONS:
                 self._selections = {}

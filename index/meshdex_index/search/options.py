@@ -1,16 +1,12 @@
 """Checks a search's options before any work is done."""
 
 import math
-from typing import Any
 
-from meshdex_index import metadata
+from meshdex_index.filters.language import parse
 from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import InputError
 
 MAX_MARKED = 200
-MAX_FILTER_KEYS = 32
-
-Scalar = str | int | float | bool
 
 
 def check_options(options: SearchOptions) -> None:
@@ -24,24 +20,4 @@ def check_options(options: SearchOptions) -> None:
         raise InputError(f"at most {MAX_MARKED} shapes may be marked good or bad")
     if both := set(options.good) & set(options.bad):
         raise InputError(f"{min(both)} is marked both good and bad")
-    metadata.encode(options.where)
-    if len(options.where or {}) > MAX_FILTER_KEYS:
-        raise InputError(f"a filter may name at most {MAX_FILTER_KEYS} keys")
-    for key, condition in (options.where or {}).items():
-        _check_condition(key, condition)
-
-
-def _check_condition(key: str, condition: Any) -> None:
-    if isinstance(condition, dict):
-        bounds = list(condition.values())
-        numeric = all(isinstance(b, int | float) and not isinstance(b, bool) for b in bounds)
-        textual = all(isinstance(bound, str) for bound in bounds)
-        valid = bool(condition) and condition.keys() <= {"min", "max"} and (numeric or textual)
-    else:
-        choices = condition if isinstance(condition, list) else [condition]
-        valid = all(isinstance(choice, Scalar) for choice in choices)
-    if not valid:
-        raise InputError(
-            f"the filter on {key!r} must be a value, a list of values, or a range such as "
-            '{"min": 1, "max": 5}'
-        )
+    parse(options.where)

@@ -1,66 +1,65 @@
-"""Decides which columns of a table hold numbers or truth values, without damaging codes."""
+"""Decides which columns of a table hold numbers, dates or truth values, without damaging codes."""
 
-import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from meshdex_index.tabular.dates import ORDERS, read_date
+from meshdex_index.tabular.numbers import MARKS, read_number
 from meshdex_index.tabular.tables import Table
 
 Value = str | int | float | bool
 
 _TRUTH = {"true": True, "false": False}
-_NO_VALUE = re.compile(r"n/?a|nan|null|none|[-–?]|#[a-z/0]+[!?]?", re.IGNORECASE)
+NO_VALUE = re.compile(r"n/?a|nan|null|none|[-–?]|#[a-z/0]+[!?]?", re.IGNORECASE)
 _PADDED = re.compile(r"\d+\.\d+0")  # Revision 1.10 is not revision 1.1.
-_EXACT_DIGITS = 15
-# East Asian keyboards type full-width digits and signs.
-_NARROW = {code + 0xFEE0: code for code in range(ord("+"), ord("9") + 1)}
-# By decimal mark. No leading zero, and an exponent needs its sign: 007 and 12E3 are codes.
-_NUMBER = {
-    mark: re.compile(
-        rf"(?P<sign>-?)(?P<whole>0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{grouping}\xa0\u202f]\d{{3}})+)"
-        rf"(?:[{mark}](?P<fraction>\d+))?(?P<exponent>[eE][-+]\d{{1,3}})?",
-        re.ASCII,
-    )
-    for mark, grouping in ((".", ","), (",", "."))
-}
 
 
 @dataclass(frozen=True)
 class ColumnTypes:
-    """The decimal mark of each column of numbers, and the columns of truth values."""
+    """The decimal mark of each column of numbers, the order of each of dates, and the rest."""
 
     decimal_marks: dict[str, str]
+    date_orders: dict[str, str]
     truths: frozenset[str]
 
     def value(self, column: str, cell: str) -> Value:
         if column in self.truths:
             return _TRUTH.get(cell.lower(), cell)
+        if column in self.date_orders:
+            date = read_date(cell).get(self.date_orders[column])
+            return date.iso if date else cell
         mark = self.decimal_marks.get(column)
-        number = _number(cell, mark) if mark else None
+        number = read_number(cell, mark) if mark else None
         return cell if number is None else number
 
 
 def column_types(table: Table, columns: Collection[str]) -> ColumnTypes:
     """Reads the table once. A column is converted only if no cell in it would be damaged."""
     # Where commas separate the cells, "1,2" may as well be a list.
-    marks = {column: {".", ","} - {table.separator} for column in columns}
+    marks = {column: set(MARKS) - {table.separator} for column in columns}
     ambiguous: set[str] = set()
     padded: set[str] = set()
     truths = set(columns)
+    orders = {column: set(ORDERS) for column in columns}
+    two_dates: set[str] = set()  # 01/02/2024
     for row in table.rows():
         for column, cell in row.cells.items():
-            still_open = marks.get(column) or column in truths
-            if row.problem or not still_open or _NO_VALUE.fullmatch(cell):
+            still_open = marks.get(column) or orders.get(column) or column in truths
+            if row.problem or not still_open or NO_VALUE.fullmatch(cell):
                 continue
             if cell.lower() not in _TRUTH:
                 truths.discard(column)
-            readings = {mark: _number(cell, mark) for mark in marks[column]}
+            readings = {mark: read_number(cell, mark) for mark in marks[column]}
             marks[column] = {mark for mark, number in readings.items() if number is not None}
             if len(set(readings.values())) > 1:
                 ambiguous.add(column)
             if _PADDED.fullmatch(cell):
                 padded.add(column)
+            dates = read_date(cell) if orders[column] else {}
+            orders[column] &= {order for order, date in dates.items() if date.iso}
+            if len(set(dates.values())) > 1:
+                two_dates.add(column)
 
     # 1.234 reads both ways, but the other columns may settle it.
     evident = {mark for found in marks.values() if len(found) == 1 for mark in found}
@@ -70,18 +69,9 @@ def column_types(table: Table, columns: Collection[str]) -> ColumnTypes:
             found = evident if column in ambiguous else {"."}
         if found == {","} or (found == {"."} and column not in padded):
             (decimal_marks[column],) = found
-    return ColumnTypes(decimal_marks, frozenset(truths))
-
-
-def _number(cell: str, mark: str) -> int | float | None:
-    parts = _NUMBER[mark].fullmatch(cell if cell.isascii() else cell.translate(_NARROW))
-    if parts is None:
-        return None
-    whole = re.sub(r"\D", "", parts["whole"])
-    fraction, exponent = parts["fraction"] or "", parts["exponent"] or ""
-    if len(whole) > _EXACT_DIGITS:
-        return None
-    if not fraction and not exponent:
-        return int(parts["sign"] + whole)
-    number = float(f"{parts['sign']}{whole}.{fraction}{exponent}")
-    return number if math.isfinite(number) else None
+    date_orders = {
+        column: min(found)
+        for column, found in orders.items()
+        if len(found) == 1 or (found and column not in two_dates)
+    }
+    return ColumnTypes(decimal_marks, date_orders, frozenset(truths))

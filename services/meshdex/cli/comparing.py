@@ -6,6 +6,7 @@ import click
 
 import meshdex
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
+from meshdex.cli.finding import full_id
 from meshdex.cli.output import print_json
 from meshdex.client.inputs import model_file
 from meshdex_workers import sandbox
@@ -32,6 +33,10 @@ def compare(target: Target, as_json: bool, first: str, second: str, picture: Pat
             result = meshdex.compare(*files)
     else:
         with target.open() as shapes:
+            first, second = (
+                each if Path(each).is_file() or "://" in each else full_id(shapes, each)
+                for each in (first, second)
+            )
             result = shapes.compare(first, second)
             if picture:
                 picture.write_bytes(shapes.comparison_picture(first, second))

@@ -1,6 +1,5 @@
 """`meshdex search`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 import click
 
 from meshdex import Collection, Hit, InputError
-from meshdex.cli.common import OUTPUT_FILE, Target, parsed_value, target_options
+from meshdex.cli.common import OUTPUT_FILE, Target, target_options
+from meshdex.cli.finding import full_id, full_ids, id_or_typed, where_option
 from meshdex.cli.output import clean, compact, print_json, print_table
 from meshdex.statuses import EXIT_SOME_FAILED
 
@@ -28,12 +28,7 @@ _PICTURED_HITS = 23
 )
 @click.option("--rerank", is_flag=True, help="Blend the octree into a paper's method.")
 @click.option("--exact", is_flag=True, help="Shortlist by a full scan.")
-@click.option(
-    "--where",
-    multiple=True,
-    metavar="FILTER",
-    help="material=pla, material=pla,abs, grams=1..5, grams>=1, or JSON; may be repeated.",
-)
+@where_option
 @click.option("--size-within", metavar="10%", help="Only shapes of about the query's real size.")
 @click.option("--min-similarity", type=float, help="Only hits at least this similar (0 to 1).")
 @click.option("--good", multiple=True, metavar="ID", help="More like this; may be repeated.")
@@ -53,15 +48,16 @@ def search(
     count = len(files) + len(ids)
     if not count or (picture and count > 1):
         raise click.UsageError("give a file or --id" + (": one, for a picture" if count else ""))
-    options["where"] = parsed_filters(options["where"])
     options["size_within"] = parsed_fraction(options["size_within"])
     if files:
         target.start_parsers()
     with target.open() as shapes:
+        for marked in ("good", "bad"):
+            options[marked] = full_ids(shapes, options[marked])
         if count > 1:
             _search_batch(shapes, files, ids, options, as_json)
             return
-        file, shape_id = (files[0], None) if files else (None, ids[0])
+        file, shape_id = (files[0], None) if files else (None, full_id(shapes, ids[0]))
         hits = shapes.search(file, id=shape_id, **options)
         if picture:
             picture.write_bytes(hits_picture(shapes, file, shape_id, hits))
@@ -74,7 +70,9 @@ def search(
 def _search_batch(
     shapes: Collection, files: Sequence[str], ids: Sequence[str], options: Any, as_json: bool
 ) -> None:
-    results = list(zip((*files, *ids), shapes.search_batch(files, ids=ids, **options), strict=True))
+    stored = [id_or_typed(shapes, each) for each in ids]
+    answers = shapes.search_batch(files, ids=stored, **options)
+    results = list(zip((*files, *ids), answers, strict=True))
     if as_json:
         print_json({"results": [{"query": query, **vars(result)} for query, result in results]})
     for query, result in [] if as_json else results:
@@ -116,44 +114,6 @@ def hits_picture(
         (shapes.thumbnail(h.id), f"{h.id}\n{h.similarity:.3f}") for h in hits[:_PICTURED_HITS]
     ]
     return contact_sheet(tiles)
-
-
-def parsed_filters(filters: Sequence[str]) -> dict[str, Any]:
-    where: dict[str, Any] = {}
-    for text in filters:
-        whole = parsed_value(text)
-        for key, condition in whole.items() if isinstance(whole, dict) else [_condition(text)]:
-            before = where.get(key, {})
-            ranges = isinstance(before, dict) and isinstance(condition, dict)
-            if key in where and not (ranges and before.keys().isdisjoint(condition)):
-                raise InputError(f"two filters name {key!r}: for one of several, write {key}=a,b")
-            where[key] = {**before, **condition} if ranges else condition
-    return where
-
-
-def _condition(text: str) -> tuple[str, Any]:
-    found = re.fullmatch(r"\s*([^{<>=!][^<>=!]*?)\s*(>=|<=|==?)\s*(.*)", text, re.DOTALL)
-    if not found:
-        raise InputError(f"{text!r} is no filter: write key=value, key=a,b, key=1..5 or key>=1")
-    key, operator, value = found.groups()
-    if operator in (">=", "<="):
-        return key, {"min" if operator == ">=" else "max": _bound(value)}
-    if value.startswith(('"', "[")):
-        return key, parsed_value(value)
-    if span := re.fullmatch(r"([-+]?\.?\d[^/]*?)?\.\.([-+]?\d[^/]*)?", value):
-        return key, {
-            end: _bound(b) for end, b in zip(("min", "max"), span.groups(), strict=True) if b
-        }
-    # The whole text counts too, since a value may have a comma of its own.
-    choices = [value, *(choice.strip() for choice in value.split(","))]
-    return key, [*choices, *(each for each in map(parsed_value, choices) if type(each) is float)]
-
-
-def _bound(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
 
 
 def parsed_fraction(text: str | None) -> float | None:

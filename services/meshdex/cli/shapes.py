@@ -5,27 +5,22 @@ from pathlib import Path
 import click
 
 from meshdex.cli.common import OUTPUT_FILE, Target, parsed_metadata, target_options
-from meshdex.cli.output import clean, compact, print_json, print_table
+from meshdex.cli.finding import dimensions, full_id, print_page, where_option
+from meshdex.cli.output import clean, compact, print_json
 from meshdex_index.values import Shape
 
 
 @click.command("list")
+@where_option
 @click.option("--after", default="", metavar="ID", help="Start after this id.")
 @click.option("--limit", default=100, show_default=True, help="At most 1,000.")
 @target_options
-def list_shapes(target: Target, as_json: bool, after: str, limit: int) -> None:
+def list_shapes(
+    target: Target, as_json: bool, where: tuple[str, ...], after: str, limit: int
+) -> None:
     """List shapes in order of id, a page at a time."""
     with target.open() as shapes:
-        page = shapes.page(after, limit)
-    if as_json:
-        print_json(page)
-        return
-    print_table(
-        ("id", "triangles", "extents", "metadata"),
-        ((s.id, f"{s.triangles:,}", _extents(s), compact(s.metadata)) for s in page.shapes),
-    )
-    if page.next:
-        click.echo(f"There are more: --after {clean(page.next)!r}", err=True)
+        print_page(shapes.page(after, limit, where=where), as_json)
 
 
 @click.command()
@@ -38,6 +33,7 @@ def get(
 ) -> None:
     """Show one shape, or fetch its file or picture."""
     with target.open() as shapes:
+        shape_id = full_id(shapes, shape_id)
         shape = shapes.get(shape_id)
         if file:
             file.write_bytes(shapes.file(shape_id).content)
@@ -56,17 +52,19 @@ def update(
 ) -> None:
     """Edit a shape's metadata. KEY=null deletes a key."""
     with target.open() as shapes:
+        shape_id = full_id(shapes, shape_id, will_change=True)
         _show(shapes.update(shape_id, parsed_metadata(metadata), replace=replace), as_json)
 
 
 @click.command()
 @click.argument("ids", nargs=-1, required=True)
-@click.option("--missing-ok", is_flag=True, help="Pass over unknown ids.")
+@click.option("--missing-ok", is_flag=True, help="Pass over unknown ids, and take only whole ones.")
 @target_options
 def remove(target: Target, as_json: bool, ids: tuple[str, ...], missing_ok: bool) -> None:
     """Remove shapes by id. Your own files are not touched."""
     with target.open() as shapes:
-        removed = shapes.remove(ids, missing_ok=missing_ok)
+        named = ids if missing_ok else [full_id(shapes, each, will_change=True) for each in ids]
+        removed = shapes.remove(named, missing_ok=missing_ok)
     if as_json:
         print_json({"removed": removed})
     else:
@@ -109,10 +107,6 @@ def drop(target: Target, as_json: bool, yes: bool) -> None:
         print_json({"removed": count})
 
 
-def _extents(shape: Shape) -> str:
-    return " × ".join(f"{side:.4g}" for side in shape.extents) + f" {shape.units or ''}".rstrip()
-
-
 def _show(shape: Shape, as_json: bool) -> None:
     if as_json:
         print_json(shape)
@@ -122,7 +116,7 @@ def _show(shape: Shape, as_json: bool) -> None:
             "id": shape.id,
             "source": shape.source,
             "triangles": f"{shape.triangles:,}",
-            "extents": _extents(shape),
+            "extents": dimensions(shape),
             "area": f"{shape.area:.6g}",
             "size": f"{shape.size:.4g}",
             "metadata": compact(shape.metadata),

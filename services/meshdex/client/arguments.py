@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from meshdex.client.inputs import PathLike
 from meshdex.submission import Progress
-from meshdex_index.values import Json
+from meshdex_index.values import Filter, Json
 
 
 class JobArguments(TypedDict, total=False):
@@ -28,7 +28,7 @@ class SearchArguments(TypedDict, total=False):
     method: str
     rerank: bool
     exact: bool
-    where: Json | None
+    where: Filter | None
     size_within: float | None
     min_similarity: float
     good: str | Iterable[str]

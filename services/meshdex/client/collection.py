@@ -16,6 +16,8 @@ from meshdex.client.sync import Following, SyncReport
 from meshdex.messages import AddReport, SearchRequest, SearchResult, ShapePage, ShapeRef
 from meshdex.service import Service
 from meshdex.submission import Incoming, Progress
+from meshdex_index.chunking import chunks
+from meshdex_index.filters.language import plain_filter
 from meshdex_index.metadata import as_json, storable
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.search.options import check_options
@@ -24,6 +26,7 @@ from meshdex_index.values import (
     DuplicateGroup,
     EvaluationPlan,
     FileEntry,
+    Filter,
     Hit,
     Json,
     SearchOptions,
@@ -156,7 +159,7 @@ class Collection:
         method: str = "best",
         rerank: bool = False,
         exact: bool = False,
-        where: Json | None = None,
+        where: Filter | None = None,
         size_within: float | None = None,
         min_similarity: float = 0.0,
         good: str | Iterable[str] = (),
@@ -212,6 +215,11 @@ class Collection:
     def get(self, id: str) -> Shape:
         return self._service.get_shape(self.name, storable(id))
 
+    def get_many(self, ids: Iterable[str]) -> list[Shape]:
+        """The shapes of `ids` in their order, a thousand to a call. Each must exist."""
+        runs = chunks(map(storable, _as_list(ids)), 1000)
+        return [shape for run in runs for shape in self._service.get_shapes(self.name, run)]
+
     def update(self, id: str, metadata: Json, *, replace: bool = False) -> Shape:
         """Set these metadata keys; None deletes one. Others stay, unless `replace`."""
         return self._service.update_shape(self.name, storable(id), as_json(metadata), bool(replace))
@@ -222,9 +230,28 @@ class Collection:
             self.name, list(map(storable, _as_list(ids))), missing_ok
         )
 
-    def page(self, after: str = "", limit: int = 100) -> ShapePage:
-        """Up to 1,000 shapes in order of id."""
-        return self._service.list_shapes(self.name, after, limit)
+    def find(self, words: str = "", *, where: Filter | None = None) -> Iterator[Shape]:
+        """The shapes that pass `where` and have every word, in order of id.
+
+        A word may be in the id, the name or the metadata, in any case and within a longer word.
+        """
+
+        def onwards(page: ShapePage) -> Iterator[Shape]:
+            yield from page.shapes
+            while page.next:
+                page = self.page(page.next, 1000, words=words, where=where)
+                yield from page.shapes
+
+        return onwards(self.page("", 1000, words=words, where=where))
+
+    def page(
+        self, after: str = "", limit: int = 100, *, words: str = "", where: Filter | None = None
+    ) -> ShapePage:
+        """Up to 1,000 shapes in order of id. `words` and `where` are as in `find`."""
+        if not (words or where):
+            return self._service.list_shapes(self.name, after, limit)
+        asked = storable(words), plain_filter(where)
+        return self._service.find_shapes(self.name, *asked, after, limit)
 
     def ids(self) -> list[str]:
         pages = [self._service.list_ids(self.name, "", 1000)]
@@ -302,11 +329,7 @@ class Collection:
         return self._service.count_shapes(self.name)
 
     def __iter__(self) -> Iterator[Shape]:
-        page = self.page(limit=1000)
-        yield from page.shapes
-        while page.next:
-            page = self.page(page.next, 1000)
-            yield from page.shapes
+        return self.find()
 
     def __contains__(self, id: str) -> bool:
         try:
@@ -331,7 +354,7 @@ class Collection:
     def _request(self, options: Mapping[str, Any]) -> Callable[[ShapeRef], SearchRequest]:
         given = _plain(options)
         if "where" in given:
-            given["where"] = as_json(given["where"])
+            given["where"] = plain_filter(given["where"])
         for marked in given.keys() & {"good", "bad"}:
             given[marked] = tuple(map(storable, _as_list(given[marked])))
         check_options(SearchOptions(**given))

@@ -2,9 +2,10 @@
 
 from meshdex.engine.evaluations import EvaluationCalls
 from meshdex.engine.jobs import JobCalls
+from meshdex.engine.library import LibraryCalls
 from meshdex.engine.queries import QueryCalls
 from meshdex.engine.shapes import ShapeCalls
 
 
-class Engine(QueryCalls, ShapeCalls, JobCalls, EvaluationCalls):
+class Engine(QueryCalls, ShapeCalls, LibraryCalls, JobCalls, EvaluationCalls):
     """Implements `meshdex.service.Service` on a database. It is safe to share between threads."""

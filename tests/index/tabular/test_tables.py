@@ -104,3 +104,20 @@ def test_whatever_a_csv_writer_writes_comes_back(cells, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("path", "x"), *((c, c) for c in cells)])
     assert read(text.getvalue()) == [{"path": cell, "x": cell} for cell in cells]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["31.01.2024", "1 Feb 2024", "n/a"], ["2024-01-31", "2024-02-01", "n/a"]),
+        (["31/01/2024 09:30", "01/02/2024"], ["2024-01-31 09:30", "2024-02-01"]),
+        (["1/31/2024", "1/2/2024"], ["2024-01-31", "2024-01-02"]),
+        (["01/02/2024", "03/03/2024"], None),
+        (["31/01/2024", "01/31/2024"], None),
+        (["1.2.10", "1.3.11"], None),
+        (["31.01.2024", "soon"], None),
+    ],
+)
+def test_dates_become_iso_dates_where_the_column_settles_their_order(cells, expected):
+    rows = read("path,x\n" + "".join(f"p,{cell}\n" for cell in cells))
+    assert [row["x"] for row in rows] == (expected or cells)

@@ -62,7 +62,7 @@ def test_reranking_changes_a_papers_order(stocked):
         ({"number": "7"}, lambda m: m["number"] == 7),
         ({"tags": "odd", "number": {"min": 2, "max": 7}}, lambda m: m["number"] in (3, 5, 7)),
         ({"made": {"min": "2026-01-28"}}, lambda m: m["made"] == "2026-01-28"),
-        ({"absent": 1}, lambda m: False),
+        (["family=GEAR,mug", "family!=mug", "made>=2026"], lambda m: m["family"] == "gear"),
     ],
 )
 def test_a_filter_applies_before_the_top_k_is_cut(stocked, method, where, passes):

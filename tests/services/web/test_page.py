@@ -61,7 +61,7 @@ def pixels(canvas):
     return np.array(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), int)
 
 
-def test_browsing_pages_jumps_and_fetches_only_thumbnails_near_the_screen(page, server):
+def test_browsing_pages_finds_and_fetches_only_thumbnails_near_the_screen(page, server):
     ids = [shape.id for shape in server.engine.list_shapes("", "", 100).shapes]
     page.goto(server.web_url)
     expect_cards(page, ids[:60])
@@ -69,11 +69,19 @@ def test_browsing_pages_jumps_and_fetches_only_thumbnails_near_the_screen(page, 
     expect(page.locator(".card").last.locator("img")).to_have_count(0)
     page.get_by_role("link", name="Next").click()
     expect_cards(page, ids[60:])
-    page.get_by_label("Jump to an id").fill(ids[57])
+    page.get_by_label("Find by name").fill("GEAR-00")
     page.keyboard.press("Enter")
-    expect_cards(page, ids[57:])
+    expect_cards(page, [each for each in ids if "gear-00" in each])
     page.go_back()
     expect_cards(page, ids[60:])
+    page.get_by_label("Filter", exact=True).fill("material=OAK,ash")
+    page.keyboard.press("Enter")
+    expect_cards(page, OAK)
+    page.get_by_label("Filter", exact=True).fill("grams<=9g")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("have no unit")
+    press(page, "Remove the filter grams<=9g")
+    expect_cards(page, OAK)
 
 
 def test_a_chosen_or_dropped_file_is_searched_with(page, server, library):
@@ -95,7 +103,7 @@ def test_filters_apply_and_stand_in_the_url(page, server):
     page.get_by_label("Method").select_option("d2")
     expect_cards(page, hit_ids(server, method="d2"))
     for condition, passing in (("material=oak", OAK), ("grams>=1000", OAK[1:])):
-        page.get_by_label("Metadata").fill(condition)
+        page.get_by_label("Filter", exact=True).fill(condition)
         page.keyboard.press("Enter")
         eventually(lambda passing=passing: sorted(shown(page)) == passing)
     page.reload()

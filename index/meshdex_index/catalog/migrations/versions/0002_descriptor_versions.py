@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 from celery.schedules import crontab_parser
 
+from meshdex_index.catalog import schema, words
 from meshdex_index.catalog.schema import Name
 
 revision = "0002"
@@ -15,6 +16,7 @@ def upgrade() -> None:
         op.execute(f"ALTER TABLE {table} RENAME COLUMN content TO sha256")
     _version_descriptors_apart()
     _spell_out_cron_ranges()
+    _index_words()
     _count_what_jobs_left()
 
 
@@ -47,3 +49,15 @@ def _count_what_jobs_left() -> None:
         "jobs", sa.Column("cut_short", sa.Boolean, nullable=False, server_default=sa.false())
     )
     op.execute("UPDATE jobs SET cut_short = true WHERE state = 'cancelled'")  # its files are gone
+
+
+def _index_words() -> None:
+    connection, last = op.get_bind(), {"collection": 0, "slot": 0}
+    schema.words.create(connection)
+    following = sa.text(
+        "SELECT * FROM shapes WHERE (collection, slot) > (:collection, :slot) "
+        "ORDER BY collection, slot LIMIT 5000"
+    )
+    while rows := [row._asdict() for row in connection.execute(following, last)]:
+        words.enter(connection, rows)
+        last = rows[-1]

@@ -11,8 +11,7 @@ const SIMILARITIES = [
   ["", "Any"],
   ...[50, 70, 80, 90, 95].map((n) => [`${n / 100}`, `${n}% or more`]),
 ];
-const CONDITION = /^(.+?)(=|>=|<=)(.*)$/s;
-const SIGNS = { "=": "=", ">=": "≥", "<=": "≤" };
+const FACTS = ["length<=50", "volume>=1cm3", "triangles<=10000", "format=stl", "closed=true"];
 const isFromPapers = (method) => method && !["best", "deep", "octree"].includes(method);
 
 export function optionsOf(params) {
@@ -31,31 +30,10 @@ export function requestOf({ method, rerank, size, similarity, k, where, good, ba
     size_within: size ? Number(size) : null,
     min_similarity: Number(similarity),
     k: Number(k) || HITS,
-    where: whereOf(where),
+    where,
     good,
     bad,
   };
-}
-
-function parsed(condition) {
-  const [, key, sign, value] = condition.match(CONDITION) ?? [];
-  if (!key) throw new Error(`“${condition}” is no filter: write it as material=pla or grams<=20`);
-  return [key.trim(), sign, value.trim()];
-}
-
-/** Several values for one key are alternatives. */
-function whereOf(conditions) {
-  const where = new Map();
-  for (const [key, sign, text] of conditions.map(parsed)) {
-    const bound = text && Number.isFinite(Number(text)) ? Number(text) : text;
-    const known = where.get(key) ?? (sign === "=" ? [] : {});
-    if (Array.isArray(known) !== (sign === "=")) {
-      throw new Error(`filter “${key}” by values or by a range, not by both`);
-    }
-    if (sign === "=") where.set(key, [...known, text]);
-    else where.set(key, { ...known, [sign === ">=" ? "min" : "max"]: bound });
-  }
-  return Object.fromEntries(where);
 }
 
 export function filterBar(options, about, seen, change) {
@@ -72,13 +50,14 @@ export function filterBar(options, about, seen, change) {
       checkbox("Rerank", !!options.rerank, rerank, { name: "rerank" }),
     choice("Size", "size", SIZES),
     choice("Similarity", "similarity", SIMILARITIES),
-    conditionForm(options.where, seen, change),
-    h(
-      "ul",
-      { class: "chips" },
-      options.where.map((each) => chip(each, options.where, change)),
-    ),
+    whereControls(options.where, seen, change),
   ];
+}
+
+/** The server parses the conditions. `seen` maps ids to metadata, from which some are suggested. */
+export function whereControls(conditions, seen, change) {
+  const chips = conditions.map((each) => chip(each, conditions, change));
+  return [conditionForm(conditions, seen, change), h("ul", { class: "chips" }, chips)];
 }
 
 function conditionForm(conditions, seen, change) {
@@ -89,9 +68,8 @@ function conditionForm(conditions, seen, change) {
     autocomplete: "off",
     autocapitalize: "off",
     required: true,
-    pattern: ".+=.*",
-    placeholder: "material=pla",
-    title: "KEY=VALUE, KEY>=VALUE or KEY<=VALUE, then Enter",
+    placeholder: "material=pla, or shape.length<50",
+    title: "KEY=A,B or KEY!=A or KEY=5..20 or KEY>=5, then Enter",
     onfocus: () =>
       fill(
         suggestions,
@@ -100,25 +78,19 @@ function conditionForm(conditions, seen, change) {
     oninput: (event) => event.inputType === "insertReplacementText" && submit(),
   });
   const submit = () => change({ where: [...new Set([...conditions, input.value.trim()])] });
-  return form({ class: "condition" }, submit, field("Metadata", input), suggestions);
+  return form({ class: "condition" }, submit, field("Filter", input), suggestions);
 }
 
 function suggested(seen) {
   const pairs = [...seen.values()].flatMap(Object.entries);
   const scalars = pairs.filter(([, value]) => typeof value !== "object");
   const written = scalars.map(([key, value]) => `${key}=${plain(value)}`);
-  return [...new Set(written)]
-    .filter((each) => each.length < 80)
-    .slice(0, 200)
-    .sort();
+  const short = [...new Set(written)].filter((each) => each.length < 80);
+  return [...short.slice(0, 200).sort(), ...FACTS.map((fact) => `shape.${fact}`)];
 }
 
 function chip(condition, conditions, change) {
-  const text = condition.replace(
-    CONDITION,
-    (_, key, sign, value) => `${key} ${SIGNS[sign]} ${value}`,
-  );
   const remove = () => change({ where: conditions.filter((each) => each !== condition) });
-  const closing = iconButton("close", `Remove the filter ${text}`, remove);
-  return h("li", { class: "chip" }, h("span", null, text), closing);
+  const closing = iconButton("close", `Remove the filter ${condition}`, remove);
+  return h("li", { class: "chip" }, h("span", null, condition), closing);
 }

@@ -1,23 +1,20 @@
-// A collection, a page at a time. Pages start at an id, so that the last is as quick as the first.
+// A collection, or what was found in it. Pages start at an id, so the last is as quick as the first.
 
 import { call } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h, icon } from "../dom.js";
 import { counted } from "../format.js";
 import { go, href } from "../route.js";
-import { form, heading, link, notice } from "../widgets.js";
+import { form, heading, link, load, notice } from "../widgets.js";
+import { whereControls } from "./filters.js";
 
 const PAGE = 60;
 const cameFrom = new Map(); // a page's link -> the link of the page before it
 
 export async function shapes(element, { collection, collections, params, about, signal }) {
-  const [after, from] = [params.get("after") ?? "", params.get("from") ?? ""];
-  const ask = (name, values) => call(name, { collection, ...values }, signal);
-  const [count, page, named] = await Promise.all([
-    ask("count_shapes"),
-    ask("list_shapes", { after: from || after, limit: PAGE }),
-    from && ask("get_shape", { id: from }).catch(() => null),
-  ]);
+  const asked = { words: params.get("words") ?? "", where: params.getAll("where") };
+  const after = params.get("after") ?? "";
+  const count = await call("count_shapes", { collection }, signal);
   const addOptions = { symbol: "plus", kind: count ? "" : "primary" };
   const adding = about.may_write && link("Add files", href("add"), addOptions);
   if (!count) {
@@ -30,41 +27,50 @@ export async function shapes(element, { collection, collections, params, about, 
     ];
     return fill(element, notice("cube", "No shapes yet", text, adding, others.map(open)));
   }
-  const found = [named, ...page.shapes].filter(Boolean);
+  const change = (changes) => go("shapes", { ...asked, ...changes });
   const hint = "Click a shape, or drop a file anywhere, to find its like.";
+  const [results, seen] = [h("div"), new Map()];
   fill(
     element,
-    heading(counted(count, "shape"), hint, jumpForm(from), adding),
-    found.length
-      ? h(
-          "ul",
-          { class: "grid" },
-          found.map((shape) => card(shape)),
-        )
-      : notice("search", "Nothing here", `No id comes at or after “${from || after}”.`),
-    pager(after, from, page.next),
+    heading(counted(count, "shape"), hint, findForm(asked.words, change), adding),
+    h("div", { class: "filters" }, whereControls(asked.where, seen, change)),
+    results,
   );
+  await load(results, signal, ["", "This cannot be listed"], async () => {
+    const page = await call("find_shapes", { collection, ...asked, after, limit: PAGE }, signal);
+    for (const shape of page.shapes) seen.set(shape.id, shape.metadata);
+    if (!page.shapes.length) return notice("search", "No shapes found", reasonForNone(asked));
+    const cards = page.shapes.map((shape) => card(shape));
+    return [h("ul", { class: "grid" }, cards), pager(asked, after, page.next)];
+  });
 }
 
-function jumpForm(from) {
-  const label = "Jump to an id";
+function reasonForNone({ words, where }) {
+  const among = where.length ? "that passes the filters " : "";
+  if (words) return `No shape ${among}has “${words}” in its id, name or metadata.`;
+  return among && "None passes the filters.";
+}
+
+function findForm(words, change) {
+  const label = "Find by name";
   const input = h("input", {
     type: "search",
-    value: from,
+    value: words,
     placeholder: label,
     "aria-label": label,
   });
-  const jump = () => go("shapes", { from: input.value.trim() });
-  return form({ class: "jump", role: "search" }, jump, icon("search"), input);
+  const find = () => change({ words: input.value.trim() });
+  return form({ class: "jump", role: "search" }, find, icon("search"), input);
 }
 
-function pager(after, from, next) {
-  const [here, following] = [href("shapes", { after, from }), href("shapes", { after: next })];
+function pager(asked, after, next) {
+  const from = (start) => href("shapes", { ...asked, after: start });
+  const [here, following] = [from(after), from(next)];
   if (next) cameFrom.set(following, here);
   return h(
     "nav",
     { class: "pager", "aria-label": "Pages" },
-    (after || from) && link("First", href("shapes")),
+    after && link("First", from("")),
     cameFrom.has(here) && link("Previous", cameFrom.get(here), { symbol: "back" }),
     next && link("Next", following, { symbol: "next", kind: "reversed" }),
   );

@@ -1,0 +1,1 @@
+"""The one filter language: its syntax, the built-in facts, and what passes."""

@@ -1,0 +1,69 @@
+"""What every shape can be filtered on under `shape.`, whatever its metadata."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from meshdex_index.metadata import fold
+from meshdex_shapes.errors import InputError
+from meshdex_shapes.readers.formats import FORMATS, suffix_of
+
+PREFIX = "shape."
+
+_SAME_FORMAT = {"stp": "step", "stpz": "step", "igs": "iges"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A number that `value` makes of one column of the table `shapes`. A count has no unit."""
+
+    column: str
+    unit: str
+    value: Callable[[Any], float | None] = lambda stored: stored
+
+
+@dataclass(frozen=True)
+class Label:
+    """Text that `value` makes of one column. `test` makes a test of it from what a user asked."""
+
+    column: str
+    value: Callable[[Any], str]
+    test: Callable[[str], Callable[[str], bool]]
+
+
+def format_of(file_name: str) -> str:
+    name = suffix_of(file_name)[1:]
+    return _SAME_FORMAT.get(name, name)
+
+
+def folder_of(shape_id: str) -> str:
+    return shape_id.rpartition("/")[0]
+
+
+def _side(place: int) -> Measure:
+    return Measure("extents", "mm", lambda extents: sorted(json.loads(extents))[place])
+
+
+def _is_format(asked: str) -> Callable[[str], bool]:
+    wanted, known = format_of(f".{asked}"), sorted(set(map(format_of, FORMATS)))
+    if wanted not in known and "," not in asked:
+        raise InputError(f"{asked[:100]!r} is no format: choose from {', '.join(known)}")
+    return wanted.__eq__
+
+
+def _is_within(asked: str) -> Callable[[str], bool]:
+    """`gears` and `models/gears` both hold `models/gears/spur`."""
+    steps = fold(asked).replace("\\", "/").removeprefix("./").strip("/")
+    return lambda folder: f"/{steps}/" in f"/{fold(folder)}/"
+
+
+FACTS: dict[str, Measure | Label] = {
+    f"{PREFIX}length": _side(2),
+    f"{PREFIX}width": _side(1),
+    f"{PREFIX}height": _side(0),
+    f"{PREFIX}area": Measure("area", "mm2"),
+    f"{PREFIX}triangles": Measure("triangles", ""),
+    f"{PREFIX}format": Label("name", format_of, _is_format),
+    f"{PREFIX}folder": Label("id", folder_of, _is_within),
+}
