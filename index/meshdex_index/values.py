@@ -16,7 +16,13 @@ def address(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class Shape:
-    """A stored shape. Lengths are millimetres, or the file's own numbers if `units` is None."""
+    """A stored shape. Lengths are millimetres, or the file's own numbers if `units` is None.
+
+    Attributes:
+        name: A body's own name, if its file gives it one; otherwise the file's name.
+        quantity: How many copies of a body its file holds; 1 for a whole file.
+        warnings: What is known to be missing from its surface, each in a sentence.
+    """
 
     id: str
     name: str
@@ -33,6 +39,8 @@ class Shape:
     parts: bool
     given_units: str
     units: str | None = None
+    quantity: int = 1
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -133,6 +141,14 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class FileWarning:
+    """A file that was indexed, though its surface is known to lack something."""
+
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Job:
     """Progress of background work.
 
@@ -143,6 +159,7 @@ class Job:
         added: Files indexed, the `replaced` ones among them.
         pending: Files accepted and not finished.
         skipped: Files that are not models, such as textures.
+        warnings: How many there are about the files that were indexed.
         cancelled: Files that waited when the job was cancelled, or their shapes were removed.
         unsent: Files that were announced or offered, and have not arrived.
         follow_up: The id of the "deep" job that computes its files' slow descriptors, if any.
@@ -163,6 +180,7 @@ class Job:
     cancelled: int = 0
     unsent: int = 0
     follow_up: str = ""
+    warnings: int = 0
 
     @property
     def finished(self) -> int:

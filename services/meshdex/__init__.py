@@ -11,7 +11,16 @@ from meshdex.client.sync import SyncReport
 from meshdex.messages import AddReport, SearchResult, ShapePage
 from meshdex.statuses import OverloadedError
 from meshdex_index.quality.results import Evaluation
-from meshdex_index.values import DuplicateGroup, Failure, Hit, Job, Schedule, Shape, Status
+from meshdex_index.values import (
+    DuplicateGroup,
+    Failure,
+    FileWarning,
+    Hit,
+    Job,
+    Schedule,
+    Shape,
+    Status,
+)
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import (
     AccessError,
@@ -34,6 +43,7 @@ __all__ = [
     "DuplicateGroup",
     "Evaluation",
     "Failure",
+    "FileWarning",
     "Hit",
     "InputError",
     "Job",

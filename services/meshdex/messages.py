@@ -1,8 +1,8 @@
 """Requests and results that exist only between the interfaces and the engine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from meshdex_index.values import Failure, Hit, SearchOptions, Shape
+from meshdex_index.values import Failure, FileWarning, Hit, SearchOptions, Shape
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 
@@ -49,6 +49,12 @@ class FailurePage:
 
 
 @dataclass(frozen=True)
+class WarningPage:
+    warnings: list[FileWarning]
+    next: int
+
+
+@dataclass(frozen=True)
 class AddReport:
     """What became of each file.
 
@@ -57,6 +63,7 @@ class AddReport:
         skipped: Files that are not models, such as textures.
         pending: Files that still wait, if the call did not.
         unsupported: Models in formats that meshdex does not read.
+        warnings: About files that were indexed, though their surface lacks something.
         learned: Files that got their descriptors for the method `deep`.
         state, cancelled: The job's. If it was cancelled or interrupted, some files were not added.
     """
@@ -72,3 +79,4 @@ class AddReport:
     learned: int = 0
     state: str = "done"
     cancelled: int = 0
+    warnings: list[FileWarning] = field(default_factory=list)

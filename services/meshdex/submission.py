@@ -9,7 +9,7 @@ from meshdex.messages import AddReport
 from meshdex.service import Service
 from meshdex.sources import Rejected, Skipped, Source
 from meshdex_index import metadata
-from meshdex_index.values import AddOptions, Failure, FileEntry, Job
+from meshdex_index.values import AddOptions, Failure, FileEntry, FileWarning, Job
 from meshdex_shapes.errors import InputError, MeshdexError
 
 Progress = Callable[[Job], None]
@@ -30,34 +30,44 @@ def submit(
     incoming = iter(incoming)
     first = list(islice(incoming, 1))  # a mistyped path fails before there is a job
     job = service.start_job(collection, options)
-    rejected: list[Failure] = []
-    skipped, size = 0, 4  # small batches first, so that the workers can start
-    batch: list[FileEntry | Source] = []
-
-    def send() -> None:
-        for files in _uploads(_files_to_upload(service, job.id, batch), rejected):
-            state = service.upload_files(job.id, files)
-            if progress:
-                progress(state)
-        batch.clear()
-
+    sender = Sender(service, job.id, progress)
     try:
-        for found in chain(first, incoming):
+        sender.send(chain(first, incoming))
+    except BaseException:
+        with contextlib.suppress(MeshdexError):
+            service.close_job(job.id, sender.rejected, sender.skipped, True)
+        raise
+    return service.close_job(job.id, sender.rejected, sender.skipped, False)
+
+
+class Sender:
+    """Uploads models to an open job, and keeps account of what else it is given."""
+
+    def __init__(self, service: Service, job: str, progress: Progress | None = None) -> None:
+        self._service, self._job, self._progress = service, job, progress
+        self.rejected: list[Failure] = []
+        self.skipped = 0
+
+    def send(self, incoming: Iterable[Incoming]) -> None:
+        batch: list[FileEntry | Source] = []
+        size = 4  # small batches first, so that the workers can start
+        for found in incoming:
             if isinstance(found, Skipped):
-                skipped += 1
+                self.skipped += 1
             elif isinstance(found, Rejected):
-                rejected.append(Failure(found.id, found.reason, found.unsupported))
+                self.rejected.append(Failure(found.id, found.reason, found.unsupported))
             else:
                 batch.append(found)
                 if len(batch) == size:
-                    send()
-                    size = min(2 * size, _BATCH_FILES)
-        send()
-    except BaseException:
-        with contextlib.suppress(MeshdexError):
-            service.close_job(job.id, rejected, skipped, True)
-        raise
-    return service.close_job(job.id, rejected, skipped, False)
+                    self._upload(batch)
+                    batch, size = [], min(2 * size, _BATCH_FILES)
+        self._upload(batch)
+
+    def _upload(self, batch: list[FileEntry | Source]) -> None:
+        for files in _uploads(_files_to_upload(self._service, self._job, batch), self.rejected):
+            state = self._service.upload_files(self._job, files)
+            if self._progress:
+                self._progress(state)
 
 
 def _entry(source: Source) -> FileEntry:
@@ -133,6 +143,14 @@ def failures(service: Service, job: str) -> Iterator[Failure]:
         yield from page.failures
 
 
+def warnings(service: Service, job: str) -> Iterator[FileWarning]:
+    page = service.list_warnings(job, 0, 1000)
+    yield from page.warnings
+    while page.next:
+        page = service.list_warnings(job, page.next, 1000)
+        yield from page.warnings
+
+
 def report(service: Service, job: Job) -> AddReport:
     listed = list(failures(service, job.id)) if job.failed or job.unsupported else []
     return AddReport(
@@ -141,4 +159,5 @@ def report(service: Service, job: Job) -> AddReport:
         unsupported=[failure for failure in listed if failure.unsupported],
         state=job.state,
         cancelled=job.cancelled,
+        warnings=list(warnings(service, job.id)) if job.warnings else [],
     )

@@ -14,6 +14,8 @@ from meshdex_index.settings import Settings
 FILES = Path(__file__).parents[1] / "mesh-files"
 with (FILES / "expected.tsv").open(encoding="utf-8") as table:
     ROWS = [(row["file"], row["expected"]) for row in csv.DictReader(table, delimiter="\t")]
+with (FILES / "measured" / "expected.tsv").open(encoding="utf-8") as table:
+    MEASURED = list(csv.DictReader(table, delimiter="\t"))
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +50,11 @@ def test_a_file_is_read_or_refused_alike_in_python_and_over_grpc(shapes, name, e
     stored, reference = shapes.get("upload"), shapes.get("reference")
     assert stored.area / scale**2 == pytest.approx(5804, rel=1e-4)
     assert np.array(stored.extents) / scale == pytest.approx(reference.extents, abs=0.01)
+
+
+def test_each_measured_file_has_its_area_when_uploaded(shapes):
+    report = shapes.add(FILES / "measured")
+    assert (report.added, report.failed, report.warnings) == (len(MEASURED), [], [])
+    for row in MEASURED:
+        stored = shapes.get(f"measured/{row['file']}")
+        assert stored.area == pytest.approx(float(row["area"]), rel=0.01), row["file"]

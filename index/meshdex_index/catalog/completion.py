@@ -61,6 +61,7 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
                 jobs.fail(writer, item, str(error))
             else:
                 outcomes[item.key] = item, _outcome(item, before)
+                jobs.warn(writer, item, result[1][0].warnings)
                 outcomes.update({row.key: (row, "unchanged") for row in overtaken})
 
     replaced = [row for shape_id in files for row in stored.get(shape_id, [])]

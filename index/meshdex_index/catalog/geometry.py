@@ -16,3 +16,6 @@ class Geometry:
     extents: tuple[float, ...]
     triangles: int
     descriptors: Arrays
+    body_name: str = ""
+    quantity: int = 1
+    warnings: tuple[str, ...] = ()

@@ -18,7 +18,7 @@ from meshdex_index.catalog.lookups import among, in_collection, look_up, select
 from meshdex_index.catalog.records import NO_FILE, ItemRecord, JobRecord, ShapeRecord
 from meshdex_index.catalog.schema import collections, items, jobs
 from meshdex_index.chunking import chunks
-from meshdex_index.values import Failure, Job, Json
+from meshdex_index.values import Failure, FileWarning, Job, Json
 from meshdex_shapes.errors import ConflictError, NotFoundError
 
 SILENCE_SECONDS = 60  # after this long without files, a job shows as interrupted
@@ -32,7 +32,7 @@ _WITH_WORK = _JOBS.where(jobs.c.pending > 0).order_by(jobs.c.pending)
 _COLLECTION_NAME = sa.select(collections.c.name).where(collections.c.key == sa.bindparam("key"))
 _COUNTERS = (
     *("added", "replaced", "unchanged", "failed", "unsupported"),
-    *("skipped", "pending", "cancelled", "unsent"),
+    *("skipped", "pending", "cancelled", "unsent", "warnings"),
 )
 _KINDS_WITH_FILES = ("add", "reindex", "deep")
 _TALLY = (
@@ -168,6 +168,23 @@ def failure_row(failure: Failure) -> dict[str, Any]:
 
 
 @writes
+def pass_over(
+    writer: sa.Connection, job_id: str, rejected: Sequence[Failure], skipped: int
+) -> None:
+    """Record the files that could not be read, and count those that are not models."""
+    enqueue(writer, by_id(writer, job_id), [failure_row(failure) for failure in rejected])
+    tally(writer, job_id, {"skipped": skipped})
+
+
+def warn(writer: sa.Connection, item: ItemRecord, reasons: Sequence[str]) -> None:
+    """Record the warnings about a file that has been indexed, for its job's report."""
+    row = {**_BLANK_ITEM, "job": item.job, "collection": item.collection, "id": item.id}
+    if reasons:
+        writer.execute(items.insert(), [{**row, "state": "warning", "reason": r} for r in reasons])
+        tally(writer, item.job, {"warnings": len(reasons)})
+
+
+@writes
 def close(
     writer: sa.Connection,
     job_id: str,
@@ -177,8 +194,7 @@ def close(
 ) -> None:
     """No more items will come. The sender could not read the `rejected`, and passed over others."""
     if (job := by_id(writer, job_id)).state == "receiving":
-        enqueue(writer, job, [failure_row(failure) for failure in rejected])
-        tally(writer, job.id, {"skipped": skipped})
+        pass_over(writer, job.id, rejected, skipped)
         unsent = max(0, job.unsent - len(rejected)) if cut_short else 0
         _update(writer, job, state="closed", cut_short=cut_short, unsent=unsent)
 
@@ -191,15 +207,25 @@ def _update(writer: sa.Connection, job: JobRecord, **values: Any) -> None:
 def failures(
     reader: sa.Connection, job_id: str, after: int, limit: int
 ) -> list[tuple[int, Failure]]:
-    failed = items.select().where(
-        items.c.job == by_id(reader, job_id).id,
-        items.c.state.in_(["failed", "unsupported"]),
-        items.c.key > after,
+    rows = _listed(reader, job_id, ["failed", "unsupported"], after, limit)
+    return [(row.key, Failure(row.id, row.reason, row.state == "unsupported")) for row in rows]
+
+
+@reads
+def warnings(
+    reader: sa.Connection, job_id: str, after: int, limit: int
+) -> list[tuple[int, FileWarning]]:
+    rows = _listed(reader, job_id, ["warning"], after, limit)
+    return [(row.key, FileWarning(row.id, row.reason)) for row in rows]
+
+
+def _listed(
+    reader: sa.Connection, job_id: str, states: list[str], after: int, limit: int
+) -> Sequence[sa.Row]:
+    wanted = items.select().where(
+        items.c.job == by_id(reader, job_id).id, items.c.state.in_(states), items.c.key > after
     )
-    return [
-        (row.key, Failure(row.id, row.reason, row.state == "unsupported"))
-        for row in reader.execute(failed.order_by(items.c.key).limit(limit))
-    ]
+    return reader.execute(wanted.order_by(items.c.key).limit(limit)).all()
 
 
 @writes

@@ -41,6 +41,9 @@ class ShapeRecord(FileRecord):
     area: float
     extents: str
     triangles: int
+    body_name: str
+    quantity: int
+    warnings: str
 
 
 @dataclass(frozen=True)
@@ -73,3 +76,4 @@ class JobRecord:
     cancelled: int
     unsent: int
     cut_short: bool
+    warnings: int

@@ -75,6 +75,9 @@ shapes = sa.Table(
     _required_column("area", sa.Double),
     _required_column("extents", sa.Text),
     _required_column("triangles", sa.BigInteger),
+    sa.Column("body_name", sa.Text, nullable=False, server_default=""),  # as its file calls it
+    sa.Column("quantity", sa.BigInteger, nullable=False, server_default="1"),
+    sa.Column("warnings", sa.Text, nullable=False, server_default="[]"),
     sa.PrimaryKeyConstraint("collection", "slot"),
     sa.Index("shapes_by_id", "collection", "id", unique=True),
     sa.Index("shapes_by_file", "collection", "file"),
@@ -164,7 +167,7 @@ jobs = sa.Table(
     _required_column("created", sa.Double),
     _required_column("touched", sa.Double),
     *map(_counter, ("added", "replaced", "unchanged", "failed", "unsupported", "skipped")),
-    *map(_counter, ("pending", "cancelled", "unsent")),
+    *map(_counter, ("pending", "cancelled", "unsent", "warnings")),
     # Its sender stopped before the end, so no retry can finish it.
     sa.Column("cut_short", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("jobs_by_pending", "pending", "touched"),
@@ -179,7 +182,8 @@ items = sa.Table(
     _required_column("job", Name),
     *_file_columns(),
     sa.Column("slot", sa.BigInteger),  # set where the item only refreshes that version
-    _required_column("state", sa.Text),  # "pending", "failed", "unsupported" or "cancelled"
+    # "pending", "failed", "unsupported" or "cancelled"; or "warning", about an indexed file.
+    _required_column("state", sa.Text),
     _counter("attempts"),
     sa.Column("lease", sa.Double, nullable=False, server_default="0"),
     sa.Column("reason", sa.Text, nullable=False, server_default=""),

@@ -42,7 +42,7 @@ class IndexedFile:
 def as_shape(row: ShapeRecord) -> Shape:
     return Shape(
         id=row.id,
-        name=row.name,
+        name=row.body_name or row.name,
         metadata=json.loads(row.metadata),
         source=row.source,
         stamp=row.stamp,
@@ -56,6 +56,8 @@ def as_shape(row: ShapeRecord) -> Shape:
         body=row.body,
         parts=row.parts,
         given_units=row.given_units,
+        quantity=row.quantity,
+        warnings=tuple(json.loads(row.warnings)),
     )
 
 
@@ -166,7 +168,8 @@ def bodies_of(reader: sa.Connection, file: ShapeRecord) -> list[ShapeRecord]:
 def geometry_of(reader: sa.Connection, row: ShapeRecord, names: Iterable[str]) -> Geometry:
     arrays = descriptors.of_shape(reader, row.collection, row.slot, names)
     extents = tuple(json.loads(row.extents))
-    return Geometry(row.units, row.size, row.area, extents, row.triangles, arrays)
+    told = row.body_name, row.quantity, tuple(json.loads(row.warnings))
+    return Geometry(row.units, row.size, row.area, extents, row.triangles, arrays, *told)
 
 
 @writes
@@ -191,6 +194,9 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
             "area": geometry.area,
             "extents": json.dumps(geometry.extents),
             "triangles": geometry.triangles,
+            "body_name": geometry.body_name,
+            "quantity": geometry.quantity,
+            "warnings": json.dumps(geometry.warnings),
         }
         for slot, (file, number, geometry) in enumerate(bodies, first)
     ]

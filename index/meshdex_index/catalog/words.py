@@ -44,7 +44,8 @@ def enter(writer: sa.Connection, rows: Iterable[Mapping[str, Any]]) -> None:
     entries = []
     for row in rows:
         values = _values(json.loads(row["metadata"]))
-        text = metadata.fold(metadata.storable(" ".join([row["id"], row["name"], *values])))
+        names = (row["id"], row["name"], row["body_name"])
+        text = metadata.fold(metadata.storable(" ".join([*names, *values])))
         distinct = " ".join(dict.fromkeys(text.split()))
         runs = set(_LETTERS.findall(distinct))
         grams = {gram for run in runs for length in (2, 3) for gram in _grams(run, length)}

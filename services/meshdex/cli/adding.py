@@ -15,7 +15,7 @@ from meshdex.cli.common import (
     target_options,
     workers_option,
 )
-from meshdex.cli.output import clean, job_progress, print_json
+from meshdex.cli.output import clean, job_progress, print_json, show_warnings
 from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_shapes.deep import DEFAULT_MODEL
 
@@ -161,9 +161,13 @@ def show_report(report: AddReport, as_json: bool, verb: str = "added") -> None:
         listed += len(names)
     if listed < len(problems):
         click.echo(f"`meshdex jobs failures {report.job}` lists them all.", err=True)
+    show_warnings(f"{each.id}: {each.reason}" for each in report.warnings[:_LISTED_REASONS])
+    if len(report.warnings) > _LISTED_REASONS:
+        click.echo(f"`meshdex jobs watch {report.job} --json` lists all warnings.", err=True)
     counts = {
         "unchanged": report.unchanged,
         "described for deep": report.learned,
+        "with warnings": len({each.id for each in report.warnings}),
         "failed": len(report.failed),
         "unsupported": len(report.unsupported),
         "cancelled": report.cancelled,

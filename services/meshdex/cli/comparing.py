@@ -7,7 +7,7 @@ import click
 import meshdex
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id
-from meshdex.cli.output import print_json
+from meshdex.cli.output import print_json, show_warnings
 from meshdex.client.inputs import model_file
 from meshdex_workers import sandbox
 from meshdex_workers.sandbox import comparing
@@ -43,6 +43,7 @@ def compare(target: Target, as_json: bool, first: str, second: str, picture: Pat
     if as_json:
         print_json(result)
         return
+    show_warnings(result.warnings)
     click.secho(result.verdict, bold=True)
     click.echo(f"scale              {result.scale:.6g}")
     click.echo(f"mirrored           {'yes' if result.mirrored else 'no'}")

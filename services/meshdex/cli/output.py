@@ -21,6 +21,11 @@ def clean(text: str) -> str:
     return _CONTROLS.sub("\ufffd", text)
 
 
+def show_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(clean(f"warning: {warning}"), err=True)
+
+
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, default=asdict))
 

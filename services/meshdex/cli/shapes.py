@@ -7,7 +7,10 @@ import click
 from meshdex.cli.common import OUTPUT_FILE, Target, parsed_metadata, target_options
 from meshdex.cli.finding import dimensions, full_id, print_page, where_option
 from meshdex.cli.output import clean, compact, print_json
+from meshdex.sources.names import Role, role_of
 from meshdex_index.values import Shape
+from meshdex_shapes.errors import ConflictError
+from meshdex_shapes.readers.gltf_buffers import buffer_path, is_packed, unpack
 
 
 @click.command("list")
@@ -36,7 +39,7 @@ def get(
         shape_id = full_id(shapes, shape_id)
         shape = shapes.get(shape_id)
         if file:
-            file.write_bytes(shapes.file(shape_id).content)
+            _save(shapes.file(shape_id).content, file)
         if picture:
             picture.write_bytes(shapes.thumbnail(shape_id, 512))
     _show(shape, as_json)
@@ -107,6 +110,22 @@ def drop(target: Target, as_json: bool, yes: bool) -> None:
         print_json({"removed": count})
 
 
+def _save(content: bytes, path: Path) -> None:
+    """A .gltf file's buffers go beside it, unless a zip of them all is asked for."""
+    if is_packed(content) and path.suffix.lower() != ".zip":
+        content, buffers = unpack(content)
+        for name, data in buffers.items():
+            place = path.parent / name
+            # An upload may call its buffer anything, such as ".bashrc".
+            is_plain = buffer_path(name) == name and role_of(name) is Role.BUFFER
+            if not is_plain or (place.exists() and place.read_bytes() != data):
+                raise ConflictError(f"its buffer cannot be written to {place}: save it as a .zip")
+        for name, data in buffers.items():
+            (path.parent / name).parent.mkdir(parents=True, exist_ok=True)
+            (path.parent / name).write_bytes(data)
+    path.write_bytes(content)
+
+
 def _show(shape: Shape, as_json: bool) -> None:
     if as_json:
         print_json(shape)
@@ -114,6 +133,8 @@ def _show(shape: Shape, as_json: bool) -> None:
     _print_fields(
         {
             "id": shape.id,
+            "name": shape.body and shape.name,
+            "quantity": shape.body and f"{shape.quantity:,}",
             "source": shape.source,
             "triangles": f"{shape.triangles:,}",
             "extents": dimensions(shape),
@@ -122,6 +143,8 @@ def _show(shape: Shape, as_json: bool) -> None:
             "metadata": compact(shape.metadata),
         }
     )
+    for warning in shape.warnings:
+        _print_fields({"warning": warning})
 
 
 def _print_fields(fields: dict[str, object]) -> None:

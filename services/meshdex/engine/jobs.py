@@ -8,7 +8,7 @@ from typing import cast
 
 from meshdex import sources, submission
 from meshdex.engine.core import Core, page_size
-from meshdex.messages import AddReport, FailurePage
+from meshdex.messages import AddReport, FailurePage, WarningPage
 from meshdex.service import Service
 from meshdex.sources.roots import Roots
 from meshdex_index.catalog import admission, collections, jobs
@@ -55,7 +55,13 @@ class JobCalls(Core):
         return admission.admit(self.catalog, job, files, [None] * len(files))
 
     def upload_files(self, job: str, files: list[FileEntry]) -> Job:
-        stage(self.database, self.get_job(job).id, files)
+        job = self.get_job(job).id
+        models, archives = sources.sort_uploads(files)
+        stage(self.database, job, models)
+        for archive in archives:
+            sender = submission.Sender(cast(Service, self), job)
+            sender.send(sources.scan_upload(archive))
+            jobs.pass_over(self.catalog, job, sender.rejected, sender.skipped)
         return self._announce(job)
 
     def close_job(
@@ -110,6 +116,12 @@ class JobCalls(Core):
         found = jobs.failures(self.catalog, job, after, size + 1)
         next_page = found[size - 1][0] if len(found) > size else 0
         return FailurePage([failure for _, failure in found[:size]], next_page)
+
+    def list_warnings(self, job: str, after: int, limit: int) -> WarningPage:
+        size = page_size(limit)
+        found = jobs.warnings(self.catalog, job, after, size + 1)
+        next_page = found[size - 1][0] if len(found) > size else 0
+        return WarningPage([warning for _, warning in found[:size]], next_page)
 
     def retry_job(self, job: str) -> Job:
         jobs.retry(self.catalog, job)

@@ -25,7 +25,7 @@ class ShapeCalls(Core):
         return IdPage(found[:size], found[size - 1] if found[size:] else "")
 
     def get_file(self, collection: str, id: str) -> ModelFile:
-        return self._stored(collection, id).file()
+        return self._stored(collection, id).original()
 
     def stream_file(self, collection: str, id: str) -> Iterator[ModelFile]:
         return self._stored(collection, id).pieces()

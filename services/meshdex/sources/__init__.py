@@ -1,6 +1,16 @@
 """Finds the models in files, folder trees, archives, manifests and URLs."""
 
 from meshdex.sources.scanning import load_file, locate, scan
+from meshdex.sources.uploads import scan_upload, sort_uploads
 from meshdex.sources.values import Rejected, Skipped, Source
 
-__all__ = ["Rejected", "Skipped", "Source", "load_file", "locate", "scan"]
+__all__ = [
+    "Rejected",
+    "Skipped",
+    "Source",
+    "load_file",
+    "locate",
+    "scan",
+    "scan_upload",
+    "sort_uploads",
+]

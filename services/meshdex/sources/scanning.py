@@ -30,6 +30,7 @@ from meshdex.sources.tars import tar_members
 from meshdex.sources.values import Found, Rejected, Skipped, Source
 from meshdex.sources.zips import zip_members
 from meshdex_index.settings import CATALOG_FILE
+from meshdex_index.values import FileEntry
 from meshdex_shapes.errors import (
     InputError,
     MeshdexError,
@@ -59,6 +60,16 @@ def scan(
     scanner = _Scanner(Roots(roots))
     entries = [_entry_at(path, scanner.roots) for path in paths]
     return chain.from_iterable(scanner.named(entry, prefix) for entry in entries)
+
+
+def scan_archive(blob: Blob, file: FileEntry) -> Iterator[Found]:
+    """As `scan`, for an archive that lies in no folder. `file` says what it is called."""
+    label = _Label(file.id or file.name, file.metadata, file.units, file.explicit_id)
+    role, scanner = role_of(file.name or file.id), _Scanner(Roots([]))
+    try:
+        yield from scanner.archive(blob, role, file.source, label, Budget(blob.size), 1)
+    except _FAILURES as error:
+        yield label.rejected(file.source, explain(error))
 
 
 def load_file(path: str | os.PathLike[str], roots: Sequence[str] | None = None) -> bytes:
@@ -199,13 +210,13 @@ class _Scanner:
                 yield label.source(entry.name, entry.location, entry.stamp(), read)
             elif role in ARCHIVES:
                 blob = entry.blob()
-                yield from self._archive(blob, role, entry.location, label, Budget(blob.size), 1)
+                yield from self.archive(blob, role, entry.location, label, Budget(blob.size), 1)
             else:
                 yield _passed_over(entry.name, role, entry.location, label)
         except _FAILURES as error:
             yield label.rejected(entry.location, explain(error))
 
-    def _archive(
+    def archive(
         self, blob: Blob, role: Role, location: str, label: _Label, budget: Budget, depth: int
     ) -> Iterator[Found]:
         buffers: dict[str, Member] = {}
@@ -230,7 +241,7 @@ class _Scanner:
             else:
                 try:
                     nested = self._spool.keep(member.chunks())
-                    yield from self._archive(nested, member.role, place, inner, budget, depth + 1)
+                    yield from self.archive(nested, member.role, place, inner, budget, depth + 1)
                 except ArchiveLimitError:
                     raise
                 except _FAILURES as error:

@@ -22,6 +22,7 @@ class Comparison:
         mirrored: whether `transform` includes a reflection.
         mean_deviation: from a point of either surface to the other, in the first's units.
         max_deviation: the largest such distance.
+        warnings: what is known to be missing from either surface, which may explain a difference.
     """
 
     verdict: str
@@ -30,3 +31,4 @@ class Comparison:
     mirrored: bool
     mean_deviation: float
     max_deviation: float
+    warnings: tuple[str, ...] = ()

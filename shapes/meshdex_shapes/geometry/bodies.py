@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,24 +27,30 @@ def distinct_bodies(meshes: Sequence[Mesh]) -> list[Mesh]:
     """Each body once, where it first appears and in that order.
 
     A body is a connected piece of one mesh, with the shells of its cavities. Moved copies count
-    once; rescaled and mirrored ones are bodies of their own. Raises MeshError past `MAX_PIECES`
-    or `MAX_DISTINCT_BODIES`.
+    once, with their quantities added up and the first name that any has; rescaled and mirrored
+    ones are bodies of their own. Raises MeshError past `MAX_PIECES` or `MAX_DISTINCT_BODIES`.
     """
     bodies: list[Mesh] = []
     for mesh in meshes:
-        bodies += _with_cavities(_pieces(weld(mesh)))
+        bodies += [
+            replace(body, name=mesh.name, quantity=mesh.quantity, warnings=mesh.warnings)
+            for body in _with_cavities(_pieces(weld(mesh)))
+        ]
         check_count(len(bodies), MAX_PIECES, "separate pieces")
-    distinct: list[Mesh] = []
+    distinct: dict[int, Mesh] = {}  # by the id of its prepared form
     by_spread: list[Prepared] = []
     for body in bodies:
         shape = prepare(body)
-        if not any(
-            compare_prepared(twin, shape, [SAME_SHAPE]) for twin in _alike(by_spread, shape)
-        ):
-            distinct.append(body)
+        twins = (t for t in _alike(by_spread, shape) if compare_prepared(t, shape, [SAME_SHAPE]))
+        if (twin := next(twins, None)) is None:
+            distinct[id(shape)] = body
             check_count(len(distinct), MAX_DISTINCT_BODIES, "or more distinct bodies")
             bisect.insort(by_spread, shape, key=_spread)
-    return distinct
+        else:
+            first = distinct[id(twin)]
+            name, quantity = first.name or body.name, first.quantity + body.quantity
+            distinct[id(twin)] = replace(first, name=name, quantity=quantity)
+    return list(distinct.values())
 
 
 def _spread(shape: Prepared) -> float:

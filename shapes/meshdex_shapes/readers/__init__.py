@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError, needs_extra
 from meshdex_shapes.readers.formats import millimetres_per
+from meshdex_shapes.readers.gltf_buffers import from_download
 from meshdex_shapes.readers.signatures import format_of
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def read_bodies(name: str, content: bytes, units: str | None = None) -> list[Mes
 
 def _scene(name: str, content: bytes) -> Scene:
     limits.check_count(len(content), limits.MAX_FILE_BYTES, "bytes")
-    content = bytes(content)
+    name, content = from_download(name, bytes(content))
     file_format = format_of(name, content)
     try:
         return importlib.import_module(file_format.module).read(content)

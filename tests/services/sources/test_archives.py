@@ -101,8 +101,8 @@ def test_a_gltf_finds_its_buffer_before_or_after_it_and_only_in_the_archive(kit,
     members = {"s/a.bin": b"abc", "s/m.gltf": gltf("a.bin"), "s/n.gltf": gltf("z.bin")}
     members |= {"s/z.bin": b"abc", "x.gltf": gltf("outside.bin")}
     found = (item for item in scan([kit(members)]) if isinstance(item, Source))
-    assert b"base64,YWJj" in next(found).read()
-    assert b"base64,YWJj" in next(found).read()
+    assert b"abc" in next(found).read()
+    assert b"abc" in next(found).read()
     with pytest.raises(MeshError, match=r"outside\.bin"):
         next(found).read()
 
@@ -118,7 +118,7 @@ def test_an_archive_cut_short_is_reported(kit):
 def test_a_tar_cut_short_gives_the_gltf_before_the_damage(write, tarred, gltf):
     packed = tarred({"m.gltf": gltf("a.bin"), "a.bin": b"abc", "b.stl": b"b"})
     *_, scene, broken = scan([write({"kit.tar": packed[:2048]})])
-    assert b"base64,YWJj" in scene.read()
+    assert b"abc" in scene.read()
     assert "damaged or cut short" in broken.reason
 
 

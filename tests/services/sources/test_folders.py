@@ -137,7 +137,7 @@ def test_a_gltf_takes_its_buffer_along_and_has_no_stamp(write, gltf):
     path = write({"m/a.gltf": gltf("data/caf%C3%A9.bin"), "m/data/cafe\u0301.bin": "abc"})
     (source,) = scan([path])
     assert source.stamp == ""
-    assert b"base64,YWJj" in source.read()
+    assert b"abc" in source.read()
     assert load_file(path) == source.read()
 
 

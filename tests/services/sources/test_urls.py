@@ -61,7 +61,7 @@ def test_a_bucket_is_scanned_as_a_folder_is(bucket):
     assert list(sources) == ["m/a #1?.stl", "m/k.tgz/c.stl", "m/k.zip/b.stl", "m/s/g.gltf"]
     *plain, scene = (source.read() for source in sources.values())
     assert plain == [b"a", b"c", b"b"]
-    assert b"base64,YWJj" in scene
+    assert b"abc" in scene
     assert sources["m/k.zip/b.stl"].location == "s3://parts/m/k.zip/b.stl"
     assert "parts/m/k.zip/b.stl" in [getattr(item, "id", "") for item in scan(["s3://parts"])]
 

@@ -251,8 +251,8 @@ def test_deviation_lies_at_the_added_hole(post):
 def test_files_are_sorted_by_name_before_any_upload(post):
     paths = ["kit/a.STL", "kit/wood.png", "kit/._a.stl", "kit/b.sldprt", "notes.txt", "kit.zip"]
     answer = post("sort_files", json={"paths": paths}).json()
-    assert answer["models"] == [0]
-    assert [failure["id"] for failure in answer["rejected"]] == paths[3:]
+    assert answer["models"] == [0, 5]
+    assert [failure["id"] for failure in answer["rejected"]] == paths[3:5]
 
 
 def test_a_taken_port_is_named(server):

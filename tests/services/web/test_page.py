@@ -17,6 +17,7 @@ from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, write_model
 from tests.servers import eventually
 from tests.services.web.parts import HOLED_PLATE, PLATE, READ_KEY, another_page, model
+from tests.shapes.readers.bracket import ordinary, step_without_a_wall, zipped
 
 CHAIR = "models/chair/chair-000.stl"
 OAK = ["models/chair/chair-001.stl", "models/table/table-001.stl"]
@@ -163,6 +164,26 @@ def test_duplicates_are_grouped_and_lead_to_a_comparison(page, server):
     expect_cards(page, ["copy.stl", "plate.stl"])
 
 
+def test_an_archive_is_uploaded_with_its_warnings_and_originals(page, server, collection, tmp_path):
+    members = {name: ordinary(name) for name in ("gltf_external.gltf", "gltf_external.bin")}
+    members["open.step"] = step_without_a_wall()
+    (tmp_path / "kit.zip").write_bytes(zipped(b"", members))
+    visit(page, server, "add", collection=collection.name)
+    choose(page, "Choose files", tmp_path / "kit.zip")
+    press(page, "Add 1 file")
+    expect(page.locator(".counts span")).to_have_text(["2 added", "2 skipped"])
+    page.get_by_text("1 warning").click()
+    expect(page.locator(".failures dt")).to_have_text("kit.zip/open.step")
+    visit(page, server, "search", collection=collection.name, id="kit.zip/open.step")
+    expect(page.locator(".banner.warn")).to_contain_text("is open")
+    page.get_by_label("Compare").click()
+    expect(page.get_by_text("Warning: in the first")).to_be_visible()
+    visit(page, server, "search", collection=collection.name, id="kit.zip/gltf_external.gltf")
+    with page.expect_download() as download:
+        press(page, "Download the original")
+    assert download.value.suggested_filename == "gltf_external.gltf.zip"
+
+
 def test_a_folder_is_uploaded_and_its_failures_are_listed(page, server, collection, tmp_path):
     write_model(tmp_path / "kit" / "sub" / "plate.stl", PLATE)
     (tmp_path / "kit" / "broken.stl").write_bytes(b"junk")
@@ -171,7 +192,7 @@ def test_a_folder_is_uploaded_and_its_failures_are_listed(page, server, collecti
     page.get_by_label("Collection, old or new").fill(collection.name)
     page.get_by_label("Units").select_option("in")
     choose(page, "Choose a folder", tmp_path / "kit")
-    press(page, "Add 2 models")
+    press(page, "Add 2 files")
     expect(page.locator(".counts span")).to_have_text(["1 added", "1 skipped", "1 failed"])
     assert round(collection.get("kit/sub/plate.stl").extents[2]) == round(8 * 25.4)
     page.get_by_text("What went wrong").click()

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import struct
 import zipfile
 import zlib
@@ -20,6 +21,10 @@ AREA, VOLUME, EXTENTS = 5804, 18420, (60, 35, 20)
 
 def ordinary(name):
     return (FILES / "ordinary" / name).read_bytes()
+
+
+def step_without_a_wall():
+    return re.sub(rb"(CLOSED_SHELL\('[^']*',\()#\d+,", rb"\1", ordinary("step_mm.step"))
 
 
 def _rows(name):

@@ -17,7 +17,7 @@ from OCP.XCAFDoc import XCAFDoc_DocumentTool
 
 from meshdex_shapes.readers import read_bodies, read_model
 from meshdex_shapes.readers.brep_document import new_document
-from tests.shapes.readers.bracket import area, ordinary, refusal
+from tests.shapes.readers.bracket import area, ordinary, refusal, step_without_a_wall
 
 STEP = ordinary("step_mm.step")
 
@@ -71,7 +71,7 @@ def test_the_bodies_of_an_assembly_have_their_names_and_quantities(tmp_path):
 
 
 def test_a_solid_that_lacks_a_wall_is_read_with_a_warning():
-    content = re.sub(rb"(CLOSED_SHELL\('[^']*',\()#\d+,", rb"\1", STEP)
+    content = step_without_a_wall()
     mesh = read_model("a.step", content)
     (warning,) = mesh.warnings
     assert re.fullmatch(r"the solid '.*' is open, with gaps of about .* mm²", warning)

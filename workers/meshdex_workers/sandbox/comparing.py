@@ -65,7 +65,9 @@ def verify_copies(
 def _compare_meshes(first: Model, second: Model, first_mesh: Mesh, second_mesh: Mesh) -> Comparison:
     from meshdex_shapes.comparison.compare import compare
 
-    comparison = compare(first_mesh, second_mesh)
+    sides = {"first": first_mesh, "second": second_mesh}
+    warnings = (f"in the {side}, {each}" for side, mesh in sides.items() for each in mesh.warnings)
+    comparison = replace(compare(first_mesh, second_mesh), warnings=tuple(warnings))
     if comparison.verdict == SAME_SHAPE and _identity(first) == _identity(second):
         return replace(comparison, verdict=IDENTICAL_FILE)
     return comparison

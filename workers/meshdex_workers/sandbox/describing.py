@@ -39,4 +39,5 @@ def _geometry_of(
 ) -> Geometry:
     found = describe_with(mesh, descriptors, renderer, network)
     stored = {each.name: (each.version, found.arrays[each.name].tobytes()) for each in descriptors}
-    return Geometry(mesh.units, found.size, found.area, found.extents, found.triangles, stored)
+    measured = mesh.units, found.size, found.area, found.extents, found.triangles
+    return Geometry(*measured, stored, mesh.name, mesh.quantity, mesh.warnings)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import read_bodies, read_model
+from meshdex_shapes.readers.formats import suffix_of
+from meshdex_shapes.readers.gltf_buffers import as_download
 
 if TYPE_CHECKING:
     from meshdex_index.catalog.records import FileRecord
@@ -74,8 +76,17 @@ class StoredModel:
         with self._explain_loss():
             return ModelFile(self.name, self.store.get(self.sha256), self.units)
 
+    def original(self) -> ModelFile:
+        """The file as a user gets it back: a .gltf and its buffers come as a zip."""
+        return ModelFile(*as_download(self.name, self.file().content), self.units)
+
     def pieces(self) -> Iterator[ModelFile]:
-        """The file, a megabyte at a time."""
+        """The original, a megabyte at a time."""
+        if suffix_of(self.name) == ".gltf":
+            whole = self.original()
+            for start in range(0, len(whole.content), 1 << 20):
+                yield replace(whole, content=whole.content[start : start + (1 << 20)])
+            return
         with self._explain_loss():
             for content in self.store.pieces(self.sha256):
                 yield ModelFile(self.name, content, self.units)

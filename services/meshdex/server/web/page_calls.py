@@ -32,7 +32,7 @@ class About:
 
 @dataclass(frozen=True)
 class Sorted:
-    """`models` are places among the paths. Paths that are in neither list are clutter."""
+    """`models` are the places of models and archives. Paths in neither list are clutter."""
 
     models: list[int]
     rejected: list[Failure]
@@ -71,11 +71,8 @@ class PageCalls:
             role, is_in_folder = role_of(path), "/" in path
             if is_clutter(path):
                 continue
-            if role is Role.MODEL:
+            if role in (Role.MODEL, *ARCHIVES):
                 result.models.append(place)
-            elif role in ARCHIVES:
-                reason = "the page reads no archives: unpack it, or use `meshdex add`"
-                result.rejected.append(Failure(path, reason, unsupported=True))
             elif role is Role.UNSUPPORTED or not is_in_folder:
                 result.rejected.append(Failure(path, why_unsupported(path), unsupported=True))
         return result

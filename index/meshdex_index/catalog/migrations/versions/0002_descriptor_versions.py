@@ -16,6 +16,7 @@ def upgrade() -> None:
         op.execute(f"ALTER TABLE {table} RENAME COLUMN content TO sha256")
     _version_descriptors_apart()
     _spell_out_cron_ranges()
+    _keep_what_readers_tell()
     _index_words()
     _count_what_jobs_left()
 
@@ -61,3 +62,14 @@ def _index_words() -> None:
     while rows := [row._asdict() for row in connection.execute(following, last)]:
         words.enter(connection, rows)
         last = rows[-1]
+
+
+def _keep_what_readers_tell() -> None:
+    """Warnings, and the names and quantities of bodies. The next reindex fills them in."""
+    for table, name, kind, default in (
+        ("shapes", "body_name", sa.Text(), ""),
+        ("shapes", "quantity", sa.BigInteger(), "1"),
+        ("shapes", "warnings", sa.Text(), "[]"),
+        ("jobs", "warnings", sa.BigInteger(), "0"),
+    ):
+        op.add_column(table, sa.Column(name, kind, nullable=False, server_default=default))

@@ -23,10 +23,11 @@ export async function call(name, values = {}, signal = null) {
 }
 
 /** Save a call's answer as a file. */
-export async function download(name, values, fileName) {
+export async function download(name, values) {
+  const response = await post(name, values);
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await post(name, values)).blob());
-  link.download = fileName;
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = decodeURIComponent(response.headers.get("content-disposition").split("''")[1]);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

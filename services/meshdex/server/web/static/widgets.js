@@ -73,6 +73,10 @@ export function facts(pairs) {
   return h("dl", { class: "facts" }, pairs.filter(Boolean).map(entry));
 }
 
+export function warnings(sentences) {
+  return sentences.map((each) => h("p", { class: "banner warn" }, `Warning: ${each}.`));
+}
+
 export function notice(symbol, title, text, ...actions) {
   const words = [h("h2", null, title), text && h("p", null, text)];
   return h("div", { class: "notice" }, icon(symbol), words, h("div", { class: "row" }, actions));

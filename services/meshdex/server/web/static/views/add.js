@@ -49,7 +49,7 @@ export async function add(element, { collection, about, signal }) {
   }
 
   const choose = (name) => (value) => (choices[name] = value);
-  const label = plan.files.length ? `Add ${counted(plan.files.length, "model")}` : "Add";
+  const label = plan.files.length ? `Add ${counted(plan.files.length, "file")}` : "Add";
   const settings = h(
     "div",
     { class: "settings" },
@@ -75,7 +75,7 @@ function picker({ files, rejected, skipped }, about) {
     button("Choose a folder", () => chooseFiles({ webkitdirectory: true }, take)),
   ];
   if (!offered.length)
-    return notice("upload", "Drop models here", about.suffixes.join(" "), buttons);
+    return notice("upload", "Drop models or archives here", about.suffixes.join(" "), buttons);
   const names = files
     .slice(0, LISTED)
     .map(({ path }) => path)
@@ -84,7 +84,7 @@ function picker({ files, rejected, skipped }, about) {
   const problem = ({ id, reason }) => [h("dt", null, id), h("dd", null, reason)];
   const leftOut = rejected.length + skipped;
   return [
-    notice("cube", `${counted(files.length, "model")} chosen`, names + unlisted, buttons),
+    notice("cube", `${counted(files.length, "file")} chosen`, names + unlisted, buttons),
     leftOut > 0 &&
       h("p", { class: "banner warn" }, `${counted(leftOut, "file")} will be left out.`),
     h("dl", { class: "failures" }, rejected.slice(0, LISTED).map(problem)),
@@ -93,7 +93,7 @@ function picker({ files, rejected, skipped }, about) {
 
 async function send(job, { files, rejected, skipped }, units) {
   const bar = h("progress", { value: 0, max: files.length });
-  const text = `Uploading ${counted(files.length, "model")}. Keep this tab open.`;
+  const text = `Uploading ${counted(files.length, "file")}. Keep this tab open.`;
   const warn = (event) => event.preventDefault();
   sending.set(job.id, h("label", { class: "banner info" }, text, bar));
   addEventListener("beforeunload", warn);

@@ -7,7 +7,7 @@ import { queryOf } from "../queries.js";
 import { href } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
 import { viewer } from "../viewer/viewer.js";
-import { facts, heading, link, load, lostFile, waiting } from "../widgets.js";
+import { facts, heading, link, load, lostFile, waiting, warnings } from "../widgets.js";
 
 const VERDICTS = {
   "identical file": ["good", "The two files are the same, byte for byte."],
@@ -34,6 +34,7 @@ export async function compare(element, { collection, params, about, signal }) {
   fill(
     element,
     heading(title, VERDICTS[verdict][1], swap && link("Swap", swap, { symbol: "compare" })),
+    warnings(comparison.warnings),
     summary,
     views,
     transform(comparison),

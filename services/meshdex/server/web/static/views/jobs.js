@@ -2,7 +2,7 @@
 
 import { call, pause } from "../api.js";
 import { fill, h } from "../dom.js";
-import { moment, whole } from "../format.js";
+import { counted, moment, whole } from "../format.js";
 import { href } from "../route.js";
 import { badge, button, heading, keepingFocus, link, notice } from "../widgets.js";
 
@@ -77,7 +77,7 @@ export async function jobs(element, { collection, params, about, signal }) {
 
 /** A row that changes in place, so that its open list of failures and the focus stay. */
 function jobRow(about, signal) {
-  const [top, failures] = [h("div", { class: "job" }), h("div")];
+  const [top, failures, warnings] = [h("div", { class: "job" }), h("div"), h("div")];
   let shown = null;
 
   function show(job) {
@@ -94,12 +94,16 @@ function jobRow(about, signal) {
     );
     if (job.failed !== shown?.failed || job.unsupported !== shown.unsupported) {
       const wasOpen = failures.firstChild?.open;
-      fill(failures, job.failed + job.unsupported > 0 && failureList(job, wasOpen, signal));
+      fill(failures, job.failed + job.unsupported > 0 && problems(job, "failures", wasOpen, signal));
+    }
+    if (job.warnings !== shown?.warnings) {
+      const wasOpen = warnings.firstChild?.open;
+      fill(warnings, job.warnings > 0 && problems(job, "warnings", wasOpen, signal));
     }
     shown = job;
   }
 
-  return { element: h("li", { class: "panel" }, top, failures), show };
+  return { element: h("li", { class: "panel" }, top, failures, warnings), show };
 }
 
 function progress(job) {
@@ -127,19 +131,19 @@ function progress(job) {
   );
 }
 
-function failureList(job, open, signal) {
+function problems(job, kind, open, signal) {
   const list = h("dl", { class: "failures" });
   let after = 0;
 
   async function extend() {
-    const page = await call("list_failures", { job: job.id, after, limit: FAILURES }, signal);
-    for (const { id, reason } of page.failures)
-      list.append(h("dt", null, id), h("dd", null, reason));
+    const page = await call(`list_${kind}`, { job: job.id, after, limit: FAILURES }, signal);
+    for (const { id, reason } of page[kind]) list.append(h("dt", null, id), h("dd", null, reason));
     after = page.next;
     more.hidden = !after;
   }
 
   const more = button("Show more", extend);
   const ontoggle = () => list.firstChild || more.click();
-  return h("details", { open, ontoggle }, h("summary", null, "What went wrong"), list, more);
+  const title = kind === "failures" ? "What went wrong" : counted(job.warnings, "warning");
+  return h("details", { open, ontoggle }, h("summary", null, title), list, more);
 }

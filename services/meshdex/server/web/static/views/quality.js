@@ -91,7 +91,7 @@ function history(runs, run, asked, { about, collection }) {
     .map((name) => ({ name, values: alike.map((each) => value(each, name)) }));
   const choose = (chosen) => go("quality", { run: run.number, measure: chosen });
   const { number } = run;
-  const save = () => download("get_report", { collection, number }, `evaluation-${number}.html`);
+  const save = () => download("get_report", { collection, number });
   const queries = `${whole(run.queries)} ${run.sampled ? "sampled " : ""}queries`;
   return [
     run.drops.map((sentence) => h("p", { class: "banner warn" }, sentence)),

@@ -6,7 +6,17 @@ import { length, plain, rounded, splitId, whole } from "../format.js";
 import { queryOf } from "../queries.js";
 import { go, href } from "../route.js";
 import { viewer } from "../viewer/viewer.js";
-import { UNITS, button, facts, field, keepingFocus, load, lostFile, select } from "../widgets.js";
+import {
+  UNITS,
+  button,
+  facts,
+  field,
+  keepingFocus,
+  load,
+  lostFile,
+  select,
+  warnings,
+} from "../widgets.js";
 import { filterBar, optionsOf, requestOf } from "./filters.js";
 import { Marks, hitList } from "./hits.js";
 
@@ -72,17 +82,20 @@ function storedDetails(shape, collection) {
   const [long, middle, short] = shape.extents.toSorted((a, b) => b - a);
   const holder = h("a", { href: href("search", { id: shape.file }) }, shape.file);
   const metadata = Object.entries(shape.metadata).map(([key, value]) => [key, plain(value)]);
-  const save = () => download("get_file", { collection, id }, shape.name);
+  const save = () => download("get_file", { collection, id });
   return h(
     "div",
     { class: "about" },
     h("div", null, h("h1", null, name), folder && h("p", { class: "muted" }, folder)),
     shape.body && h("p", null, `Body ${shape.body} of `, holder),
+    warnings(shape.warnings),
     h(
       "details",
       { open: !matchMedia("(max-width: 860px)").matches },
       h("summary", null, "Details"),
       facts([
+        shape.body && ["Name", shape.name],
+        shape.body && ["Quantity", whole(shape.quantity)],
         ["Principal extents", `${rounded(long)} × ${rounded(middle)} × ${length(short, units)}`],
         ["Area", length(shape.area, units && `${units}²`)],
         ["Triangles", whole(shape.triangles)],
