@@ -18,7 +18,7 @@ from meshdex_shapes.descriptors.shortlist import Embedding
 from meshdex_shapes.descriptors.signature import Features, Projection
 from meshdex_shapes.generate import generate_shapes
 from meshdex_shapes.signature import layout
-from meshdex_shapes.signature.framed import Framed
+from meshdex_shapes.signature.framed import FramedMesh
 from meshdex_shapes.signature.matching import match
 from meshdex_shapes.signature.thinning import thin_samples
 from scripts.assemblies import assembly, stretched
@@ -58,7 +58,7 @@ def generate_training() -> Training:
     named = [stretched(shape.mesh, rng) for shape in generate_shapes(NAMED_SHAPES, seed=1)]
     subjects = [PosedMesh(mesh) for mesh in named + [assembly(rng) for _ in range(ASSEMBLIES)]]
     framed, few = (
-        Framed(subjects[0], np.eye(3, dtype=np.float32)),
+        FramedMesh(subjects[0], np.eye(3, dtype=np.float32)),
         thin_samples(subjects[0].samples),
     )
     return Training(
@@ -84,7 +84,7 @@ def feature_moves(subjects: Sequence[PosedMesh], rng: Generator) -> np.ndarray:
 
     def turned(matrix: np.ndarray) -> np.ndarray:
         axes = (matrix @ slants).astype(np.float32)
-        return np.array(list(map(signature.posed_features, map(Framed, subjects, axes))), float)
+        return np.array(list(map(signature.posed_features, map(FramedMesh, subjects, axes))), float)
 
     before = turned(np.eye(3))
     squares = (before**2).sum(axis=0)

@@ -131,7 +131,7 @@ def _both_ways(
 
 @fast_kernel
 def _floors(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(n,) a value that each shape's nearest all reach, found sixteen at a time with no branch."""
+    """(n,) a lower bound on the similarity of each shape's nearest, found without branching."""
     count = len(similarity)
     floors = np.full(count, -1e30, np.float32)
     highest = np.empty((_NEIGHBOURS + 1, WIDTH), np.float32)  # one may be the shape itself

@@ -25,7 +25,7 @@ def deviation_picture(first: Mesh, second: Mesh, comparison: Comparison) -> byte
     sheet = Image.new("RGB", (2 * _PANEL, _HEADER + 2 * _PANEL + _LEGEND), "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(17)
     everything = np.vstack([mesh.vertices for mesh in meshes])
-    cameras = [Camera.framing(everything, _PANEL, *angles) for angles in ((-52, 35), (-52, 215))]
+    cameras = [Camera.fit_to(everything, _PANEL, *angles) for angles in ((-52, 35), (-52, 215))]
     centres = [mesh.vertices[mesh.faces].mean(axis=1) for mesh in meshes]
     gaps = [shapes[1].distances_from(centres[0]), shapes[0].distances_from(centres[1])]
     worst = np.vstack(centres)[np.concatenate(gaps).argmax()]

@@ -39,13 +39,8 @@ def compute(posed: PosedMesh) -> NDArray[np.uint8]:
         _find_spans(views.near[axis], views.far[axis], frame, axis, row, column, spans[axis])
     stored = np.empty(_STARTS[-1], np.uint8)
     stored[:3] = np.rint(sides * (255 / sides.max()))
-    _fill(spans, stored)
+    _fill_levels(spans, stored)
     return stored
-
-
-def similarity(query: NDArray[np.uint8], stored: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """(n,) values of S, from 0 to 1, between a (length,) query and (n, length) stored trees."""
-    return _bounds(query, stored, np.arange(len(stored)), LEVELS)
 
 
 def nearest(
@@ -61,17 +56,17 @@ def nearest(
         trial = 4 * k
         if len(rows) <= trial:
             break
-        bounds = _bounds(query, stored, rows, levels)
+        bounds = _upper_bounds(query, stored, rows, levels)
         promising = rows[np.argpartition(bounds, -trial)[-trial:]]
-        rows = rows[bounds >= np.partition(_bounds(query, stored, promising, LEVELS), -k)[-k]]
-    scores = _bounds(query, stored, rows, LEVELS)
+        rows = rows[bounds >= np.partition(_upper_bounds(query, stored, promising, LEVELS), -k)[-k]]
+    scores = _upper_bounds(query, stored, rows, LEVELS)
     order = np.argsort(-scores, kind="stable")
     if len(order) > k:
         order = order[scores[order] >= scores[order[k - 1]]]
     return rows[order], scores[order]
 
 
-def _bounds(
+def _upper_bounds(
     query: NDArray[np.uint8], stored: NDArray[np.uint8], rows: NDArray[np.int64], levels: int
 ) -> NDArray[np.float32]:
     """The most that S can be for each row, given the first levels. With all of them, S itself."""
@@ -115,7 +110,8 @@ def _find_spans(
 
 
 @fast_kernel
-def _fill(spans: NDArray[np.int8], stored: NDArray[np.uint8]) -> None:
+def _fill_levels(spans: NDArray[np.int8], stored: NDArray[np.uint8]) -> None:
+    """Count the filled voxels under each node, from the (3, 2, 32, 32) spans along each axis."""
     side = _VOXELS // 2
     counts = np.zeros((side, side, side), np.int32)
     line = np.empty(_VOXELS, np.uint8)

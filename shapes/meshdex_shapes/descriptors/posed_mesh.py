@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.geometry.pose import Pose, principal_pose
-from meshdex_shapes.geometry.sampling import Samples, face_normals, sample
+from meshdex_shapes.geometry.sampling import Samples, sample
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering import raster
 from meshdex_shapes.rendering.renderers import Renderer
@@ -47,13 +47,8 @@ class PosedMesh:
 
     @property
     def face_areas(self) -> NDArray[np.float32]:
-        """(m,)."""
+        """(m,) in the same scale as `vertices`."""
         return self.pose.face_areas
-
-    @cached_property
-    def face_normals(self) -> NDArray[np.float32]:
-        """(m, 3), of either sign."""
-        return face_normals(self.vertices, self.faces)
 
     @cached_property
     def samples(self) -> Samples:
@@ -61,12 +56,12 @@ class PosedMesh:
 
     @cached_property
     def half_side(self) -> float:
-        """Of the bounding cube that is centred on the centroid."""
+        """Half the side of the smallest cube about the centroid that holds the surface."""
         return float(max(self.pose.high.max(), -self.pose.low.min()))
 
     @cached_property
     def views(self) -> Views:
-        """The bounding cube at 256², less its empty margin: so each image has its own shape."""
+        """Depth images of that cube at 256 pixels a side, each cropped to the surface."""
         return self.views_in(Grid.cube(self.half_side, RESOLUTION))
 
     def views_in(self, grid: Grid) -> Views:

@@ -7,8 +7,6 @@ So a view is stored once, as its coefficients F and then each of its normalised 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.errors import InputError
-
 
 def pack(coefficients: NDArray[np.floating], indices: NDArray[np.floating]) -> NDArray[np.float16]:
     """The stored form of (views, k) coefficients and (views, r) relevance indices."""
@@ -20,9 +18,10 @@ def pack(coefficients: NDArray[np.floating], indices: NDArray[np.floating]) -> N
 def weight_views(
     stored: NDArray[np.float16], views: int, names: tuple[str, ...], relevance: str | None
 ) -> NDArray[np.float32]:
-    """(n, views × k) from (n, length). With no relevance index, each view weighs 1 / views."""
-    if relevance is not None and relevance not in names:
-        raise InputError(f"unknown relevance index {relevance!r}: choose from {', '.join(names)}")
+    """(n, views × k) coefficients of (n, length) stored shapes, each view times its weight.
+
+    `relevance` picks one of the stored indices, which `names` lists. With None, all weigh alike.
+    """
     count = stored.shape[1] // views - len(names)
     by_view = stored.reshape(len(stored), views, count + len(names))
     vectors = by_view[:, :, :count].astype(np.float32)

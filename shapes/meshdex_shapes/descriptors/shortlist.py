@@ -48,7 +48,7 @@ def compute(posed: PosedMesh) -> NDArray[np.int8]:
 
 
 def invariants(stored: NDArray[np.int8], landmarks: NDArray[np.int8]) -> NDArray[np.float32]:
-    """What no alignment changes in a (length,) signature: its matches, then its free part."""
+    """A (length,) signature's best cosine with each landmark, then its part that needs no pose."""
     stored, landmarks = kernel_input(stored, np.int8), kernel_input(landmarks, np.int8)
     cosines = [best_alignments(stored, landmarks, frame, 0)[0] for frame in range(layout.FRAMES)]
     free = layout.free_part(stored[None])[0].astype(np.float32)

@@ -16,7 +16,7 @@ from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.signature import layout
 from meshdex_shapes.signature.density import density
-from meshdex_shapes.signature.framed import Framed
+from meshdex_shapes.signature.framed import FramedMesh
 from meshdex_shapes.signature.frames import frames
 from meshdex_shapes.signature.gradients import gradients
 from meshdex_shapes.signature.local_shape import local_shape
@@ -63,7 +63,7 @@ class Projection:
         rows = (features.posed - self.posed_mean).take(self.cycles, axis=1)
         posed = (rows.reshape(layout.FRAMES * 3, -1) @ self.posed_basis).reshape(layout.FRAMES, -1)
         free = (features.free - self.free_mean) @ self.free_basis
-        parts = (_filling_a_byte(posed), _filling_a_byte(free), features.octrees >> 1)
+        parts = (_scale_to_bytes(posed), _scale_to_bytes(free), features.octrees >> 1)
         return np.concatenate(parts, axis=None, dtype=np.int8, casting="unsafe")
 
 
@@ -74,7 +74,7 @@ def compute(posed: PosedMesh) -> NDArray[np.int8]:
 def features(posed: PosedMesh) -> Features:
     histograms, octrees = [], []
     for axes in frames(posed):
-        framed = Framed(posed, axes)
+        framed = FramedMesh(posed, axes)
         histograms.append(posed_features(framed))
         octrees.append(octree.compute(framed)[: layout.OCTREE_WIDTH])
     few = thin_samples(posed.samples)
@@ -82,7 +82,7 @@ def features(posed: PosedMesh) -> Features:
     return Features(np.array(histograms), free, np.array(octrees))
 
 
-def posed_features(framed: Framed) -> NDArray[np.float32]:
+def posed_features(framed: FramedMesh) -> NDArray[np.float32]:
     return _square_roots([feature(framed) for feature in POSED_FEATURES])
 
 
@@ -97,7 +97,7 @@ def _square_roots(histograms: list[NDArray[np.float32]]) -> NDArray[np.float32]:
     return np.sqrt(np.concatenate([counts / (counts.sum() or 1) for counts in histograms]))
 
 
-def _filling_a_byte(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+def _scale_to_bytes(rows: NDArray[np.float32]) -> NDArray[np.float32]:
     """Rows are compared by cosine, so each can have its own scale."""
     return np.rint(rows * (127 / np.abs(rows).max(axis=-1, keepdims=True)))
 

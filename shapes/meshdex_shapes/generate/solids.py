@@ -44,12 +44,10 @@ def lathe(profile: Numbers, sides: int = 24, *, loop: bool = False) -> Mesh:
 
 
 def box(size: Numbers, centre: Numbers = (0.0, 0.0, 0.0)) -> Mesh:
-    """An axis-aligned box."""
     return Mesh(_UNIT_BOX.vertices * size + centre, _UNIT_BOX.faces)
 
 
 def ellipsoid(radii: Numbers, centre: Numbers = (0.0, 0.0, 0.0)) -> Mesh:
-    """An axis-aligned ellipsoid."""
     return Mesh(_UNIT_BALL.vertices * radii + centre, _UNIT_BALL.faces)
 
 
@@ -88,7 +86,6 @@ def extrude(outline: Numbers, height: float, holes: Sequence[Points] = ()) -> Me
 
 
 def translate(mesh: Mesh, offset: Numbers) -> Mesh:
-    """The solid, shifted."""
     return Mesh(mesh.vertices + offset, mesh.faces)
 
 

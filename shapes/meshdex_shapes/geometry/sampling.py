@@ -47,13 +47,6 @@ def sample(
     return Samples(points, normals)
 
 
-def face_normals(vertices: NDArray[np.float32], faces: NDArray[np.int32]) -> NDArray[np.float32]:
-    """(m, 3) unit normals, zero for a triangle of no area."""
-    normals = np.empty(faces.shape, np.float32)
-    _face_normals(kernel_input(vertices, np.float32), kernel_input(faces, np.int32), normals)
-    return normals
-
-
 @fast_kernel
 def _choose(
     faces: NDArray[np.int32], areas: NDArray[np.float32], chosen: NDArray[np.int32]
@@ -100,18 +93,6 @@ def _place(
             for i in range(count):
                 points[axis, np.uint64(start + i)] = corners[0, axis, i]
                 normals[axis, np.uint64(start + i)] = corners[1, axis, i]
-
-
-@fast_kernel
-def _face_normals(
-    vertices: NDArray[np.float32], faces: NDArray[np.int32], normals: NDArray[np.float32]
-) -> None:
-    corners = np.empty((3, 3, BLOCK), np.float32)
-    for start in range(0, len(faces), BLOCK):
-        flat = normals[start:].ravel()
-        for i in range(gather(vertices, faces, start, corners)):
-            a, b, c = triangle(corners, i)
-            flat[3 * i], flat[3 * i + 1], flat[3 * i + 2] = _normal(a, b, c)
 
 
 @fast_kernel

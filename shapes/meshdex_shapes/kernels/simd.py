@@ -2,7 +2,8 @@
 
 Numba vectorises only an innermost loop, so it cannot keep several vectors of sums in registers
 while another loop runs. This type can. LLVM splits it on processors with narrower registers.
-Offsets count elements from the start of a C-contiguous array, and are not checked.
+Offsets count elements from the start of a C-contiguous array, and are not checked. Kernels call
+the functions below without their first parameter, which Numba supplies.
 """
 
 import operator
@@ -104,6 +105,14 @@ def add_pairs(typing: Any, sums: Any, first: Any, second: Any) -> Any:
         return builder.add(builder.add(*halves), arguments[0])
 
     return _WHOLE(_WHOLE, _WHOLE, _WHOLE), generate
+
+
+@_intrinsic
+def where_positive(typing: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", arguments[0], _VECTOR(0)), *arguments[1:])
+
+    return _LANES(_LANES, _LANES, _LANES), generate
 
 
 @_intrinsic

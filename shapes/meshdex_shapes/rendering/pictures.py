@@ -24,7 +24,7 @@ def thumbnail(mesh: Mesh, size: int = 256) -> bytes:
     """A square PNG with a transparent background, from a three-quarter view with z up."""
     if not 8 <= size <= MAX_THUMBNAIL_SIZE:
         raise InputError(f"a thumbnail is 8 to {MAX_THUMBNAIL_SIZE} pixels wide, not {size}")
-    return png_bytes(shade(Camera.framing(mesh.vertices, size).depths(mesh), _STEEL_BLUE))
+    return png_bytes(shade(Camera.fit_to(mesh.vertices, size).depths(mesh), _STEEL_BLUE))
 
 
 def contact_sheet(tiles: Sequence[tuple[bytes, str]]) -> bytes:
@@ -50,10 +50,8 @@ def contact_sheet(tiles: Sequence[tuple[bytes, str]]) -> bytes:
     return png_bytes(sheet)
 
 
-def preview(mesh: Mesh, max_triangles: int = 60000) -> Mesh:
+def preview(mesh: Mesh, max_triangles: int) -> Mesh:
     """The mesh, welded, centred on its box, and reduced to at most `max_triangles`."""
-    if max_triangles < 1:
-        raise InputError("a preview needs at least one triangle")
     mesh = reduce_triangles(mesh, max_triangles)
     centre = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
     return Mesh(mesh.vertices - centre, mesh.faces, mesh.units)

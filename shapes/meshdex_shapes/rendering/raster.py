@@ -5,22 +5,21 @@ up edges and depth planes in a vectorised loop, drops those that hold no pixel's
 covers the rest's spans sixteen pixels at a time.
 """
 
-from typing import Any
+from itertools import accumulate
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from meshdex_shapes.kernels import simd
 from meshdex_shapes.kernels.blocks import BLOCK, Point, gather, kernel_input
 from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.simd import Lanes
 from meshdex_shapes.rendering.views import EMPTY, IMAGE_AXES, Grid, Views
 
 # An axis of an image: which of the vertices' axes it is, its origin, and its pixels a unit.
 _Axis = tuple[int, np.float32, np.float32]
 
-_LANES = 16
+_LANE_NUMBERS = np.arange(simd.WIDTH, dtype=np.float32)
 
 # Spans are widened by this much of a pixel, so that rounding opens no crack along a shared edge.
 _SLACK = np.float32(1e-3)
@@ -36,10 +35,10 @@ _LONG_SLOPE, _UPPER_SLOPE, _LOWER_SLOPE, _DZ_DX, _DZ_DY, _Z_LOW, _Z_HIGH, _FIELD
 def render(vertices: NDArray[np.float32], faces: NDArray[np.int32], grid: Grid) -> Views:
     """Near and far images of (n, 3) vertices and (m, 3) faces, on all three axes of a grid."""
     shapes = [(grid.resolution[row], grid.resolution[column]) for row, column in IMAGE_AXES]
-    starts = [0]
-    for rows, columns in shapes:
-        starts.append(starts[-1] + rows * columns)
-    near, far = _blank(starts[3])
+    starts = [0, *accumulate(rows * columns for rows, columns in shapes)]
+    length = (starts[3] // simd.WIDTH + 1) * simd.WIDTH  # whole groups of lanes
+    near, far = simd.aligned_empty(2 * length).reshape(2, length)
+    near[:], far[:] = EMPTY, -EMPTY
     pitch = grid.pitch
     _draw(
         kernel_input(vertices, np.float32),
@@ -56,17 +55,6 @@ def render(vertices: NDArray[np.float32], faces: NDArray[np.int32], grid: Grid) 
     )
 
 
-def _blank(pixels: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Flat near and far buffers of whole groups of lanes, each group on one cache line."""
-    length = (pixels // _LANES + 1) * _LANES
-    memory = np.empty(2 * length + _LANES, np.float32)
-    skip = -memory.ctypes.data // memory.itemsize % _LANES
-    near, far = memory[skip : skip + 2 * length].reshape(2, length)
-    near.fill(EMPTY)
-    far.fill(-EMPTY)
-    return near, far
-
-
 @fast_kernel
 def _draw(
     vertices: NDArray[np.float32],
@@ -76,8 +64,11 @@ def _draw(
     near: NDArray[np.float32],
     far: NDArray[np.float32],
 ) -> None:
-    """For each axis, `frame` holds the first pixel's centre and the pixels in a unit of length,
-    and `layout` the resolution and where the view along it starts in the buffers."""
+    """Draw all faces into the flat buffers `near` and `far`, which hold the three images in turn.
+
+    Both tables have a column for each axis. The rows of `frame` are the first pixel's centre and
+    the pixels in a unit of length. Those of `layout` are the resolution and the image's start.
+    """
     corners = np.empty((3, 3, BLOCK), np.float32)
     setup = np.empty((_FIELDS, BLOCK), np.float32)
     visible = np.empty(BLOCK, np.uint32)
@@ -146,6 +137,10 @@ def _scan(
     near: NDArray[np.float32],
     far: NDArray[np.float32],
 ) -> None:
+    """Cover the spans of one block's triangles in one image, a group of lanes at a time.
+
+    The compiler's own vectoriser would leave a span's ends, most of the work, to a scalar loop.
+    """
     width = np.float32(columns)
     for i in visible:
         x_top, y_top, z_top = setup[_X_TOP, i], setup[_Y_TOP, i], setup[_Z_TOP, i]
@@ -156,7 +151,7 @@ def _scan(
             setup[_LOWER_SLOPE, i],
         )
         dz_dx, dz_dy = setup[_DZ_DX, i], setup[_DZ_DY, i]
-        z_low, z_high = setup[_Z_LOW, i], setup[_Z_HIGH, i]
+        z_low, z_high = simd.broadcast(setup[_Z_LOW, i]), simd.broadcast(setup[_Z_HIGH, i])
         for row in range(int(setup[_FIRST_ROW, i]), int(setup[_STOP_ROW, i])):
             y = np.float32(row)
             long_side = x_top + (y - y_top) * long_slope
@@ -168,59 +163,24 @@ def _scan(
             pixel = image_start + row * columns + int(left)
             remaining = int(np.floor(right)) - int(left)
             z = z_top + (left - x_top) * dz_dx + (y - y_top) * dz_dy
-            group = pixel & -_LANES
+            group = pixel & -simd.WIDTH
             while True:
-                _cover(near, far, group, group - pixel, remaining, z, dz_dx, z_low, z_high)
-                group += _LANES
+                steps = simd.load(_LANE_NUMBERS, 0) + simd.broadcast(group - pixel)
+                outside = simd.larger(simd.broadcast(0) - steps, steps - simd.broadcast(remaining))
+                depths = simd.broadcast(z) + simd.broadcast(dz_dx) * steps
+                # A sliver's plane is mostly rounding error, so keep to its corners' depths.
+                depths = simd.smaller(simd.larger(depths, z_low), z_high)
+                _depth_test(near, far, group, depths, outside)
+                group += simd.WIDTH
                 if group > pixel + remaining:
                     break
 
 
-def _cover_lanes(
-    typing: Any,
-    near: Any,
-    far: Any,
-    group: Any,
-    offset: Any,
-    last: Any,
-    z: Any,
-    slope: Any,
-    low: Any,
-    high: Any,
-) -> tuple[Any, Any]:
-    """Depth-test the sixteen pixels from `group`, of which the first is `offset` into a span.
-
-    Those from 0 to `last` into the span get z + slope × step, held between low and high, since a
-    sliver's plane is mostly rounding error. The compiler's own vectoriser would leave a span's
-    ends, which are most of the work, to a scalar loop. LLVM lowers these vectors on any processor.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        floats, integers = (ir.VectorType(t, _LANES) for t in (ir.FloatType(), ir.IntType(32)))
-
-        def spread(value: Any, vector: Any) -> Any:
-            first = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, integers([0] * _LANES))
-
-        def keep(test: str, a: Any, b: Any) -> Any:
-            return builder.select(builder.fcmp_ordered(test, a, b), a, b)
-
-        offset, last = (spread(builder.trunc(n, ir.IntType(32)), integers) for n in arguments[3:5])
-        z, slope, low, high = (spread(value, floats) for value in arguments[5:])
-        steps = builder.add(offset, integers(list(range(_LANES))))
-        inside = builder.and_(
-            builder.icmp_signed(">=", steps, integers([0] * _LANES)),
-            builder.icmp_signed("<=", steps, last),
-        )
-        depths = builder.fadd(z, builder.fmul(slope, builder.sitofp(steps, floats)))
-        depths = keep("<", keep(">", depths, low), high)
-        for buffer, test in enumerate("<>"):
-            array = context.make_array(signature.args[buffer])(context, builder, arguments[buffer])
-            address = builder.bitcast(builder.gep(array.data, [arguments[2]]), floats.as_pointer())
-            old = builder.load(address, align=4)
-            builder.store(builder.select(inside, keep(test, depths, old), old), address, align=4)
-
-    return types.void(near, far, *[types.int64] * 3, *[types.float32] * 4), generate
-
-
-_cover: Any = intrinsic(_cover_lanes)
+@fast_kernel
+def _depth_test(
+    near: NDArray[np.float32], far: NDArray[np.float32], start: int, depths: Lanes, outside: Lanes
+) -> None:
+    """Widen a group of pixels' ranges to hold `depths`, except where `outside` is positive."""
+    nearest, farthest = simd.load(near, start), simd.load(far, start)
+    simd.store(near, start, simd.where_positive(outside, nearest, simd.smaller(depths, nearest)))
+    simd.store(far, start, simd.where_positive(outside, farthest, simd.larger(depths, farthest)))

@@ -31,7 +31,7 @@ class Camera:
     samples: int
 
     @classmethod
-    def framing(
+    def fit_to(
         cls, points: NDArray[np.float64], size: int, azimuth: float = -52, elevation: float = 28
     ) -> "Camera":
         """The view that fits (n, 3) points into `size` pixels, from a direction in degrees."""
@@ -69,13 +69,22 @@ def shade(depths: NDArray[np.float32], colours: NDArray[np.uint8]) -> Image.Imag
 
 
 @fast_kernel
-def _slope(before2: float, before: float, here: float, after: float, after2: float) -> tuple:
-    """A depth's slope on the side where it runs straighter, and how sharply it bends, 0 to 1."""
+def _slope(depths: NDArray[np.float32], row: int, column: int, down: int, across: int) -> tuple:
+    """The depth's slope at a sample, in the direction (down, across), and its bend from 0 to 1.
+
+    The slope is taken on the side where the surface runs straighter, which keeps creases sharp.
+    """
+    earlier, before = (
+        depths[row - 2 * down, column - 2 * across],
+        depths[row - down, column - across],
+    )
+    after, later = depths[row + down, column + across], depths[row + 2 * down, column + 2 * across]
+    here = depths[row, column]
     back, ahead = here - before, after - here
     if before < _BACKGROUND or after < _BACKGROUND:
         slope = back if before > _BACKGROUND else ahead if after > _BACKGROUND else 0.0
         return slope, 1.0
-    straighter_behind = abs(back - (before - before2)) < abs(ahead - (after2 - after))
+    straighter_behind = abs(back - (before - earlier)) < abs(ahead - (later - after))
     slope = back if straighter_behind else ahead
     # The tangent of the angle between the two sides. A step in depth counts as a bend too.
     bend = abs(ahead - back) / (1 + min(abs(back), abs(ahead)) ** 2)
@@ -85,21 +94,8 @@ def _slope(before2: float, before: float, here: float, after: float, after2: flo
 @fast_kernel
 def _light(depths: NDArray[np.float32], row: int, column: int) -> float:
     """Brightness at a sample. Normals come from depth, so winding plays no part."""
-    here = depths[row, column]
-    slope_x, bend_x = _slope(
-        depths[row, column - 2],
-        depths[row, column - 1],
-        here,
-        depths[row, column + 1],
-        depths[row, column + 2],
-    )
-    slope_y, bend_y = _slope(
-        depths[row - 2, column],
-        depths[row - 1, column],
-        here,
-        depths[row + 1, column],
-        depths[row + 2, column],
-    )
+    slope_x, bend_x = _slope(depths, row, column, 0, 1)
+    slope_y, bend_y = _slope(depths, row, column, 1, 0)
     towards = 1 / math.sqrt(1 + slope_x * slope_x + slope_y * slope_y)
     right, up = -slope_x * towards, slope_y * towards
     key = max(-0.42 * right + 0.72 * up + 0.55 * towards, 0.0)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.simd import WIDTH, broadcast, load
-from meshdex_shapes.signature.framed import Framed
+from meshdex_shapes.signature.framed import FramedMesh
 from meshdex_shapes.signature.histogram import counts, deposit, empty_grid
 
 _CELLS = 4
@@ -18,17 +18,19 @@ _DIRECTIONS = np.zeros((3, WIDTH), np.float32)
 _DIRECTIONS[:, : len(_LINES)] = _LINES.T / np.linalg.norm(_LINES, axis=1)
 
 
-def density(framed: Framed) -> NDArray[np.float32]:
+def density(framed: FramedMesh) -> NDArray[np.float32]:
     """(cells³ × 13,) area by place, weighted by (normal · direction)⁸, which ignores winding."""
     points = framed.samples.points
     # Stretched half way to equal spread, and squashed so that nothing falls off the grid.
     spread = np.maximum(np.abs(points).mean(axis=1, keepdims=True), 0.03)
     squashed = np.tanh(points / (1.27 * np.sqrt(spread)))
-    return counts(_gather(squashed, framed.samples.normals), len(_LINES))
+    return counts(_count_facings(squashed, framed.samples.normals), len(_LINES))
 
 
 @fast_kernel
-def _gather(squashed: NDArray[np.float32], normals: NDArray[np.float32]) -> NDArray[np.float32]:
+def _count_facings(
+    squashed: NDArray[np.float32], normals: NDArray[np.float32]
+) -> NDArray[np.float32]:
     grid = empty_grid(_CELLS)
     xs, ys, zs = load(_DIRECTIONS, 0), load(_DIRECTIONS, WIDTH), load(_DIRECTIONS, 2 * WIDTH)
     half = np.float32(0.5)

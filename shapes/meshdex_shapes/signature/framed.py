@@ -1,4 +1,4 @@
-"""A posed as it appears in one of the signature's frames."""
+"""A posed mesh as it appears in one of the signature's frames."""
 
 from dataclasses import replace
 
@@ -13,9 +13,9 @@ RESOLUTION = 64
 _MARGIN, _THINNEST = 1.03, 0.02
 
 
-class Framed(PosedMesh):
-    """Turned onto (3, 3) `axes`, with small depth images. These always come from the built-in
-    rasteriser, so that a shape has one signature whichever renderer the papers' methods use.
+class FramedMesh(PosedMesh):
+    """A posed mesh, turned onto (3, 3) `axes`. Its small depth images always come from the
+    built-in rasteriser, so that a shape has one signature whichever renderer is chosen.
     """
 
     def __init__(self, posed: PosedMesh, axes: NDArray[np.float32]) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.jit import fast_kernel
-from meshdex_shapes.signature.framed import RESOLUTION, Framed
+from meshdex_shapes.signature.framed import RESOLUTION, FramedMesh
 
 _CELLS, _DIRECTIONS = 4, 8
 
@@ -15,7 +15,7 @@ _CENTRES = (np.arange(RESOLUTION) + 0.5) * _CELLS / RESOLUTION - 0.5
 _POOLING = np.maximum(1 - np.abs(_CENTRES[:, None] - np.arange(_CELLS)), 0).astype(np.float32)
 
 
-def gradients(framed: Framed) -> NDArray[np.float32]:
+def gradients(framed: FramedMesh) -> NDArray[np.float32]:
     """(6 images × cells² × directions,) votes."""
     views = framed.views
     rows = np.zeros((3, 2, _CELLS, _DIRECTIONS, RESOLUTION), np.float32)

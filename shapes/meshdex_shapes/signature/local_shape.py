@@ -15,11 +15,13 @@ _RADII = (0.25, 0.5, 1.0)
 
 def local_shape(samples: Samples) -> NDArray[np.float32]:
     """(radii × cells³,) neighbourhoods by two axis ratios and distance from the centroid."""
-    return np.concatenate([counts(_gather(samples.points, radius), 1) for radius in _RADII])
+    return np.concatenate(
+        [counts(_count_neighbourhoods(samples.points, radius), 1) for radius in _RADII]
+    )
 
 
 @fast_kernel
-def _gather(points: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
+def _count_neighbourhoods(points: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
     grid, falloff = empty_grid(_CELLS), np.float32(1 / radius**2)
     for centre in range(_STEP // 2, points.shape[1], _STEP):
         px, py, pz = points[0, centre], points[1, centre], points[2, centre]

@@ -58,7 +58,7 @@ _PRODUCT_SIGNS = np.ascontiguousarray(
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """One entry for each candidate.
+    """How each of n candidates compares with a query.
 
     Attributes:
         similarity: (n,) from 0 to 1, whatever the two sizes and handedness.
@@ -136,7 +136,7 @@ def terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> NDArray[np.f
             made[frame, alignment] = True
             for place in range(OCTREE_WIDTH):
                 tree[place] = query[np.uint64(start + OCTREE_SOURCES[alignment, place])]
-        result[OCTREE, i] = _octrees(tree, candidate[start : start + OCTREE_WIDTH])
+        result[OCTREE, i] = _octree_similarity(tree, candidate[start : start + OCTREE_WIDTH])
         result[STRETCH, i] = _stretch(tree, candidate[start:])
     return result
 
@@ -195,7 +195,7 @@ def _multiply(
 
 
 @kernel
-def _octrees(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
+def _octree_similarity(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
     difference, start = 0.0, 3
     for side in OCTREE_SIDES:
         summed = np.int32(0)

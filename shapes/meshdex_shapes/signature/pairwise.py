@@ -55,25 +55,25 @@ _OFFSET = OCTREE_WEIGHT * (1 - _OCTREE_SLOPE)
 def pairwise_similarity(
     signatures: NDArray[np.int8], rows: NDArray[np.int64]
 ) -> NDArray[np.float32]:
-    """(n, n), symmetric, of (n,) rows of the signatures."""
+    """The symmetric (n, n) similarities between the signatures that (n,) `rows` picks."""
     count = len(rows)
     tiles = _tiles(signatures, rows)
-    scales = _scales(tiles)
+    scales = _inverse_lengths(tiles)
     products = aligned_empty(9 * KINDS * WIDTH)
     results = aligned_empty(count * WIDTH)
     similarity = np.empty((count, count), np.float32)
     for start in range(0, count, WIDTH):
-        stop, others = min(start + WIDTH, count), _place(start)
+        stop, others = min(start + WIDTH, count), _tile_offset(start)
         results[:] = -1
         # A frame at a time, so that the tiles' part of it stays in the first cache.
         for frame in range(FRAMES):
             skip, scale = _PART_STARTS[frame] * WIDTH, load(scales[frame], start)
             for i in range(stop):
-                _multiply(tiles, _place(i) + skip, others + skip, products)
-                cosine = _best(products) * scale * broadcast(scales[frame, i])
+                _multiply(tiles, _tile_offset(i) + skip, others + skip, products)
+                cosine = _best_alignment(products) * scale * broadcast(scales[frame, i])
                 store(results, i * WIDTH, larger(load(results, i * WIDTH), cosine))
         for i in range(stop):
-            free = _free_products(tiles, _place(i), others) * load(scales[FRAMES], start)
+            free = _free_products(tiles, _tile_offset(i), others) * load(scales[FRAMES], start)
             posed = broadcast(_POSED_WEIGHT) * load(results, i * WIDTH) + broadcast(_OFFSET)
             store(results, i * WIDTH, posed + broadcast(FREE_WEIGHT * scales[FRAMES, i]) * free)
             for j in range(max(i, start), stop):
@@ -87,7 +87,7 @@ def _tiles(signatures: NDArray[np.int8], rows: NDArray[np.int64]) -> NDArray[np.
     tiles = aligned_empty(-(-len(rows) // WIDTH) * _TILE).view(np.int32)
     tiles[len(rows) // WIDTH * _TILE :] = 0
     for i, row in enumerate(rows):
-        signature, start = signatures[row], _place(i)
+        signature, start = signatures[row], _tile_offset(i)
         for pair, byte in enumerate(_PAIRS):
             low, high = np.int32(signature[byte]), np.int32(signature[np.uint64(byte + 1)])
             tiles[np.uint64(start + pair * WIDTH)] = (high << 16) | (low & 0xFFFF)
@@ -95,20 +95,20 @@ def _tiles(signatures: NDArray[np.int8], rows: NDArray[np.int64]) -> NDArray[np.
 
 
 @fast_kernel
-def _place(shape: int) -> int:
+def _tile_offset(shape: int) -> int:
     """Where a shape's first pair lies among the tiles."""
     return shape // WIDTH * _TILE + shape % WIDTH
 
 
 @fast_kernel
-def _scales(tiles: NDArray[np.int32]) -> NDArray[np.float32]:
+def _inverse_lengths(tiles: NDArray[np.int32]) -> NDArray[np.float32]:
     """(parts, n) one over the length of each frame, and of the free part."""
     squares = np.empty((FRAMES + 1, len(tiles) // _TILE * WIDTH), np.float32)
     for part in range(FRAMES + 1):
         for start in range(0, squares.shape[1], WIDTH):
             sums = broadcast_int(0)
             for pair in range(_PART_STARTS[part], _PART_STARTS[part + 1]):
-                values = load(tiles, _place(start) + pair * WIDTH)
+                values = load(tiles, _tile_offset(start) + pair * WIDTH)
                 sums = add_pairs(sums, values, values)
             store(squares[part], start, larger(as_real(sums), broadcast(1)))
     return np.reciprocal(np.sqrt(squares))
@@ -146,7 +146,7 @@ def _free_products(tiles: NDArray[np.int32], own: int, others: int) -> Lanes:
 
 
 @fast_kernel
-def _best(products: NDArray[np.float32]) -> Lanes:
+def _best_alignment(products: NDArray[np.float32]) -> Lanes:
     """The highest sum of (3, 3, kinds, lanes) products under `layout.KIND_SIGNS`."""
     best = broadcast(-1e30)
     for order in range(len(_ORDERS)):

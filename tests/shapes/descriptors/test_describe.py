@@ -54,7 +54,7 @@ AWKWARD = {
 def distances(first, second):
     """For each of the papers' descriptors, 0 where they are equal and about 1 at the most."""
     a, b = (describe(mesh, PAPERS).arrays for mesh in (first, second))
-    result = {"octree": 1 - octree.similarity(a["octree"], b["octree"][None])[0]}
+    result = {"octree": 1 - octree.nearest(a["octree"], b["octree"][None], 1, [True])[1][0]}
     for name in set(PAPERS) - {"octree"}:
         pair = np.array([a[name], b[name]])
         if module := {"silhouette": silhouette, "depth": depth_buffer}.get(name):

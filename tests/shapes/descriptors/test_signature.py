@@ -7,7 +7,7 @@ from meshdex_shapes.descriptors import octree, shortlist, signature
 from meshdex_shapes.descriptors.describe import describe
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.signature import layout
-from meshdex_shapes.signature.framed import Framed
+from meshdex_shapes.signature.framed import FramedMesh
 from meshdex_shapes.signature.frames import frames
 from meshdex_shapes.signature.matching import match
 from scripts import fit_signature
@@ -24,7 +24,7 @@ def turning_error(projection):
     features = signature.features(posed)
 
     def rows(matrix):
-        histograms = signature.posed_features(Framed(posed, matrix.astype(np.float32)))
+        histograms = signature.posed_features(FramedMesh(posed, matrix.astype(np.float32)))
         stored = projection.signature(
             signature.Features(np.array([histograms] * 2), features.free, features.octrees)
         )
@@ -41,7 +41,7 @@ def test_turning_a_shape_only_reorders_and_signs_its_coefficients():
 
 def test_turning_a_shape_only_reorders_its_octree():
     posed = PosedMesh(lopsided())
-    trees = [octree.compute(Framed(posed, each.astype(np.float32))) for each in layout.MATRICES]
+    trees = [octree.compute(FramedMesh(posed, each.astype(np.float32))) for each in layout.MATRICES]
     trees = np.array(trees, int)[:, : layout.OCTREE_WIDTH]
     assert np.abs(trees - trees[0][layout.OCTREE_SOURCES]).mean(axis=1).max() < 1
 

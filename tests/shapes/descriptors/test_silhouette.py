@@ -3,7 +3,6 @@ import pytest
 
 from meshdex_shapes.descriptors import silhouette
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
-from meshdex_shapes.errors import InputError
 from tests.shapes.known_solids import ball, box, revolved
 
 
@@ -50,8 +49,3 @@ def test_views_are_weighted_by_area_its_root_or_the_mean_chord():
 def test_no_shapes_give_no_vectors():
     none = np.empty((0, silhouette.DESCRIPTOR.length), np.float16)
     assert silhouette.vectors(none, "rsa").shape == (0, 300)
-
-
-def test_a_depth_buffers_index_is_refused():
-    with pytest.raises(InputError, match="ra, rsa, rc"):
-        views(ball(), "rg")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
-from meshdex_shapes.geometry.sampling import face_normals, sample
+from meshdex_shapes.geometry.sampling import sample
 from tests.shapes.known_solids import ball, box, joined, mesh_of, rectangle
 
 
@@ -29,12 +29,10 @@ def test_faces_of_no_area_get_no_point():
     samples = sample(mesh.vertices, mesh.faces, np.array([0, 0.5, 0.5, 0]), 1000)
     assert samples.points.shape == (3, 1000)
     assert samples.points.max() <= 1
-    assert np.linalg.norm(face_normals(mesh.vertices, mesh.faces), axis=1) == pytest.approx(
-        [0, 1, 1, 0], abs=1e-6
-    )
 
 
 def test_a_ball_has_radial_normals():
     posed = PosedMesh(ball())
-    centres = posed.vertices[posed.faces].mean(axis=1)
-    assert np.abs((posed.face_normals * centres).sum(axis=1)) == pytest.approx(1, abs=2e-3)
+    assert np.abs((posed.samples.normals * posed.samples.points).sum(axis=0)) == pytest.approx(
+        1, abs=3e-3
+    )

@@ -8,7 +8,7 @@ import pytest
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.signature import frames, layout, matching
 from meshdex_shapes.signature.density import density
-from meshdex_shapes.signature.framed import Framed
+from meshdex_shapes.signature.framed import FramedMesh
 from meshdex_shapes.signature.gradients import gradients
 from meshdex_shapes.signature.local_shape import local_shape
 from meshdex_shapes.signature.pairwise import pairwise_similarity
@@ -20,7 +20,7 @@ from tests.shapes.signed_shapes import random_signatures, realigned
 
 @pytest.fixture(scope="module", params=[0, 1])
 def framed(request):
-    return Framed(PosedMesh(triangle_soup(request.param, 40)), np.eye(3, dtype=np.float32))
+    return FramedMesh(PosedMesh(triangle_soup(request.param, 40)), np.eye(3, dtype=np.float32))
 
 
 def assert_agrees(found, defined, share=1e-4):
