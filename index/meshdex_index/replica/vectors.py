@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import os
 import zipfile
 from collections.abc import Iterator
 from functools import cached_property
@@ -34,6 +35,11 @@ def _one_thread() -> Iterator[None]:
         yield
     finally:
         faiss.omp_set_num_threads(threads)
+
+
+if hasattr(os, "register_at_fork"):
+    # OpenMP's threads do not cross a fork, and the thread that forked would wait for them for ever.
+    os.register_at_fork(after_in_child=lambda: faiss.omp_set_num_threads(1))
 
 
 class Selection:
