@@ -12,10 +12,11 @@ has_libarchive() { compgen -G '/usr/lib/*/libarchive.so.13' >/dev/null; }
 servers=()
 has redis-server || servers+=(redis-server)
 has_postgres || servers+=(postgresql)
-# For the tests of the page, the manual, pyrender and archives.
+# For the tests of PgBouncer, the page, the manual, pyrender and archives.
 others=()
 has chromium || others+=(chromium)
 has curl || others+=(curl)
+has pgbouncer || [ -x /usr/sbin/pgbouncer ] || others+=(pgbouncer)
 has_libarchive || others+=(libarchive-tools)
 has_egl || others+=(libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglu1-mesa)
 [ $((${#servers[@]} + ${#others[@]})) -gt 0 ] || exit 0

@@ -27,6 +27,7 @@ def free_port():
 
 def program(name):
     folders = [TOOLS, *sorted(Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
+    folders.append("/usr/sbin")
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     assert found, f"{name} is missing: `make test` installs it"
     return found
@@ -130,6 +131,22 @@ class Postgres(Process):
         self.popen.send_signal(signal.SIGQUIT)
         self.popen.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class PgBouncer(Process):
+    """In transaction mode, with two connections that all clients share."""
+
+    def __init__(self, postgres):
+        self.port = free_port()
+        settings = postgres.folder / f"pgbouncer-{self.port}.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=meshdex\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+        log = settings.with_suffix(".log")
+        super().__init__([program("pgbouncer"), settings], log, **postgres.options)
+        self.wait_for("process up")
 
 
 def command(*arguments):

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 import zstandard
+from filelock import FileLock
 
-from meshdex_index.catalog import loose_files, schema
+from meshdex_index.catalog import changes, loose_files, schema
 from meshdex_index.chunking import chunks
 from meshdex_index.database import Database, open_database
 from meshdex_index.settings import CATALOG_FILE, Settings
@@ -20,6 +21,7 @@ from meshdex_index.values import address
 from meshdex_shapes.errors import ConflictError, NotFoundError, UnavailableError
 
 _HOLD_SECONDS = 900
+_LOCK_FILE = "meshdex-backup.lock"
 # A copy has its own identity, store and log.
 _NOT_COPIED = (schema.properties, schema.changes, schema.loose_files)
 
@@ -39,18 +41,29 @@ def backup(source: Settings, folder: Path, progress: Progress | None = None) -> 
     """Write a consistent copy of `source` to `folder`, which appears only once it is complete."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise ConflictError(f"{folder} exists: name a new or empty folder")
-    with closing(open_database(source, create=False)) as database:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(".partial", f"{folder.name}.", folder.parent))
-        try:
-            with closing(open_database(Settings(db=str(partial)))) as target:
-                copied = _copy(database, target, progress)
-            if folder.exists():
-                folder.rmdir()
-            partial.rename(folder)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+    with closing(open_database(source, create=False)) as database, _partial(folder) as partial:
+        with closing(open_database(Settings(db=str(partial)))) as target:
+            copied = _copy(database, target, progress)
+        if folder.exists():
+            folder.rmdir()
+        partial.rename(folder)
     return copied
+
+
+@contextmanager
+def _partial(folder: Path) -> Iterator[Path]:
+    """A place beside `folder` to write in. Those that killed backups left there are removed."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    for lock in list(folder.parent.glob(f"*.partial/{_LOCK_FILE}")):
+        with suppress(OSError), FileLock(lock, timeout=0):  # a living backup holds its lock
+            shutil.rmtree(lock.parent, ignore_errors=True)
+    scratch = Path(tempfile.mkdtemp(".partial", f"{folder.name}.", folder.parent))
+    try:
+        with FileLock(scratch / _LOCK_FILE):
+            (scratch / "copy").mkdir(0o700)
+            yield scratch / "copy"
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def restore(folder: Path, target: Settings, progress: Progress | None = None) -> Copied:
@@ -79,7 +92,7 @@ def _copy(source: Database, target: Database, progress: Progress | None) -> Copi
     source.store.check()
     target.store.check()
     renewed = _hold_files(source)
-    with source.catalog.snapshot() as reader:
+    with source.catalog.long_snapshot() as reader:
         used = (sa.select(table.c.sha256) for table in (schema.shapes, schema.items))
         hashes = sorted(set(reader.scalars(sa.union(*used))) - {""})
         lost: list[str] = []
@@ -145,9 +158,8 @@ def _copy_rows(reader: sa.Connection, writer: sa.Connection, table: sa.Table) ->
 
 def _log_everything(writer: sa.Connection) -> None:
     """For servers that already follow the empty database."""
-    for table, slot in ((schema.fits, sa.null()), (schema.shapes, schema.shapes.c.slot)):
-        entries = sa.select(table.c.collection, slot).order_by(*table.primary_key)
-        writer.execute(schema.changes.insert().from_select(["collection", "slot"], entries))
+    for key in writer.scalars(sa.select(schema.collections.c.key)).all():
+        changes.log(writer, key, [changes.EVERYTHING])
 
 
 def _continue_numbering(writer: sa.Connection) -> None:

@@ -1,17 +1,19 @@
 """One database: a catalog, its file store, and a local folder for derived indexes."""
 
 import logging
+import re
 import shutil
 import time
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
 
 import platformdirs
 import sqlalchemy as sa
 
-from meshdex_index.catalog import collections, jobs, loose_files
+from meshdex_index.catalog import changes, collections, jobs, loose_files, space
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.schema import properties
 from meshdex_index.replica import SNAPSHOT_FROM
@@ -62,8 +64,19 @@ class Database:
         self._replicas.pop(collection, None)
         shutil.rmtree(self.index_folder / str(collection), ignore_errors=True)
 
+    def drop(self, collection: int) -> None:
+        """Delete a collection, and give back its space. Its files go at the next `tidy`."""
+        collections.drop(self.catalog, collection, self.settings.keep_unused_seconds)
+        self.forget_replica(collection)
+        space.release(self.catalog)
+
     def tidy(self) -> None:
-        """Forget old jobs, and delete the stored files that have lost their last user."""
+        """Forget old jobs and changes, and delete the files that have lost their last user."""
+        # Folders first: a collection that has one is in the catalog by then, unless dropped.
+        folders = {int(path.name) for path in self.index_folder.glob("*") if path.name.isdecimal()}
+        for dropped in folders - {record.key for record in collections.every(self.catalog)}:
+            self.forget_replica(dropped)
+        changes.trim(self.catalog)
         jobs.prune(self.catalog)
         loose_files.collect(self.catalog, self.store, self.settings.keep_unused_seconds)
 
@@ -133,12 +146,29 @@ def _sqlite_url(folder: Path, create: bool) -> sa.URL:
 
 def _postgres_url(text: str) -> sa.URL:
     try:
-        url = sa.make_url(text)
+        url = _with_several_hosts(text) or sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         url = None
     if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
         raise InputError("a database is a folder, or postgresql://user:password@host:port/name")
     return url
+
+
+def _with_several_hosts(text: str) -> sa.URL | None:
+    """libpq's postgresql://one:5432,two:5432/name, which SQLAlchemy takes only as options."""
+    parts = re.fullmatch(r"([^/]*//(?:[^/]*@)?)([^/?@]*,[^/?@]*)([/?].*|)", text)
+    if parts is None:
+        return None
+    hosts, ports = zip(*(_host_and_port(each) for each in parts[2].split(",")), strict=True)
+    url = sa.make_url(parts[1] + parts[3])
+    # A standby could neither take writes nor show every one that was acknowledged.
+    options = {"host": ",".join(hosts), "port": ",".join(ports), "target_session_attrs": "primary"}
+    return url.set(query={**options, **url.query})
+
+
+def _host_and_port(address: str) -> tuple[str, str]:
+    parts = urlsplit(f"//{address}")
+    return unquote(parts.hostname or ""), str(parts.port or 5432)
 
 
 def _properties(catalog: Catalog, store: str, folder: Path | None) -> dict[str, str]:

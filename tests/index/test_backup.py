@@ -1,6 +1,8 @@
 import os
+import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -86,3 +88,27 @@ def test_a_backup_is_restored_from_a_folder_that_cannot_be_written(tmp_path):
     subprocess.run([*plain, *command("restore", folder, "--db", tmp_path / "new")], check=True)
     with meshdex.open(tmp_path / "new") as shapes:
         assert shapes.ids() == ["a"]
+
+
+SIGNALLED = """
+import os, sys
+from meshdex.cli import run
+from meshdex_index import backup
+backup._copy_files = lambda *_: os.kill(os.getpid(), int(os.environ["SIGNAL"]))
+run()
+"""
+
+
+def test_an_interrupted_backup_leaves_nothing_for_long(tmp_path):
+    with meshdex.open(tmp_path / "db") as shapes:
+        shapes.add(A, id="a")
+    backups, source = tmp_path / "backups", Settings(db=str(tmp_path / "db"))
+    for number, left in ((signal.SIGTERM, 0), (signal.SIGKILL, 1)):
+        arguments = ["-c", SIGNALLED, "backup", backups / "monday", "--db", source.db]
+        subprocess.run([sys.executable, *arguments], env={**os.environ, "SIGNAL": f"{number:d}"})
+        assert len(list(backups.iterdir())) == left
+    # The inner one starts while the outer one writes.
+    backup(source, backups / "outer", progress=lambda *_: backup(source, backups / "inner"))
+    assert sorted(path.name for path in backups.iterdir()) == ["inner", "outer"]
+    with meshdex.open(backups / "outer") as shapes:
+        assert shapes.file("a").content

@@ -1,8 +1,10 @@
 """The catalog on servers and in processes that are not set up as the other tests' are."""
 
+import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -11,7 +13,8 @@ import pytest
 import meshdex
 from meshdex_index.backup import backup
 from meshdex_index.settings import Settings
-from tests.servers import eventually, postgres_location
+from tests.models import generated, write_model
+from tests.servers import PgBouncer, command, eventually, free_port, postgres_location
 
 FORKING = """
 import os, sys, meshdex
@@ -120,3 +123,48 @@ def test_another_programs_tables_are_left_alone(new):
         meshdex.open(**new)
     public = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
     assert execute(new["db"], public) == [("jobs",)]
+
+
+def test_pgbouncer_in_transaction_mode_works_and_others_keep_prepared_statements(
+    new, postgres, library, tmp_path
+):
+    with PgBouncer(postgres) as bouncer:
+        pooled = {**new, "db": new["db"].replace(f":{postgres.port}/", f":{bouncer.port}/")}
+        for folder in ("mug", "nut"):  # the second client meets what the first left behind
+            with meshdex.open(**pooled) as shapes:
+                assert shapes.add(library / folder).added == 4
+                for shape_id in shapes.ids() * 3:
+                    assert shapes.search(id=shape_id)
+        assert backup(Settings(**pooled), tmp_path / "backup").shapes == 8
+    with meshdex.open(**new) as shapes, shapes._service.catalog.read() as reader:
+        assert reader.connection.driver_connection.prepare_threshold
+
+
+@pytest.mark.parametrize("dead", ["127.0.0.1:{}", "[::1]:{}"])
+def test_a_url_may_list_several_hosts(new, dead):
+    url = new["db"].replace("@", f":pass%2Cword@{dead.format(free_port())},") + "?sslmode=disable"
+    with meshdex.open(**{**new, "db": url}) as shapes, shapes._service.catalog.read() as reader:
+        options = reader.connection.driver_connection.info.get_parameters()
+    assert (options["target_session_attrs"], options["sslmode"]) == ("primary", "disable")
+
+
+def test_a_backup_outlasts_the_limit_on_idle_transactions(new, tmp_path):
+    with meshdex.open(**new) as shapes:
+        shapes.add(generated(1)[0].mesh, id="a")
+    name = new["db"].rpartition("/")[2]
+    execute(new["db"], f"ALTER DATABASE {name} SET idle_in_transaction_session_timeout = '300ms'")
+    assert backup(Settings(**new), tmp_path / "backup", lambda *_: time.sleep(0.5)).shapes == 1
+
+
+def test_a_full_disk_is_named(tmp_path):
+    """On a file system of 1 MB that only this test's process sees."""
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("this system allows no private mounts")
+    script = 'mount -t tmpfs -o size=1m tmpfs "$0" && { cat /dev/zero >"$0/filler"; "$@"; }'
+    demand = command("add", write_model(tmp_path / "a.stl", generated(1)[0].mesh), "--db")
+    (disk := tmp_path / "disk").mkdir()
+    done = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script, disk, *demand, disk / "db"], capture_output=True
+    )
+    assert done.returncode == 5
+    assert f"error: the disk that holds {disk}/db is full" in done.stderr.decode()

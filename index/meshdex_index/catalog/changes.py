@@ -4,9 +4,13 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog.connection import Catalog, reads
-from meshdex_index.catalog.schema import changes
+from meshdex_index.catalog.connection import Catalog, reads, writes
+from meshdex_index.catalog.schema import changes, collections
 from meshdex_shapes.errors import NotFoundError
+
+# In place of a slot: anything may have changed up to here, so read the whole collection again.
+EVERYTHING = -1
+KEPT = 100_000  # positions
 
 _SINCE = (
     sa.select(changes.c.position, changes.c.slot)
@@ -47,3 +51,19 @@ def since(reader: sa.Connection, collection: int, position: int) -> list[tuple[i
     """The next run of (position, slot) after `position`."""
     found = reader.execute(_SINCE, {"collection": collection, "position": position})
     return [(position, slot) for position, slot in found]
+
+
+@writes
+def trim(writer: sa.Connection) -> None:
+    """Fold each collection's old entries into one that says EVERYTHING."""
+    for key in writer.scalars(sa.select(collections.c.key)).all():
+        own = changes.c.collection == key
+        last = sa.select(sa.func.max(changes.c.position)).where(own)
+        first = writer.scalar(sa.select(sa.func.min(changes.c.position)).where(own))
+        if first is not None and first < (limit := writer.execute(last).scalar_one() - KEPT):
+            cut = writer.scalar(last.where(changes.c.position <= limit))
+            if cut != first:
+                writer.execute(changes.delete().where(own, changes.c.position < cut))
+                writer.execute(
+                    changes.update().where(changes.c.position == cut), {"slot": EVERYTHING}
+                )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from meshdex_index.catalog import loose_files, schema
-from meshdex_index.catalog.connection import Catalog, reads, writes
+from meshdex_index.catalog.connection import Catalog, now, reads, writes
 from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import collections
 from meshdex_index.values import AddOptions
@@ -93,11 +93,14 @@ def update(writer: sa.Connection, key: int, **settings: str) -> None:
 
 
 @writes
-def drop(writer: sa.Connection, key: int) -> None:
+def drop(writer: sa.Connection, key: int, keep_unused_seconds: float) -> None:
     """Delete a collection and all that belongs to it."""
+    jobs = schema.jobs.c
+    receiving = jobs.state == "receiving", jobs.touched > now(writer) - keep_unused_seconds
+    is_quiet = not writer.scalar(sa.select(jobs.id).where(*receiving, jobs.collection != key))
     for table in (schema.shapes, schema.items):
         hashes = writer.scalars(sa.select(table.c.sha256).where(table.c.collection == key))
-        loose_files.mark(writer, hashes.all())
+        loose_files.mark(writer, hashes.all(), at_once=is_quiet)
     for table in schema.tables.tables.values():
         if "collection" in table.c:
             writer.execute(table.delete().where(table.c.collection == key))

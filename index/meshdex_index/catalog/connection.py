@@ -1,6 +1,7 @@
 """Opens a SQLite or PostgreSQL catalog and runs its transactions."""
 
 import os
+import shutil
 import sqlite3
 import threading
 import time
@@ -26,8 +27,9 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _WRITE_LOCK = 0x6D657368
-_WAIT_SECONDS = 120
+WAIT_SECONDS = 120
 _MOST_HELD = 4
+_FULL_BELOW_BYTES = 1 << 20
 _TOO_LARGE = "a number is too large for the catalog"
 # For libpq, unless the URL says otherwise.
 _POSTGRES_OPTIONS = {
@@ -67,7 +69,7 @@ class Catalog:
         except OverflowError as error:
             raise InputError(_TOO_LARGE) from error
         except sa.exc.DBAPIError as error:
-            if explained := _user_error(error):
+            if explained := _disk_error(error, self._engine.url) or _user_error(error):
                 raise explained from error
             raise
 
@@ -123,6 +125,18 @@ class Catalog:
     def snapshot(self) -> Iterator[sa.Connection]:
         """A transaction that sees the catalog at one moment, while writers go on."""
         with self._transaction("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def long_snapshot(self) -> Iterator[sa.Connection]:
+        """A `snapshot` that outlasts PostgreSQL's limits on time, as pg_dump's does."""
+        with self.snapshot() as connection:
+            if not self.is_sqlite:
+                connection.exec_driver_sql(
+                    "SELECT set_config(name, '0', true) FROM pg_settings WHERE name IN "
+                    "('idle_in_transaction_session_timeout', 'transaction_timeout', "
+                    "'statement_timeout')"
+                )
             yield connection
 
     @contextmanager
@@ -215,6 +229,22 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork)
 
 
+def _disk_error(error: sa.exc.DBAPIError, url: sa.URL) -> MeshdexError | None:
+    """Where the disk is full, SQLite mostly says "disk I/O error" or "unable to open"."""
+    name = getattr(error.orig, "sqlite_errorname", "")
+    if not name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
+        return None
+    folder = Path(url.database or "").parent
+    with suppress(OSError):
+        if name == "SQLITE_FULL" or shutil.disk_usage(folder).free < _FULL_BELOW_BYTES:
+            return UnavailableError(f"the disk that holds {folder} is full")
+    if name in ("SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE"):
+        return UnavailableError(
+            f"cannot write in {folder}: a quota is full, or the disk is failing"
+        )
+    return None
+
+
 def _user_error(error: sa.exc.DBAPIError) -> MeshdexError | None:
     """What to tell the user, or None if the fault lies in our own SQL."""
     cause, state = str(error.orig).partition("\n")[0], getattr(error.orig, "sqlstate", None)
@@ -244,13 +274,18 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
         isolation_level="AUTOCOMMIT",
         max_overflow=-1,
         pool_use_lifo=True,
-        connect_args={"timeout": _WAIT_SECONDS},
+        connect_args={"timeout": WAIT_SECONDS},
     )
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: Any) -> None:
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA cache_size = -16384")
+        connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
+        if connection.execute("PRAGMA page_count").fetchone() == (
+            0,
+        ):  # later, it would take a lock
+            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
         _use_write_ahead_log(connection)
 
     return engine
@@ -258,7 +293,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
     # The switch does not wait for locks, and processes may create one database together.
-    deadline = time.monotonic() + _WAIT_SECONDS
+    deadline = time.monotonic() + WAIT_SECONDS
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")
@@ -271,7 +306,7 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
     try:
-        return sa.create_engine(
+        engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg", query={**_POSTGRES_OPTIONS, **url.query}),
             isolation_level="AUTOCOMMIT",
             max_overflow=-1,
@@ -280,3 +315,13 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
         )
     except ImportError as error:
         raise InputError(needs_extra("PostgreSQL", "postgres")) from error
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        """A pooler such as PgBouncer makes up the process id that it gives a client. It may run
+        each transaction on another connection, which lacks our prepared statements."""
+        (pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+        if pid != connection.info.backend_pid:
+            connection.prepare_threshold = None
+
+    return engine

@@ -96,8 +96,17 @@ class Replica:
             while (position := self.position or 0) < head:
                 if not (changed := changes.since(self.catalog, self.collection, position)):
                     break  # dropped meanwhile
-                self._apply({slot for _, slot in changed})
+                if changes.EVERYTHING in (slots := {slot for _, slot in changed}):
+                    self._reload()
+                else:
+                    self._apply(slots)
                 self.position = changed[-1][0]
+
+    def _reload(self) -> None:
+        """The log was trimmed past this replica's position, so any slot may have changed."""
+        self._apply({None})
+        for run in chunks(range(collections.by_key(self.catalog, self.collection).next_slot), 5000):
+            self._apply(set(run))
 
     def _start(self, head: int) -> None:
         """Read the shapes as they are. What changes meanwhile is in the log past `head`."""

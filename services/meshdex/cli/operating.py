@@ -161,6 +161,7 @@ def restore(folder: Path, as_json: bool, **given: Any) -> None:
 
 
 def _copy(run: Callable[[Callable[[int, int], None]], "Copied"], as_json: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up, as on Ctrl-C
     with progress_bar("Copying") as show:
         copied = run(show)
     if as_json:

@@ -59,9 +59,7 @@ class ShapeCalls(Core):
             collections.ensure(self.catalog, collection)
 
     def drop_collection(self, collection: str) -> None:
-        key = self.collection(collection).key
-        collections.drop(self.catalog, key)
-        self.database.forget_replica(key)
+        self.database.drop(self.collection(collection).key)
         self._tidy()
 
     def _tidy(self) -> None:
