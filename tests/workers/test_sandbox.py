@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -46,17 +45,6 @@ def test_cancelling_ends_the_child():
     threading.Timer(0.1, cancellation.cancel).start()
     with pytest.raises(CancelledError), cancellation.as_current():
         sandbox.run("part.stl", time.sleep, 250)
-
-
-def test_a_hang_is_ended_though_the_parent_ignores_alarms(monkeypatch):
-    sandbox.stop_idle()
-    monkeypatch.setattr(limits, "MAX_PARSE_SECONDS", 1)
-    before = signal.signal(signal.SIGALRM, signal.SIG_IGN)
-    try:
-        with pytest.raises(MeshError, match="limit"):
-            sandbox.run("a", time.sleep, 20)
-    finally:
-        signal.signal(signal.SIGALRM, before)
 
 
 def test_bulk_work_gives_way_and_leaves_the_child_of_queries_alone():

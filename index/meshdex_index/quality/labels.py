@@ -19,22 +19,15 @@ UNLABELLED = "-1"
 # In order of preference, where a table has several.
 _KEY_COLUMNS = ("id", "path", "file", "filename", "file name", "file_name", "model", "name")
 _CLASS_COLUMNS = ("class", "label", "category")
-_EXAMPLES = 5
 _BODY = re.compile(r"#\d+$")
 
 
 @dataclass(frozen=True)
 class MatchedLabels:
-    """Labels by shape id.
-
-    Attributes:
-        unmatched: how many labels name no shape, or more than one.
-        examples: the keys of the first few unmatched labels.
-    """
+    """The class of each labelled shape by id, and the keys that name no shape or several."""
 
     classes: dict[str, str]
-    unmatched: int = 0
-    examples: tuple[str, ...] = ()
+    unmatched: list[str]
 
 
 def read_labels(path: str | os.PathLike[str]) -> dict[str, str]:
@@ -60,9 +53,9 @@ def read_labels(path: str | os.PathLike[str]) -> dict[str, str]:
 
 
 def match_labels(labels: Mapping[str, str], ids: Iterable[str]) -> MatchedLabels:
-    """A key names the shape with that id, or else the only one whose id ends in it.
+    """Find the shape that each label's key names: the one with that id, or the only one ending so.
 
-    It may leave out leading folders and the suffix: `m12` names `db/m12.off`.
+    A key may leave out leading folders and the suffix: `m12` names `db/m12.off`.
     """
     known = set(ids)
     wanted = [
@@ -84,7 +77,7 @@ def match_labels(labels: Mapping[str, str], ids: Iterable[str]) -> MatchedLabels
             unmatched.append(key)
         elif classes.setdefault(shapes[0], label) != label:
             raise InputError(f"{shapes[0]!r} is labelled both {classes[shapes[0]]!r} and {label!r}")
-    return MatchedLabels(classes, len(unmatched), tuple(unmatched[:_EXAMPLES]))
+    return MatchedLabels(classes, unmatched)
 
 
 def folder_labels(ids: Iterable[str]) -> dict[str, str]:

@@ -50,15 +50,8 @@ def contact_sheet(tiles: Sequence[tuple[bytes, str]]) -> bytes:
     return png_bytes(sheet)
 
 
-def preview(mesh: Mesh, max_triangles: int) -> Mesh:
-    """The mesh, welded, centred on its box, and reduced to at most `max_triangles`."""
-    mesh = reduce_triangles(mesh, max_triangles)
-    centre = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
-    return Mesh(mesh.vertices - centre, mesh.faces, mesh.units)
-
-
 def reduce_triangles(mesh: Mesh, max_triangles: int) -> Mesh:
-    """The mesh, welded and in its place, with at most `max_triangles`."""
+    """A welded copy with at most `max_triangles`, however much that distorts it."""
     result = mesh = simplify(mesh, max_triangles)
     # Loose triangles have no edges to collapse: merge their corners on ever coarser grids.
     extent = np.ptp(mesh.vertices, axis=0).max()

@@ -67,7 +67,7 @@ def test_labels_match_by_id_or_by_an_ending_that_only_one_shape_has():
         "db/é/v1.2.stl": "4",
         "p.3mf": "5",
     }
-    assert (matched.unmatched, matched.examples) == (2, ("a", "gone"))
+    assert matched.unmatched == ["a", "gone"]
 
 
 def test_two_labels_for_one_shape_must_agree():
@@ -95,4 +95,4 @@ def test_the_princeton_training_half(dataset):
     matched = match_labels(read_labels(folder / "classification/train.cla"), ids)
     assert len(matched.classes) == 904
     assert len(set(matched.classes.values())) == 90
-    assert sorted(matched.examples) == ["m1120", "m1541", "m1755"]
+    assert sorted(matched.unmatched) == ["m1120", "m1541", "m1755"]

@@ -6,7 +6,7 @@ from PIL import Image
 
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.geometry.topology import face_areas
-from meshdex_shapes.rendering.pictures import contact_sheet, preview, thumbnail
+from meshdex_shapes.rendering.pictures import contact_sheet, reduce_triangles, thumbnail
 from tests.shapes.known_solids import ball, box, lopsided, mesh_of, shuffled, unwelded
 
 
@@ -55,17 +55,17 @@ def test_a_query_with_no_hits_makes_a_sheet():
     assert pixels(contact_sheet([(thumbnail(ball()), "query")])).shape == (326, 280, 3)
 
 
-def test_a_preview_is_centred_and_reduced():
+def test_a_preview_is_reduced_in_place():
     fine = ball()
-    result = preview(unwelded(mesh_of(fine.vertices + 1e6, fine.faces)), 500)
+    result = reduce_triangles(unwelded(mesh_of(fine.vertices + 1e6, fine.faces)), 500)
     assert 450 < len(result.faces) <= 500
-    assert np.linalg.norm(result.vertices, axis=1) == pytest.approx(1, abs=0.02)
+    assert np.linalg.norm(result.vertices - 1e6, axis=1) == pytest.approx(1, abs=0.02)
     assert face_areas(result).sum() == pytest.approx(4 * np.pi, rel=0.03)
 
 
 def test_a_preview_of_loose_triangles_keeps_the_limit_and_the_shape():
     loose = unwelded(ball())
     cracks = np.random.default_rng(0).normal(scale=1e-5, size=loose.vertices.shape)
-    result = preview(mesh_of(loose.vertices + cracks, loose.faces), 1000)
+    result = reduce_triangles(mesh_of(loose.vertices + cracks, loose.faces), 1000)
     assert len(result.faces) <= 1000
     assert face_areas(result).sum() == pytest.approx(4 * np.pi, rel=0.25)

@@ -1,4 +1,4 @@
-"""The far end of `sandbox`: reads calls from its parent until the parent is gone."""
+"""The program of a child process: it runs its parent's calls until the parent is gone."""
 
 import contextlib
 import faulthandler
@@ -29,34 +29,25 @@ class _Relay(logging.StreamHandler):
 
 
 def _serve(requests: BinaryIO, replies: BinaryIO, nowhere: int) -> None:
-    """Reply to one request with a list of one outcome for each call, and then None."""
+    """Answer one request: each call's result or error in a list of its own, and then None."""
     function, calls, seconds, enough_seconds = pickle.load(requests)
     if enough_seconds:
-        _give_way()
+        _lower_priority()
     until = time.monotonic() + enough_seconds
     for number, arguments in enumerate(calls, 1):
-        _die_after(seconds, nowhere)
+        # This watchdog does not need the GIL, which a stuck library may hold.
+        faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
         pickle.dump([_outcome(function, arguments)], replies, pickle.HIGHEST_PROTOCOL)
         if number == len(calls) or time.monotonic() > until:
             break
         replies.flush()
     pickle.dump(None, replies)
     replies.flush()
-    _die_after(0, nowhere)
-
-
-def _die_after(seconds: float, nowhere: int) -> None:
-    """Never, for 0. Neither way needs the GIL, which a stuck library may hold."""
-    if hasattr(signal, "setitimer"):
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-    elif seconds:  # slower, since each call starts a thread
-        faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
-    else:
-        faulthandler.cancel_dump_traceback_later()
+    faulthandler.cancel_dump_traceback_later()
 
 
 @functools.cache
-def _give_way() -> None:
+def _lower_priority() -> None:
     """A child that does bulk work lets its parent go first, to answer searches and to feed it."""
     if hasattr(os, "nice"):
         os.nice(_BULK_NICENESS)
@@ -75,9 +66,6 @@ def _outcome(function: Callable[..., Any], arguments: tuple) -> Any:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    if hasattr(signal, "setitimer"):  # the parent may have ignored or blocked the alarm
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     replies = os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)  # native readers print

@@ -102,7 +102,7 @@ def run_each(
     request = (function, [arguments for _, arguments in calls], seconds, enough_seconds)
     for _ in range(TRIES):  # the fault may not be the file's: any process can be killed
         cancellation.current().check()
-        child = _living_child(for_bulk=enough_seconds > 0)
+        child = _take_child(for_bulk=enough_seconds > 0)
         child.is_bulk |= enough_seconds > 0
         try:
             child.exchange(request, outcomes)
@@ -123,8 +123,8 @@ def run_each(
     return [MeshError(f"{calls[0][0]}: {cause}")]
 
 
-def _living_child(for_bulk: bool) -> _Child:
-    """One of the other kind will do. While bulk work keeps its own busy, queries get theirs."""
+def _take_child(for_bulk: bool) -> _Child:
+    """An idle child that has done this kind of work, or else any idle one, or else a new one."""
     for idle in (_idle_bulk, _idle) if for_bulk else (_idle, _idle_bulk):
         with contextlib.suppress(IndexError):
             while (child := idle.pop()).process.poll() is not None:

@@ -41,9 +41,9 @@ class Deviation:
 
 
 def surface_of(model: Model) -> Surface:
-    from meshdex_shapes.rendering.pictures import preview
+    from meshdex_shapes.rendering.pictures import reduce_triangles
 
-    mesh = preview(model.load(), _MAX_TRIANGLES)
+    mesh = reduce_triangles(model.load(), _MAX_TRIANGLES)
     return _surface(mesh, mesh, *_ball(mesh.vertices))
 
 
@@ -57,12 +57,14 @@ def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviati
     centre, radius = _ball(np.vstack([fixed.vertices, moved.vertices]))
     top = top_of_scale(prepare(fixed), comparison)
 
-    def coloured(mesh: Mesh, other: Mesh) -> Surface:
+    def colour_by_distance(mesh: Mesh, other: Mesh) -> Surface:
         fine, distances = deviation(mesh, other, in_place)
         plain = _surface(fine, reduce_triangles(mesh, _MAX_TRIANGLES), centre, radius)
         return replace(plain, deviations=(distances / top).astype("<f4").tobytes())
 
-    return Deviation(coloured(fixed, moved), coloured(moved, fixed), top, fixed.units)
+    return Deviation(
+        colour_by_distance(fixed, moved), colour_by_distance(moved, fixed), top, fixed.units
+    )
 
 
 def _ball(points: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
@@ -71,11 +73,11 @@ def _ball(points: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
 
 
 def _surface(mesh: Mesh, outlined: Mesh, centre: NDArray[np.float64], radius: float) -> Surface:
-    def packed(points: NDArray[np.float64]) -> bytes:
+    def pack(points: NDArray[np.float64]) -> bytes:
         return ((points - centre) / radius).astype("<f4").tobytes()
 
     faces = mesh.faces.astype("<u4").tobytes()
-    return Surface(packed(mesh.vertices), faces, packed(outlined.vertices[_creases(outlined)]))
+    return Surface(pack(mesh.vertices), faces, pack(outlined.vertices[_creases(outlined)]))
 
 
 def _creases(mesh: Mesh) -> NDArray[np.int64]:

@@ -19,9 +19,10 @@ def evaluate_labels(
     snapshot: Snapshot, methods: Sequence[Method], plan: EvaluationPlan
 ) -> Evaluation:
     matched = match_labels(plan.labels or _own_labels(snapshot, plan.label_key), snapshot.ids)
-    if matched.unmatched and not matched.classes:
+    unmatched = matched.unmatched
+    if unmatched and not matched.classes:
         raise InputError(
-            f"none of the {matched.unmatched:,} labels names one shape: {matched.examples[0]!r} "
+            f"none of the {len(unmatched):,} labels names one shape: {unmatched[0]!r} "
             f"is a label, and ids look like {(snapshot.ids or ['(there are none)'])[0]!r}"
         )
     queries, sampled = choose_queries(
@@ -34,7 +35,7 @@ def evaluate_labels(
             snapshot.ranking, snapshot.ids, matched.classes, queries, plan.screen, plan.b
         )
     return Evaluation(
-        queries=len(queries), unmatched=matched.unmatched, sampled=sampled, methods=results
+        queries=len(queries), unmatched=len(unmatched), sampled=sampled, methods=results
     )
 
 
