@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 import platformdirs
 import sqlalchemy as sa
 
-from meshdex_index.catalog import changes, collections, jobs, loose_files, space
+from meshdex_index.catalog import changes, collections, jobs, loose_files, removed, space
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.schema import properties
 from meshdex_index.replica import SNAPSHOT_FROM
@@ -78,6 +78,7 @@ class Database:
             self.forget_replica(dropped)
         changes.trim(self.catalog)
         jobs.prune(self.catalog)
+        removed.prune(self.catalog)
         loose_files.collect(self.catalog, self.store, self.settings.keep_unused_seconds)
 
     def close(self) -> None:

@@ -41,6 +41,18 @@ class Shape:
     units: str | None = None
     quantity: int = 1
     warnings: tuple[str, ...] = ()
+    other_sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RemovedShape:
+    """What is kept for 30 days of a shape that a sync removed, at the time `removed`."""
+
+    id: str
+    source: str
+    sha256: str
+    metadata: Json
+    removed: str
 
 
 @dataclass(frozen=True)
@@ -115,6 +127,50 @@ class FileEntry:
     source: str = ""
     stamp: str = ""
     explicit_id: bool = False
+
+
+@dataclass(frozen=True)
+class FoundFile:
+    """A file at a path that is new, or whose content is. `id` is the one that its path gives."""
+
+    id: str
+    name: str
+    source: str
+    stamp: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class FolderChanges:
+    """How some folders differ from a collection.
+
+    Attributes:
+        left: By id, the path of each shape whose file is gone from there or has other content.
+    """
+
+    folders: list[str] = field(default_factory=list)
+    found: list[FoundFile] = field(default_factory=list)
+    left: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SyncPlan:
+    """Ids by what becomes of them.
+
+    Attributes:
+        renamed: From old id to new.
+        moved: They keep their ids, and follow their files to other paths.
+        restored: An earlier sync removed them, and their files are back.
+        ambiguous: A sentence for each case that could have been taken in another way.
+    """
+
+    new: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    removed: list[str] = field(default_factory=list)
+    moved: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    ambiguous: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from meshdex_index.values import Failure, FileWarning, Hit, SearchOptions, Shape
+from meshdex_index.values import Failure, FileWarning, Hit, RemovedShape, SearchOptions, Shape
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 
@@ -33,6 +33,12 @@ class ShapePage:
     """Pass `next` as `after` for the following page; it is empty on the last."""
 
     shapes: list[Shape]
+    next: str
+
+
+@dataclass(frozen=True)
+class RemovedPage:
+    shapes: list[RemovedShape]
     next: str
 
 

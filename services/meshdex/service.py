@@ -11,6 +11,7 @@ from meshdex.messages import (
     AddReport,
     FailurePage,
     IdPage,
+    RemovedPage,
     SearchRequest,
     SearchResult,
     ShapePage,
@@ -25,12 +26,14 @@ from meshdex_index.values import (
     Failure,
     FileEntry,
     Filter,
+    FolderChanges,
     Hit,
     Job,
     Json,
     Schedule,
     Shape,
     Status,
+    SyncPlan,
 )
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_workers.sandbox.model_inputs import ModelFile
@@ -51,6 +54,8 @@ class Reads(Protocol):
         self, collection: str, words: str, where: Filter | None, after: str, limit: int
     ) -> ShapePage: ...
     def list_shapes(self, collection: str, after: str, limit: int) -> ShapePage: ...
+    def list_removed(self, collection: str, after: str, limit: int) -> RemovedPage: ...
+    def plan_sync(self, collection: str, changes: FolderChanges) -> SyncPlan: ...
     def list_ids(self, collection: str, after: str, limit: int) -> IdPage: ...
     def get_file(self, collection: str, id: str) -> ModelFile: ...
     def stream_file(self, collection: str, id: str) -> Iterator[ModelFile]: ...
@@ -84,6 +89,7 @@ class Service(Reads, Protocol):
         self, collection: str, id: str, metadata: Json | None, replace: bool
     ) -> Shape: ...
     def remove_shapes(self, collection: str, ids: list[str], missing_ok: bool) -> int: ...
+    def apply_sync(self, collection: str, changes: FolderChanges) -> SyncPlan: ...
     def create_collection(self, collection: str) -> None: ...
     def drop_collection(self, collection: str) -> None: ...
 

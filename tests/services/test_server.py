@@ -36,7 +36,18 @@ from tests.servers import eventually, free_port, meshdex_process
 ROOT = Path(__file__).parents[2]
 READ_KEY, WRITE_KEY = "reader-0123456789", "writer-0123456789"
 MESH = generated(1)[0].mesh
-READING = ("Search", "Compare", "Draw", "Find", "Get", "List", "Count", "Watch", "StreamFile")
+READING = (
+    "Search",
+    "Compare",
+    "Draw",
+    "Find",
+    "Get",
+    "List",
+    "Count",
+    "Watch",
+    "Plan",
+    "StreamFile",
+)
 
 
 def serve(folder, **options):

@@ -7,12 +7,14 @@ from dataclasses import asdict, replace
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import collections, jobs, loose_files, shapes
+from meshdex_index.catalog import collections, jobs, loose_files, removed, shapes
 from meshdex_index.catalog.connection import writes
 from meshdex_index.catalog.records import NO_FILE, FileRecord, ShapeRecord
 from meshdex_index.values import AddOptions, Failure, FileEntry
 from meshdex_shapes.errors import ConflictError, InputError
 from meshdex_shapes.readers.formats import millimetres_per
+
+_MAX_OTHER_SOURCES = 4
 
 
 @writes
@@ -43,25 +45,26 @@ def admit(
     options = AddOptions(**json.loads(job.options))
     entries = [replace(entry, source=_storable_source(entry.source)) for entry in entries]
     known = _Known(writer, job.collection, entries)
-    rows, needed, unchanged = [], [], 0
+    rows, needed, unchanged = [], [], []
     for place, (entry, sha256) in enumerate(zip(entries, hashes, strict=True)):
         try:
-            file = _as_record(entry, sha256, known, options)
+            file = _as_record(entry, sha256, known, options, job.created)
             if file is None:
                 needed.append(place)
             elif known.is_stored(file):
                 _refresh(writer, known.stored[file.id], file)
-                unchanged += 1
+                unchanged.append(file.id)
             else:
                 rows.append(file.file_columns())
                 known.remember(file)
         except (InputError, ConflictError) as error:
             rows.append(jobs.failure_row(Failure(entry.id or entry.name, str(error))))
     jobs.enqueue(writer, job, rows)
+    shapes.mark_seen(writer, job.collection, unchanged, job.created)
     # A sender that announced its files has counted them already. Others do so by offering them.
     arrived = len(entries) - len(needed) if options.expected or any(hashes) else 0
     unsent = (0 if options.expected else len(needed)) - min(arrived, job.unsent)
-    jobs.tally(writer, job.id, {"unchanged": unchanged, "unsent": unsent})
+    jobs.tally(writer, job.id, {"unchanged": len(unchanged), "unsent": unsent})
     loose_files.unmark(writer, [row["sha256"] for row in rows if "sha256" in row])
     return needed
 
@@ -84,6 +87,8 @@ class _Known:
         ids = {metadata.normal_id(entry.id or entry.name) for entry in entries}
         ids |= {row.file for row in shapes.find(reader, collection, "source", sources)}
         ids |= {row.id for row in jobs.pending_items(reader, collection, "source", sources)}
+        self.returns = removed.Returns(reader, collection, sources)
+        ids |= self.returns.ids()
         for row in shapes.find(reader, collection, "id", ids):
             self.stored[row.id] = row
             self.latest[row.id] = row
@@ -103,7 +108,7 @@ class _Known:
 
 
 def _as_record(
-    entry: FileEntry, sha256: str | None, known: _Known, options: AddOptions
+    entry: FileEntry, sha256: str | None, known: _Known, options: AddOptions, now: float
 ) -> FileRecord | None:
     """The entry as a work item, or None if that cannot be told without its content."""
     shape_id = metadata.checked_id(entry.id or entry.name)
@@ -118,6 +123,16 @@ def _as_record(
         if options.replace or not unchanged:  # storing it again mends a damaged copy
             return None
         sha256 = before.sha256
+    chosen_id = shape_id if entry.explicit_id else ""
+    if not same_source and (
+        back := known.returns.match(entry.source, entry.stamp, sha256, chosen_id)
+    ):
+        if back.id not in known.latest:
+            shape_id, before = back.id, NO_FILE
+            entry = replace(entry, explicit_id=back.explicit_id)
+        if not before.id:
+            entry = replace(entry, units=entry.units or back.given_units)
+            options = replace(options, parts=options.parts or back.parts)
     is_same_file = same_source or before.sha256 == sha256
     if before.id and not (is_same_file or options.replace):
         origin = f" (from {before.source})" if before.source else ""
@@ -136,7 +151,18 @@ def _as_record(
         given_units=units,
         parts=options.parts or before.parts,
         metadata=metadata.encode(entry.metadata),
+        explicit_id=entry.explicit_id or inherited.explicit_id,
+        other_sources=_other_sources(entry.source, inherited),
+        first_seen=inherited.first_seen if inherited.id else now,
+        last_seen=now,
     )
+
+
+def _other_sources(source: str, before: FileRecord) -> str:
+    if source in ("", before.source):
+        return before.other_sources
+    others = [before.source, *json.loads(before.other_sources)]
+    return json.dumps([each for each in others if each not in ("", source)][:_MAX_OTHER_SOURCES])
 
 
 def _units(entry: FileEntry, before: FileRecord, replace: bool) -> str:
@@ -153,8 +179,10 @@ def _units(entry: FileEntry, before: FileRecord, replace: bool) -> str:
 
 def _refresh(writer: sa.Connection, shape: ShapeRecord, file: FileRecord) -> None:
     """Note where an unchanged file lives now, and any metadata that came with it."""
-    merged = metadata.merge(shape.metadata, file.metadata)
-    if (shape.source, shape.stamp, shape.metadata) != (file.source, file.stamp, merged):
+    columns = ("source", "stamp", "explicit_id", "other_sources")
+    changed = {n: getattr(file, n) for n in columns if getattr(file, n) != getattr(shape, n)}
+    if changed or metadata.merge(shape.metadata, file.metadata) != shape.metadata:
         for row in shapes.bodies_of(writer, shape):
-            merged = metadata.merge(row.metadata, file.metadata)
-            shapes.update(writer, row, source=file.source, stamp=file.stamp, metadata=merged)
+            shapes.update(
+                writer, row, **changed, metadata=metadata.merge(row.metadata, file.metadata)
+            )

@@ -282,6 +282,17 @@ def withdraw(writer: sa.Connection, collection: int, ids: Iterable[str]) -> set[
     return queued
 
 
+def follow_renames(writer: sa.Connection, collection: int, new_ids: Mapping[str, str]) -> None:
+    """Work on stored shapes takes their new ids. Older adds under any of the ids are withdrawn."""
+    named = look_up(writer, ItemRecord, items, collection, "id", new_ids)
+    refreshing = [item for item in named if item.slot is not None]
+    for item in refreshing:
+        writer.execute(items.update().where(items.c.key == item.key).values(id=""))
+    withdraw(writer, collection, {*new_ids, *new_ids.values()})
+    for item in refreshing:
+        writer.execute(items.update().where(items.c.key == item.key).values(id=new_ids[item.id]))
+
+
 def settle(writer: sa.Connection, outcomes: Sequence[tuple[ItemRecord, str]]) -> None:
     """Delete pending items, counting each as "added", "replaced", "unchanged" or "cancelled"."""
     counts: dict[str, Counter[str]] = {}

@@ -16,6 +16,10 @@ class FileRecord:
     given_units: str
     parts: bool
     metadata: str
+    explicit_id: bool
+    other_sources: str
+    first_seen: float
+    last_seen: float
 
     def file_columns(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(FileRecord)}
@@ -25,7 +29,7 @@ class FileRecord:
         return self.sha256 == other.sha256 and same_reading
 
 
-NO_FILE = FileRecord("", "", "", "", "", "", False, "{}")
+NO_FILE = FileRecord("", "", "", "", "", "", False, "{}", False, "[]", 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,14 @@ class ShapeRecord(FileRecord):
     body_name: str
     quantity: int
     warnings: str
+
+
+@dataclass(frozen=True)
+class RemovedRecord(FileRecord):
+    collection: int
+    key: str
+    bodies: str
+    since: float
 
 
 @dataclass(frozen=True)

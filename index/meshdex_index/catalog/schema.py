@@ -32,6 +32,12 @@ def _file_columns() -> list[sa.Column]:
         _required_column("given_units", sa.Text),
         _required_column("parts", sa.Boolean),
         _required_column("metadata", sa.Text),
+        sa.Column("explicit_id", sa.Boolean, nullable=False, server_default=sa.false()),
+        # Earlier paths of the same content under the same id, as JSON: other copies of a library.
+        sa.Column("other_sources", sa.Text, nullable=False, server_default="[]"),
+        # When the first and the latest job that brought it began.
+        sa.Column("first_seen", sa.Double, nullable=False, server_default="0"),
+        sa.Column("last_seen", sa.Double, nullable=False, server_default="0"),
     ]
 
 
@@ -192,6 +198,20 @@ items = sa.Table(
     sa.Index("items_by_source", "collection", "source"),
     sa.Index("items_by_content", "sha256", "lease"),
     sqlite_autoincrement=True,
+)
+
+# What users typed about the shapes that a sync removed. `bodies` is their bodies' own metadata.
+removed = sa.Table(
+    "removed",
+    tables,
+    *_file_columns(),
+    _required_column("key", Name),
+    _required_column("bodies", sa.Text),
+    _required_column("since", sa.Double),
+    sa.PrimaryKeyConstraint("collection", "key"),
+    sa.Index("removed_by_source", "collection", "source"),
+    sa.Index("removed_by_content", "sha256"),
+    sa.Index("removed_by_age", "since"),
 )
 
 # Stored files that may have no user left, and since when.

@@ -45,6 +45,7 @@ def as_shape(row: ShapeRecord) -> Shape:
         name=row.body_name or row.name,
         metadata=json.loads(row.metadata),
         source=row.source,
+        other_sources=tuple(json.loads(row.other_sources)),
         stamp=row.stamp,
         sha256=row.sha256,
         units=row.units,
@@ -234,8 +235,48 @@ def update(writer: sa.Connection, row: ShapeRecord, **values: Any) -> None:
     writer.execute(shapes.update().where(this).values(**values))
     if any(
         values.get(name, old) != old
-        for name, old in (("metadata", row.metadata), ("name", row.name))
+        for name, old in (("metadata", row.metadata), ("name", row.name), ("id", row.id))
     ):
         words.forget(writer, row.collection, [row.slot])
         words.enter(writer, [vars(row) | values])
         changes.log(writer, row.collection, [row.slot])
+
+
+def mark_seen(writer: sa.Connection, collection: int, files: Iterable[str], when: float) -> None:
+    for chunk in chunks(files):
+        named = in_collection(shapes, collection), shapes.c.id.in_(chunk)
+        writer.execute(shapes.update().where(*named).values(last_seen=when))
+
+
+def rename(writer: sa.Connection, collection: int, new_ids: Mapping[str, str]) -> None:
+    """Give files and their bodies other ids, which they may take from each other."""
+    rows = find(writer, collection, "file", new_ids)
+    passing = secrets.token_hex(8)
+    for row in rows:
+        update(writer, row, id=f"{passing}{row.slot}")
+    for row in rows:
+        update(writer, row, id=body_id(new_ids[row.file], row.body), file=new_ids[row.file])
+    changes.log(writer, collection, [row.slot for row in rows])
+
+
+def own_metadata(rows: Sequence[ShapeRecord]) -> dict[str, str]:
+    """What was set on single bodies of a file, which comes first, by each body's measures."""
+    inherited, own = json.loads(rows[0].metadata), {}
+    for body in rows[1:]:
+        values = json.loads(body.metadata).items()
+        if patch := {key: value for key, value in values if inherited.get(key) != value}:
+            own[_measures(body)] = metadata.encode(patch)
+    return own
+
+
+def restore_own_metadata(
+    writer: sa.Connection, collection: int, file: str, own: Mapping[str, str]
+) -> None:
+    """Give the bodies of a file's new version what `own_metadata` found on the old."""
+    for row in find(writer, collection, "file", [file]) if own else ():
+        if row.body and (patch := own.get(_measures(row))):
+            update(writer, row, metadata=metadata.merge(row.metadata, patch))
+
+
+def _measures(body: ShapeRecord) -> str:
+    return f"{body.triangles} {body.area:.4g}"

@@ -17,7 +17,7 @@ def pad_to(array: np.ndarray, length: int) -> np.ndarray:
 
 
 class SlotTable:
-    """A slot's id, size and fingerprint never change; it only stops being alive."""
+    """A slot's size and fingerprint never change. It may be renamed, and stops being alive."""
 
     def __init__(self) -> None:
         self.next_slot = 0
@@ -41,6 +41,8 @@ class SlotTable:
             pad_to(array, slots[-1] + 1)
             for array in (self.ids, self.sizes, self.fingerprints, self.alive)
         )
+        for slot in at[self.alive[at]].tolist():  # it may come again under another id
+            del self.slot_of[self.ids[slot]]
         # A shape replaced while the catalog was being read arrives in both versions.
         self.alive[[self.slot_of[shape_id] for shape_id in ids if shape_id in self.slot_of]] = False
         self.ids[at], self.sizes[at], self.fingerprints[at] = ids, sizes, fingerprints

@@ -43,6 +43,7 @@ for command in (
     shapes.get,
     shapes.update,
     shapes.remove,
+    adding.removed,
     shapes.status,
     shapes.drop,
     jobs.jobs,

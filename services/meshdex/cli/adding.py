@@ -1,4 +1,4 @@
-"""`meshdex add` and `meshdex reindex`."""
+"""`meshdex add`, `meshdex removed` and `meshdex reindex`."""
 
 from dataclasses import asdict
 from typing import Any
@@ -15,7 +15,7 @@ from meshdex.cli.common import (
     target_options,
     workers_option,
 )
-from meshdex.cli.output import clean, job_progress, print_json, show_warnings
+from meshdex.cli.output import clean, compact, job_progress, print_json, print_table, show_warnings
 from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_shapes.deep import DEFAULT_MODEL
 
@@ -113,6 +113,19 @@ def check_detach(target: Target, detach: bool, broker: str | None) -> None:
 
 
 @click.command()
+@target_options
+def removed(target: Target, as_json: bool) -> None:
+    """List what is kept, for 30 days, of the shapes that --sync removed."""
+    with target.open() as shapes:
+        found = sorted(shapes.removed(), key=lambda shape: (shape.removed, shape.id))
+    if as_json:
+        print_json({"removed": found})
+    else:
+        rows = ((each.id, each.removed, compact(each.metadata)) for each in found)
+        print_table(("id", "removed", "metadata"), rows)
+
+
+@click.command()
 @detach_option
 @renderer_option
 @deep_option
@@ -192,11 +205,17 @@ def _show_sync(change: SyncReport, as_json: bool, dry_run: bool) -> None:
         print_json({**(plan.pop("adding") or {}), **plan})
         return
     lines = [f"rename {old} -> {new}" for old, new in change.renamed.items()]
+    lines += [f"follow {len(change.moved):,} files to their new paths"] if change.moved else []
+    lines += [f"restore {shape_id}" for shape_id in change.restored]
     lines += [f"remove {shape_id}" for shape_id in change.removed]
     if dry_run:
         lines = [f"add {i}" for i in change.new] + [f"replace {i}" for i in change.changed] + lines
         lines = [f"would {line}" for line in lines] or ["nothing would change"]
     for line in lines:
         click.echo(clean(line))
+    for sentence in change.ambiguous:
+        click.echo(clean(f"ambiguous: {sentence}"), err=True)
+    if change.problem:
+        click.echo(clean(f"waiting: {change.problem}"), err=True)
     if change.adding:
         show_report(change.adding, as_json=False)

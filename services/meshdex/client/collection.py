@@ -12,7 +12,8 @@ from meshdex import sources, submission
 from meshdex.client.arguments import AddArguments, JobArguments, SearchArguments
 from meshdex.client.inputs import ModelLike, PathLike, model_file, shape_ref
 from meshdex.client.jobs import Evaluations, Jobs, Labels
-from meshdex.client.sync import Following, SyncReport
+from meshdex.client.sync import Folders, SyncReport, sync
+from meshdex.client.watch import watch
 from meshdex.messages import AddReport, SearchRequest, SearchResult, ShapePage, ShapeRef
 from meshdex.service import Service
 from meshdex.submission import Incoming, Progress
@@ -29,6 +30,7 @@ from meshdex_index.values import (
     Filter,
     Hit,
     Json,
+    RemovedShape,
     SearchOptions,
     Shape,
     Status,
@@ -103,10 +105,8 @@ class Collection:
         )
         if id:
             found = [_with_id(found, prefix + id)]
-        incoming = (_with_defaults(each, metadata, units) for each in found)
         options = _add_options(replace, parts, renderer, deep, deep_model)
-        job = submission.submit(self._service, self.name, incoming, options, progress)
-        return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
+        return self._submit(found, metadata, units, options, wait, progress)
 
     def add_on_server(
         self,
@@ -128,13 +128,11 @@ class Collection:
         force: bool = False,
         **adding: Unpack[AddArguments],
     ) -> SyncReport:
-        """Like `add`, and also follow deletions and renames. A renamed shape keeps its metadata.
+        """Like `add`, and also follow deletions and renames. Metadata follows its file.
 
         Raises ConflictError, unless `force`, if so much has gone that a drive may be unmounted.
         """
-        return Following(self, self._scan, self._origin, _as_list(folders), {**adding}).sync(
-            dry_run, force
-        )
+        return sync(self._folders(folders, **adding), dry_run, force)
 
     def watch(
         self,
@@ -145,9 +143,15 @@ class Collection:
         **adding: Unpack[AddArguments],
     ) -> Iterator[SyncReport]:
         """Add `folders`, then report after each change until the event `stop` is set."""
-        return Following(self, self._scan, self._origin, _as_list(folders), {**adding}).watch(
-            sync, stop
-        )
+        return watch(self._folders(folders, **adding), sync, stop or threading.Event())
+
+    def removed(self) -> Iterator[RemovedShape]:
+        """What is kept of the shapes that a sync removed in the last 30 days."""
+        page = self._service.list_removed(self.name, "", 1000)
+        yield from page.shapes
+        while page.next:
+            page = self._service.list_removed(self.name, page.next, 1000)
+            yield from page.shapes
 
     def search(
         self,
@@ -343,6 +347,37 @@ class Collection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _folders(
+        self,
+        folders: PathLike | Iterable[PathLike],
+        prefix: str = "",
+        metadata: Json | None = None,
+        units: str | None = None,
+        progress: Progress | None = None,
+        wait: bool = True,
+        **options: Unpack[JobArguments],
+    ) -> Folders:
+        def add(found: Iterable[Incoming]) -> AddReport:
+            return self._submit(found, values, units, job_options, wait, progress)
+
+        values, job_options = as_json(metadata), _add_options(**options)
+        millimetres_per(units)
+        paths = [os.fspath(folder) for folder in _as_list(folders)]
+        return Folders(paths, prefix, self._origin, self._service, self.name, self, self._scan, add)
+
+    def _submit(
+        self,
+        found: Iterable[Incoming],
+        metadata: Json,
+        units: str | None,
+        options: AddOptions,
+        wait: bool,
+        progress: Progress | None,
+    ) -> AddReport:
+        incoming = (_with_defaults(each, metadata, units) for each in found)
+        job = submission.submit(self._service, self.name, incoming, options, progress)
+        return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
 
     def _scan(self, paths: Sequence[str], prefix: str) -> Iterator[Incoming]:
         def placed(found: Any) -> Any:

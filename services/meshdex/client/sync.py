@@ -1,202 +1,233 @@
-"""Keeps a collection in step with folders: once (`sync`), or as they change (`watch`)."""
-
-from __future__ import annotations
+"""Keeps a collection in step with folders: surveys them, has ids follow their files, then adds."""
 
 import contextlib
-import os
 import posixpath
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from meshdex import sources
 from meshdex.messages import AddReport
+from meshdex.service import Service
 from meshdex.sources import Rejected, Source
-from meshdex.sources.names import ARCHIVES, Role, is_clutter, role_of
-from meshdex.sources.scanning import DATABASE_ENTRIES
 from meshdex.submission import Incoming
-from meshdex_index.settings import CATALOG_FILE
-from meshdex_index.values import Shape, address
-from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
-
-if TYPE_CHECKING:
-    from meshdex.client.collection import Collection
+from meshdex_index import metadata, renames
+from meshdex_index.values import FolderChanges, FoundFile, Shape, address
+from meshdex_shapes.errors import ConflictError, InputError, MeshdexError, MeshError
 
 MANY = 10  # fewer shapes than this may go without a question, unless they are all there was
-_SETTLE_MILLISECONDS = 500
+_CHANGED_MEANWHILE = "changed while the sync ran: the next one takes it"
 
 
 @dataclass(frozen=True)
 class SyncReport:
-    """Ids by what happened to them, or in a dry run would. `renamed` maps old to new."""
+    """Ids by what happened to them, or in a dry run would. `SyncPlan` explains each.
+
+    Attributes:
+        problem: Why a watch could not follow this change. It tries again.
+    """
 
     new: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
     removed: list[str] = field(default_factory=list)
     adding: AddReport | None = None
+    moved: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    ambiguous: list[str] = field(default_factory=list)
+    problem: str = ""
 
 
-class Following:
-    def __init__(
-        self,
-        collection: Collection,
-        scan: Callable[[Sequence[str], str], Iterator[Incoming]],
-        origin: str,
-        folders: Sequence[Any],
-        adding: dict[str, Any],
-    ) -> None:
-        self._collection = collection
-        self._scan = scan
-        self._folders = [os.fspath(folder) for folder in folders]
-        self._adding = adding
-        self._prefix = adding.get("prefix", "")
-        self._roots = [sources.locate(folder) for folder in self._folders]
-        self._origin = origin
+@dataclass(frozen=True)
+class Folders:
+    """Some folders, and how to reach the collection that mirrors them.
 
-    def sync(self, dry_run: bool, force: bool) -> SyncReport:
-        roots = tuple(("" if "://" in root else self._origin) + root + "/" for root in self._roots)
-        stored: dict[str, list[Shape]] = {}
-        for shape in self._collection:
-            if shape.source.startswith(roots) and not shape.body:
-                stored.setdefault(shape.source, []).append(shape)
-        plan, gone = self._plan(stored)
+    Attributes:
+        origin: Goes before this machine's paths, on a shared server.
+        scan: Finds the files in some paths, given the prefix of their ids.
+    """
+
+    paths: list[str]
+    prefix: str
+    origin: str
+    service: Service
+    collection: str
+    stored: Iterable[Shape]
+    scan: Callable[[Sequence[str], str], Iterator[Incoming]]
+    add: Callable[[Iterable[Incoming]], AddReport]
+
+
+def sync(folders: Folders, dry_run: bool, force: bool) -> SyncReport:
+    survey, service = _Survey(folders), folders.service
+    if dry_run or not force:
+        plan = service.plan_sync(folders.collection, survey.changes)
         if not force:
-            self._check_plausible([gone[shape_id] for shape_id in plan.removed], len(stored))
+            survey.check_plausible(plan.removed)
         if dry_run:
-            return plan
-        report = self._collection.add(self._folders, **{**self._adding, "wait": True})
-        renamed = {}
-        for old, new in plan.renamed.items():
-            with contextlib.suppress(NotFoundError):  # if the new name was refused, the old stays
-                now = self._collection.get(new)
-                if now.sha256 == gone[old].sha256 and old != new:
-                    self._hand_over(gone[old], now)
-                    renamed[old] = new
-        self._collection.remove([*plan.removed, *renamed], missing_ok=True)
-        return replace(plan, renamed=renamed, adding=report)
+            return SyncReport(**vars(plan))
+    plan = service.apply_sync(folders.collection, survey.changes)
+    report = folders.add(map(survey.as_surveyed, folders.scan(folders.paths, folders.prefix)))
+    # A renamed file met its own shape, but its id is new to the collection.
+    renamed = min(len(plan.renamed.keys() - set(plan.changed)), report.unchanged)
+    report = replace(report, added=report.added + renamed, unchanged=report.unchanged - renamed)
+    return SyncReport(**vars(plan), adding=report)
 
-    def _hand_over(self, old: Shape, new: Shape) -> None:
-        if old.parts > new.parts or (old.given_units and not new.given_units):
-            file = replace(self._collection.file(new.id), units=new.given_units or old.given_units)
-            self._collection.add(file, id=new.id, parts=old.parts)
-        self._collection.update(new.id, {**old.metadata, **new.metadata})
 
-    def _plan(self, stored: dict[str, list[Shape]]) -> tuple[SyncReport, dict[str, Shape]]:
-        missing = dict(stored)
-        new: list[Source] = []
-        changed, unreadable = [], []
-        for found in self._scan(self._folders, self._prefix):
+class _Survey:
+    """How the folders differ from the collection. Files are read only where a stamp differs."""
+
+    def __init__(self, folders: Folders) -> None:
+        self._origin = folders.origin
+        self._roots = [self._placed(sources.locate(path)) + "/" for path in folders.paths]
+        self._own: dict[str, list[Shape]] = defaultdict(list)  # by the path that they would have
+        foreign: list[Shape] = []
+        for shape in folders.stored:
+            if shape.source and not shape.body:
+                is_own = shape.source.startswith((*self._roots,))
+                (self._own[shape.source] if is_own else foreign).append(shape)
+        self._hashes: dict[str, str] = {}  # of each file that was seen; empty where it is unknown
+        new, edited, unreadable = self._walk(folders.scan(folders.paths, folders.prefix))
+        moved_in = self._from_former_roots(foreign, new)
+        # What could not be looked into has not been seen to be gone.
+        gone = [
+            at for at in self._own if at not in self._hashes and not f"{at}/".startswith(unreadable)
+        ]
+        left = {
+            s.id: at for at in (*gone, *(each.source for each in edited)) for s in self._own[at]
+        }
+        left |= {
+            s.id: at
+            for at, each in moved_in.items()
+            for s in each
+            if not f"{at}/".startswith(unreadable)
+        }
+        if left or folders.service.list_removed(folders.collection, "", 1).shapes:
+            self._read_all(new)
+        found = [*edited, *(self._found(source) for source in new)]
+        found += filter(None, (self._other_copy(shape) for at in gone for shape in self._own[at]))
+        for at, each in moved_in.items():
+            self._own[at] += each
+        self.changes = FolderChanges(self._roots, found, left)
+
+    def _walk(
+        self, scan: Iterable[Incoming]
+    ) -> tuple[list[Source], list[FoundFile], tuple[str, ...]]:
+        new, edited, unreadable = [], [], []
+        for found in scan:
             if isinstance(found, Rejected):
                 unreadable.append(found.location + "/")
-            elif isinstance(found, Source) and found.location not in stored:
-                new.append(found)
-            elif isinstance(found, Source):
-                shape = missing.pop(found.location, stored[found.location])[0]
-                touched = not found.stamp or found.stamp != shape.stamp
-                if touched and _sha256(found) != shape.sha256:
-                    changed.append(shape.id)
-        # What could not be looked into has not been seen to be gone.
-        blind = tuple(unreadable)
-        gone = {
-            s.id: s for at, each in missing.items() if not f"{at}/".startswith(blind) for s in each
-        }
-        by_content: dict[str, list[str]] = {}
-        for shape in gone.values():
-            by_content.setdefault(shape.sha256, []).append(shape.id)
-        renamed = {}
-        for found in new if gone else ():
-            if candidates := by_content.get(_sha256(found)):
-                renamed[candidates.pop(0)] = found.id
-        # The new name may be indexed already, after a plain add or a copy and a delete.
-        bare = (
-            each[0] for at, each in stored.items() if at not in missing and not each[0].metadata
-        )
-        for heir in bare if gone else ():
-            candidates = by_content.get(heir.sha256, [])
-            if candidates and heir.id not in changed and _has_settings(gone[candidates[0]]):
-                renamed[candidates.pop(0)] = heir.id
-        arrived = set(renamed.values())
-        fresh = [found.id for found in new if found.id not in arrived]
-        return SyncReport(fresh, changed, renamed, [i for i in gone if i not in renamed]), gone
+            elif isinstance(found, Source) and found.location not in self._hashes:
+                self._hashes[found.location] = ""
+                if found.location not in self._own:
+                    new.append(found)
+                    continue
+                shape = self._own[found.location][0]
+                is_untouched = found.stamp and found.stamp == shape.stamp
+                self._hashes[found.location] = shape.sha256 if is_untouched else _sha256(found)
+                now = self._found(found)
+                # An identical file may have taken its place, and brought its own metadata.
+                is_other = renames.identity(now.stamp) != renames.identity(shape.stamp)
+                if now.sha256 and (now.sha256 != shape.sha256 or is_other):
+                    edited.append(now)
+        return new, edited, (*unreadable,)
 
-    def _check_plausible(self, removed: list[Shape], stored: int) -> None:
-        folders: Counter[str] = Counter()
-        for shape in removed:
-            folder = shape.source.removeprefix(self._origin)
-            while folder.rstrip("/") and "://" not in folder and not Path(folder).exists():
-                folder = posixpath.dirname(folder)
-            folders[folder] += 1
-        # An unmounted drive leaves an empty folder behind.
+    def _read_all(self, files: list[Source]) -> None:
+        for file in files:
+            self._hashes[file.location] = self._hashes[file.location] or _sha256(file)
+
+    def _found(self, source: Source) -> FoundFile:
+        sha256 = self._hashes[source.location]
+        return FoundFile(
+            source.id, source.name, metadata.storable(source.location), source.stamp, sha256
+        )
+
+    def _from_former_roots(self, foreign: list[Shape], new: list[Source]) -> dict[str, list[Shape]]:
+        """The shapes of a library that was moved here, by the paths that they would have now.
+
+        A former root no longer exists, shares a path or its name with a root, and had content of
+        which at least half is here.
+        """
+        adopted: dict[str, list[Shape]] = defaultdict(list)
+        own = [shape for each in self._own.values() for shape in each]
+        for root in self._roots if foreign else ():
+            inside = {at.removeprefix(root) for at in self._hashes if at.startswith(root)}
+            known = (
+                at for shape in (*foreign, *own) for at in (shape.source, *shape.other_sources)
+            )
+            for former in _possible_roots(known, inside, posixpath.basename(root[:-1])):
+                local = self._local(former)
+                if local is None or local.exists() or former.startswith((*self._roots,)):
+                    continue
+                self._read_all(new)
+                behind = [shape for shape in foreign if shape.source.startswith(former)]
+                followed = sum(any(at.startswith(former) for at in s.other_sources) for s in own)
+                contents = set(self._hashes.values())
+                here = followed + sum(shape.sha256 in contents for shape in behind)
+                if 2 * here >= followed + len(behind):
+                    foreign = [shape for shape in foreign if not shape.source.startswith(former)]
+                    for shape in behind:
+                        adopted[root + shape.source.removeprefix(former)].append(shape)
+        return adopted
+
+    def _other_copy(self, shape: Shape) -> FoundFile | None:
+        """The file in another copy of its library, from which the shape was added before."""
+        for at in shape.other_sources:
+            if at not in self._hashes and (local := self._local(at)):
+                with contextlib.suppress(MeshdexError):
+                    for found in sources.scan([str(local)]):
+                        if isinstance(found, Source) and _sha256(found) == shape.sha256:
+                            return FoundFile(shape.id, found.name, at, found.stamp, shape.sha256)
+        return None
+
+    def _placed(self, location: str) -> str:
+        return location if "://" in location else self._origin + location
+
+    def _local(self, source: str) -> Path | None:
+        """None for a URL, or for another machine's path."""
+        path = source.removeprefix(self._origin)
+        is_here = source.startswith(self._origin) and "://" not in source and path[:2] != "//"
+        return Path(path) if is_here else None
+
+    def as_surveyed(self, found: Incoming) -> Incoming:
+        """A file that changed after the survey may be part of a rename, so it must wait."""
+        if not isinstance(found, Source):
+            return found
+        if found.location not in self._hashes:
+            return Rejected(found.id, found.location, _CHANGED_MEANWHILE)
+        sha256 = self._hashes[found.location]
+        return replace(found, read=partial(_read_unchanged, found, sha256)) if sha256 else found
+
+    def check_plausible(self, removed: list[str]) -> None:
+        """An unmounted drive leaves an empty folder behind, or takes most of the files."""
+        folders: Counter[Path] = Counter()
+        for path in filter(None, (self._local(self.changes.left[each]) for each in removed)):
+            folders[next(folder for folder in (path, *path.parents) if folder.exists())] += 1
+        roots, stored = set(map(self._local, self._roots)), len(self._own)
         emptied = [
             folder
             for folder, count in folders.items()
-            if (count >= MANY or folder in self._roots) and _is_empty_folder(folder)
+            if (count >= MANY or folder in roots) and folder.is_dir() and not any(folder.iterdir())
         ]
-        most = len(removed) >= stored > 0 or len(removed) >= max(MANY, stored / 2)
-        if emptied or most:
+        if emptied or len(removed) >= stored > 0 or len(removed) >= max(MANY, stored / 2):
             where = f"{emptied[0]} is empty" if emptied else "most of the files are gone"
             raise ConflictError(
                 f"{where}, which would remove {len(removed):,} of {stored:,} shapes. Is a drive "
                 "unmounted? Nothing was changed; if this is meant, pass force"
             )
 
-    def watch(self, sync: bool, stop: Any) -> Iterator[SyncReport]:
-        import watchfiles
 
-        if any("://" in root for root in self._roots):
-            raise InputError("only local folders can be watched")
-        changes = watchfiles.watch(
-            *self._roots,
-            watch_filter=lambda _, path: not _is_in_database(Path(path)),
-            stop_event=stop,
-            step=_SETTLE_MILLISECONDS,
-            rust_timeout=_SETTLE_MILLISECONDS,
-            yield_on_timeout=True,
-        )
-        # The first pass comes once the watcher is up, so that no change falls between the two.
-        for number, batch in enumerate(changes):
-            paths = sorted({Path(path) for _, path in batch})
-            if sync and (not number or not all(path.exists() for path in paths)):
-                yield self.sync(dry_run=False, force=False)
-            elif not number:
-                yield SyncReport(adding=self._collection.add(self._folders, **self._adding))
-            else:
-                yield from self._add_changed(paths)
-
-    def _add_changed(self, paths: list[Path]) -> Iterator[SyncReport]:
-        """Adds just these paths, under the ids that adding their whole folder would give."""
-        by_prefix: dict[str, list[Path]] = {}
-        for folder, root in zip(self._folders, map(Path, self._roots), strict=True):
-            top = Path(os.path.abspath(folder)).name  # noqa: PTH100
-            # A glTF's buffer stands for its folder, and a new folder for all that is in it.
-            wanted = {
-                p.parent if role_of(p.name) is Role.BUFFER else p for p in paths if p.exists()
-            }
-            for path in sorted(p for p in wanted if p.is_relative_to(root)):
-                inside = path.relative_to(root)
-                holds_models = path.is_dir() or role_of(path.name) in (Role.MODEL, *ARCHIVES)
-                covered = not wanted.isdisjoint(path.parents)
-                if path == root:
-                    by_prefix.setdefault(self._prefix, []).append(Path(folder))
-                elif holds_models and not covered and not is_clutter(inside.as_posix()):
-                    prefix = f"{self._prefix}{(top / inside.parent).as_posix()}/"
-                    by_prefix.setdefault(prefix, []).append(path)
-        for prefix, group in by_prefix.items():
-            with contextlib.suppress(NotFoundError):  # gone again, which is a change of its own
-                report = self._collection.add(group, **{**self._adding, "prefix": prefix})
-                yield SyncReport(adding=report)
-
-
-def _is_in_database(path: Path) -> bool:
-    own = (part for part in (path, *path.parents) if part.name in DATABASE_ENTRIES)
-    return any(part.with_name(CATALOG_FILE).exists() for part in own)
-
-
-def _has_settings(shape: Shape) -> bool:
-    return bool(shape.metadata or shape.given_units or shape.parts)
+def _possible_roots(paths: Iterable[str], inside: set[str], name: str) -> list[str]:
+    """The folders called `name`, or below which one of `paths` goes on as one of `inside` does."""
+    roots = set()
+    for path in paths:
+        for slash in re.finditer("/", path):
+            head, tail = path[: slash.end()], path[slash.end() :]
+            if tail in inside or head.endswith(f"/{name}/"):
+                roots.add(head)
+    return sorted(roots)
 
 
 def _sha256(source: Source) -> str:
@@ -206,5 +237,7 @@ def _sha256(source: Source) -> str:
         return ""
 
 
-def _is_empty_folder(path: str) -> bool:
-    return Path(path).is_dir() and not any(Path(path).iterdir())
+def _read_unchanged(source: Source, sha256: str) -> bytes:
+    if address(content := source.read()) != sha256:
+        raise MeshError(f"{source.name}: {_CHANGED_MEANWHILE}")
+    return content

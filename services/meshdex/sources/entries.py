@@ -1,6 +1,7 @@
 """Files and folders, seen in one way wherever they are kept."""
 
 import os
+import secrets
 import stat
 import time
 from abc import ABC, abstractmethod
@@ -75,10 +76,11 @@ class LocalEntry(Entry):
         status = self._status
         _check_regular(status)
         check_size(status.st_size)
-        if abs(time.time_ns() - status.st_mtime_ns) < SETTLING_NANOSECONDS:
-            return ""
-        # The change time shows an overwrite that kept size and date, as `cp -p` may.
-        return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+        # The first three fields survive a rename. The change time shows an overwrite that kept
+        # size and date, as `cp -p` may; a file that is still settling gets a stamp like no other.
+        is_settled = abs(time.time_ns() - status.st_mtime_ns) >= SETTLING_NANOSECONDS
+        last = status.st_ctime_ns if is_settled else f"?{secrets.token_hex(4)}"
+        return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}:{last}"
 
     def blob(self) -> Blob:
         def window(start: int, count: int) -> bytes:

@@ -1,10 +1,14 @@
+import os
 import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
 import meshdex
+from meshdex_shapes.geometry.topology import merge_meshes
 from tests.models import generated, write_model
+from tests.shapes.known_solids import box
 
 MESHES = [shape.mesh for shape in generated(30)]
 
@@ -81,3 +85,165 @@ def test_a_renamed_file_keeps_its_units_and_metadata(shapes, prints, added_first
     renamed = shapes.get("prints/one.stl")
     assert (renamed.size, renamed.metadata, len(shapes)) == (size, {"note": "kept"}, 4)
     assert shapes.sync(prints).adding.unchanged == 4
+
+
+def copy_afresh(source, target):
+    shutil.copytree(source, target, copy_function=shutil.copy)
+    shutil.rmtree(source)
+
+
+def notes(shapes):
+    return {shape.id: shape.metadata.get("note") for shape in shapes if shape.metadata}
+
+
+def note_each(shapes):
+    for shape_id in shapes.ids():
+        shapes.update(shape_id, {"note": shape_id})
+
+
+def test_renumbered_files_take_their_metadata_along(shapes, prints):
+    note_each(shapes)
+    first = shapes.search(id="prints/0.stl")
+    for number in (3, 2, 1, 0):
+        (prints / f"{number}.stl").rename(prints / f"{number + 1}.stl")
+    write_model(prints / "0.stl", MESHES[9])
+    report = shapes.sync(prints)
+    assert (report.new, report.removed, report.ambiguous) == (["prints/0.stl"], [], [])
+    assert notes(shapes) == {f"prints/{n + 1}.stl": f"prints/{n}.stl" for n in range(4)}
+    hits = shapes.search(id="prints/1.stl", where={"note": [hit.id for hit in first]})
+    assert {hit.metadata["note"]: hit.similarity for hit in hits} == {
+        h.id: h.similarity for h in first
+    }
+
+
+def test_a_file_edited_after_a_copy_was_saved_keeps_its_own(shapes, prints):
+    shapes.update("prints/0.stl", {"note": "mine"})
+    shutil.copy(prints / "0.stl", prints / "0-old.stl")
+    write_model(prints / "0.stl", MESHES[9])
+    (doubt,) = shapes.sync(prints).ambiguous
+    assert (notes(shapes), "0-old.stl" in doubt) == ({"prints/0.stl": "mine"}, True)
+
+
+@pytest.mark.parametrize(
+    ("move", "name", "expected"),
+    [(Path.rename, "gamma", "beta"), (copy_afresh, "beta-2", "beta"), (copy_afresh, "gamma", None)],
+)
+def test_of_two_identical_files_the_right_one_is_followed(shapes, prints, move, name, expected):
+    for folder in ("alpha", "beta"):
+        write_model(prints / folder / "a.stl", MESHES[9])
+        os.utime(prints / folder / "a.stl", (1e9, 1e9))
+    shapes.add(prints)
+    for folder in ("alpha", "beta"):
+        shapes.update(f"prints/{folder}/a.stl", {"note": folder})
+    shutil.rmtree(prints / "alpha")
+    move(prints / "beta", prints / name)
+    report = shapes.sync(prints)
+    assert shapes.get(f"prints/{name}/a.stl").metadata.get("note") == expected
+    assert bool(report.ambiguous) == (not expected)
+    assert {each.metadata["note"] for each in shapes.removed()} == {"alpha", "beta"} - {expected}
+
+
+def test_deleting_one_of_two_copies_leaves_the_other_alone(shapes, prints):
+    shutil.copy(prints / "0.stl", prints / "copy.stl")
+    shapes.add(prints)
+    shapes.update("prints/0.stl", {"note": "the original's"})
+    (prints / "0.stl").unlink()
+    assert (shapes.sync(prints).removed, notes(shapes)) == (["prints/0.stl"], {})
+
+
+def test_metadata_added_at_the_new_path_joins_the_old(shapes, prints):
+    shapes.update("prints/0.stl", {"note": "old", "both": "old"})
+    (prints / "0.stl").rename(prints / "zero.stl")
+    shapes.add(prints, metadata={"both": "new"})
+    assert shapes.sync(prints).renamed == {"prints/0.stl": "prints/zero.stl"}
+    assert shapes.get("prints/zero.stl").metadata == {"note": "old", "both": "new"}
+    assert [each.metadata["both"] for each in shapes.removed()] == ["old"]
+
+
+@pytest.mark.parametrize("away_for_a_sync", [False, True])
+def test_a_chosen_id_and_a_bodys_metadata_survive(shapes, prints, tmp_path, away_for_a_sync):
+    plate = merge_meshes([box(10, 20, 40), box(5, 5, 9, centre=(60, 0, 0))])
+    write_model(prints / "plate.stl", plate)
+    (tmp_path / "list.csv").write_text("path,id,units\nprints/plate.stl,BR-007,in\n")
+    shapes.add(tmp_path / "list.csv", parts=True)
+    shapes.update("BR-007#2", {"note": "the small one"})
+    before = shapes.get("BR-007#2")
+    (prints / "plate.stl").rename(tmp_path / "away")
+    if away_for_a_sync:
+        assert shapes.sync(prints).removed == ["BR-007"]
+    (tmp_path / "away").rename(prints / "bracket.stl")
+    report = shapes.sync(prints)
+    assert (report.restored if away_for_a_sync else report.moved) == ["BR-007"]
+    after = shapes.get("BR-007#2")
+    assert (after.metadata, after.size, len(shapes)) == (before.metadata, before.size, 7)
+    assert (after.source.endswith("bracket.stl"), list(shapes.removed())) == (True, [])
+
+
+def test_a_file_that_is_exported_again_gets_its_metadata_back_and_another_part_does_not(
+    shapes, prints
+):
+    note_each(shapes)
+    for name in ("0.stl", "1.stl"):
+        (prints / name).unlink()
+    shapes.sync(prints)
+    write_model(prints / "0.stl", MESHES[9])
+    shutil.copy(prints / "2.stl", prints / "1.stl")
+    shapes.sync(prints)
+    assert notes(shapes) == {f"prints/{n}.stl": f"prints/{n}.stl" for n in (0, 2, 3)}
+
+
+def test_a_shape_stays_while_another_copy_of_the_library_has_it(shapes, prints, tmp_path):
+    note_each(shapes)
+    copy = shutil.copytree(prints, tmp_path / "y" / "prints")
+    shapes.sync(copy)
+    (copy / "0.stl").unlink()
+    assert shapes.sync(copy).removed == []
+    assert shapes.get("prints/0.stl").source == str((prints / "0.stl").resolve())
+    (prints / "0.stl").unlink()
+    write_model(copy / "0.stl", MESHES[9])
+    shapes.sync([prints, copy], replace=True)
+    assert shapes.file("prints/0.stl").content == (copy / "0.stl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "added_first"), [("prints", False), ("prints", True), ("new", False)]
+)
+def test_a_moved_library_is_still_followed(shapes, prints, tmp_path, name, added_first):
+    note_each(shapes)
+    (tmp_path / "disk").mkdir()
+    moved = prints.rename(tmp_path / "disk" / name)
+    (moved / "0.stl").unlink()
+    (moved / "1.stl").rename(moved / "one.stl")
+    if added_first:
+        shapes.add(moved)
+    assert shapes.sync(moved).removed == ["prints/0.stl"]
+    kept = {f"{name}/{new}.stl": f"prints/{old}.stl" for new, old in (("one", 1), (2, 2), (3, 3))}
+    assert (notes(shapes), len(shapes)) == (kept, 3)
+
+
+def test_an_unmounted_library_of_the_same_name_is_left_alone(shapes, prints, tmp_path):
+    other = tmp_path / "other" / "prints"
+    write_model(other / "x.stl", MESHES[0])
+    write_model(other / "y.stl", MESHES[9])
+    shutil.rmtree(prints)
+    assert (shapes.sync(other).removed, len(shapes)) == ([], 6)
+
+
+def test_watch_outlives_its_folder_and_names_that_are_not_utf8(shapes, prints):
+    shapes.update("prints/0.stl", {"note": "kept"})
+    stop = threading.Event()
+    deadline = threading.Timer(120, stop.set)
+    deadline.start()
+    changes = shapes.watch(prints, sync=True, stop=stop)
+    next(changes)
+    shutil.rmtree(prints)
+    assert "no such file" in next(changes).problem
+    for number in range(4):
+        write_model(prints / f"{number}.stl", MESHES[number])
+    write_model(prints / os.fsdecode(b"caf\xe9.stl"), MESHES[9])
+    assert any("prints/caf%E9.stl" in shapes for _ in changes)
+    (prints / "0.stl").unlink()
+    assert any(change.removed for change in changes)
+    write_model(prints / "0.stl", MESHES[0])
+    assert any(notes(shapes) == {"prints/0.stl": "kept"} for _ in changes)
+    deadline.cancel()

@@ -89,7 +89,7 @@ def test_the_stamp_follows_the_content(write):
         write({"a.stl": "two"})
     assert stamp() not in ("", first)
     os.utime(path)
-    assert stamp() == ""
+    assert stamp() != stamp()
 
 
 def test_links_are_followed_once_and_never_in_a_loop(write, tmp_path):

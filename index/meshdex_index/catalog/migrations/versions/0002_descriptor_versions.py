@@ -1,11 +1,13 @@
 """From the format of release 0.1.0."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 from celery.schedules import crontab_parser
 
 from meshdex_index.catalog import schema, words
-from meshdex_index.catalog.schema import Name
+from meshdex_index.catalog.schema import Key, Name
 
 revision = "0002"
 down_revision = "0001"
@@ -19,6 +21,7 @@ def upgrade() -> None:
     _keep_what_readers_tell()
     _index_words()
     _count_what_jobs_left()
+    _remember_for_sync()
 
 
 def _version_descriptors_apart() -> None:
@@ -73,3 +76,34 @@ def _keep_what_readers_tell() -> None:
         ("jobs", "warnings", sa.BigInteger(), "0"),
     ):
         op.add_column(table, sa.Column(name, kind, nullable=False, server_default=default))
+
+
+def _remember_for_sync() -> None:
+    def new_columns() -> list[sa.Column]:
+        return [
+            sa.Column("explicit_id", sa.Boolean, nullable=False, server_default=sa.false()),
+            sa.Column("other_sources", sa.Text, nullable=False, server_default="[]"),
+            sa.Column("first_seen", sa.Double, nullable=False, server_default="0"),
+            sa.Column("last_seen", sa.Double, nullable=False, server_default="0"),
+        ]
+
+    for table, file in (("shapes", "file"), ("items", "id")):
+        for column in new_columns():
+            op.add_column(table, column)
+        # An id that comes from a path ends in the file's name.
+        tail = f"substr({file}, length({file}) - length(name) + 1)"
+        op.execute(f"UPDATE {table} SET explicit_id = true WHERE {tail} != name")
+    kinds: dict[str, Any] = {
+        **{"collection": Key, "parts": sa.Boolean, "since": sa.Double},
+        **dict.fromkeys(("key", "id", "source", "sha256"), Name),
+        **dict.fromkeys(("name", "stamp", "given_units", "metadata", "bodies"), sa.Text),
+    }
+    op.create_table(
+        "removed",
+        *(sa.Column(name, kind, nullable=False) for name, kind in kinds.items()),
+        *new_columns(),
+        sa.PrimaryKeyConstraint("collection", "key"),
+    )
+    op.create_index("removed_by_source", "removed", ["collection", "source"])
+    op.create_index("removed_by_content", "removed", ["sha256"])
+    op.create_index("removed_by_age", "removed", ["since"])

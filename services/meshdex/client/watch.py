@@ -1,0 +1,82 @@
+"""Follows folders as they change.
+
+It looks at them again and again, and does not rely on the system's notifications. Those end when a
+folder is replaced, and never come for what other machines write to a share.
+"""
+
+import contextlib
+import os
+import stat
+import threading
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from meshdex.client.sync import Folders, SyncReport, sync
+from meshdex.sources.names import ARCHIVES, Role, is_clutter, role_of
+from meshdex.sources.roots import is_url, without_file_scheme
+from meshdex.sources.scanning import DATABASE_ENTRIES
+from meshdex_index.settings import CATALOG_FILE
+from meshdex_shapes.errors import ConflictError, InputError, NotFoundError, UnavailableError
+
+_LEAST_PAUSE_SECONDS = 0.5
+_PAUSE_RATIO = 20  # over the time that a look takes, so that a large library costs 5% of a core
+_RETRY_SECONDS = 10.0
+_WATCHED = (Role.MODEL, Role.BUFFER, Role.UNSUPPORTED, *ARCHIVES)
+
+_Listing = dict[str, tuple[int, ...]]  # by path: what changes when the file does
+
+
+def watch(folders: Folders, with_sync: bool, stop: threading.Event) -> Iterator[SyncReport]:
+    """A report for the first pass, and for each change once the folders have come to rest."""
+    if any(is_url(path) and not path.startswith("file://") for path in folders.paths):
+        raise InputError("only local folders can be watched")
+    follow = partial(sync, folders, False, False) if with_sync else partial(_add, folders)
+    followed = seen = _list(folders.paths)
+    yield follow()
+    pause, problem, retry_at = _LEAST_PAUSE_SECONDS, "", 0.0
+    while not stop.wait(pause):
+        began = time.monotonic()
+        before, seen = seen, _list(folders.paths)
+        pause = max(_LEAST_PAUSE_SECONDS, _PAUSE_RATIO * (time.monotonic() - began))
+        if seen != before:
+            retry_at = 0.0
+            pause = _LEAST_PAUSE_SECONDS
+        elif seen != followed and began >= retry_at:
+            try:
+                report = follow()
+            except (ConflictError, NotFoundError, UnavailableError) as error:
+                report, retry_at = SyncReport(problem=str(error)), began + _RETRY_SECONDS
+            else:
+                followed = seen
+            if not report.problem or report.problem != problem:
+                yield report
+            problem = report.problem
+
+
+def _add(folders: Folders) -> SyncReport:
+    return SyncReport(adding=folders.add(folders.scan(folders.paths, folders.prefix)))
+
+
+def _list(paths: list[str]) -> _Listing:
+    """What cannot be read is left out: the pass that adds the files says so."""
+    listing: _Listing = {}
+    waiting, walked = [without_file_scheme(path) for path in paths], set()
+    while waiting:
+        path = waiting.pop()
+        with contextlib.suppress(OSError):
+            status = os.stat(path)  # noqa: PTH116
+            if not stat.S_ISDIR(status.st_mode):
+                if role_of(path) in _WATCHED or path in paths:
+                    listing[path] = (
+                        status.st_size,
+                        status.st_mtime_ns,
+                        status.st_ctime_ns,
+                        status.st_ino,
+                    )
+            elif (status.st_dev, status.st_ino) not in walked:  # links may form a loop
+                walked.add((status.st_dev, status.st_ino))
+                names = set(os.listdir(path))  # noqa: PTH208
+                names -= DATABASE_ENTRIES if CATALOG_FILE in names else set()
+                waiting += [os.path.join(path, n) for n in sorted(names) if not is_clutter(n)]  # noqa: PTH118
+    return listing
