@@ -9,13 +9,14 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from meshdex.client.sync import Folders, SyncReport, sync
 from meshdex.sources.names import ARCHIVES, Role, is_clutter, role_of
 from meshdex.sources.roots import is_url, without_file_scheme
 from meshdex.sources.scanning import DATABASE_ENTRIES
+from meshdex.submission import Incoming
 from meshdex_index.settings import CATALOG_FILE
 from meshdex_shapes.errors import ConflictError, InputError, NotFoundError, UnavailableError
 
@@ -31,20 +32,28 @@ def watch(folders: Folders, with_sync: bool, stop: threading.Event) -> Iterator[
     """A report for the first pass, and for each change once the folders have come to rest."""
     if any(is_url(path) and not path.startswith("file://") for path in folders.paths):
         raise InputError("only local folders can be watched")
-    follow = partial(sync, folders, False, False) if with_sync else partial(_add, folders)
-    followed = seen = _list(folders.paths)
-    yield follow()
+
+    def follow(changed: Iterable[str]) -> SyncReport:
+        if with_sync:
+            return sync(folders, dry_run=False, force=False)
+        return SyncReport(adding=folders.add(_scan_changed(folders, tops, changed)))
+
+    tops = [os.path.abspath(without_file_scheme(path)) for path in folders.paths]  # noqa: PTH100
+    followed = seen = _list(tops)
+    yield follow(tops)
     pause, problem, retry_at = _LEAST_PAUSE_SECONDS, "", 0.0
     while not stop.wait(pause):
         began = time.monotonic()
-        before, seen = seen, _list(folders.paths)
+        before, seen = seen, _list(tops)
         pause = max(_LEAST_PAUSE_SECONDS, _PAUSE_RATIO * (time.monotonic() - began))
         if seen != before:
             retry_at = 0.0
             pause = _LEAST_PAUSE_SECONDS
+        elif not with_sync and seen.items() <= followed.items():  # files have only gone
+            followed = seen
         elif seen != followed and began >= retry_at:
             try:
-                report = follow()
+                report = follow(path for path in seen if seen[path] != followed.get(path))
             except (ConflictError, NotFoundError, UnavailableError) as error:
                 report, retry_at = SyncReport(problem=str(error)), began + _RETRY_SECONDS
             else:
@@ -54,14 +63,20 @@ def watch(folders: Folders, with_sync: bool, stop: threading.Event) -> Iterator[
             problem = report.problem
 
 
-def _add(folders: Folders) -> SyncReport:
-    return SyncReport(adding=folders.add(folders.scan(folders.paths, folders.prefix)))
+def _scan_changed(folders: Folders, tops: list[str], changed: Iterable[str]) -> Iterator[Incoming]:
+    """Just these paths, under the ids that scanning their whole folder would give."""
+    # A glTF's buffer stands for its folder.
+    wanted = {Path(path).parent if role_of(path) is Role.BUFFER else Path(path) for path in changed}
+    for path in sorted(path for path in wanted if wanted.isdisjoint(path.parents)):
+        top = next((Path(top) for top in tops if path.is_relative_to(top)), path)
+        inside = "".join(f"{name}/" for name in path.relative_to(top.parent).parent.parts)
+        yield from folders.scan([str(path)], folders.prefix + inside)
 
 
 def _list(paths: list[str]) -> _Listing:
     """What cannot be read is left out: the pass that adds the files says so."""
     listing: _Listing = {}
-    waiting, walked = [without_file_scheme(path) for path in paths], set()
+    waiting, walked = [*paths], set()
     while waiting:
         path = waiting.pop()
         with contextlib.suppress(OSError):

@@ -247,3 +247,17 @@ def test_watch_outlives_its_folder_and_names_that_are_not_utf8(shapes, prints):
     write_model(prints / "0.stl", MESHES[0])
     assert any(notes(shapes) == {"prints/0.stl": "kept"} for _ in changes)
     deadline.cancel()
+
+
+def test_a_plain_watch_adds_only_what_changed_and_removes_nothing(shapes, prints):
+    stop = threading.Event()
+    deadline = threading.Timer(120, stop.set)
+    deadline.start()
+    changes = shapes.watch(prints, prefix="mine/", stop=stop)
+    next(changes)
+    (prints / "0.stl").unlink()
+    write_model(prints / "deep" / "er" / "5.stl", MESHES[5])
+    report = next(changes).adding
+    deadline.cancel()
+    assert (report.added, report.unchanged, len(shapes)) == (1, 0, 5)
+    assert "mine/prints/deep/er/5.stl" in shapes
