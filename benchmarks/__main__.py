@@ -6,6 +6,7 @@ import sys
 BENCHMARKS = (
     *("quality", "ablation", "copies --rounds 2", "verdicts --seed 1", "assemblies"),
     *("kernels", "reading formats", "reading limits", "ingestion", "memory"),
+    *("reading_step speed", "reading_step accuracy"),
     *("duplicates", "search", "interfaces"),
 )
 NAMES = list(dict.fromkeys(line.split()[0] for line in BENCHMARKS))

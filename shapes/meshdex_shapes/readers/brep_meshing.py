@@ -43,16 +43,24 @@ class _Tessellation:
     lost_faces: int
     gap_area: float
 
+    def is_off(self, exact: float) -> bool:
+        return self.lost_faces > 0 or abs(self.area - exact) > _AREA_TOLERANCE * exact
+
     def faults(self, exact: float, is_solid: bool) -> list[str]:
         """What is amiss, the most telling first. `exact` is the faces' own area."""
         faults = []
         if self.lost_faces:
             faults.append(f"lacks {self.lost_faces:,} of its {self.face_count:,} faces")
         if is_solid and self.gap_area:
-            faults.append(f"is open, with gaps of about {self.gap_area:.3g} mm²")
-        if abs(self.area - exact) > _AREA_TOLERANCE * exact:
-            faults.append(f"has an area of {self.area:.5g} mm² where its faces have {exact:.5g}")
+            faults.append(f"is open, with gaps of about {_figure(self.gap_area, 2)} mm²")
+        if self.is_off(exact):
+            found, wanted = _figure(self.area, 4), _figure(exact, 4)
+            faults.append(f"has an area of {found} mm² where its faces have {wanted}")
         return faults
+
+
+def _figure(value: float, digits: int) -> str:
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
 def tessellate(shape: TopoDS_Shape, name: str, is_solid: bool) -> Surface | None:
@@ -69,7 +77,8 @@ def tessellate(shape: TopoDS_Shape, name: str, is_solid: bool) -> Surface | None
         for version in _versions(shape):
             finer = _mesh(version, size * _LINEAR_TOLERANCE / 2, _ANGULAR_TOLERANCE / 1.5)
             found = min(found, finer, key=lambda each: len(each.faults(exact, is_solid)))
-            if not (faults := found.faults(exact, is_solid)):
+            faults = found.faults(exact, is_solid)
+            if not found.is_off(exact):  # no version can close what the file leaves open
                 break
     subject = ("the solid" if is_solid else "the surface") + (f" {name[:80]!r}" if name else "")
     warnings = (f"{subject} {faults[0]}",) if faults else ()
@@ -79,7 +88,7 @@ def tessellate(shape: TopoDS_Shape, name: str, is_solid: bool) -> Surface | None
 def _versions(shape: TopoDS_Shape) -> Iterator[TopoDS_Shape]:
     """The same surface put in other ways, since the mesher can stumble on one and not the next.
 
-    It loses a whole cone, for one, when rounding makes that a hair more than a full turn.
+    It can lose a whole cone, for one, whose seam lies opposite its reference direction.
     """
     BRepTools.Clean_s(shape)
     yield shape
@@ -118,16 +127,19 @@ def matrix_of(location: TopLoc_Location) -> Transforms:
 
 def _mesh(shape: TopoDS_Shape, deflection: float, angle: float) -> _Tessellation:
     BRepMesh_IncrementalMesh(shape, deflection, False, angle, False)
-    faces = ShapeNumbers()
-    TopExp.MapShapes_s(shape, TopAbs_FACE, faces)
-    patches = [_triangles(TopoDS.Face(faces.FindKey(each + 1))) for each in range(faces.Extent())]
+    numbers = ShapeNumbers()
+    TopExp.MapShapes_s(shape, TopAbs_FACE, numbers)
+    faces = [TopoDS.Face(numbers.FindKey(each + 1)) for each in range(numbers.Extent())]
+    patches = list(map(_triangles, faces))
+    bare = (face for face, patch in zip(faces, patches, strict=True) if patch is None)
+    lost = sum(abs(exact_area(face)) > deflection**2 for face in bare)  # slivers aside
     whole = merge_surfaces([patch for patch in patches if patch])
     mesh = weld(Mesh(whole.vertices, whole.faces))
     area, lids = face_areas(mesh).sum(), _lids(mesh)
     gap_area = face_areas(Mesh(mesh.vertices, lids)).sum()
     if gap_area <= _CRACK_AREA * area:  # the mesher leaves out slivers
         mesh, gap_area = Mesh(mesh.vertices, np.vstack([mesh.faces, lids])), 0.0
-    return _Tessellation(mesh, area, len(patches), patches.count(None), gap_area)
+    return _Tessellation(mesh, area, len(faces), lost, gap_area)
 
 
 def _lids(mesh: Mesh) -> NDArray[np.int32]:

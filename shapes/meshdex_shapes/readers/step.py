@@ -38,7 +38,7 @@ _SETTINGS = {
 
 
 def read(content: bytes) -> Scene:
-    text, entities = _check_text(unpacked(content))
+    text, entities = checked_text(unpacked(content))
     with quietly():
         reader, document = STEPCAFControl_Reader(), new_document()
         for setting, value in _SETTINGS.items():
@@ -54,7 +54,7 @@ def read(content: bytes) -> Scene:
     return replace(scene, warnings=(warning,)) if lost else scene
 
 
-def _check_text(content: bytes) -> tuple[bytes, bytes]:
+def checked_text(content: bytes) -> tuple[bytes, bytes]:
     """The text, and its entities: the same in capitals, with no strings, comments or spaces."""
     text = as_utf8(content).lstrip().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"ISO-10303-21" not in text[:4096]:
