@@ -62,6 +62,8 @@ def checked_text(content: bytes) -> tuple[bytes, bytes]:
     if _END not in text:
         raise MeshError(f"is cut short (truncated): it ends before {_END.decode()}")
     text = text[: text.rindex(_END)] + _END + b";\n"
+    if not text.isascii():  # OpenCASCADE takes any bytes in a name for UTF-8
+        text = text.decode(errors="replace").encode()
     capitals = text.upper()
     # Strings are searched too, since OpenCASCADE has its own idea of where one ends.
     if any(word in capitals for word in _EXTERNAL):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from meshdex_shapes.readers import read_model
+from meshdex_shapes.readers import read_bodies, read_model
 from tests.shapes.readers.bracket import area, ordinary
 
 RADIUS, HEIGHT = 10, 5
@@ -76,10 +76,13 @@ class StepFile:
         self.solids.append(self.add("MANIFOLD_SOLID_BREP", shell))
         return self
 
-    def mesh(self):
+    def content(self):
         text = ordinary("step_mm.step").decode().replace("(#358)", f"({','.join(self.solids)})")
         text = text.replace("DATA;\n", "DATA;\n" + "".join(self.lines))
-        return read_model("a.step", text.encode())
+        return text.encode()
+
+    def mesh(self):
+        return read_model("a.step", self.content())
 
 
 def shaft_area(degrees):
@@ -107,3 +110,11 @@ def test_an_arc_that_lies_backwards_in_its_loops_is_mended(degrees, backward):
 @pytest.mark.parametrize("degrees", [ONE_FLAT, [0, 270, 300, 330]])
 def test_a_long_arc_stays_long(degrees):
     assert area(StepFile().shaft(degrees).mesh()) == pytest.approx(shaft_area(degrees), rel=0.005)
+
+
+def test_the_solids_of_one_part_keep_their_own_names_in_any_encoding():
+    content = StepFile().shaft(ONE_FLAT).shaft(TWO_FLATS).shaft(HALF).content()
+    for name in (rb"K\X2\00F6\X0\rper", b"Tr\xe4ger", rb"half \X2\D800\X0\ "):
+        content = content.replace(b"BREP(''", b"BREP('%b'" % name, 1)
+    names = [body.name for body in read_bodies("a.step", content)]
+    assert names[:2] == ["Körper", "Tr\ufffdger"] and names[2].startswith("half")
