@@ -130,7 +130,7 @@ def _hold_files(source: Database) -> float:
 
 
 def _copy_files(source: Database, target: Database, keys: list[str]) -> Iterable[str]:
-    def copied(key: str) -> bool:
+    def copy(key: str) -> bool:
         try:
             packed = source.store.get_packed(key)
             sound = address(zstandard.decompress(packed)) == key
@@ -141,7 +141,7 @@ def _copy_files(source: Database, target: Database, keys: list[str]) -> Iterable
         return sound
 
     with ThreadPoolExecutor(4) as threads:
-        lost = [key for key, done in zip(keys, threads.map(copied, keys), strict=True) if not done]
+        lost = [key for key, done in zip(keys, threads.map(copy, keys), strict=True) if not done]
     target.store.flush(keys)
     return lost
 
@@ -157,13 +157,13 @@ def _copy_rows(reader: sa.Connection, writer: sa.Connection, table: sa.Table) ->
 
 
 def _log_everything(writer: sa.Connection) -> None:
-    """For servers that already follow the empty database."""
+    """Enter every shape and fit in the change log, for servers that are already running."""
     for key in writer.scalars(sa.select(schema.collections.c.key)).all():
         changes.log(writer, key, [changes.EVERYTHING])
 
 
 def _continue_numbering(writer: sa.Connection) -> None:
-    """Keys must go on from the copied ones. Finished items live on as `shapes.item`."""
+    """Make new keys follow the copied ones, and those of items that `shapes.item` remembers."""
     for table in (schema.collections, schema.fits, schema.items, schema.evaluations):
         (key,) = table.primary_key
         columns = [key, schema.shapes.c.item] if table is schema.items else [key]

@@ -8,7 +8,7 @@ Item = TypeVar("Item")
 
 
 def chunks(values: Iterable[Item], size: int = 900) -> Iterator[list[Item]]:
-    """Runs of `values`, by default short enough for an IN clause."""
+    """Lists of up to `size` values. The default is short enough for an IN clause."""
     remaining = iter(values)
     while chunk := list(islice(remaining, size)):
         yield chunk

@@ -113,7 +113,7 @@ def open_database(settings: Settings, create: bool = True) -> Database:
 
 
 def open_when_up(settings: Settings) -> Database:
-    """For services, which may well start before PostgreSQL does."""
+    """Open a database, waiting up to a minute for PostgreSQL, which may start after a service."""
     deadline = time.monotonic() + _START_SECONDS
     while True:
         try:
@@ -173,13 +173,13 @@ def _host_and_port(address: str) -> tuple[str, str]:
 
 
 def _properties(catalog: Catalog, store: str, folder: Path | None) -> dict[str, str]:
-    """What was recorded when the database was made, which this call does if it is the first."""
+    """The database's identity and store. If it is new, this call records them."""
 
-    def recorded(reader: sa.Connection) -> dict[str, str]:
+    def read_properties(reader: sa.Connection) -> dict[str, str]:
         return {row.name: row.value for row in reader.execute(properties.select())}
 
     with catalog.read() as reader:
-        if found := recorded(reader):
+        if found := read_properties(reader):
             return found
     if not folder and not store:
         raise InputError(
@@ -187,9 +187,9 @@ def _properties(catalog: Catalog, store: str, folder: Path | None) -> dict[str, 
             "give --store FOLDER_OR_URL"
         )
     with catalog.write() as writer:
-        if not recorded(writer):
+        if not read_properties(writer):
             first = {"identity": uuid.uuid4().hex, "store": store}
             FileStore(store or f"{folder}/files", first["identity"]).claim()
             writer.execute(properties.insert(), [{"name": k, "value": v} for k, v in first.items()])
             collections.ensure(writer, collections.DEFAULT)
-        return recorded(writer)
+        return read_properties(writer)

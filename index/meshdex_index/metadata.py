@@ -24,7 +24,7 @@ def storable(text: str) -> str:
 
 
 def normal_id(shape_id: str) -> str:
-    """macOS spells accents in file names apart from their letters; keyboards do not."""
+    """An id in Unicode's composed form, since macOS stores accents apart from their letters."""
     return unicodedata.normalize("NFC", storable(shape_id))
 
 
@@ -63,7 +63,7 @@ def plain(value: Any) -> Any:
 
 
 def as_json(metadata: Json | None) -> Json:
-    """Checked, and in the types that it will come back in."""
+    """Checked metadata, as it will be read back: tuples and arrays become lists, for example."""
     return dict(json.loads(encode(metadata)))
 
 

@@ -42,7 +42,7 @@ class Settings:
 
 
 def load_settings(**given: Any) -> Settings:
-    """`given`, with the environment and then the defaults filling in for None."""
+    """Settings from `given`. Where a value is None, the environment or the default has it."""
     values = {}
     for setting in fields(Settings):
         variable = f"MESHDEX_{setting.name.upper()}"

@@ -6,11 +6,11 @@ from meshdex_shapes.readers.formats import FORMATS, reader_version, suffix_of
 
 
 def version_for(name: str, renderer: str) -> str:
-    """Equal for two files of equal content only if today's code reads and measures them alike."""
+    """Names today's way of reading, rendering and measuring a file with this name."""
     return f"{suffix_of(name)}{reader_version(name)} {renderer} {MEASURING_VERSION}"
 
 
 def release() -> str:
-    """Every version, with commas between. It changes with whatever makes a stored shape stale."""
+    """All versions, joined by commas. It changes whenever stored shapes become stale."""
     descriptors = (each.tag for each in DESCRIPTORS.values())
     return ",".join((*descriptors, *(version_for(suffix, "") for suffix in FORMATS)))

@@ -48,7 +48,7 @@ def count_since(reader: sa.Connection, collection: int, position: int) -> int:
 
 @reads
 def since(reader: sa.Connection, collection: int, position: int) -> list[tuple[int, int | None]]:
-    """The next run of (position, slot) after `position`."""
+    """Up to 5,000 of the log's entries after `position`, each as (position, slot)."""
     found = reader.execute(_SINCE, {"collection": collection, "position": position})
     return [(position, slot) for position, slot in found]
 

@@ -56,7 +56,7 @@ def by_name(reader: sa.Connection, name: str) -> CollectionRecord:
 
 
 def find(catalog: Catalog, name: str) -> CollectionRecord:
-    """`by_name`, outside any transaction and in a fraction of the time."""
+    """Like `by_name`, but several times faster, since it runs straight on the driver."""
     columns = ", ".join(CollectionRecord.__dataclass_fields__)
     for row in catalog.on_driver(
         f"SELECT {columns} FROM collections WHERE name = ?", _checked_name(name)
@@ -76,7 +76,7 @@ def ensure(writer: sa.Connection, name: str) -> CollectionRecord:
 
 
 def configure(writer: sa.Connection, record: CollectionRecord, options: AddOptions) -> None:
-    """Keep the options that stay with a collection."""
+    """Store the renderer and the network that `options` names with the collection."""
     networks = [each for each in (record.deep_model, options.deep_model) if each]
     if len(set(map(digest_of, networks))) > 1:
         raise ConflictError(

@@ -43,7 +43,7 @@ _POSTGRES_OPTIONS = {
 
 
 def now(writer: sa.Connection) -> float:
-    """When this write transaction began, by the one clock that all its machines share."""
+    """When this write transaction began, by a clock that all of the catalog's clients share."""
     return float(writer.info["now"])
 
 
@@ -195,7 +195,7 @@ class Catalog:
 def reads(
     function: Callable[Concatenate[sa.Connection, Arguments], Result],
 ) -> Callable[Concatenate[Catalog | sa.Connection, Arguments], Result]:
-    """Let a function of a connection take the catalog instead, as callers outside it do."""
+    """Decorate a function whose first argument is a connection, so it takes a catalog too."""
     return _with_connection(function, Catalog.read)
 
 

@@ -23,7 +23,7 @@ _AT_SLOTS = (
 def at_slots(
     reader: sa.Connection, collection: int, name: str, version: int, slots: Sequence[int]
 ) -> Sequence[Sequence]:
-    """(slot, data) in slot order, for those of `slots` that have this version."""
+    """One descriptor's (slot, data) rows in slot order, for those `slots` with this version."""
     wanted = {"collection": collection, "name": name, "version": version, "values": slots}
     return reader.execute(_AT_SLOTS, wanted).all()
 
@@ -60,7 +60,7 @@ def delete(
 
 
 def stored_names(reader: sa.Connection, collection: int) -> list[str]:
-    """Steps along the primary key from name to name, where DISTINCT would read all of it."""
+    """The names of a collection's stored descriptors. DISTINCT would read every row for this."""
     least = sa.select(sa.func.min(descriptors.c.name)).where(descriptors.c.collection == collection)
     names = [""]
     while name := reader.scalar(least.where(descriptors.c.name > names[-1])):

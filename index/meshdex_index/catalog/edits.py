@@ -13,7 +13,7 @@ from meshdex_shapes.errors import InputError
 def set_metadata(
     writer: sa.Connection, collection: int, shape_id: str, patch: str, replace: bool
 ) -> Shape:
-    """A file's bodies share its edits."""
+    """Merge a JSON patch into a shape's metadata, and into its bodies' if it is a file."""
     named = shapes.by_id(writer, collection, shape_id)
     for row in [named] if named.body else shapes.bodies_of(writer, named):
         kept = metadata.EMPTY if replace else row.metadata

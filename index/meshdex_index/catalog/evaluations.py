@@ -42,7 +42,7 @@ def start(writer: sa.Connection, collection: int, plan: EvaluationPlan) -> str:
 def store(
     writer: sa.Connection, claim: leases.Claim, run: Evaluation, threshold: float
 ) -> Evaluation:
-    """Finish a job with its run. Each method is judged against the last like run that had it."""
+    """Store a job's run, with the drops since each method's last run on the same basis."""
     for item in leases.still_pending(writer, claim):
         earlier = recent(writer, item.collection, 100, basis=run.basis)
         for name, scores in run.methods.items():
@@ -67,7 +67,7 @@ def store(
 def recent(
     reader: sa.Connection, collection: int, limit: int, before: int = 0, basis: str = ""
 ) -> list[Evaluation]:
-    """Summaries, newest first."""
+    """The latest runs, newest first, without the figures of single classes and queries."""
     wanted = sa.select(evaluations.c.number, evaluations.c.summary)
     wanted = wanted.where(evaluations.c.collection == collection)
     if before:

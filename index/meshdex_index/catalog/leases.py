@@ -36,7 +36,7 @@ class Claim:
 def claim(
     catalog: Catalog, kinds: Collection[str], seconds: float, only_jobs: Collection[str] | None
 ) -> Claim | None:
-    """Lease a batch from the most urgent job that has one. The attempt is counted first."""
+    """Lease a batch from the shortest job that has one. It counts as an attempt at once."""
 
     def candidates(reader: Catalog | sa.Connection) -> list[JobRecord]:
         waiting = [job for job in jobs.with_work(reader) if job.kind in kinds]
@@ -54,13 +54,13 @@ def claim(
 
 
 def batch_size(job: JobRecord) -> int:
-    """Batches shrink towards the end of a job, so that the workers finish together."""
+    """How many items to lease: fewer near a job's end, so that the workers finish together."""
     return int(min(DEEP_BATCH_SIZE if job.kind == "deep" else BATCH_SIZE, 1 + job.pending // 6))
 
 
 @cache
 def _free_items(dialect: str) -> sa.Select:
-    """A job's oldest items that nobody holds, nor any of their content."""
+    """Selects a job's oldest items that are not leased, and share no content with one that is."""
     job, moment = sa.bindparam("job", type_=Name), sa.bindparam("now", type_=sa.Double)
     busy = items.alias()
     twin_is_leased = sa.exists().where(

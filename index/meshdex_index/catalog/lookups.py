@@ -13,12 +13,12 @@ Record = TypeVar("Record")
 
 
 def select(record: type, table: sa.Table) -> sa.Select:
-    """The columns that a dataclass names, in its order."""
+    """A SELECT of the columns that a dataclass has fields for, in their order."""
     return sa.select(*(table.c[field.name] for field in fields(record)))
 
 
 def among(column: sa.Column) -> sa.ColumnElement[bool]:
-    """For a statement that is built once, and given its `values` each time."""
+    """`column IN (...)` for a statement that is built once, and given `values` at each run."""
     return column.in_(sa.bindparam("values", expanding=True))
 
 

@@ -20,13 +20,6 @@ from meshdex_index.chunking import chunks
 from meshdex_index.values import Json, Shape
 from meshdex_shapes.errors import NotFoundError
 
-_TAKE_SLOTS = (
-    collections.update()
-    .where(collections.c.key == sa.bindparam("collection"))
-    .values(next_slot=collections.c.next_slot + sa.bindparam("count"))
-    .returning(collections.c.next_slot)
-)
-
 
 @dataclass(frozen=True)
 class IndexedFile:
@@ -84,16 +77,16 @@ def no_such_shape(shape_id: str) -> NotFoundError:
 
 @reads
 def page(reader: sa.Connection, collection: int, after: str, limit: int) -> list[Shape]:
-    wanted = _following(select(ShapeRecord, shapes), collection, after).limit(limit)
+    wanted = _after_id(select(ShapeRecord, shapes), collection, after).limit(limit)
     return [as_shape(ShapeRecord(*row)) for row in reader.execute(wanted)]
 
 
 @reads
 def page_of_ids(reader: sa.Connection, collection: int, after: str, limit: int) -> list[str]:
-    return list(reader.scalars(_following(sa.select(shapes.c.id), collection, after).limit(limit)))
+    return list(reader.scalars(_after_id(sa.select(shapes.c.id), collection, after).limit(limit)))
 
 
-def _following(wanted: sa.Select, collection: int, after: str) -> sa.Select:
+def _after_id(wanted: sa.Select, collection: int, after: str) -> sa.Select:
     later = shapes.c.id > metadata.normal_id(after)
     return wanted.where(shapes.c.collection == collection, later).order_by(shapes.c.id)
 
@@ -101,7 +94,7 @@ def _following(wanted: sa.Select, collection: int, after: str) -> sa.Select:
 def scan(
     catalog: Catalog, collection: int, *columns: str, where: Sequence[sa.ColumnElement[bool]] = ()
 ) -> Iterator[Sequence[Sequence]]:
-    """Every shape's slot and `columns`, a run at a time. Tuples, since there may be millions."""
+    """Batches of every shape's slot and `columns`, as tuples, since there may be millions."""
     wanted = sa.select(shapes.c.slot, *(shapes.c[name] for name in columns))
     wanted = wanted.where(shapes.c.collection == collection, *where).order_by(shapes.c.slot)
     last = -1
@@ -117,7 +110,7 @@ def scan(
 def every(
     catalog: Catalog, collection: int, *where: sa.ColumnElement[bool]
 ) -> Iterator[ShapeRecord]:
-    """In slot order. A shape that is replaced meanwhile may come in both versions."""
+    """The shapes that meet `where`, in slot order. One replaced meanwhile may come twice."""
     for rows in scan(catalog, collection, *ShapeRecord.__dataclass_fields__, where=where):
         yield from (ShapeRecord(*row[1:]) for row in rows)
 
@@ -179,8 +172,9 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
     bodies = [(file, *numbered) for file in files for numbered in enumerate(file.bodies)]
     if not bodies:
         return
-    taken = writer.execute(_TAKE_SLOTS, {"collection": collection, "count": len(bodies)})
-    first = taken.scalar_one() - len(bodies)
+    next_slot = collections.c.next_slot
+    taken = collections.update().filter_by(key=collection).values(next_slot=next_slot + len(bodies))
+    first = writer.execute(taken.returning(next_slot)).scalar_one() - len(bodies)
     rows = [
         {
             **file.columns,

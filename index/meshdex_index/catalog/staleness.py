@@ -43,7 +43,7 @@ def reindex(catalog: Catalog, name: str, options: AddOptions) -> str:
 
 
 def queue_for_network(catalog: Catalog, collection: CollectionRecord, job_id: str) -> None:
-    """Shapes that need ingesting again are left out: they are queued when that is done."""
+    """Queue the files that lack deep descriptors, except those that must be read again first."""
     wanted = _IS_FILE, _needs_network(collection), ~_needs_ingesting(collection)
     for files in chunks(shapes.every(catalog, collection.key, *wanted)):
         with catalog.write() as writer:

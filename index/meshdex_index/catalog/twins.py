@@ -19,7 +19,7 @@ _STORED = sa.select(table.c.sha256).where(among(table.c.sha256)).distinct()
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that decides a file's geometry, by the names of a shape's columns."""
+    """Files with equal recipes have equal geometry. The fields are columns of `shapes`."""
 
     sha256: str
     version: str
@@ -30,8 +30,11 @@ class Recipe:
 def known_geometry(
     catalog: Catalog, recipes: Collection[Recipe], versions: Mapping[str, int], network: str
 ) -> dict[Recipe, list[Geometry]]:
-    """For each recipe that a stored file has: its bodies, with as many of the descriptors that
-    `versions` names as can be found. Given a `network`, only its own results count."""
+    """The geometry of each body, for those of `recipes` that a stored file already has.
+
+    It holds whichever descriptors of `versions` are stored. With a `network`, only collections
+    that use that network are searched.
+    """
     known = {}
     with catalog.snapshot() as reader:
         stored = set(reader.scalars(_STORED, {"values": [each.sha256 for each in recipes]}))

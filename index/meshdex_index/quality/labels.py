@@ -121,7 +121,7 @@ def _table_labels(text: IO[str]) -> Iterator[tuple[int, str, str]]:
 
 
 def _princeton_labels(text: IO[str]) -> Iterator[tuple[int, str, str]]:
-    """`PSB 1`, two totals, then for each class its name, parent, size and model numbers."""
+    """A .cla file is `PSB 1`, two totals, then each class's name, parent, size and models."""
     tokens = (
         (number, token)
         for number, line in enumerate(read_lines(text), 1)

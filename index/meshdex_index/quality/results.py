@@ -25,7 +25,7 @@ WATCHED_MEASURES = ("nn", "ft", "st", "e", "dcg", "map")
 
 @dataclass(frozen=True)
 class Scores:
-    """Fractions, higher being better; `borko` starts at -1. `measures` defines each."""
+    """One value of each of the `measures`. Higher is better: 0 to 1, or -1 to 1 for `borko`."""
 
     nn: float = 0.0
     ft: float = 0.0

@@ -74,8 +74,6 @@ def score_method(
         queries: rows from `choose_queries`. If they are a sample, the result has intervals.
         screen: the results that precision, recall, F, E, Borko and gain look at.
     """
-    if screen < 1 or not 0 <= b < 1e100:
-        raise InputError("the screen must hold at least one result, and b be a number from 0 up")
     members = _queried_classes(ids, classes)
     codes = np.full(len(ids), -1, np.int32)
     for code, rows in enumerate(members.values()):
@@ -127,7 +125,7 @@ def _mean(scores: Iterable[Scores]) -> Scores:
 
 
 def _half_widths(sample: Sequence[Scores], population: int) -> Scores:
-    """By the normal approximation, for a sample drawn without replacement."""
+    """Half-widths of the means' 95% intervals, for a sample drawn without replacement."""
     if len(sample) == 1:
         return Scores(*[1.0] * len(fields(Scores)))
     # Agresti and Coull's two more of each, or a sample that missed the rare case has no spread.

@@ -90,7 +90,7 @@ class RecordCache:
         return np.ascontiguousarray(records), found
 
     def warm(self) -> None:
-        """Take each page's first fault now. In a search, they would cost more than the rerank."""
+        """Load the file's pages now. Page faults in a search would cost more than its rerank."""
         if (mapped := self._map()) is not self._warmed:
             self._warmed = mapped
             run = np.empty(_WARMED_AT_ONCE // 8, np.uint64)
@@ -105,7 +105,7 @@ class RecordCache:
             self._path.unlink()
 
     def _map(self) -> NDArray[np.uint64]:
-        """The file as it is now: reading past the end of one that was cut would kill us."""
+        """A mapping of the file at its present length, since reading past the end would crash."""
         try:
             status = self._path.stat()
             with self._mapping:

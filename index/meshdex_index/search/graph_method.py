@@ -16,7 +16,7 @@ from meshdex_shapes.descriptors.shortlist import quantise
 
 
 class GraphMethod(WholeShapeMethod):
-    """The rerank reads each of `size` candidates' signature, followed by its `learned` arrays."""
+    """Finds `size` candidates by `shortlist`, and reranks them by signature and by `learned`."""
 
     is_approximate = True
     bad_push = 0.15 / 0.85

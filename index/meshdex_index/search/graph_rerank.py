@@ -40,7 +40,7 @@ _LEARNED = 0.35
 
 @dataclass(frozen=True, eq=False)
 class Reranked:
-    """Each (n,), in the candidates' order. A higher score goes first."""
+    """An (n,) array each, in the order of the candidates. A higher score ranks first."""
 
     score: NDArray[np.float32]
     similarity: NDArray[np.float32]
@@ -69,14 +69,19 @@ def rerank(
 def _rerank(
     query: NDArray[np.int8], shapes: NDArray[np.int8], good: int, marked: int
 ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.bool_]]:
-    """The marked shapes come first. One kernel, so that a search gives up the GIL only once."""
+    """The fields of `Reranked`. In `shapes`, the good end at row `good` and the bad at `marked`.
+
+    It is all one kernel, so that a search gives up the GIL only once.
+    """
     compared = terms(query, shapes)
     matched, mirrored = blend_terms(compared)
     # Exact duplicates become one node: they get one score, and cannot crowd the graph.
     distinct, places = _distinct(shapes[marked:])
     nodes = np.concatenate((np.arange(marked), marked + distinct))
     similarity = _with_query_row(matched[nodes], pairwise_similarity(shapes, nodes))
-    graph = _with_looks(similarity, query, shapes, nodes) if len(query) > LENGTH else similarity
+    graph = (
+        _blend_with_learned(similarity, query, shapes, nodes) if len(query) > LENGTH else similarity
+    )
     nearness = neighbourhood_scores(graph, 1 + marked)
 
     # Feedback may reorder near variants, or it could do nothing among a thousand bolts.
@@ -94,7 +99,7 @@ def _rerank(
 
 @kernel
 def _with_query_row(own: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(1 + n, 1 + n) similarities with the query first, from its (n,) and the others' (n, n)."""
+    """Border the (n, n) similarities of the `others` with the query's `own`, as row 0."""
     whole = np.ones((1 + len(own), 1 + len(own)), np.float32)
     for i in range(len(own)):
         whole[0, 1 + i] = whole[1 + i, 0] = own[i]
@@ -108,7 +113,7 @@ def _with_query_row(own: NDArray[np.float32], others: NDArray[np.float32]) -> ND
 def _feedback_score(
     nearness: NDArray[np.float32], similarity: NDArray[np.float32], wanted: int
 ) -> float:
-    """One shape's score, from how it stands to the `wanted` first sources and to the bad rest."""
+    """A shape's mean pull to the query and the good (the first `wanted`), less that to the bad."""
     score = 0.0
     for source in range(len(nearness)):
         pull = nearness[source] + _CLOSE_GAIN * max(similarity[source] - _CLOSE, 0.0)
@@ -117,7 +122,7 @@ def _feedback_score(
 
 
 @kernel
-def _with_looks(
+def _blend_with_learned(
     geometry: NDArray[np.float32],
     query: NDArray[np.int8],
     shapes: NDArray[np.int8],
@@ -137,7 +142,7 @@ def _with_looks(
 
 @kernel
 def _distinct(rows: NDArray[np.int8]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Which rows differ, in the order of their bytes, and each given row's place among them."""
+    """One index for each distinct row, sorted by its bytes, and each row's place among those."""
     distinct, twins, count = np.empty(len(rows), np.int64), np.arange(len(rows)), 0
     for row in range(len(rows)):
         low, high = 0, count

@@ -78,7 +78,7 @@ class Method:
     def describe(
         self, question: Any, collection: CollectionRecord, run: Callable[..., Any]
     ) -> Query:
-        """`run(function, question, *more)` calls a function in a child process."""
+        """Turn a model or another question into a Query. `run` calls a function in the sandbox."""
         settings = collection.renderer, collection.deep_model
         described = run(describe_model, question, self.descriptors, *settings)
         return Query(described.arrays, described.size)
@@ -155,7 +155,7 @@ def marked_records(view: View, descriptor: Descriptor, slots: NDArray[np.int64])
 
 
 def with_tail(head: Ranking, shortlist: Ranking, start: int) -> Ranking:
-    """A reranked head, and then the shortlist from `start` on in its own order, scored lower."""
+    """Append the shortlist's entries from `start` on to a reranked `head`, with lower scores."""
     if len(shortlist.slots) <= start:
         return head
     distances = -shortlist.scores[start:]

@@ -30,7 +30,7 @@ class _OctreeBlend(WholeShapeMethod):
     def rerank(
         self, view: View, query: Query, shortlist: Ranking, options: SearchOptions
     ) -> Ranking:
-        """The paper's distance and octree similarity, given equal spread among the candidates."""
+        """Order the first candidates by distance plus octree similarity, each scaled to σ = 1."""
         head = shortlist.take(slice(self.rerank_size(options)))
         if not len(head.slots):
             return shortlist

@@ -17,7 +17,7 @@ _MATCHED_AT_ONCE = 2000
 
 
 class WholeShapeMethod(Method):
-    """Its descriptors include the signature, from which every hit's similarity comes."""
+    """A method whose hits get their similarity and handedness from matching signatures."""
 
     is_approximate = False
 
@@ -40,7 +40,7 @@ class WholeShapeMethod(Method):
 
 
 def _with_matches(view: View, query: Query, ranking: Ranking, count: int) -> Ranking:
-    """With the details of the first `count` slots, or of more where the rerank has them anyway."""
+    """Give the first `count` slots their similarity and handedness, if the rerank has not."""
     similarity = [ranking.details.get("similarity", np.zeros(0, np.float32))]
     mirrored = [ranking.details.get("mirrored", np.zeros(0, np.bool_))]
     for slots in chunks(ranking.slots[len(similarity[0]) : count], _MATCHED_AT_ONCE):

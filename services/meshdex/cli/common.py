@@ -124,7 +124,7 @@ def target_options(command: Command) -> Command:
 
 
 def parsed_value(text: str) -> Any:
-    """JSON where the text is exactly how JSON spells it, so that 007 and 1.10 stay text."""
+    """Typed text as a JSON value, if JSON spells it exactly so. Thus 007 and 1.10 stay text."""
     try:
         value = json.loads(text)
         structured = isinstance(value, dict | list | str)
@@ -134,7 +134,7 @@ def parsed_value(text: str) -> Any:
 
 
 def parsed_metadata(entries: tuple[str, ...]) -> Json:
-    """From KEY=VALUE entries and JSON objects."""
+    """One metadata object from typed entries, each KEY=VALUE or a JSON object."""
     metadata = {}
     for entry in entries:
         key, equals, value = entry.partition("=")

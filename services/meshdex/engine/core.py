@@ -57,7 +57,7 @@ class Core:
         return collections.find(self.catalog, name)
 
     def _announce(self, job_id: str) -> Job:
-        """The job, once whoever does the work knows of it."""
+        """Tell the pool or the broker that a job has work, and return its present state."""
         job = jobs.get(self.catalog, job_id)
         for waiting in jobs.with_work(self.catalog):
             if waiting.id in (job.id, job.follow_up):

@@ -1,4 +1,4 @@
-"""Taking files in, and next_page, retrying and cancelling the jobs that index them."""
+"""Taking files in, and following, retrying and cancelling the jobs that index them."""
 
 import time
 from collections.abc import Iterator
@@ -98,10 +98,10 @@ class JobCalls(Core):
             else:
                 if latest != shown:
                     yield (shown := latest)
-        self._after(shown)
+        self._tidy_after(shown)
 
-    def _after(self, job: Job) -> None:
-        """With no server to do it in the background, upkeep follows each job."""
+    def _tidy_after(self, job: Job) -> None:
+        """Tidy up after a finished job, unless a server does that in the background."""
         self.runner.forget(job.id)
         if not self.serving:
             self.database.tidy()

@@ -90,7 +90,7 @@ def _class_bars(result: MethodResult, best: dict[str, float]) -> list[_ClassBar]
 
 
 def _worst_queries(result: MethodResult) -> list[QueryScores]:
-    """At most one for a class, or one hard class would fill the list."""
+    """The queries with the lowest mAP, one for a class, or a hard class would fill the list."""
     worst: dict[str, QueryScores] = {}
     for query in sorted(result.queries, key=lambda query: (query.scores.map, query.id)):
         worst.setdefault(query.label, query)

@@ -45,7 +45,7 @@ def run_batch(
 
 
 def _give_back(database: Database, claim: Claim) -> None:
-    """An outage is not the files' fault, so wait to take the attempt off their count."""
+    """Release a claim without counting the attempt, waiting out an outage of the catalog."""
     for _ in range(_OUTAGE_SECONDS):
         with contextlib.suppress(UnavailableError):
             leases.release(database.catalog, claim)

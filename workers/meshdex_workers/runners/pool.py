@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.5  # for work that nobody announces: lapsed leases, other proc
 
 
 class LocalPool:
-    """A server's pool takes every job. Any other takes only those that it is told of."""
+    """Threads that do jobs: all of them with `every_job`, or else only those announced here."""
 
     def __init__(self, database: Database, every_job: bool) -> None:
         self._database = database
@@ -32,10 +32,10 @@ class LocalPool:
                 self._start(queue)
 
     def check(self) -> None:
-        """Unlike a broker, it is always within reach."""
+        """Raises nothing: unlike a broker, a pool cannot be out of reach."""
 
     def announce(self, job_id: str, kind: str) -> None:
-        """The job has new items."""
+        """Tell the threads that a job has new items, and start those of its queue if need be."""
         with self._changed:
             if self._jobs is not None:
                 self._trouble = None  # if it persists, the next batch reports it again

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import math
 import threading
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -27,7 +26,7 @@ log = logging.getLogger("meshdex.evaluation")
 
 
 def checked_plan(plan: EvaluationPlan) -> EvaluationPlan:
-    """The plan as a worker will read it. One that cannot be read back must not be stored."""
+    """Check a plan, and return it as a worker will read it back. Raises InputError."""
     try:
         stored = msgspec.json.encode(plan, enc_hook=metadata.plain)
         plan = msgspec.json.decode(stored, type=EvaluationPlan, strict=False)
@@ -39,10 +38,8 @@ def checked_plan(plan: EvaluationPlan) -> EvaluationPlan:
         method_named(name)
     if plan.labels and plan.label_key:
         raise InputError("give labels or a label key, not both")
-    weights = (plan.b, plan.threshold)
-    if min(plan.sample, plan.seed, plan.screen - 1) < 0 or not all(
-        0 <= w < math.inf for w in weights
-    ):
+    are_weights_valid = all(0 <= weight < 1e100 for weight in (plan.b, plan.threshold))
+    if min(plan.sample, plan.seed, plan.screen - 1) < 0 or not are_weights_valid:
         raise InputError("sample, seed, b and threshold cannot be negative, nor screen below 1")
     return plan
 

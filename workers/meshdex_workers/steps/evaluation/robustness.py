@@ -47,7 +47,7 @@ def evaluate_robustness(
         snapshot.use(method)
         began = time.perf_counter()
         shares = {
-            kind: float(np.mean([_finds(snapshot, query, row) for row, query in queries]))
+            kind: float(np.mean([_finds_original(snapshot, query, row) for row, query in queries]))
             for kind, queries in copies.items()
         }
         seconds = (time.perf_counter() - began) / max(1, sum(map(len, copies.values())))
@@ -76,8 +76,8 @@ def _altered_copies(
     return made
 
 
-def _finds(snapshot: Snapshot, query: Query, original: int) -> bool:
-    """A stored duplicate of the original is as right an answer as the original."""
+def _finds_original(snapshot: Snapshot, query: Query, original: int) -> bool:
+    """Whether a search puts the original first, or a stored duplicate, which is as right."""
     first = snapshot.first(query)
     if first is None or first == original:
         return first is not None

@@ -15,7 +15,7 @@ from meshdex_workers.sandbox.model_inputs import StoredModel
 
 
 class Snapshot:
-    """Rows number the shapes in order of id. It has a replica of its own, which never moves on."""
+    """A replica that never follows the log. A shape's row is its place in the sorted `ids`."""
 
     def __init__(self, database: Database, collection: CollectionRecord, rerank: bool) -> None:
         self.database = database
@@ -41,7 +41,7 @@ class Snapshot:
         return int(self._row_of[slots[0]]) if len(slots) else None
 
     def ranking(self, row: int) -> NDArray[np.int64]:
-        """Every other row, best first."""
+        """All other rows, as a search for this row's shape ranks them."""
         try:
             query = self._method.stored_query(self._view, int(self.slots[row]))
         except OutdatedQueryError:
@@ -63,7 +63,7 @@ class Snapshot:
         return rows
 
     def model(self, row: int) -> StoredModel | None:
-        """None if the shape has been removed meanwhile."""
+        """The stored file of a row's shape, or None if that has been removed meanwhile."""
         found = shapes.find(
             self.database.catalog, self.collection.key, "slot", [int(self.slots[row])]
         )
