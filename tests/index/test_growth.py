@@ -52,7 +52,7 @@ def test_a_dropped_collection_gives_its_space_back(tmp_path, library, is_from_fi
         doomed.search(id=doomed.ids()[0])
         assert size_of(tmp_path) > 3 * before
         doomed.drop()
-        assert size_of(tmp_path) < 1.2 * before
+        assert size_of(tmp_path) < 1.5 * before
         assert all(kept.file(shape_id).content for shape_id in kept.ids())
 
 

@@ -36,6 +36,9 @@ _MAX_DETAIL_BYTES = 2000  # it travels percent-encoded in a header, and clients 
 _OPTIONS = [
     *MESSAGE_SIZE_OPTIONS,
     ("grpc.so_reuseport", 0),
+    # What gRPC takes in of a request that we do not read yet. Left to itself, it grows with speed.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", 2 << 20),
     # Pings keep a long call's connection from looking idle, and end those of a vanished client.
     ("grpc.keepalive_timeout_ms", 120_000),
     ("grpc.http2.ping_timeout_ms", 120_000),

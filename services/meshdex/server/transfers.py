@@ -6,6 +6,7 @@ begin in turns, and the process's growth stands in for their size.
 """
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -26,6 +27,8 @@ log = logging.getLogger("meshdex.server")
 MAX_TRANSFERS = 256
 _TURNS = 2
 _TURN_SECONDS = 0.5  # a message that takes longer is slow or stalled, and the next may begin
+_LONGEST_TURN_SECONDS = 5.0
+_FAST_BYTES = 1 << 20  # from one patrol to the next
 _GROWTH_OVER_BUDGET = 4  # running calls copy their messages too
 
 
@@ -34,6 +37,7 @@ class Transfer:
     context: grpc.ServicerContext
     heard: float = field(default_factory=time.monotonic)
     is_whole: bool = False  # one message, of unknown size and progress
+    turn_ends: float = 0.0
     resident: int = 0  # the process's size when it was first seen unfinished
 
 
@@ -43,6 +47,7 @@ class Transfers:
         self._open: set[Transfer] = set()
         self._waiting: list[Transfer] = []
         self._reading: list[Transfer] = []  # whole messages, oldest first
+        self._resident = 0
         self._changed = threading.Condition()
 
     @contextmanager
@@ -74,7 +79,7 @@ class Transfers:
                     _receive_pieces(transfer, pieces, size, spool)
                 elif may_be_large:
                     with self._turn(transfer):
-                        spool.write(next(pieces))
+                        _receive_whole(transfer, pieces, spool)
                 else:
                     spool.write(next(pieces))
         except (StopIteration, grpc.RpcError):
@@ -93,6 +98,7 @@ class Transfers:
             finally:
                 self._waiting.remove(transfer)
             transfer.heard = time.monotonic()
+            transfer.turn_ends = transfer.heard + _TURN_SECONDS
             self._reading.append(transfer)
             self._changed.notify_all()
         try:
@@ -103,30 +109,40 @@ class Transfers:
                 self._changed.notify_all()
 
     def _turns_taken(self) -> int:
-        return sum(
-            each.heard > time.monotonic() - _TURN_SECONDS for each in self._reading[-_TURNS:]
-        )
+        now = time.monotonic()
+        return sum(each.turn_ends > now for each in self._reading)
 
     def patrol(self) -> None:
-        """Cut off what has stalled, and whole messages that together outgrow the memory."""
+        """Cut off what has stalled, and keep watch over whole messages."""
         with self._changed:
+            silent_since = time.monotonic() - memory.STALL_SECONDS
             for transfer in list(self._open):
-                if (
-                    not transfer.is_whole
-                    and transfer.heard < time.monotonic() - memory.STALL_SECONDS
-                ):
+                if not transfer.is_whole and transfer.heard < silent_since:
                     self._cut_off(transfer, "it stalled")
             if reading := [each for each in self._reading if each in self._open]:
-                resident = psutil.Process().memory_info().rss
-                for transfer in reading:
-                    transfer.resident = min(transfer.resident or resident, resident)
-                if len(reading) > 1 and resident - reading[0].resident > self._max_growth:
-                    self._cut_off(reading[0], "uploads under way take too much memory")
+                self._follow_growth(reading)
+
+    def _follow_growth(self, reading: list[Transfer]) -> None:
+        """Turns last longer while memory fills fast. If it fills too far, the oldest must go."""
+        now, resident = time.monotonic(), psutil.Process().memory_info().rss
+        is_filling, self._resident = resident > self._resident + _FAST_BYTES, resident
+        for transfer in reading:
+            transfer.resident = min(transfer.resident or resident, resident)
+            if is_filling and now < min(transfer.turn_ends, transfer.heard + _LONGEST_TURN_SECONDS):
+                transfer.turn_ends = max(transfer.turn_ends, now + _TURN_SECONDS)
+        if len(reading) > 1 and resident - reading[0].resident > self._max_growth:
+            self._cut_off(reading[0], "uploads under way take too much memory")
 
     def _cut_off(self, transfer: Transfer, reason: str) -> None:
         log.warning("a transfer was cut off: %s", reason, extra={"peer": transfer.context.peer()})
         self._open.discard(transfer)
         transfer.context.cancel()
+
+
+def _receive_whole(transfer: Transfer, pieces: Iterator[bytes], spool: Spool) -> None:
+    message = next(pieces)
+    transfer.turn_ends = math.inf  # until it is on disk
+    spool.write(message)
 
 
 def _receive_pieces(transfer: Transfer, pieces: Iterator[bytes], size: str, spool: Spool) -> None:
