@@ -65,6 +65,8 @@ class SearchOptions:
         where: A filter such as "grams=5..20" or {"material": "pla"}, or a list of them.
         size_within: Only shapes whose real size is within this fraction of the query's.
         good, bad: Ids that the user wants more and fewer of. They are left out of the hits.
+        match: "whole"; "part" for the shapes of which the query is a piece or a scan; or
+            "contents" for those that lie in it. Empty is "whole", or "part" for a point cloud.
     """
 
     k: int = 10
@@ -76,6 +78,7 @@ class SearchOptions:
     min_similarity: float = 0.0
     good: tuple[str, ...] = ()
     bad: tuple[str, ...] = ()
+    match: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,10 @@ class Hit:
         mirrored: The hit matches the query's mirror image better than the query.
         file: The id of the file that holds the hit: its own id, unless it is a body.
         body: Its number within that file, or 0 for a whole file.
+        coverage: Of a partial match: the share of the inner shape's surface that lies on the
+            outer. From 0.95 it counts as found. `similarity` is then the same, and `size_ratio`
+            is the factor by which `transform` enlarges the query.
+        transform: Of a partial match: takes the query onto the hit, 4 × 4 row by row.
     """
 
     id: str
@@ -99,6 +106,8 @@ class Hit:
     metadata: Json
     file: str
     body: int
+    coverage: float | None = None
+    transform: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def test_a_file_is_read_or_refused_alike_in_python_and_over_grpc(shapes, name, e
         assert expected != "read"
         assert path.name in str(error)
         with pytest.raises(meshdex.MeshError) as raised:
-            shapes.search(path)
+            shapes.search(path, match="whole")
         assert str(raised.value) == str(error)
         return
     assert expected != "refuse"

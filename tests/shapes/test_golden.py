@@ -22,6 +22,7 @@ from meshdex_shapes.descriptors.describe import MEASURING_VERSION, describe, des
 from meshdex_shapes.descriptors.registry import DESCRIPTORS
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.partial.surfels import EVEN_COUNT, unpack
 from meshdex_shapes.readers import read_bodies, read_model
 from meshdex_shapes.readers.formats import FORMATS, suffix_of
 from meshdex_shapes.readers.gltf_buffers import self_contained
@@ -37,6 +38,8 @@ READERS = {reader.module.rpartition(".")[2]: reader for reader in FORMATS.values
 # How far a descriptor may move, as a share of its length. Another CPU sums in another order, which
 # can tip a pixel, or the rounding of a few bytes. A network's sums are longer.
 FLOAT_DRIFT, BYTE_DRIFT, DEEP_DRIFT = 0.001, 0.015, 0.03
+# These pick points along a curve, where rounding can move one and so change the picks after it.
+SAMPLING_DRIFTS = {"pairs": 0.25, "surfels": 0.01}
 
 MISSING = "has no golden values yet: run `python -m tests.shapes.test_golden`"
 CHANGED = "has changed: raise its version, then run `python -m tests.shapes.test_golden`"
@@ -87,10 +90,19 @@ def _descriptor_results(descriptor):
         from meshdex_shapes.deep.model import pin_model
 
         network = pin_model(DEFAULT_MODEL)
-    return {
+    results = {
         name: describe_with(mesh, [descriptor], "builtin", network).arrays[descriptor.name]
         for name, mesh in MESHES.items()
     }
+    if descriptor.name == "surfels":
+        return {name: _surfel_moments(unpack(packed)) for name, packed in results.items()}
+    return results
+
+
+def _surfel_moments(surfels):
+    """Rounding can change which points are picked, so the bytes themselves may differ."""
+    rows = np.vstack([surfels.points, surfels.normals])[:, :EVEN_COUNT]
+    return np.concatenate([np.cov(rows), surfels.frame, [surfels.area]], axis=None)
 
 
 def _measurements():
@@ -165,6 +177,7 @@ def test_a_descriptor_changes_only_with_its_version(descriptor):
     allowed = FLOAT_DRIFT if descriptor.dtype.kind == "f" else BYTE_DRIFT
     if descriptor.queue == "deep":
         allowed = DEEP_DRIFT
+    allowed = SAMPLING_DRIFTS.get(descriptor.name, allowed)
     with np.load(path) as golden:
         for name, found in _descriptor_results(descriptor).items():
             expected, changed = golden[name], f"{path.stem}, on the {name}, {CHANGED}"

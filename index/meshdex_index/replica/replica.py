@@ -63,9 +63,8 @@ class Replica:
             with self.lock.reading():
                 if not self._lacks(spec, keys):
                     index = self.indexes[spec] if spec else None
-                    yield View(
-                        self.table, self._selection(spec, conditions), self.records, spec, index
-                    )
+                    selection = self._selection(spec, conditions)
+                    yield View(self.table, selection, self.records, spec, index, self.fetch)
                     return
             self._load(spec, keys)
 

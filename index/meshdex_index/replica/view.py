@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_index.replica.index_spec import IndexSpec
+from meshdex_index.replica.records import Fetch
 from meshdex_index.replica.slots import SlotTable
 from meshdex_index.replica.vectors import Selection, VectorIndex
 from meshdex_shapes.descriptors.descriptor import Descriptor
@@ -21,6 +22,7 @@ class View:
 
     Attributes:
         records: Gives the (n, length) descriptors of some slots, and which of them exist.
+        fetch: Gives them from the catalog, and keeps no copy.
     """
 
     table: SlotTable
@@ -28,6 +30,7 @@ class View:
     records: Callable[[Descriptor, NDArray[np.int64]], tuple[np.ndarray, NDArray[np.bool_]]]
     spec: IndexSpec | None
     index: VectorIndex | None
+    fetch: Fetch
 
     def narrow(self, passes: NDArray[np.bool_]) -> Self:
         """The view of only those slots that also pass a mask."""

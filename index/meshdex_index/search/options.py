@@ -7,6 +7,7 @@ from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import InputError
 
 MAX_MARKED = 200
+MATCHES = ("whole", "part", "contents")
 
 
 def check_options(options: SearchOptions) -> None:
@@ -21,3 +22,15 @@ def check_options(options: SearchOptions) -> None:
     if both := set(options.good) & set(options.bad):
         raise InputError(f"{min(both)} is marked both good and bad")
     parse(options.where)
+    _check_match(options)
+
+
+def _check_match(options: SearchOptions) -> None:
+    if options.match not in ("", *MATCHES):
+        raise InputError(f"unknown match {options.match!r:.100}: choose from {', '.join(MATCHES)}")
+    is_plain = options.method.lower() in ("", "best") and not options.rerank
+    if options.match in MATCHES[1:] and not (is_plain and not options.good and not options.bad):
+        raise InputError(
+            "pieces, scans and contents are found by placing them, so method, rerank, good and "
+            "bad do not apply"
+        )

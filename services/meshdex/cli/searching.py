@@ -11,6 +11,7 @@ from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id, full_ids, id_or_typed, where_option
 from meshdex.cli.output import clean, compact, print_json, print_table
 from meshdex.statuses import EXIT_SOME_FAILED
+from meshdex_shapes.partial import FOUND
 
 _PICTURED_HITS = 23
 
@@ -19,6 +20,12 @@ _PICTURED_HITS = 23
 @click.argument("files", nargs=-1)
 @click.option("--id", "ids", multiple=True, help="Search for a stored shape; may be repeated.")
 @click.option("-k", "--k", default=10, show_default=True, help="How many hits.")
+@click.option(
+    "--match",
+    default="",
+    metavar="whole|part|contents",
+    help="part: the shapes that the query is a piece or a scan of. contents: those that lie in it.",
+)
 @click.option(
     "--method",
     default="best",
@@ -88,6 +95,9 @@ def _search_batch(
 def print_hits(hits: Sequence[Hit]) -> None:
     if not hits:
         click.echo("No shapes found.")
+    elif hits[0].coverage is not None:
+        _print_placed(hits)
+        return
     print_table(
         ("#", "id", "similarity", "size", "hand", "metadata"),
         (
@@ -102,6 +112,23 @@ def print_hits(hits: Sequence[Hit]) -> None:
             for rank, hit in enumerate(hits, 1)
         ),
     )
+
+
+def _print_placed(hits: Sequence[Hit]) -> None:
+    rows = [
+        (
+            rank,
+            hit.id,
+            f"{hit.similarity:.3f}",
+            "found" if hit.similarity >= FOUND else "",
+            f"{hit.size_ratio:.4g}×",
+            compact(hit.metadata),
+        )
+        for rank, hit in enumerate(hits, 1)
+    ]
+    print_table(("#", "id", "coverage", "", "scale", "metadata"), rows)
+    if all(hit.similarity < FOUND for hit in hits):
+        click.echo(f"None reaches a coverage of {FOUND}, so these are only the closest fits.")
 
 
 def hits_picture(

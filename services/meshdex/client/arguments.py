@@ -33,6 +33,7 @@ class SearchArguments(TypedDict, total=False):
     min_similarity: float
     good: str | Iterable[str]
     bad: str | Iterable[str]
+    match: str
 
 
 class EvaluateArguments(TypedDict, total=False):

@@ -168,6 +168,7 @@ class Collection:
         min_similarity: float = 0.0,
         good: str | Iterable[str] = (),
         bad: str | Iterable[str] = (),
+        match: str = "",
     ) -> list[Hit]:
         """The shapes most like `query`, or like the stored shape `id`, which is left out.
 

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import PurePath
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from meshdex import sources
 from meshdex.messages import ShapeRef
@@ -21,8 +21,14 @@ class HasArrays(Protocol):
     def faces(self) -> Any: ...
 
 
+class Points(Protocol):
+    """An (n, 3) array of a scan's points. It can be a query, but cannot be stored."""
+
+    def __array__(self) -> Any: ...
+
+
 PathLike = str | os.PathLike[str]
-ModelLike = PathLike | ModelFile | HasArrays
+ModelLike = PathLike | ModelFile | HasArrays | Points
 
 
 def model_file(model: ModelLike, units: str | None = None) -> ModelFile:
@@ -31,13 +37,17 @@ def model_file(model: ModelLike, units: str | None = None) -> ModelFile:
         return ModelFile(model.name, model.content, units or model.units)
     if isinstance(model, str | os.PathLike):
         return ModelFile(storable(PurePath(model).name), sources.load_file(model), units or "")
+    if hasattr(model, "__array__") and not hasattr(model, "faces"):
+        return ModelFile("points.ply", _ply(model, None), units or "")
     if not (hasattr(model, "vertices") and hasattr(model, "faces")):
         raise InputError(
             f"a {type(model).__name__} is not a model: give a path, a meshdex.ModelFile, or an "
             "object with vertices and faces"
         )
     declared = getattr(model, "units", None)
-    return ModelFile("mesh.ply", _ply(model), declared if declared in UNITS else units or "")
+    mesh = cast(HasArrays, model)
+    content = _ply(mesh.vertices, mesh.faces)
+    return ModelFile("mesh.ply", content, declared if declared in UNITS else units or "")
 
 
 def shape_ref(model: ModelLike | None, shape_id: str | None, units: str | None = None) -> ShapeRef:
@@ -49,16 +59,20 @@ def shape_ref(model: ModelLike | None, shape_id: str | None, units: str | None =
     )
 
 
-def _ply(mesh: HasArrays) -> bytes:
+def _ply(points: Any, triangles: Any) -> bytes:
     """Arrays travel and are stored as binary PLY, which keeps every bit of them."""
     import numpy as np
 
     try:
-        vertices, faces = np.asarray(mesh.vertices, "<f8"), np.asarray(mesh.faces)
+        vertices, faces = np.asarray(points, "<f8"), np.asarray(triangles)
     except (TypeError, ValueError) as error:
         raise MeshError(
             f"the mesh's vertices and faces must be arrays of numbers: {error}"
         ) from None
+    if triangles is None:
+        if vertices.shape[1:] != (3,):
+            raise MeshError(f"a point cloud must have the shape (n, 3), not {vertices.shape}")
+        faces = np.empty((0, 3), int)
     if vertices.shape[1:] != (3,) or faces.shape[1:] != (3,) or faces.dtype.kind not in "iu":
         raise MeshError("a mesh needs (n, 3) vertices and (m, 3) whole-number faces")
     records = np.zeros(len(faces), [("count", "u1"), ("corners", "<i4", 3)])

@@ -22,11 +22,15 @@ class QueryCalls(Core):
         from meshdex_index.search import hits
         from meshdex_index.search.method import OutdatedQueryError
         from meshdex_index.search.methods import method_named
+        from meshdex_index.search.partial_match import PARTIAL_METHODS
 
         if not request.k:
             request = replace(request, k=SearchOptions.k)
+        if not request.match and (given := request.file or request.mesh) and given.is_cloud():
+            request = replace(request, match="part")
         check_options(request)
-        collection, method = self.collection(request.collection), method_named(request.method)
+        collection = self.collection(request.collection)
+        method = PARTIAL_METHODS.get(request.match) or method_named(request.method)
         method.check_offered(collection)
         replica = self.database.replica(collection.key)
         if request.id and not (request.file or request.mesh):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from enum import Enum, auto
 
+from meshdex_shapes.readers.clouds import CLOUD_FORMATS
 from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, suffix_of
 
 
@@ -61,6 +62,8 @@ def why_unsupported(name: str) -> str:
 
 def _advice(name: str) -> str | None:
     ending = suffix_of(name)
+    if ending in UNSUPPORTED and ending in CLOUD_FORMATS:
+        return f"a point cloud can only be a query: to store it, export {UNSUPPORTED[ending]}"
     if ending in UNSUPPORTED:
         return f"{ending} files are not read: export it as {UNSUPPORTED[ending]}"
     if ending in _COMPRESSED and suffix_of(name[: -len(ending)]) in FORMATS:

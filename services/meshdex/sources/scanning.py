@@ -38,6 +38,7 @@ from meshdex_shapes.errors import (
     NotFoundError,
     UnavailableError,
 )
+from meshdex_shapes.readers.clouds import CLOUD_FORMATS
 from meshdex_shapes.readers.formats import suffix_of
 
 DATABASE_ENTRIES = {"files", "indexes", *(CATALOG_FILE + end for end in ("", "-wal", "-shm"))}
@@ -78,7 +79,7 @@ def load_file(path: str | os.PathLike[str], roots: Sequence[str] | None = None) 
     role = role_of(entry.name)
     if entry.is_folder or role in ARCHIVES:
         raise MeshError(f"{as_id(entry.name)}: name one model, not a folder or an archive")
-    if role is not Role.MODEL:
+    if role is not Role.MODEL and suffix_of(entry.name) not in CLOUD_FORMATS:
         raise MeshError(f"{as_id(entry.name)}: {why_unsupported(entry.name)}")
     return read_entry(entry)
 

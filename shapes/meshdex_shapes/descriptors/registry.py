@@ -12,6 +12,7 @@ from meshdex_shapes.descriptors import (
     sphere_projection,
 )
 from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.partial.descriptors import PAIRS, SURFELS
 
 DESCRIPTORS: dict[str, Descriptor] = {
     descriptor.name: descriptor
@@ -24,6 +25,8 @@ DESCRIPTORS: dict[str, Descriptor] = {
         depth_buffer.DESCRIPTOR,
         signature.DESCRIPTOR,
         shortlist.DESCRIPTOR,
+        PAIRS,
+        SURFELS,
         DEEP,
         DEEP_SHORTLIST,
     )

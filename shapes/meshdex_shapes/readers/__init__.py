@@ -26,14 +26,14 @@ def read_model(name: str, content: bytes, units: str | None = None) -> Mesh:
     `units` applies where the format declares none. Raises MeshError, naming file and cause.
     """
     millimetres = millimetres_per(units)
-    with _refusals_naming(name):
+    with refusals_naming(name):
         return _scene(name, content).flatten(millimetres)
 
 
 def read_bodies(name: str, content: bytes, units: str | None = None) -> list[Mesh]:
     """The scene's distinct objects; one mesh for a format that has no scene structure."""
     millimetres = millimetres_per(units)
-    with _refusals_naming(name):
+    with refusals_naming(name):
         return _scene(name, content).bodies(millimetres)
 
 
@@ -50,7 +50,7 @@ def _scene(name: str, content: bytes) -> Scene:
 
 
 @contextmanager
-def _refusals_naming(name: str) -> Iterator[None]:
+def refusals_naming(name: str) -> Iterator[None]:
     import numpy as np
 
     try:

@@ -63,7 +63,7 @@ _EXPORTS = {
     "glTF or OBJ": ".blend .max .c4d .ma .mb .lwo .ztl .abc .x3db .x3dv .ifc .rvt .drc",
     "COLLADA or STL": ".skp .kmz",
     "STL or 3MF": ".scad",
-    "a meshed PLY or OBJ": ".e57 .las .laz .pcd .vtk .vtp",
+    "a meshed PLY or OBJ": ".e57 .las .laz .pcd .xyz .vtk .vtp",
 }
 UNSUPPORTED: dict[str, str] = {
     suffix: export for export, suffixes in _EXPORTS.items() for suffix in suffixes.split()

@@ -19,9 +19,10 @@ _SCALE_SLACK = 0.02
 
 
 def draw_thumbnail(model: Model, size: int) -> bytes:
+    from meshdex_shapes.partial.clouds import as_mesh
     from meshdex_shapes.rendering.pictures import thumbnail
 
-    return thumbnail(model.load(), size)
+    return thumbnail(as_mesh(model.load_surface()), size)
 
 
 def compare_models(first: Model, second: Model) -> Comparison:

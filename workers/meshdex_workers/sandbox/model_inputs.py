@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import read_bodies, read_model
+from meshdex_shapes.readers.clouds import CLOUD_FORMATS, Cloud, is_cloud, read_cloud, validate_cloud
 from meshdex_shapes.readers.formats import suffix_of
 from meshdex_shapes.readers.gltf_buffers import as_download
 
@@ -27,7 +28,17 @@ class ModelFile:
     units: str = ""
 
     def load(self) -> Mesh:
+        if suffix_of(self.name) in CLOUD_FORMATS:
+            raise MeshError(f"{self.name}: has points but no faces: search with match=part")
         return read_model(self.name, self.content, self.units or None)
+
+    def is_cloud(self) -> bool:
+        return is_cloud(self.name, self.content)
+
+    def load_surface(self) -> Mesh | Cloud:
+        if self.is_cloud():
+            return read_cloud(self.name, self.content, self.units or None)
+        return self.load()
 
     def load_bodies(self) -> list[Mesh]:
         """Its distinct bodies, or none if the file is just one."""
@@ -55,6 +66,16 @@ class ModelArrays:
             raise MeshError("a mesh needs three numbers for each vertex and for each triangle")
         faces = np.array(self.faces, np.int64).reshape(-1, 3)
         return validate_mesh(np.array(self.vertices, np.float64).reshape(-1, 3), faces)
+
+    def is_cloud(self) -> bool:
+        return not len(self.faces)
+
+    def load_surface(self) -> Mesh | Cloud:
+        import numpy as np
+
+        if self.is_cloud() and not len(self.vertices) % 3:
+            return validate_cloud(np.array(self.vertices, np.float64).reshape(-1, 3))
+        return self.load()
 
 
 @dataclass(frozen=True)
@@ -103,6 +124,9 @@ class StoredModel:
 
     def load(self) -> Mesh:
         return self.file().load_bodies()[self.body - 1] if self.body else self.file().load()
+
+    def load_surface(self) -> Mesh:
+        return self.load()
 
 
 Model = ModelFile | ModelArrays | StoredModel

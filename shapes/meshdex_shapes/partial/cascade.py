@@ -1,0 +1,135 @@
+"""Spends a fixed budget of trials on a shortlist, and more on the candidates that show promise."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from meshdex_shapes.kernels.vec3 import Floats
+from meshdex_shapes.partial import FOUND
+from meshdex_shapes.partial.placing import Fit, Pairing
+from meshdex_shapes.partial.query import Query
+from meshdex_shapes.partial.shortlist import Trial
+from meshdex_shapes.partial.surfels import Surfels
+
+MOST_HITS = 100
+ROUNDS = (12, 20, 48, 80, 120, 120)  # of so many trials
+_SETTLED, _RETRIED = 6, 2  # candidates in each round
+_SURE, _PERFECT = 0.985, 0.995  # coverages
+_CONTENDS = 0.1  # a settled fit whose merit is this near to the best is measured in full
+_ENOUGH = 0.6  # of the query, explained
+
+# The surfels of those of the given rows that still exist.
+Load = Callable[[Sequence[int]], Mapping[int, Surfels]]
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """
+    Attributes:
+        coverage: the share of the inner surface that lies on the outer.
+        score: what orders placements, the higher the better.
+        transform: (4, 4) from the query's coordinates to the candidate's.
+        share_of_outer: about how much of the outer surface the inner one lies on.
+    """
+
+    row: int
+    coverage: float
+    score: float
+    transform: Floats
+    share_of_outer: float
+
+
+def place(
+    query: Query, trials: Iterable[Trial], load: Load, count: int, rounds: Sequence[int] = ROUNDS
+) -> list[Placement]:
+    """The best `count` placements, one for each candidate at most."""
+    search, trials, count = _Search(query, load), iter(trials), min(count, MOST_HITS)
+    explained = 0.0
+    for done, size in enumerate(rounds):
+        search.run_round(list(itertools.islice(trials, size)))
+        # Twins lie close together on a shortlist, so a round that adds none has passed them all.
+        before, explained = explained, search.explained(_SURE if done < 3 else FOUND)
+        if _ENOUGH <= explained <= before + 0.01 and len(search.pairings) >= count:
+            break
+    return search.best(count)
+
+
+class _Search:
+    def __init__(self, query: Query, load: Load) -> None:
+        self.query, self.load = query, load
+        self.pairings: dict[int, Pairing] = {}
+        self.guesses: dict[int, Fit] = {}  # each row's best that is not yet settled
+        self.fits: dict[int, Fit] = {}
+        self.finished: set[Fit] = set()
+        self.retries: Counter[int] = Counter()
+
+    def run_round(self, trials: Sequence[Trial]) -> None:
+        new = sorted({trial.row for trial in trials} - self.pairings.keys())
+        self.pairings |= {row: Pairing(self.query, each) for row, each in self.load(new).items()}
+        for row, scale, is_real, promise in trials:
+            if row in self.pairings:
+                _keep_better(self.guesses, row, self.pairings[row].guess(scale, is_real, promise))
+        for row in _leaders(self.guesses, _SETTLED):
+            self._settle(row, self.guesses.pop(row))
+        for row in _leaders(self._doubtful(), _RETRIED):
+            self.retries[row] += 1
+            self._settle(row, self.pairings[row].guess_again(self.fits[row]))
+
+    def explained(self, coverage: float) -> float:
+        """The shares of the query that fits of at least this coverage account for, added up."""
+        # A scan's strays and edges keep even a true fit a little short.
+        least = coverage - 0.01 * bool(self.query.surfels.noise)
+        sure = [
+            (self.pairings[row], fit) for row, fit in self.fits.items() if fit.coverage >= least
+        ]
+        return sum(each.share_of_outer(fit) if self.query.is_outer else 1 for each, fit in sure)
+
+    def best(self, count: int) -> list[Placement]:
+        unsettled = {row: fit for row, fit in self.guesses.items() if row not in self.fits}
+        for row in _leaders(unsettled, max(count - len(self.fits), 0)):
+            self._settle(row, unsettled[row])
+        placements = []
+        for row in sorted(self.fits, key=lambda row: -self._score(row))[:count]:
+            pairing, fit = self.pairings[row], self.fits[row]
+            if fit not in self.finished:
+                self.fits[row] = fit = pairing.measure(fit)
+            placed = pairing.transform(fit), pairing.share_of_outer(fit)
+            placements.append(Placement(row, fit.coverage, self._score(row), *placed))
+        return sorted(placements, key=lambda placement: -placement.score)
+
+    def _doubtful(self) -> dict[int, Fit]:
+        """The fits that another pose might make the best."""
+        has_winner = self.explained(_SURE) >= _ENOUGH
+        return {
+            row: fit
+            for row, fit in self.fits.items()
+            if (0.85 if has_winner else 0) < fit.coverage < _PERFECT
+            and self.retries[row] < (1 if fit.coverage < 0.85 or has_winner else 2)
+        }
+
+    def _score(self, row: int) -> float:
+        fit = self.fits[row]
+        if not self.query.is_outer:
+            return fit.merit
+        # A shape that is in the query counts by how much of the query it explains.
+        trust = min(max((fit.coverage - 0.6) / (FOUND - 0.6), 0.0), 1.0)
+        return fit.merit + trust**3 * self.query.share * self.pairings[row].share_of_outer(fit)
+
+    def _settle(self, row: int, rough: Fit) -> None:
+        pairing = self.pairings[row]
+        fit = pairing.settle(rough)
+        best = max((each.merit for each in self.fits.values()), default=0.0)
+        if fit.coverage > 0.85 or (fit.coverage > 0.6 and fit.merit > best - _CONTENDS):
+            self.finished.add(fit := pairing.finish(fit))
+        if self.query.allows(pairing.enlargement(fit)):
+            _keep_better(self.fits, row, fit)
+
+
+def _keep_better(fits: dict[int, Fit], row: int, fit: Fit) -> None:
+    if row not in fits or fit.merit > fits[row].merit:
+        fits[row] = fit
+
+
+def _leaders(fits: Mapping[int, Fit], count: int) -> list[int]:
+    return sorted(fits, key=lambda row: -fits[row].merit)[:count]

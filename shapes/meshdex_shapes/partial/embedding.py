@@ -1,0 +1,114 @@
+"""Compresses pair histograms into vectors that lie close for a shape and for a query made from it.
+
+Each kind of query differs from its shape in ways of its own, so each has a head: a projection that
+`scripts/fit_partial.py` freezes on generated shapes. Vectors are compared by cosine.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.partial.surfels import Singles
+
+FROZEN = Path(__file__).with_suffix(".npz")
+_INDEXED = 125  # leading coefficients of each head; the tags make it 128
+_FULL_ROW, _EMPTY_ROW = 0.025, 2e-4  # shares of the pairs, at one distance
+
+
+@dataclass(frozen=True)
+class Head:
+    """
+    Attributes:
+        is_seen: whether a shape gives it the pairs that one viewpoint sees, or all of them.
+        by_distance: whether each distance counts alike, as a piece has other shares of them.
+    """
+
+    name: str
+    width: int
+    is_seen: bool = False
+    by_distance: bool = False
+
+    def features(self, histograms: Singles, typical: Singles) -> Singles:
+        """(n, distances × cells). `typical` is an average shape's `root_shares`."""
+        if not self.by_distance:
+            return np.sqrt(histograms).reshape(len(histograms), -1)
+        weights = np.sqrt(np.minimum(histograms.sum(axis=2, keepdims=True) / _FULL_ROW, 1))
+        return ((root_shares(histograms) - typical) * weights).reshape(len(histograms), -1)
+
+    def embed(self, histograms: Singles, source: str) -> Singles:
+        """(n, width) of unit length. `source` is "shape", or the name of a kind of query."""
+        frozen = _frozen()
+        features = self.features(histograms, frozen["typical"]) - frozen[f"{self.name} {source}"]
+        vectors = _project(features, frozen[f"{self.name} basis"]) * frozen[f"{self.name} steps"]
+        return _unit_rows(vectors)
+
+
+PIECE_HEAD = Head("piece", 384, by_distance=True)
+VIEW_HEAD = Head("view", 128, is_seen=True)
+SURFACE_HEAD = Head("surface", 384)
+HEADS = (PIECE_HEAD, VIEW_HEAD, SURFACE_HEAD)
+
+_AREA_STEPS = 14  # to each doubling
+_STARTS = np.cumsum([1, *(head.width for head in HEADS)]).tolist()
+PACKED_BYTES = _STARTS[-1]
+
+
+def root_shares(histograms: Singles) -> Singles:
+    """The square root of each cell's share of the pairs at its distance."""
+    return np.sqrt(histograms / (histograms.sum(axis=2, keepdims=True) + _EMPTY_ROW))
+
+
+def pack(histograms: Singles, area: float) -> NDArray[np.int8]:
+    """(`PACKED_BYTES`,) a shape's area in squared sizes, and its vector under each head."""
+    parts = [np.rint([_AREA_STEPS * np.log2(area)]).clip(-127, 127).astype(np.int8)]
+    for head in HEADS:
+        [vector] = head.embed(histograms[None, int(head.is_seen)], "shape")
+        parts.append(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8))
+    return np.concatenate(parts)
+
+
+def stored_areas(packed: NDArray[np.int8]) -> NDArray[np.float64]:
+    return 2 ** (packed[:, 0] / _AREA_STEPS)
+
+
+def stored_vectors(packed: NDArray[np.int8], head: Head) -> Singles:
+    """(n, width) of unit length."""
+    return _unit_rows(packed[:, _STARTS[HEADS.index(head)] :][:, : head.width].astype(np.float32))
+
+
+def index_vectors(packed: NDArray[np.int8]) -> NDArray[np.int8]:
+    """(n, heads, 128) what FAISS holds of each shape."""
+    return np.stack([as_indexed(stored_vectors(packed, head), head) for head in HEADS], axis=1)
+
+
+def as_indexed(vectors: Singles, head: Head) -> NDArray[np.int8]:
+    """(n, 128). A tag keeps the heads apart, so that one index can hold them all."""
+    tags = np.tile([each is head for each in HEADS], (len(vectors), 1))
+    return np.rint(127 * np.hstack([_unit_rows(vectors[:, :_INDEXED]), tags])).astype(np.int8)
+
+
+def _unit_rows(rows: Singles) -> Singles:
+    return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows) + np.float32(1e-20))[:, None]
+
+
+@cache
+def _frozen() -> dict[str, np.ndarray]:
+    with np.load(FROZEN) as arrays:
+        return dict(arrays)
+
+
+@fast_kernel
+def _project(features: Singles, basis: NDArray[np.int8]) -> Singles:
+    """A basis of bytes stays in the processor's cache from one shape to the next."""
+    vectors = np.empty((len(features), len(basis)), np.float32)
+    for place in range(len(basis)):
+        for row in range(len(features)):
+            total = np.float32(0)
+            for i in range(features.shape[1]):
+                total += features[row, i] * np.float32(basis[place, i])
+            vectors[row, place] = total
+    return vectors

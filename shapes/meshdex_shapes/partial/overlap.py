@@ -1,0 +1,104 @@
+"""How much two shapes have in common, and where a piece lies on its whole."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meshdex_shapes.comparison.prepared import Prepared, prepare
+from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.partial import FOUND, cascade
+from meshdex_shapes.partial.describing import surfels_of
+from meshdex_shapes.partial.placing import inverse
+from meshdex_shapes.partial.query import PIECE, Query
+from meshdex_shapes.partial.shortlist import Trial
+from meshdex_shapes.partial.surfels import Surfels
+from meshdex_shapes.readers.clouds import Cloud
+
+TOLERANCE = 0.004  # of the smaller shape's size; a cloud's noise widens it
+_MEASURED = 2048
+_REAL_TRIALS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """
+    Attributes:
+        transform: (4, 4) takes the second shape onto the first.
+        first_share, second_share: of each surface, the share that lies on the other.
+        gaps: (2, n) from even points of each to the other, in the first's units.
+    """
+
+    transform: Floats
+    first_share: float
+    second_share: float
+    gaps: tuple[Floats, Floats]
+
+
+class Side:
+    """One of the two shapes."""
+
+    def __init__(self, surface: Mesh | Cloud) -> None:
+        self.surfels = surfels_of(surface, is_outer=True)
+        self.prepared: Prepared | None = prepare(surface) if isinstance(surface, Mesh) else None
+        self.points = self._in_place(_MEASURED)
+
+    def distances_from(self, points: Floats) -> Floats:
+        """(n,) to the surface, from (n, 3) points in the shape's own coordinates."""
+        if self.prepared:
+            return self.prepared.distances_from(points)
+        # A cloud has no surface between its points, so each stands for a small disc.
+        own, origin = self._in_place(len(self.surfels)), self.surfels.frame[:3, 3]
+        own, points = own - origin, points - origin
+        nearest = ((own**2).sum(axis=1) - 2 * points @ own.T).argmin(axis=1)
+        steps, size = points - own[nearest], self.surfels.size
+        normals = self.surfels.normals.T[nearest] @ self.surfels.frame[:3, :3].T / size
+        beyond = np.linalg.norm(steps, axis=1) - 1.5 * size * self.surfels.spacing(len(own))
+        return np.maximum(np.abs((steps * normals).sum(axis=1)), beyond)
+
+    def _in_place(self, count: int) -> Floats:
+        return transform_points(self.surfels.frame, self.surfels.points[:, :count].T.astype(float))
+
+
+def measure_overlap(first: Side, second: Side, transform: Floats) -> Overlap:
+    scale = scale_of(transform)
+    gaps = (
+        second.distances_from(transform_points(inverse(transform), first.points)) * scale,
+        first.distances_from(transform_points(transform, second.points)),
+    )
+    sizes = first.surfels.size, second.surfels.size * scale
+    noise = first.surfels.noise * sizes[0] + second.surfels.noise * sizes[1]
+    first_share, second_share = (
+        float(np.mean(g <= TOLERANCE * min(sizes) + 2.5 * noise)) for g in gaps
+    )
+    return Overlap(transform, first_share, second_share, gaps)
+
+
+def best_overlap(first: Side, second: Side, aligned: Floats | None = None) -> Overlap:
+    """The placement with the most in common. `aligned` is one to beat, from whole-shape alignment.
+
+    Another scale must put nearly all of one shape on the other. Otherwise any shape could be
+    shrunk until some of it lies flat on a face.
+    """
+    placed = [each.transform for each in _placements(second.surfels, first.surfels)]
+    placed += [inverse(each.transform) for each in _placements(first.surfels, second.surfels)]
+    overlaps = [measure_overlap(first, second, each) for each in placed]
+    if aligned is not None:
+        overlaps.insert(0, measure_overlap(first, second, aligned))
+
+    def merit(overlap: Overlap) -> float:
+        least, most = sorted((overlap.first_share, overlap.second_share))
+        is_real = abs(scale_of(overlap.transform) - 1) < 1e-6
+        if not is_real and most < FOUND and overlap.transform is not aligned:
+            return -1.0
+        return most + 0.25 * least + 0.02 * is_real + 0.01 * (overlap.transform is aligned)
+
+    return max(overlaps, key=merit)
+
+
+def _placements(inner: Surfels, outer: Surfels) -> list[cascade.Placement]:
+    """The best at real size, and the best at any scale."""
+    query, real = Query(inner), inner.size / outer.size
+    trials = [Trial(0, real, True)] * _REAL_TRIALS
+    trials += [Trial(1, scale, False) for scale in PIECE.scales.tolist()] * 2
+    return cascade.place(query, trials, lambda rows: dict.fromkeys(rows, outer), 2, [len(trials)])

@@ -1,0 +1,197 @@
+"""Places a query on one candidate: a quick guess, and a close fit for a guess that shows promise.
+
+A pose takes the inner shape's surfels onto the outer's, whichever of them is the query.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from meshdex_shapes.kernels.vec3 import Floats, affine, scale_of
+from meshdex_shapes.partial import fitting, voting
+from meshdex_shapes.partial.query import Query
+from meshdex_shapes.partial.surfels import EVEN_COUNT, Surfels
+
+# How far a rough match reaches, and how near a point must be to count as on a surface: both in
+# sizes of the inner shape. Sparse or noisy points widen the second.
+_ROUGH_REACH, _TOLERANCE, _PER_SPACING = 0.12, 0.002, 0.035
+_FREEDOM = 1.15  # of a guessed scale, in one fit
+_SNAP = 1.04  # a fitted scale this near to a real one is tried as that
+_REAL_BONUS = 0.02
+# Anything fits somewhere if it is shrunk enough, so a small share of the outer area counts against.
+_SMALL_SHARE, _SMALLNESS_COST = 0.2, 0.06
+_TURNS_OF_A_BOX = np.array(
+    [
+        turn
+        for order in itertools.permutations(np.eye(3))
+        for signs in itertools.product((1, -1), repeat=3)
+        if np.linalg.det(turn := np.array(order) * signs) > 0
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """
+    Attributes:
+        is_real: whether the pose keeps real sizes, but for a change of units.
+        promise: what the shortlist thought of this candidate at about this scale.
+        coverage: the share of the inner surface that lies on the outer.
+        merit: what orders fits. It adds how close the fit is, and how plausible, to its coverage.
+    """
+
+    pose: Floats
+    is_real: bool
+    promise: float
+    coverage: float = 0.0
+    merit: float = 0.0
+
+
+class Pairing:
+    """A query and a candidate. A `scale` is the query's size over the other's, once placed."""
+
+    def __init__(self, query: Query, candidate: Surfels) -> None:
+        self.query, self.candidate = query, candidate
+        own = query.surfels
+        self.inner, self.outer = (candidate, own) if query.is_outer else (own, candidate)
+        self._probes = fitting.probes(self.inner)
+        self._voted = 0
+
+    def guess(self, scale: float, is_real: bool, promise: float) -> Fit:
+        """A rough fit. Each call votes from new points, so a repeat may do what one has not."""
+        poses = self._vote(self.query.quick_table, scale, references=7, partners=40, kept=24)
+        inward = scale_of(poses[0])
+        if 0.93 < inward < 1.07:  # the query may be the whole surface, with normals of no use
+            poses = np.concatenate([poses, affine(inward * _TURNS_OF_A_BOX)])
+        target = fitting.rough_target(self.outer, _ROUGH_REACH * inward)
+        _, closeness, _ = fitting.fit(target, self._probes, poses, 24, 0, 0.4 * target.reach, 1.0)
+        start, tolerance = Fit(poses[0], is_real, promise), self._rough_tolerance(target, inward)
+        return self._best(start, target, poses[np.argsort(-closeness)[:4]], 48, 4, tolerance)
+
+    def settle(self, rough: Fit) -> Fit:
+        """A close fit from a rough one, measured on a few points."""
+        return self._refine(rough, 64, 4)
+
+    def measure(self, settled: Fit) -> Fit:
+        """The same fit, measured well enough for one that is no contender."""
+        return self._refine(settled, 256, 0)
+
+    def finish(self, settled: Fit) -> Fit:
+        """A fit that is measured in full, and at real size if that fits as well."""
+        fit = self._refine(self._refine(settled, 192, 3), EVEN_COUNT, 0)
+        if not fit.is_real:
+            ratios = self.query.unit_factors / self.enlargement(fit)
+            ratio = ratios[np.abs(np.log(ratios)).argmin()] ** (-1 if self.query.is_outer else 1)
+            if 1 / _SNAP < ratio < _SNAP:
+                real = self.finish(Fit(fit.pose * (ratio, ratio, ratio, 1), True, fit.promise))
+                return max(real, fit, key=lambda each: each.merit)
+        return fit
+
+    def guess_again(self, fit: Fit) -> Fit:
+        """A careful guess at the scale of a fit, which may be the right shape in a wrong pose.
+
+        A ring or a plate fits in many poses but for a few small features. So the points that `fit`
+        leaves out get a third of the say, and votes come from the candidate's narrow faces too.
+        """
+        inward, query, probes = scale_of(fit.pose), self.query, self._probes
+        tolerance = self._tolerance(inward)
+        *_, covered = fitting.fit(
+            self._target, probes, fit.pose[None], EVEN_COUNT, 0, tolerance, 1.0
+        )
+        missed = np.flatnonzero((covered < 0.5) & (self.inner.trust[: len(covered)] > 0.5))
+        if fit.coverage > 0.75 and len(missed) > 3:
+            order = np.arange(min(256, len(self.inner)))
+            order[::3] = np.resize(missed, len(order[::3]))
+            probes = fitting.probes(focused := self.inner.take(order))
+            if not query.is_outer:
+                query, self._voted = replace(query, surfels=focused), EVEN_COUNT + self._voted
+        poses = self._vote(query.thorough_table, self.scale(fit), 32, partners=64, kept=80)
+        rough, freedom = fitting.rough_target(self.outer, _ROUGH_REACH * inward), _freedom(fit)
+        fitting.fit(
+            rough, self._probes, poses, 32, 2, self._rough_tolerance(rough, inward), freedom
+        )
+        _, closeness, _ = fitting.fit(self._target, probes, poses, 30, 0, 4 * tolerance, 1.0)
+        poses = poses[np.argsort(-closeness)[:6]]
+        _, closeness, _ = fitting.fit(self._target, probes, poses, 60, 3, tolerance, freedom)
+        return replace(fit, pose=poses[closeness.argmax()])
+
+    def scale(self, fit: Fit) -> float:
+        return scale_of(fit.pose) ** (-1 if self.query.is_outer else 1)
+
+    def enlargement(self, fit: Fit) -> float:
+        """How much `transform` enlarges the query."""
+        return self.scale(fit) * self.candidate.size / self.query.surfels.size
+
+    def share_of_outer(self, fit: Fit) -> float:
+        """About how much of the outer surface the inner one lies on."""
+        return min(1.0, fit.coverage * self._area_ratio(fit.pose))
+
+    def transform(self, fit: Fit) -> Floats:
+        """(4, 4) from the query's own coordinates to the candidate's."""
+        inward = self.outer.frame @ fit.pose @ np.linalg.inv(self.inner.frame)
+        return np.linalg.inv(inward) if self.query.is_outer else inward
+
+    @cached_property
+    def _target(self) -> fitting.Target:
+        return self.query.target if self.query.is_outer else fitting.exact_target(self.outer)
+
+    def _vote(
+        self, table: voting.PairTable, scale: float, references: int, partners: int, kept: int
+    ) -> Floats:
+        """(kept, 4, 4) poses by falling votes, from about so many points that lie on the query."""
+        candidate = self.candidate
+        dilution = min(max(candidate.area / (self.query.surfels.area * scale**2), 1.5), 8)
+        first, self._voted = self._voted, self._voted + int(references * dilution)
+        chosen = np.arange(first, self._voted) % len(candidate)
+        partners = min(int(partners * dilution), len(candidate))
+        poses, votes = voting.vote(
+            table, candidate.points, candidate.normals, chosen, partners, scale
+        )
+        poses = poses[np.argsort(-votes)[:kept]]
+        return inverse(poses) if self.query.is_outer else poses
+
+    def _rough_tolerance(self, target: fitting.Target, inward: float) -> float:
+        return 0.1 * target.reach + self.inner.noise * inward
+
+    def _tolerance(self, inward: float) -> float:
+        sparseness = min(_PER_SPACING * self.outer.spacing(len(self.outer)), 0.01 * inward)
+        return (_TOLERANCE + self.inner.noise) * inward + self.outer.noise + sparseness
+
+    def _area_ratio(self, pose: Floats) -> float:
+        return self.inner.area * scale_of(pose) ** 2 / self.outer.area
+
+    def _refine(self, start: Fit, count: int, rounds: int) -> Fit:
+        poses, tolerance = start.pose[None].copy(), self._tolerance(scale_of(start.pose))
+        return self._best(start, self._target, poses, count, rounds, tolerance)
+
+    def _best(
+        self,
+        start: Fit,
+        target: fitting.Target,
+        poses: Floats,
+        count: int,
+        rounds: int,
+        tolerance: float,
+    ) -> Fit:
+        coverage, closeness, _ = fitting.fit(
+            target, self._probes, poses, count, rounds, tolerance, _freedom(start)
+        )
+        best = closeness.argmax()
+        merit = float(coverage[best] + closeness[best]) / 2 + start.promise
+        merit += _REAL_BONUS * start.is_real
+        if not (start.is_real and self.query.is_outer):
+            merit += _SMALLNESS_COST * min(
+                math.log(self._area_ratio(poses[best]) / _SMALL_SHARE), 0
+            )
+        return Fit(poses[best], start.is_real, start.promise, float(coverage[best]), merit)
+
+
+def inverse(matrices: Floats) -> Floats:
+    return np.linalg.inv(matrices).astype(np.float64, copy=False)
+
+
+def _freedom(fit: Fit) -> float:
+    return 1.0 if fit.is_real else _FREEDOM

@@ -1,0 +1,92 @@
+"""A query's side of partial matching, worked out once for all of its candidates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.kernels.vec3 import Floats
+from meshdex_shapes.partial import fitting, pairs, voting
+from meshdex_shapes.partial.embedding import PIECE_HEAD, SURFACE_HEAD, VIEW_HEAD, Head
+from meshdex_shapes.partial.surfels import Singles, Surfels
+
+# Real size, then what a mix-up of millimetres with centimetres, inches or metres does to it.
+_UNIT_FACTORS = np.array([1, 10, 25.4, 1000, 1 / 10, 1 / 25.4, 1 / 1000])
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One guess at what a query is.
+
+    Attributes:
+        scales: the query's size over the shape's, rising in even ratios.
+        index_step: the index is asked about every so many of them.
+        real_share, free_share: of the trials, at real size and at any scale.
+    """
+
+    name: str
+    head: Head
+    scales: Floats
+    index_step: int
+    real_share: float
+    free_share: float
+
+
+PIECE = Reading("piece", PIECE_HEAD, 2 ** (np.arange(-17, 4) / 6), 2, 0.4, 0.6)
+VIEW = Reading("view", VIEW_HEAD, 2 ** (np.arange(-6, 5) / 8), 2, 0.3, 0.45)
+PATCH = Reading("patch", PIECE_HEAD, 2 ** (np.arange(-14, 2) / 6), 3, 0.08, 0.08)
+WHOLE = Reading("whole", SURFACE_HEAD, 2 ** (np.arange(-1, 2) / 24), 2, 0.02, 0.07)
+HOLDER = Reading("holder", SURFACE_HEAD, 2 ** (np.arange(-2, 19) / 8), 2, 0.55, 0.45)
+READINGS = (PIECE, VIEW, PATCH, WHOLE, HOLDER)
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """
+    Attributes:
+        is_outer: whether candidates are to lie on the query, and not the query on them.
+        size_within: the fraction by which a placement may enlarge or shrink the query.
+        share: of the area of the user's model, where this is one of its bodies.
+    """
+
+    surfels: Surfels
+    is_outer: bool = False
+    size_within: float = np.inf
+    share: float = 1.0
+
+    def allows(self, enlargements: Floats | float) -> NDArray[np.bool_]:
+        return np.abs(enlargements - 1) <= self.size_within + 1e-6
+
+    @cached_property
+    def unit_factors(self) -> Floats:
+        """The enlargements of the query that keep real sizes."""
+        return _UNIT_FACTORS[self.allows(_UNIT_FACTORS)]
+
+    @cached_property
+    def vectors(self) -> dict[Reading, Singles]:
+        """(scales, width) for each reading that may apply."""
+        inner = (VIEW, PATCH, WHOLE) if self.surfels.noise else (PIECE,)
+        fine = pairs.query_histogram(self.surfels)
+        return {
+            reading: reading.head.embed(pairs.rescale(fine, reading.scales), reading.name)
+            for reading in ((HOLDER, WHOLE) if self.is_outer else inner)
+        }
+
+    @cached_property
+    def quick_table(self) -> voting.PairTable:
+        return self._pair_table(256 if self.is_outer else 128, 24 if self.is_outer else 16)
+
+    @cached_property
+    def thorough_table(self) -> voting.PairTable:
+        return self._pair_table(448 if self.is_outer else 192, 48)
+
+    @cached_property
+    def target(self) -> fitting.Target:
+        return fitting.exact_target(self.surfels)
+
+    def _pair_table(self, count: int, bucket_size: int) -> voting.PairTable:
+        # A cloud's worst normals would only cast stray votes.
+        trust = np.minimum(self.surfels.trust[: count + count // 3], 0.7)
+        chosen = self.surfels.take(np.argsort(-trust, kind="stable")[:count])
+        return voting.pair_table(chosen.points, chosen.normals, bucket_size)

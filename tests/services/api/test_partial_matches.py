@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+import meshdex
+from meshdex_shapes.geometry.perturb import random_motion
+from meshdex_shapes.geometry.topology import merge_meshes
+from meshdex_shapes.partial import FOUND, damage
+from meshdex_shapes.partial.judging import covers_as_much, explains_as_much
+from tests.models import generated, scaled, write_model
+
+ANIMAL = next(shape for shape in generated(16) if shape.family == "animal")
+
+
+def stored(shapes, family):
+    shape_id = next(each for each in shapes.ids() if f"/{family}/" in each)
+    return shape_id, meshdex.read(shapes.file(shape_id))
+
+
+def test_a_piece_finds_its_whole_and_its_place(stocked):
+    shape_id, whole = stored(stocked, "animal")
+    piece = damage.piece(whole, np.random.default_rng(0))
+    first, second = stocked.search(piece, match="part", k=2)
+    assert (first.id, first.size_ratio) == (shape_id, pytest.approx(1))
+    assert first.coverage >= FOUND > second.coverage
+    assert covers_as_much(piece, whole, whole, np.reshape(first.transform, (4, 4)))
+
+
+def test_an_array_of_points_is_a_scan_at_any_scale(stocked):
+    shape_id, whole = stored(stocked, "animal")
+    [hit] = stocked.search(damage.scan(whole, np.random.default_rng(1)) / 3, k=1)
+    assert (hit.id, hit.size_ratio) == (shape_id, pytest.approx(3, rel=0.02))
+    assert hit.coverage >= FOUND
+
+
+def test_whole_matches_have_no_placement(stocked):
+    [hit] = stocked.search(id=stocked.ids()[0], k=1)
+    assert (hit.coverage, hit.transform) == (None, ())
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory, library):
+    with meshdex.open(str(tmp_path_factory.mktemp("partial") / "db.meshdex")) as shapes:
+        shapes.add(library)
+        yield shapes
+
+
+def test_a_model_on_supports_finds_the_plain_one(local):
+    shape_id, model = stored(local, "figure")
+    query = damage.on_supports(model, np.random.default_rng(2))
+    hit = local.search(query, match="contents")[0]
+    assert hit.id == shape_id
+    assert explains_as_much(query, model, model, np.reshape(hit.transform, (4, 4)))
+
+
+def test_a_plate_finds_each_of_its_models_the_largest_first(local):
+    rng, models = np.random.default_rng(3), dict(stored(local, f) for f in ("gear", "mug", "bolt"))
+    plate = merge_meshes([random_motion(mesh, rng) for mesh in models.values()])
+    hits = local.search(plate, match="contents", k=3, size_within=0.01)
+    assert [hit.id for hit in hits] == sorted(models, key=lambda each: -local.get(each).area)
+    assert min(hit.coverage for hit in hits) >= FOUND
+
+
+def test_filters_apply_and_a_missing_whole_is_not_found(local):
+    _, whole = stored(local, "animal")
+    piece = damage.piece(whole, np.random.default_rng(4))
+    hits = local.search(piece, match="part", where="shape.triangles<300", k=3)
+    assert len(hits) == 3
+    assert all(local.get(hit.id).triangles < 300 and hit.coverage < FOUND for hit in hits)
+    assert local.search(piece, match="part", where="shape.triangles<2") == []
+
+
+def test_real_size_wins_a_tie_and_size_within_bounds_the_scale(tmp_path):
+    for name, factor in {"half": 0.5, "real": 1, "thrice": 3}.items():
+        write_model(tmp_path / "models" / f"{name}.stl", scaled(ANIMAL.mesh, factor))
+    piece = damage.piece(ANIMAL.mesh, np.random.default_rng(5))
+    with meshdex.open(str(tmp_path / "db.meshdex")) as shapes:
+        shapes.add(tmp_path / "models")
+        hits = shapes.search(piece, match="part")
+        assert hits[0].id == "models/real.stl"
+        assert sorted(hit.size_ratio for hit in hits) == pytest.approx([0.5, 1, 3], rel=0.01)
+        near = shapes.search(piece, match="part", size_within=0.1, min_similarity=FOUND)
+        assert [hit.id for hit in near] == ["models/real.stl"]
+        [inches] = shapes.search(scaled(piece, 1 / 25.4), match="part", k=1)
+        assert (inches.id, inches.size_ratio) == ("models/real.stl", pytest.approx(25.4))
+        others = shapes.search(id="models/real.stl", match="part")
+        assert {hit.id for hit in others} == {"models/half.stl", "models/thrice.stl"}
+
+
+@pytest.mark.parametrize(
+    ("query", "options", "cause"),
+    [
+        (ANIMAL.mesh, {"match": "piece"}, "choose from whole, part, contents"),
+        (ANIMAL.mesh, {"match": "part", "method": "d2"}, "do not apply"),
+        (np.eye(3), {}, "needs 32 distinct points"),
+        (np.ones((500, 3)), {}, "needs 32 distinct points"),
+        (np.ones((500, 2)), {}, r"shape \(n, 3\)"),
+        (np.full((500, 3), np.nan), {}, "no valid point"),
+        (np.eye(3), {"match": "whole"}, "points but no faces"),
+    ],
+)
+def test_bad_queries_name_their_cause(local, query, options, cause):
+    with pytest.raises(meshdex.InputError, match=cause):
+        local.search(query, **options)
