@@ -207,7 +207,7 @@ def _update(writer: sa.Connection, job: JobRecord, **values: Any) -> None:
 def failures(
     reader: sa.Connection, job_id: str, after: int, limit: int
 ) -> list[tuple[int, Failure]]:
-    rows = _listed(reader, job_id, ["failed", "unsupported"], after, limit)
+    rows = _items_in(reader, job_id, ["failed", "unsupported"], after, limit)
     return [(row.key, Failure(row.id, row.reason, row.state == "unsupported")) for row in rows]
 
 
@@ -215,11 +215,11 @@ def failures(
 def warnings(
     reader: sa.Connection, job_id: str, after: int, limit: int
 ) -> list[tuple[int, FileWarning]]:
-    rows = _listed(reader, job_id, ["warning"], after, limit)
+    rows = _items_in(reader, job_id, ["warning"], after, limit)
     return [(row.key, FileWarning(row.id, row.reason)) for row in rows]
 
 
-def _listed(
+def _items_in(
     reader: sa.Connection, job_id: str, states: list[str], after: int, limit: int
 ) -> Sequence[sa.Row]:
     wanted = items.select().where(

@@ -87,12 +87,12 @@ class Target:
             return meshdex.connect(self.server, self.collection, tls=self.tls, create=create)
         return meshdex.open(self.db, self.collection, create=create, **settings)
 
-    def start_parsers(self, count: int = 1) -> None:
-        """Let child processes import their kernels while this one imports its own libraries."""
+    def start_parsers(self) -> None:
+        """Let a child process load its kernels while this one imports its own libraries."""
         if not self.server:
             from meshdex_workers import sandbox
 
-            sandbox.start_early("meshdex_workers.sandbox.warm_up", count)
+            sandbox.start_early("meshdex_workers.sandbox.warm_up")
 
 
 def target_options(command: Command) -> Command:

@@ -25,12 +25,12 @@ class ShapeCalls(Core):
         return IdPage(found[:size], found[size - 1] if found[size:] else "")
 
     def get_file(self, collection: str, id: str) -> ModelFile:
-        return self._stored(collection, id).original()
+        return self._model_of(collection, id).original()
 
     def stream_file(self, collection: str, id: str) -> Iterator[ModelFile]:
-        return self._stored(collection, id).pieces()
+        return self._model_of(collection, id).pieces()
 
-    def _stored(self, collection: str, id: str) -> StoredModel:
+    def _model_of(self, collection: str, id: str) -> StoredModel:
         stored = shapes.by_id(self.catalog, self.collection(collection).key, id)
         return StoredModel.of(self.database.store, stored)
 

@@ -51,7 +51,7 @@ class Member:
     chunks: Callable[[], Iterator[bytes]] | None = None
 
     @classmethod
-    def named(cls, name: str, size: int, packed: int, problem: str | None) -> "Member":
+    def of_name(cls, name: str, size: int, packed: int, problem: str | None) -> "Member":
         path = posixpath.normpath(name.replace("\\", "/").lstrip("/"))
         role = Role.OTHER if is_clutter(path) else role_of(path)
         limit = min(limits.MAX_FILE_BYTES, max(FREE_MEMBER_BYTES, MAX_EXPANSION_RATIO * packed))

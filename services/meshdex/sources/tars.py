@@ -61,7 +61,7 @@ def streamed_members(
                 stream.ceiling = offset + MAX_HEADER_BYTES
                 if info.isdir():
                     continue
-                member = Member.named(info.name, info.size, packed_bytes, _problem(info))
+                member = Member.of_name(info.name, info.size, packed_bytes, _problem(info))
                 if member.is_needed:
                     waits = member.role is Role.BUFFER or suffix_of(member.path) == ".gltf"
                     file = cast(IO[bytes], archive.extractfile(info))

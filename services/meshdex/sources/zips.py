@@ -88,7 +88,7 @@ def _member(name: str, info: zipfile.ZipInfo) -> Member:
     elif info.compress_type not in _STEP_BYTES:
         method = {9: "Deflate64", 12: "bzip2"}.get(info.compress_type, info.compress_type)
         problem = f"compression method {method} is not read: unpack the archive first"
-    return Member.named(name, info.file_size, info.compress_size, problem)
+    return Member.of_name(name, info.file_size, info.compress_size, problem)
 
 
 def _name(info: zipfile.ZipInfo) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.readers.negative_volumes import subtract
-from meshdex_shapes.readers.packing import unpacked
+from meshdex_shapes.readers.packing import decompress
 from meshdex_shapes.readers.scene import (
     IDENTITY,
     Node,
@@ -27,7 +27,7 @@ from meshdex_shapes.readers.xml_tree import parse_xml
 
 
 def read(content: bytes) -> Scene:
-    root = parse_xml(as_utf8(unpacked(content)))
+    root = parse_xml(as_utf8(decompress(content)))
     if root.tag != "amf":
         raise MeshError(f"is not an AMF file: its root element is <{root.tag[:40]}>")
     unit = root.get("unit", "millimeter").strip().lower()

@@ -66,7 +66,7 @@ class GltfData:
             view = self.item("bufferViews", index)
             extensions = view.get("extensions", {})
             packed = next((extensions[name] for name in _MESHOPT if name in extensions), None)
-            self._views[index] = self._unpacked(packed) if packed else self._slice(view)
+            self._views[index] = self._decode_meshopt(packed) if packed else self._slice(view)
         return self._views[index]
 
     def _table(self, source: Json, count: int, columns: int, dtype: np.dtype) -> NDArray:
@@ -104,7 +104,7 @@ class GltfData:
         is_base64 = kind.endswith(";base64")
         return memoryview(base64.b64decode(data + "==") if is_base64 else unquote_to_bytes(data))
 
-    def _unpacked(self, packed: Json) -> memoryview:
+    def _decode_meshopt(self, packed: Json) -> memoryview:
         try:
             import meshopt
         except ModuleNotFoundError:

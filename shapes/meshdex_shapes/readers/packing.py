@@ -10,7 +10,7 @@ from meshdex_shapes.errors import MeshError
 _ENCRYPTED = 0x1  # a flag of a zip entry
 
 
-def unpacked(content: bytes) -> bytes:
+def decompress(content: bytes) -> bytes:
     """The content of a gzip file, or of a zip's largest member. Anything else stays as it is."""
     if content.startswith(b"\x1f\x8b"):
         return _gunzip(content)

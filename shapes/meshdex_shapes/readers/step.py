@@ -12,7 +12,7 @@ from OCP.StepShape import StepShape_Face, StepShape_SolidModel
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.brep_document import failed_entities, new_document, quietly, scene_of
-from meshdex_shapes.readers.packing import unpacked
+from meshdex_shapes.readers.packing import decompress
 from meshdex_shapes.readers.scene import IDENTITY, Node, Scene, Transforms, from_graph
 from meshdex_shapes.readers.step_arcs import with_arcs_mended
 from meshdex_shapes.readers.text import as_utf8
@@ -38,7 +38,7 @@ _SETTINGS = {
 
 
 def read(content: bytes) -> Scene:
-    text, entities = checked_text(unpacked(content))
+    text, entities = checked_text(decompress(content))
     with quietly():
         reader, document = STEPCAFControl_Reader(), new_document()
         for setting, value in _SETTINGS.items():

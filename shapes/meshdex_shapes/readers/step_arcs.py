@@ -31,10 +31,10 @@ def with_arcs_mended(text: bytes, entities: bytes) -> bytes:
     """`entities` is `text` in capitals, with no strings, comments or spaces."""
     wrong = _backward_arcs(entities)
 
-    def mended(edge: re.Match[bytes]) -> bytes:
+    def mend(edge: re.Match[bytes]) -> bytes:
         return b"%b%b,%b" % (edge[1], edge[4], edge[3]) if edge[2] in wrong else edge[0]
 
-    return _ENDS.sub(mended, text) if wrong else text
+    return _ENDS.sub(mend, text) if wrong else text
 
 
 def _backward_arcs(entities: bytes) -> set[bytes]:

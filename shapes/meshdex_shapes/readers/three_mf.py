@@ -110,7 +110,7 @@ class _Graph:
         own = None if mesh is None else self._surface(key, mesh)
         parts, negatives = self._components(key, element)
         if negatives:
-            return Node(self._carved(parts, negatives), name=self._name(key))
+            return Node(self._carve(parts, negatives), name=self._name(key))
         return Node(own, parts, self._name(key) if len(parts) == 1 and not own else "")
 
     def _components(self, key: _Key, element: Element) -> tuple[_Placed, _Placed]:
@@ -133,7 +133,7 @@ class _Graph:
             placed[role].append((child, _transform(component)))
         return placed["normal_part"], placed["negative_part"]
 
-    def _carved(self, parts: _Placed, negatives: _Placed) -> Surface:
+    def _carve(self, parts: _Placed, negatives: _Placed) -> Surface:
         def surfaces(components: _Placed) -> Iterator[Surface]:
             for child, transform in components:
                 if (mesh := self._object(child).find("mesh")) is None:

@@ -21,7 +21,7 @@ from meshdex_shapes.readers.scene import (
     surface_of,
 )
 from meshdex_shapes.readers.transforms import compose, euler
-from meshdex_shapes.readers.usd_stage import opened_stage
+from meshdex_shapes.readers.usd_stage import open_stage
 
 _TIME = Usd.TimeCode.EarliestTime()
 _FROM_Y = {"X": (0, 0, -90), "Y": (0, 0, 0), "Z": (90, 0, 0)}  # degrees
@@ -30,7 +30,7 @@ _Children = list[tuple[Usd.Prim, Transforms]]
 
 
 def read(content: bytes) -> Scene:
-    with opened_stage(content) as stage:
+    with open_stage(content) as stage:
         unit = UsdGeom.GetStageMetersPerUnit(stage) * UNITS["m"]
         scene = from_graph(stage.GetPseudoRoot(), _Graph("render").describe, unit)
         # A proxy is a light stand-in, and counts only where there is nothing else.

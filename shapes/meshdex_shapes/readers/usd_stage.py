@@ -18,7 +18,7 @@ _BINARY_MAGIC = b"PXR-USDC"
 
 
 @contextmanager
-def opened_stage(content: bytes) -> Iterator[Usd.Stage]:
+def open_stage(content: bytes) -> Iterator[Usd.Stage]:
     """The layers are written to a folder of their own, and may refer only to each other."""
     files = _package(content) if content.startswith(b"PK") else {"model.usd": content}
     with tempfile.TemporaryDirectory() as folder:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.packing import unpacked
+from meshdex_shapes.readers.packing import decompress
 from meshdex_shapes.readers.scene import IDENTITY, Node, Scene, Transforms, from_graph
 from meshdex_shapes.readers.text import as_utf8
 from meshdex_shapes.readers.transforms import rotation, scaling, translation
@@ -39,7 +39,7 @@ _VRML1_OPEN_GROUPS = ("Group", "Switch")  # what is set inside them lasts beyond
 
 
 def read(content: bytes) -> Scene:
-    text = as_utf8(unpacked(content))
+    text = as_utf8(decompress(content))
     header = _HEADER.match(text)
     if not header:
         raise MeshError("is not a VRML file: it does not start with #VRML")

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import vrml
 from meshdex_shapes.readers.formats import UNITS
-from meshdex_shapes.readers.packing import unpacked
+from meshdex_shapes.readers.packing import decompress
 from meshdex_shapes.readers.scene import Scene
 from meshdex_shapes.readers.text import as_utf8
 from meshdex_shapes.readers.vrml_syntax import VrmlNode
@@ -15,7 +15,7 @@ _NOT_DRAWN = ("Appearance", "Metadata", "ProtoDeclare", "ExternProtoDeclare", "R
 
 
 def read(content: bytes) -> Scene:
-    root = parse_xml(as_utf8(unpacked(content)))
+    root = parse_xml(as_utf8(decompress(content)))
     if root.tag != "X3D":
         raise MeshError(f"is not an X3D file: its root element is <{root.tag[:40]}>")
     factors = {

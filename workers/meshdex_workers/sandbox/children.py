@@ -76,9 +76,10 @@ _idle: list[_Child] = []
 _idle_bulk: list[_Child] = []  # these cannot raise their priority again
 
 
-def start_early(module: str, count: int = 1) -> None:
-    """Have children import `module` while this process is busy with its own start."""
-    _idle.extend([_Child(module) for _ in range(count - len(_idle))])
+def start_early(module: str) -> None:
+    """Start a child that imports `module` while this process starts too, unless one is idle."""
+    if not _idle:
+        _idle.append(_Child(module))
 
 
 def run(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
