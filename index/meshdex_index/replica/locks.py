@@ -14,7 +14,7 @@ class ReadWriteLock:
         self._readers = 0
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def read(self) -> Iterator[None]:
         with self._gate, self._emptied:
             self._readers += 1
         try:
@@ -25,7 +25,7 @@ class ReadWriteLock:
                 self._emptied.notify()
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def write(self) -> Iterator[None]:
         with self._gate:
             with self._emptied:
                 self._emptied.wait_for(lambda: not self._readers)

@@ -60,7 +60,7 @@ class Replica:
         if follow:
             self.follow()
         while True:
-            with self.lock.reading():
+            with self.lock.read():
                 if not self._lacks(spec, keys):
                     index = self.indexes[spec] if spec else None
                     selection = self._selection(spec, conditions)
@@ -130,7 +130,7 @@ class Replica:
             for spec, index in indexes.items()
             for run, stored in self.fetch(spec.descriptor, _absent(index, present))
         ]
-        with self.lock.writing():
+        with self.lock.write():
             self.table.remove(sorted(set(touched) - set(present.tolist())))
             self.table.add(rows)
             self.indexes, self.fits = indexes, current_fits
@@ -170,7 +170,7 @@ class Replica:
         with self._updating:
             if fit == latest_fit(self.fits, spec, active=True):
                 index = self.build(spec, fit, begun)
-                with self.lock.writing():
+                with self.lock.write():
                     self.indexes, self._selections = {**self.indexes, spec: index}, {}
 
     def snapshot_path(self, spec: IndexSpec, fit: Fit | None) -> Path:
@@ -190,7 +190,7 @@ class Replica:
             self._load_columns(keys)
 
     def unload_indexes(self) -> None:
-        with self._updating, self.lock.writing():
+        with self._updating, self.lock.write():
             self.indexes, self._selections = {}, {}
 
     def _refuse_if_outdated(self, spec: IndexSpec, index: VectorIndex) -> None:
@@ -209,7 +209,7 @@ class Replica:
         if not (lacking := set(keys) - self._columns.keys()):
             return
         fresh = columns.load(self.catalog, self.collection, lacking)
-        with self.lock.writing():
+        with self.lock.write():
             unused = [key for key in self._columns if key not in keys]
             for key in unused[: max(0, len(self._columns) + len(fresh) - MAX_FILTER_KEYS)]:
                 del self._columns[key]

@@ -76,7 +76,7 @@ def _cache_records(replica: Replica, spec: IndexSpec) -> None:
 
 
 def _snapshot(replica: Replica, spec: IndexSpec) -> None:
-    with replica.lock.reading():
+    with replica.lock.read():
         index = replica.indexes[spec]
         if len(index) - index.saved < max(SNAPSHOT_FROM, len(index) // 10):
             return

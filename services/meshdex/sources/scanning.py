@@ -60,7 +60,7 @@ def scan(
     """
     scanner = _Scanner(Roots(roots))
     entries = [_entry_at(path, scanner.roots) for path in paths]
-    return chain.from_iterable(scanner.named(entry, prefix) for entry in entries)
+    return chain.from_iterable(scanner.scan(entry, prefix) for entry in entries)
 
 
 def scan_archive(blob: Blob, file: FileEntry) -> Iterator[Found]:
@@ -70,7 +70,7 @@ def scan_archive(blob: Blob, file: FileEntry) -> Iterator[Found]:
     try:
         yield from scanner.archive(blob, role, file.source, label, Budget(blob.size), 1)
     except _FAILURES as error:
-        yield label.rejected(file.source, explain(error))
+        yield label.reject(file.source, explain(error))
 
 
 def load_file(path: str | os.PathLike[str], roots: Sequence[str] | None = None) -> bytes:
@@ -132,7 +132,7 @@ class _Label:
             as_id(self.id), as_id(name), location, stamp, metadata, self.units, self.explicit, read
         )
 
-    def rejected(self, location: str, reason: str, unsupported: bool = False) -> Rejected:
+    def reject(self, location: str, reason: str, unsupported: bool = False) -> Rejected:
         return Rejected(as_id(self.id), location, reason, unsupported)
 
 
@@ -141,7 +141,7 @@ class _Scanner:
         self.roots = roots
         self._spool = Spool()
 
-    def named(self, entry: Entry, prefix: str) -> Iterator[Found]:
+    def scan(self, entry: Entry, prefix: str) -> Iterator[Found]:
         if not entry.is_folder and role_of(entry.name) is Role.MANIFEST:
             return self._manifest(entry, prefix)
         return self._scan_chosen(entry, _Label(prefix + entry.name))
@@ -153,7 +153,7 @@ class _Scanner:
         elif role_of(entry.name) in (Role.MODEL, *ARCHIVES):
             yield from self._file(entry, label)
         else:
-            yield label.rejected(entry.location, why_unsupported(entry.name), unsupported=True)
+            yield label.reject(entry.location, why_unsupported(entry.name), unsupported=True)
 
     def _tree(self, top: Entry, label: _Label) -> Iterator[Found]:
         # A stack, since a tree may be deeper than Python's limit on recursion.
@@ -180,12 +180,12 @@ class _Scanner:
         try:
             children = folder.children()
         except _FAILURES as error:
-            yield label.rejected(folder.location, explain(error))
+            yield label.reject(folder.location, explain(error))
             return
         own = DATABASE_ENTRIES if CATALOG_FILE in children else set()
         if own and own >= children.keys():
             reason = "a meshdex database, not a folder of models"
-            yield label.rejected(folder.location, reason) if is_top else Skipped(folder.location)
+            yield label.reject(folder.location, reason) if is_top else Skipped(folder.location)
             return
         for name in sorted(children.keys() - own):
             location = f"{folder.location.rstrip('/')}/{printable(name)}"
@@ -199,7 +199,7 @@ class _Scanner:
                 if suffix_of(name) and role_of(name) in (Role.OTHER, Role.BUFFER, Role.MANIFEST):
                     yield Skipped(location)
                 else:
-                    yield label.inside(name).rejected(location, explain(error))
+                    yield label.inside(name).reject(location, explain(error))
             else:
                 yield child, label.inside(name)
 
@@ -213,9 +213,9 @@ class _Scanner:
                 blob = entry.blob()
                 yield from self.archive(blob, role, entry.location, label, Budget(blob.size), 1)
             else:
-                yield _passed_over(entry.name, role, entry.location, label)
+                yield _pass_over(entry.name, role, entry.location, label)
         except _FAILURES as error:
-            yield label.rejected(entry.location, explain(error))
+            yield label.reject(entry.location, explain(error))
 
     def archive(
         self, blob: Blob, role: Role, location: str, label: _Label, budget: Budget, depth: int
@@ -231,14 +231,14 @@ class _Scanner:
             if member.role is Role.BUFFER:
                 buffers[as_id(member.path)] = member
             if member.role not in (Role.MODEL, *ARCHIVES):
-                yield _passed_over(member.path, member.role, place, inner)
+                yield _pass_over(member.path, member.role, place, inner)
             elif member.chunks is None:
-                yield inner.rejected(place, str(member.problem))
+                yield inner.reject(place, str(member.problem))
             elif member.role is Role.MODEL:
                 name, read = posixpath.basename(member.path), partial(read_member, member, buffers)
                 yield inner.source(name, place, member.stamp, read)
             elif depth == archives.MAX_DEPTH:
-                yield inner.rejected(place, f"archives nest more than {depth} deep: unpack them")
+                yield inner.reject(place, f"archives nest more than {depth} deep: unpack them")
             else:
                 try:
                     nested = self._spool.keep(member.chunks())
@@ -246,7 +246,7 @@ class _Scanner:
                 except ArchiveLimitError:
                     raise
                 except _FAILURES as error:
-                    yield inner.rejected(place, explain(error))
+                    yield inner.reject(place, explain(error))
 
     def _manifest(self, manifest: Entry, prefix: str) -> Iterator[Found]:
         label = _Label(prefix + manifest.name)
@@ -254,11 +254,11 @@ class _Scanner:
             for row in read_manifest(manifest.name, manifest.blob().stream()):
                 if row.problem:
                     at_line = _Label(f"{label.id}:{row.line}")
-                    yield at_line.rejected(manifest.location, printable(row.problem))
+                    yield at_line.reject(manifest.location, printable(row.problem))
                 else:
                     yield from self._row(manifest, row, prefix)
         except _FAILURES as error:
-            yield label.rejected(manifest.location, explain(error))
+            yield label.reject(manifest.location, explain(error))
 
     def _row(self, manifest: Entry, row: Listed, prefix: str) -> Iterator[Found]:
         path = without_file_scheme(row.path)
@@ -273,7 +273,7 @@ class _Scanner:
             own = f"{manifest.name}:{row.line}" if is_url(path) else _id_of_path(path, manifest)
             cause = explain(error) if is_url(path) else f"{path}: {explain(error)}"
             reason = printable(f"line {row.line} of {manifest.name}: {cause}")
-            yield _Label(prefix + (row.id or own)).rejected(manifest.location, reason)
+            yield _Label(prefix + (row.id or own)).reject(manifest.location, reason)
             return
         own = _id_of_path(entry.location if is_url(path) else path, manifest) or entry.name
         label = _Label(prefix + (row.id or own), row.metadata, row.units, row.id is not None)
@@ -312,9 +312,9 @@ def _is_covered(entry: Entry, top: Entry, walked: set[str]) -> bool:
     return False
 
 
-def _passed_over(name: str, role: Role, location: str, label: _Label) -> Rejected | Skipped:
+def _pass_over(name: str, role: Role, location: str, label: _Label) -> Rejected | Skipped:
     if role is Role.UNSUPPORTED:
-        return label.rejected(location, why_unsupported(name), unsupported=True)
+        return label.reject(location, why_unsupported(name), unsupported=True)
     return Skipped(location)
 
 
