@@ -19,10 +19,10 @@ import trimesh
 from numpy.random import Generator
 
 from benchmarks.datasets import dataset
+from benchmarks.machined import as_mesh, reexported
 from meshdex_shapes.comparison.compare import compare
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.geometry.topology import compact
-from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
 
@@ -30,20 +30,9 @@ SYMMETRY_TOLERANCE = 0.002
 HOLE_DIAMETER = 0.02
 
 
-def reexported(mesh: Mesh, rng: Generator) -> Mesh:
-    """Moved, with its faces in another order and its coordinates rounded."""
-    shuffled = Mesh(mesh.vertices, rng.permutation(mesh.faces))
-    return read_model("copy.stl", stl_bytes(perturb.random_motion(shuffled, rng)))
-
-
 def as_solid(mesh: Mesh) -> manifold3d.Manifold:
     """The mesh must be welded, closed and manifold."""
     return manifold3d.Manifold(manifold3d.Mesh64(mesh.vertices, mesh.faces.astype(np.uint64)))
-
-
-def as_mesh(solid: manifold3d.Manifold) -> Mesh:
-    result = solid.to_mesh64()
-    return compact(np.array(result.vert_properties), np.array(result.tri_verts, np.int32), None)
 
 
 def drilled(mesh: Mesh, depth: float, rng: Generator) -> Mesh:

@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from meshdex_shapes.comparison import icp, starts
-from meshdex_shapes.comparison.pairing import (
-    BROAD_TOLERANCE,
-    LITTLE_AREA,
-    NEAR_DISTANCE,
-    RESOLUTION,
-    TOLERANCE,
-    both_ways,
-)
-from meshdex_shapes.comparison.prepared import MAX_SLACK, Prepared
+from meshdex_shapes.comparison.bounds import could_coincide
+from meshdex_shapes.comparison.pairing import both_ways
+from meshdex_shapes.comparison.prepared import Prepared
+from meshdex_shapes.comparison.settling import settle
+from meshdex_shapes.comparison.tolerances import MAX_SLACK, NEAR_DISTANCE, RESOLUTION
 from meshdex_shapes.comparison.tree import FAR
 from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 
 _SCREENING_PROBES, _ROUGH_PROBES, _WITNESSES = 24, 64, 6
 _MAX_STARTS, _WITNESS_ROUNDS = 6, 3
+_CLOSE = 1e-4  # of the size: misfits that differ by less are as good as each other
 _MENDABLE = 0.25  # the share of a surface at fault
 # A placement is remote if under this share of a surface is within this share of the size.
 _REMOTE_SHARE, _REMOTE_DISTANCE = 0.7, 2 * NEAR_DISTANCE
@@ -38,18 +36,6 @@ class Fit:
     is_exact: bool
 
 
-def could_coincide(first: Prepared, second: Prepared, scale: float) -> bool:
-    """False where the moments and the reach, which need no alignment, already rule it out."""
-    gap = float(np.abs(first.spreads - second.spreads * scale).max()) - BROAD_TOLERANCE * first.size
-    overhang = abs(first.radius - second.radius * scale) - 2 * TOLERANCE * first.size
-    if max(gap, overhang) <= 0 or max(gap, overhang) > MAX_SLACK * first.size:
-        return max(gap, overhang) <= 0
-    # Facets shrink two equally coarse meshes alike: it is the difference that moves the moments.
-    finer, coarser = sorted((first.mean_slack, second.mean_slack * scale))
-    most_slack = max(first.most_slack, second.most_slack * scale)
-    return gap <= coarser - 0.85 * finer and overhang <= most_slack
-
-
 class Alignment:
     """One search, with or without a reflection (`hand` -1 or 1) and a change of scale.
 
@@ -61,7 +47,7 @@ class Alignment:
     ) -> None:
         self.first, self.second, self.hand, self.rescale = first, second, hand, rescale
         self.scale = first.spread / second.spread if rescale else 1.0
-        self.hopeful = could_coincide(first, second, self.scale)
+        self.hopeful = bool(could_coincide(first.gauges, second.gauges, self.scale))
         self._axes = starts.free_axes(first, second)
         self._thorough = thorough
         self._fits: list[Fit] = []
@@ -112,7 +98,8 @@ class Alignment:
             return None
         for way in both_ways(self.first, self.second, placement):
             points = np.vstack([way.source.face_centres, way.source.probes])
-            faults = way.faults(points)
+            faults = way.faults(points, self._drag)
+            faults = faults if faults.any() else way.faults(points)
             if not faults.any():
                 return None
             worst = np.argsort(-faults)[:64]
@@ -150,14 +137,14 @@ class Alignment:
 
         Of the rough results that are remote only the first is refined: it may be the closest fit.
         """
-        tolerance = TOLERANCE * self.first.size
+        close = _CLOSE * self.first.size
         misfits = self._misfits(
             placements, ours[:_SCREENING_PROBES], theirs[:_SCREENING_PROBES], 2.0
         )
         order = np.argsort(misfits, kind="stable")
-        order = order[misfits[order] <= 2 * misfits[order[0]] + tolerance / 20]
+        order = order[misfits[order] <= 2 * misfits[order[0]] + close]
         if misfits[order[0]] < RESOLUTION * self.first.size and not self._fits:
-            yield self._verified(self._icp(placements[order[0]], ours, theirs, 3)[0])
+            yield self._verify(self._icp(placements[order[0]], ours, theirs, 3)[0])
         rough = [
             self._icp(start, ours[:_ROUGH_PROBES], theirs[:_ROUGH_PROBES], 12)
             for start in self._unlike(placements[order])
@@ -165,33 +152,26 @@ class Alignment:
         rough.sort(key=lambda result: result[1])
         for rank, (start, misfit) in enumerate(rough):
             least = min([rough[0][1], *(fit.misfit for fit in self._fits)])
-            if self._fits and misfit > 1.5 * least + tolerance / 20:
+            if self._fits and misfit > 1.5 * least + close:
                 return
             if not self._thorough and self._is_hopeless(start):
                 yield Fit(start, misfit, coincides=False, is_exact=False)
-            elif not self._try_placement(start) and not (rank and self._is_remote(start)):
-                fit = self._verified(self._icp(start, ours, theirs, 20)[0])
-                yield fit
-                if (
-                    self.hopeful
-                    and (unbiased := self._refit_without_arcs(fit.placement)) is not None
-                ):
-                    yield self._verified(unbiased)
-
-    def _refit_without_arcs(self, placement: Floats) -> Floats | None:
-        """A coarse arc lies inside a fine one and drags flat faces apart: fit again without it."""
-        directions = both_ways(self.first, self.second, placement)
-        shares = [way.broad_faults() for way in directions]
-        if not LITTLE_AREA < max(shares) <= _MENDABLE:
-            return None
-        probes = [way.unfaceted_probes() for way in directions]
-        count = min(map(len, probes))
-        return self._icp(placement, probes[0][:count], probes[1][:count], 12)[0] if count else None
+            elif not self._was_tried(start) and not (rank and self._is_remote(start)):
+                yield self._verify(self._icp(start, ours, theirs, 20)[0])
 
     def _is_hopeless(self, placement: Floats) -> bool:
         """Whether too much is at fault after a rough ICP for a finer one to mend."""
-        directions = both_ways(self.first, self.second, placement)
-        return any(way.broad_faults() > _MENDABLE for way in directions)
+        return any(
+            (way.faults(way.source.probes[: 2 * _ROUGH_PROBES : 2], self._drag) > 0).mean()
+            > _MENDABLE
+            for way in both_ways(self.first, self.second, placement)
+        )
+
+    @cached_property
+    def _drag(self) -> float:
+        """How far faceting may pull ICP from the true placement, as a share of the size."""
+        sags = self.first.gauges.most_sag, self.second.gauges.most_sag * self.scale
+        return _CLOSE + min(max(sags) / self.first.size, MAX_SLACK)
 
     def _is_remote(self, placement: Floats) -> bool:
         """Whether the surfaces are too far apart after a rough ICP to end as near variants."""
@@ -209,20 +189,24 @@ class Alignment:
                 gaps = np.abs(placements[:, :3, :3] - placements[0, :3, :3]).max(axis=(1, 2))
                 placements = placements[gaps > 0.07 * self.scale]
 
-    def _try_placement(self, placement: Floats) -> bool:
+    def _was_tried(self, placement: Floats) -> bool:
         reach = np.array([self.second.radius] * 3 + [1])
         return any(
-            np.abs((fit.placement - placement) * reach).max() < TOLERANCE * self.first.size / 2
+            np.abs((fit.placement - placement) * reach).max() < 10 * _CLOSE * self.first.size
             for fit in self._fits
         )
 
-    def _verified(self, placement: Floats) -> Fit:
+    def _verify(self, placement: Floats) -> Fit:
         first, second = self.first, self.second
-        misfit = self._misfits(placement[None], first.probes, second.probes, FAR)[0]
-        directions = both_ways(first, second, placement)
-        is_exact = misfit < RESOLUTION * first.size and all(way.is_exact() for way in directions)
-        coincides = is_exact or (
-            all(way.passes_spot_check() for way in directions)
-            and all(way.is_faultless() for way in directions)
-        )
-        return Fit(placement, float(misfit), coincides, bool(is_exact))
+        misfit = float(self._misfits(placement[None], first.probes, second.probes, FAR)[0])
+        if self.hopeful:
+            ways = both_ways(first, second, placement)
+            if misfit < RESOLUTION * first.size and all(way.is_exact() for way in ways):
+                return Fit(placement, misfit, coincides=True, is_exact=True)
+            is_far = any(way.faults(way.source.probes, 2 * self._drag, 1).any() for way in ways)
+            settled = None if is_far else settle(first, second, placement, self.rescale)
+            if settled is not None and not any(
+                way.has_gap() for way in both_ways(first, second, settled)
+            ):
+                return Fit(settled, misfit, coincides=True, is_exact=False)
+        return Fit(placement, misfit, coincides=False, is_exact=False)

@@ -1,19 +1,13 @@
 """Aligns two shapes and gives the verdict."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from meshdex_shapes.comparison import icp
 from meshdex_shapes.comparison.alignment import Alignment, Fit
 from meshdex_shapes.comparison.copies import as_copy
-from meshdex_shapes.comparison.pairing import (
-    BROAD_TOLERANCE,
-    NEAR_DISTANCE,
-    NEAR_SHARE,
-    RESOLUTION,
-    both_ways,
-)
+from meshdex_shapes.comparison.pairing import both_ways
 from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import (
     DIFFERENT,
@@ -24,16 +18,41 @@ from meshdex_shapes.comparison.result import (
     VERDICTS,
     Comparison,
 )
+from meshdex_shapes.comparison.tolerances import (
+    LEAST_RESCALING,
+    NEAR_DISTANCE,
+    NEAR_SHARE,
+    RESOLUTION,
+)
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
 from meshdex_shapes.mesh import Mesh
 
-__all__ = ["Prepared", "compare", "compare_prepared", "prepare"]
+__all__ = ["Judgement", "Prepared", "compare", "compare_prepared", "judge", "prepare"]
 
 _SAMPLE_COUNT = 2048
-# The least change of scale that counts, and the most that coarser facets can seem to make.
-_LEAST_RESCALING, _MOST_SHRINKAGE = 2 * BROAD_TOLERANCE, 0.005
 # The hand and whether to rescale, plainest first: so a symmetric part is never "mirrored".
 _READINGS = ((1, False), (1, True), (-1, False), (-1, True))
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """A verdict, and the (4, 4) placement between the two shapes' frames that it rests on.
+
+    `rounding` has the mean and the largest deviation where they are too small to measure.
+    """
+
+    verdict: str
+    placement: Floats
+    rounding: tuple[float, float] | None = None
+
+    @property
+    def scale(self) -> float:
+        scale = scale_of(self.placement)
+        return 1.0 if abs(scale - 1) < 1e-9 else scale
+
+    @property
+    def mirrored(self) -> bool:
+        return bool(np.linalg.det(self.placement) < 0)
 
 
 def compare(first: Mesh, second: Mesh) -> Comparison:
@@ -47,13 +66,27 @@ def compare_prepared(
     first: Prepared, second: Prepared, wanted: Collection[str] = VERDICTS
 ) -> Comparison | None:
     """`compare`, or None as soon as it is clear that the verdict is not among those `wanted`."""
-    copy = as_copy(first, second)
-    if copy and np.linalg.det(copy.placement) > 0:
-        verdict = RESCALED if _is_rescaled(copy.placement) else SAME_SHAPE
-        if verdict not in wanted:
-            return None
-        return _comparison(first, second, verdict, copy.placement, copy.mean_gap, copy.max_gap)
+    found = judge(first, second, wanted)
+    if found is None:
+        return None
+    transform = first.from_frame @ found.placement @ second.to_frame
+    deviations = found.rounding or _measure_deviations(first, second, found.placement)
+    return Comparison(
+        found.verdict, tuple(transform.ravel().tolist()), found.scale, found.mirrored, *deviations
+    )
 
+
+def judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgement | None:
+    """`compare_prepared` without the deviations, for callers that need only the verdict."""
+    found = _judge(first, second, wanted)
+    return found if found and found.verdict in wanted else None
+
+
+def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgement | None:
+    copy = as_copy(first, second)
+    paired = copy and _as_coinciding(copy.placement, (copy.mean_gap, copy.max_gap))
+    if paired and not paired.mirrored:
+        return paired
     thorough = DIFFERENT in wanted or (NEAR_VARIANT in wanted and _could_be_near(first, second))
     searches = [
         Alignment(first, second, hand, rescale, thorough)
@@ -63,17 +96,21 @@ def compare_prepared(
     for search in sorted(searches, key=lambda search: not search.hopeful):
         if not (search.hopeful or thorough):
             return None
-        if copy and search.hand < 0:
-            if MIRRORED not in wanted:
-                return None
-            return _comparison(first, second, MIRRORED, copy.placement, copy.mean_gap, copy.max_gap)
-        fits.append(search.best())
-        if fits[-1].coincides:
-            return _as_coinciding(first, second, fits[-1], wanted)
+        if paired and search.hand < 0:
+            return paired
+        fit = search.best()
+        is_rescaled = abs(np.log(scale_of(fit.placement))) > LEAST_RESCALING
+        if fit.coincides and is_rescaled == search.rescale:
+            rounding = _estimate_rounding(first, second, fit.placement) if fit.is_exact else None
+            return _as_coinciding(fit.placement, rounding)
+        fits.append(fit)
     if not thorough:
         return None
-    closest = min(fits, key=lambda fit: _cost(fit, first.size))
-    return _measure_deviations(first, second, None, closest.placement, wanted)
+    placement = min(fits, key=lambda fit: _cost(fit, first.size)).placement
+    is_near = _sampled_gaps(first, second, placement) <= NEAR_DISTANCE * first.size
+    return Judgement(
+        NEAR_VARIANT if is_near.mean(axis=1).min() >= NEAR_SHARE else DIFFERENT, placement
+    )
 
 
 def _readings(
@@ -81,18 +118,14 @@ def _readings(
 ) -> list[tuple[int, bool]]:
     """The searches that bear on the wanted verdicts, and that the two sizes leave open."""
     ratio = abs(np.log(first.spread / second.spread))
-    needed = 2 if RESCALED in wanted or ratio < _MOST_SHRINKAGE else 1
+    needed = 2 if RESCALED in wanted else 1
     if thorough or MIRRORED in wanted:
         needed = len(_READINGS)
     return [
         (hand, rescale)
         for hand, rescale in _READINGS[:needed]
-        if (ratio > _LEAST_RESCALING if rescale else ratio < np.log(1.5))
+        if (ratio > LEAST_RESCALING if rescale else ratio < np.log(1.5))
     ]
-
-
-def _is_rescaled(placement: Floats, shrinkage: float = 0.0) -> bool:
-    return abs(np.log(scale_of(placement))) > _LEAST_RESCALING + shrinkage
 
 
 def _could_be_near(first: Prepared, second: Prepared) -> bool:
@@ -103,65 +136,34 @@ def _could_be_near(first: Prepared, second: Prepared) -> bool:
 def _cost(fit: Fit, size: float) -> float:
     """A reflection or a change of scale must earn its place by a clearly closer fit."""
     liberties = int(np.linalg.det(fit.placement) < 0) + int(abs(scale_of(fit.placement) - 1) > 1e-9)
-    return (fit.misfit + RESOLUTION * size) * 1.5**liberties
+    return (fit.misfit + 2 * RESOLUTION * size) * 1.5**liberties
 
 
-def _as_coinciding(
-    first: Prepared, second: Prepared, fit: Fit, wanted: Collection[str]
-) -> Comparison | None:
-    placement = fit.placement
-    if not fit.is_exact and abs(np.log(first.spread / second.spread)) > _LEAST_RESCALING:
-        # Faceting can excuse a slightly larger copy. But then scaling takes nearly all the error.
-        surfaces = first.tree, second.tree, first.probes, second.probes
-        scaled, misfit = icp.refine_placement(*surfaces, placement, first.size, True, 12)
-        if misfit < fit.misfit / 10:
-            placement = scaled
-    shrinkage = 0.0
-    if _is_rescaled(placement) and not fit.is_exact:
-        coarsening = first.mean_slack / first.spread - second.mean_slack / second.spread
-        shrinkage = min(abs(coarsening), _MOST_SHRINKAGE - _LEAST_RESCALING)
-    verdict = RESCALED if _is_rescaled(placement, shrinkage) else SAME_SHAPE
-    if np.linalg.det(placement) < 0:
-        verdict = MIRRORED
-    if fit.is_exact and verdict in wanted:
-        directions = both_ways(first, second, placement)
-        gaps = np.array([way.distances(way.source.probes[::2]) for way in directions])
-        return _comparison(first, second, verdict, placement, float(gaps.mean()), float(gaps.max()))
-    return _measure_deviations(first, second, verdict, placement, wanted)
+def _as_coinciding(placement: Floats, rounding: tuple[float, float] | None) -> Judgement:
+    same = Judgement(SAME_SHAPE, placement, rounding)
+    if same.mirrored or same.scale != 1:
+        return replace(same, verdict=MIRRORED if same.mirrored else RESCALED)
+    return same
+
+
+def _estimate_rounding(first: Prepared, second: Prepared, placement: Floats) -> tuple[float, float]:
+    ways = both_ways(first, second, placement)
+    gaps = np.array([way.distances(way.source.probes[::2]) for way in ways])
+    return float(gaps.mean()), float(gaps.max())
+
+
+def _sampled_gaps(first: Prepared, second: Prepared, placement: Floats) -> Floats:
+    """(2, n) from even samples of each surface to the other."""
+    ways = both_ways(first, second, placement)
+    return np.array([way.distances(way.source.samples(_SAMPLE_COUNT)) for way in ways])
 
 
 def _measure_deviations(
-    first: Prepared,
-    second: Prepared,
-    verdict: str | None,
-    placement: Floats,
-    wanted: Collection[str],
-) -> Comparison | None:
-    """With no verdict given, the deviations decide between a near variant and a different shape."""
-    if verdict and verdict not in wanted:
-        return None
-    directions = both_ways(first, second, placement)
-    gaps = np.array([way.distances(way.source.samples(_SAMPLE_COUNT)) for way in directions])
-    is_near = (gaps <= NEAR_DISTANCE * first.size).mean(axis=1).min() >= NEAR_SHARE
-    verdict = verdict or (NEAR_VARIANT if is_near else DIFFERENT)
-    if verdict not in wanted:
-        return None
+    first: Prepared, second: Prepared, placement: Floats
+) -> tuple[float, float]:
+    """The mean and the largest."""
+    gaps = _sampled_gaps(first, second, placement)
     largest = float(gaps.max())
-    for way in directions:
+    for way in both_ways(first, second, placement):
         largest = way.largest_distance(largest)
-    return _comparison(first, second, verdict, placement, float(gaps.mean()), largest)
-
-
-def _comparison(
-    first: Prepared, second: Prepared, verdict: str, placement: Floats, mean: float, largest: float
-) -> Comparison:
-    transform = first.from_frame @ placement @ second.to_frame
-    scale = scale_of(placement)
-    return Comparison(
-        verdict,
-        tuple(transform.ravel().tolist()),
-        1.0 if abs(scale - 1) < 1e-9 else scale,
-        bool(np.linalg.det(placement) < 0),
-        mean,
-        largest,
-    )
+    return float(gaps.mean()), largest

@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.prepared import Prepared
+from meshdex_shapes.comparison.tolerances import LEAST_RESCALING, RESOLUTION
 from meshdex_shapes.comparison.tree import FAR
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, affine, dot, minus, transform_point, vector
-
-# A share of the size: room for coordinates that were rounded when a file was written.
-_ROUNDING = 2e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +28,14 @@ def as_copy(first: Prepared, second: Prepared) -> Copy | None:
     meshes = first.vertices, first.mesh.faces, second.vertices, second.mesh.faces
     left, _, right = np.linalg.svd(_covariance(*meshes))
     scale = first.spread / second.spread
-    if abs(scale - 1) < _ROUNDING:
+    if abs(np.log(scale)) < LEAST_RESCALING:
         scale = 1.0
+    limit = RESOLUTION * first.size + first.rounding + second.rounding * scale
     # A flat mesh fits with and without a reflection: try without first.
     proper = np.sign(np.linalg.det(left @ right))
     for sign in (proper, -proper):
         placement = affine(scale * (left * (1, 1, sign)) @ right)
-        mean_gap, max_gap = _gaps(*meshes, placement, _ROUNDING * first.size)
+        mean_gap, max_gap = _gaps(*meshes, placement, limit)
         if max_gap < FAR:
             return Copy(placement, mean_gap, max_gap)
     return None

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.hausdorff import reach_beyond
-from meshdex_shapes.comparison.pairing import TOLERANCE
 from meshdex_shapes.comparison.prepared import Prepared, prepare
-from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.comparison.result import NEAR_VARIANT, Comparison
+from meshdex_shapes.comparison.tolerances import RESOLUTION
 from meshdex_shapes.comparison.tree import offsets
 from meshdex_shapes.geometry.topology import weld
 from meshdex_shapes.kernels.vec3 import Floats, transform_points
@@ -14,7 +14,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering.pictures import reduce_triangles
 
 MAX_TRIANGLES = 150_000
-_FINEST_EDGE = 0.004  # of the size
+_FINEST_EDGE, _LEAST_TOP = 0.004, 0.004  # of the size
 
 
 def deviation(
@@ -59,7 +59,8 @@ def place_second(second: Mesh, comparison: Comparison) -> Mesh:
 
 def top_of_scale(first: Prepared, comparison: Comparison) -> float:
     """The largest deviation, unless it is so small that colouring it would show only noise."""
-    return max(comparison.max_deviation, 2 * TOLERANCE * first.size)
+    is_variant = comparison.verdict == NEAR_VARIANT
+    return max(comparison.max_deviation, (RESOLUTION if is_variant else _LEAST_TOP) * first.size)
 
 
 def _halve_triangles(corners: Floats, side: NDArray[np.intp]) -> Floats:

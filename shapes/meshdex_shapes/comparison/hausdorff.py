@@ -10,8 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.faceting import slack_facet
-from meshdex_shapes.comparison.tree import FAR, NORMAL, Tree, nearest, new_stack, offset_from
+from meshdex_shapes.comparison.tree import (
+    FAR,
+    NORMAL,
+    Tree,
+    nearest,
+    new_stack,
+    offset_from,
+    squared_gap,
+)
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import (
     Floats,
@@ -70,7 +77,9 @@ def _is_excused(
     tolerance, most, back = excuses.tolerance, excuses.most, excuses.to_source
     if length(offset) >= most:
         return False
-    row, faces_it = slack_facet(target, excuses.target_slack, point, offset, tolerance, most, stack)
+    row, faces_it = _slack_facet(
+        target, excuses.target_slack, point, offset, tolerance, most, stack
+    )
     if faces_it:
         return True
     scale, own_point, own_offset = (
@@ -78,7 +87,7 @@ def _is_excused(
         transform_point(back, point),
         transform_direction(back, offset),
     )
-    own_row, faces_it = slack_facet(
+    own_row, faces_it = _slack_facet(
         source, excuses.source_slack, own_point, own_offset, tolerance * scale, most * scale, stack
     )
     if faces_it or not may_look_past:
@@ -95,6 +104,45 @@ def _is_excused(
 
 
 @fast_kernel
+def _slack_facet(
+    tree: Tree,
+    slack: Floats,
+    point: Vector,
+    offset: Vector,
+    tolerance: float,
+    reach: float,
+    stack: NDArray[np.int32],
+) -> tuple[int, bool]:
+    """A triangle by `point` with the slack for a deviation, or -1, and whether it faces its way.
+
+    The direction matters: the rim of a hole in a thin, coarse tube is near, but to one side.
+    No triangle's slack plus `tolerance` exceeds `reach`.
+    """
+    triangles, boxes, nodes = tree.triangles, tree.boxes, tree.nodes
+    distance, found, least = length(offset), -1, reach
+    stack[0], height = 0, 1
+    while height:
+        height -= 1
+        node = stack[height]
+        if squared_gap(boxes, node, point) > reach * reach:
+            continue
+        start, size = nodes[node, 0], nodes[node, 1]
+        if size == 0:
+            stack[height], stack[height + 1] = start, start + 1
+            height += 2
+        for row in range(start, start + size):
+            if slack[row] + tolerance < distance:
+                continue
+            gap = length(offset_from(triangles, row, point))
+            if gap <= slack[row] + tolerance:
+                if length(cross(offset, vector(triangles, row, NORMAL))) < tolerance + distance / 2:
+                    return row, True
+                if gap < least:
+                    found, least = row, gap
+    return found, False
+
+
+@fast_kernel
 def _meets(
     tree: Tree, point: Vector, direction: Vector, reach: float, tolerance: float, stack: NDArray
 ) -> bool:
@@ -108,20 +156,6 @@ def _meets(
                 return True
             travelled += length(offset)
     return False
-
-
-@fast_kernel
-def unexcused_distances(source: Tree, target: Tree, excuses: Excuses, points: Floats) -> Floats:
-    """(n,) from (n, 3) points of the source, in the target's frame. 0 where they are allowed."""
-    result, stack, row = np.zeros(len(points)), new_stack(), 0
-    for index in range(len(points)):
-        point = vector(points, index)
-        row, offset = nearest(target, point, row, excuses.tolerance, stack)
-        if length(offset) > excuses.tolerance and not _is_excused(
-            source, target, excuses, point, offset, True, stack
-        ):
-            result[index] = length(offset)
-    return result
 
 
 @fast_kernel

@@ -117,7 +117,7 @@ def refine_placement(
         if misfit < enough or stalls == 2:
             break
         step = _step(pairs, max(misfit / size, _SETTLED))
-        placement = _apply_step(placement, step, size)
+        placement = apply_step(placement, step, size)
     return best, least
 
 
@@ -146,7 +146,7 @@ def _step(pairs: Floats, typical: float) -> Floats:
 
 
 @fast_kernel
-def _apply_step(placement: Floats, step: Floats, size: float) -> Floats:
+def apply_step(placement: Floats, step: Floats, size: float) -> Floats:
     """Cayley's formula makes an exact rotation of the small turn."""
     half, growth = (step[0] / 2, step[1] / 2, step[2] / 2), np.exp(step[6])
     factor, result = 2 / (1 + dot(half, half)), np.eye(4)

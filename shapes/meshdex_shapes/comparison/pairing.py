@@ -2,19 +2,15 @@
 
 from dataclasses import dataclass
 
-from meshdex_shapes.comparison.hausdorff import NO_EXCUSES, Excuses, farthest, unexcused_distances
+import numpy as np
+
+from meshdex_shapes.comparison.faceting import deviations
+from meshdex_shapes.comparison.hausdorff import NO_EXCUSES, Excuses, farthest
 from meshdex_shapes.comparison.icp import invert_similarity
 from meshdex_shapes.comparison.prepared import Prepared
+from meshdex_shapes.comparison.tolerances import RESOLUTION, SMALLEST_GAP
 from meshdex_shapes.comparison.tree import FAR, distances
 from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
-
-# Shares of the first shape's size. Beyond what faceting explains, two surfaces that coincide differ
-# nowhere by more than TOLERANCE, and on little of their area by more than BROAD_TOLERANCE.
-TOLERANCE, BROAD_TOLERANCE = 0.002, 0.00025
-LITTLE_AREA = 0.05
-RESOLUTION = 2e-5  # smaller deviations go unmeasured
-# A near variant has this share of each surface within this share of the size from the other.
-NEAR_SHARE, NEAR_DISTANCE = 0.8, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,54 +29,61 @@ class Direction:
     unit: float
     size: float
 
+    @property
+    def tolerance(self) -> float:
+        """What is allowed anywhere, for the files' rounding, in the target's units."""
+        rounding = self.source.rounding * scale_of(self.to_target) + self.target.rounding
+        return RESOLUTION * self.size + rounding
+
     def distances(self, points: Floats) -> Floats:
         """(n,) from (n, 3) points in the source's frame."""
         return distances(self.target.tree, transform_points(self.to_target, points)) * self.unit
 
-    def faults(self, points: Floats, tolerance: float = TOLERANCE) -> Floats:
-        """`distances`, with 0 wherever the tolerance or the faceting accounts for them."""
-        placed = transform_points(self.to_target, points)
-        trees = self.source.tree, self.target.tree
-        return unexcused_distances(*trees, self._excuses(tolerance), placed) * self.unit
+    def deviations(self, points: Floats) -> Floats:
+        """(n, 5) directions, distances and allowances, in the target's frame and units."""
+        return self._deviations(points, self.tolerance, -1.0, -1)
 
-    def broad_faults(self) -> float:
-        """The share of the area past the broad tolerance. It tells a shim from a thicker one."""
-        return float((self.faults(self.source.probes[::2], BROAD_TOLERANCE) > 0).mean())
+    def faults(self, points: Floats, margin: float = 0.0, patience: int = -1) -> Floats:
+        """`distances`, with 0 wherever rounding, faceting and `margin` × the size explain them.
 
-    def unfaceted_probes(self) -> Floats:
-        """The source's probes, less those whose deviation is put down to faceting."""
-        probes = self.source.probes
-        is_close = self.distances(probes) <= BROAD_TOLERANCE * self.size * self.unit
-        return probes[is_close | (self.faults(probes, BROAD_TOLERANCE) > 0)]
+        Points after the first `patience` faults get 0 too.
+        """
+        tolerance = self.tolerance + margin * self.size
+        found = self._deviations(points, tolerance, tolerance, patience)
+        return np.where(found[:, 3] > found[:, 4], found[:, 3] * self.unit, 0)
 
-    def passes_spot_check(self) -> bool:
-        """At the probes."""
-        return self.broad_faults() <= LITTLE_AREA and not self.faults(self.source.probes).any()
+    def first_faults(self, count: int) -> Floats:
+        """Up to (count, 3) of the source's vertices and face centres that are at fault."""
+        points = self.source.check_points
+        return points[self.faults(points, patience=count) > 0]
 
     def is_exact(self) -> bool:
-        """Whether no point of the source is measurably off the target."""
-        return self._farthest(NO_EXCUSES, RESOLUTION * self.size, RESOLUTION * self.size) == 0
+        """Whether rounding alone explains every point of the source."""
+        return self._farthest(NO_EXCUSES, self.tolerance, self.tolerance) == 0
 
-    def is_faultless(self) -> bool:
-        """At every point of the source."""
-        tolerance = TOLERANCE * self.size
-        return self._farthest(self._excuses(TOLERANCE), tolerance, tolerance) == 0
+    def has_gap(self) -> bool:
+        """Whether the target lacks a part of the source that lies between its check points."""
+        source, target, gap = self.source, self.target, self.tolerance + SMALLEST_GAP * self.size
+        ours, theirs = source.slack.most, target.slack.most
+        most = gap + max(ours.max() * scale_of(self.to_target), theirs.max())
+        excuses = Excuses(ours, theirs, most, gap, invert_similarity(self.to_target))
+        return self._farthest(excuses, gap, gap) > 0
 
     def largest_distance(self, known: float) -> float:
         """From any point of the source, or `known` if none is farther than that."""
-        floor = max(known / self.unit, RESOLUTION * self.size)
+        floor = max(known / self.unit, 2 * RESOLUTION * self.size)
         return max(known, self._farthest(NO_EXCUSES, floor, FAR) * self.unit)
+
+    def _deviations(
+        self, points: Floats, tolerance: float, ignored: float, patience: int
+    ) -> Floats:
+        surfaces = self.source.tree, self.source.slack, self.target.tree, self.target.slack
+        points = np.ascontiguousarray(points)
+        return deviations(*surfaces, points, self.to_target, tolerance, ignored, patience)
 
     def _farthest(self, excuses: Excuses, floor: float, enough: float) -> float:
         source, target = self.source.tree, self.target.tree
         return farthest(source, target, excuses, source.triangles, self.to_target, floor, enough)[0]
-
-    def _excuses(self, share: float) -> Excuses:
-        source, target, tolerance = self.source, self.target, share * self.size
-        most = tolerance + max(source.most_slack * scale_of(self.to_target), target.most_slack)
-        return Excuses(
-            source.slack, target.slack, most, tolerance, invert_similarity(self.to_target)
-        )
 
 
 def both_ways(first: Prepared, second: Prepared, placement: Floats) -> tuple[Direction, Direction]:

@@ -4,15 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
-from meshdex_shapes.comparison.faceting import chord_errors
+from meshdex_shapes.comparison.faceting import Slack, find_slack
+from meshdex_shapes.comparison.tolerances import MAX_SLACK
 from meshdex_shapes.comparison.tree import Tree, build_tree, distances
-from meshdex_shapes.geometry.pose import principal_pose
+from meshdex_shapes.geometry.gauges import Gauges
 from meshdex_shapes.geometry.sampling import sample
+from meshdex_shapes.geometry.surface import Surface
+from meshdex_shapes.geometry.topology import first_equal_rows
 from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 from meshdex_shapes.mesh import Mesh
 
 PROBE_COUNT = 512
-MAX_SLACK = 0.02
 
 
 class Prepared:
@@ -21,7 +23,7 @@ class Prepared:
     What a quick verdict does not need is computed on first use.
 
     Attributes:
-        mesh: as given.
+        mesh: as given, less its specks.
         to_frame, from_frame: (4, 4) between the mesh's coordinates and the frame.
         spreads: (3,) the surface's standard deviation along each axis of the frame.
         spread: the root mean square distance of the surface from its centroid.
@@ -30,8 +32,9 @@ class Prepared:
     """
 
     def __init__(self, mesh: Mesh) -> None:
-        self.mesh = mesh
-        self._pose = pose = principal_pose(mesh)
+        self._surface = Surface(mesh)
+        self.mesh = self._surface.mesh
+        self._pose = pose = self._surface.pose
         axes = pose.axes.copy()
         axes[2] *= np.sign(np.linalg.det(axes))
         self.to_frame = affine(axes, -axes @ pose.centroid)
@@ -40,7 +43,14 @@ class Prepared:
         self.spread = float(np.linalg.norm(self.spreads))
         self.radius = pose.radius * pose.scale
         self.area = pose.area
-        self._has_area = pose.face_areas > 1e-13
+
+    @property
+    def gauges(self) -> Gauges:
+        return self._surface.gauges
+
+    @property
+    def rounding(self) -> float:
+        return float(self.gauges.rounding)
 
     @cached_property
     def vertices(self) -> Floats:
@@ -55,31 +65,20 @@ class Prepared:
         return float(np.sqrt(np.einsum("ij,ij->i", steps, steps).max()))
 
     @cached_property
-    def _surface(self) -> Mesh:
-        """In the frame, less the faces with no area, which are no part of the surface."""
-        return Mesh(self.vertices, self.mesh.faces[self._has_area])
-
-    @cached_property
     def tree(self) -> Tree:
-        return build_tree(self.vertices.take(self._surface.faces, axis=0))
+        """In the frame, less the faces with no area, which are no part of the surface."""
+        kept = np.flatnonzero(self._pose.face_areas > 1e-13).astype(np.int32)
+        tree = build_tree(self.vertices.take(self.mesh.faces[kept], axis=0))
+        return tree._replace(faces=kept[tree.faces])
 
     @cached_property
-    def slack(self) -> Floats:
-        """(m,) how far each of the tree's triangles may lie from the surface that it stands for."""
-        return np.minimum(chord_errors(self._surface), MAX_SLACK * self.size)[self.tree.faces]
-
-    @cached_property
-    def most_slack(self) -> float:
-        return float(self.slack.max())
-
-    @cached_property
-    def mean_slack(self) -> float:
-        return float(np.average(self.slack, weights=self._areas))
+    def slack(self) -> Slack:
+        return find_slack(self.tree, self._surface, MAX_SLACK * self.size)
 
     @cached_property
     def _areas(self) -> Floats:
         """(m,) in proportion to those of the tree's triangles."""
-        return self._pose.face_areas[self._has_area][self.tree.faces].astype(np.float64)
+        return self._pose.face_areas[self.tree.faces].astype(np.float64)
 
     @cached_property
     def face_centres(self) -> Floats:
@@ -113,6 +112,25 @@ class Prepared:
         order = np.arange(half) * 159 % half
         centres = self.face_centres[order * len(self.face_centres) // half]
         return np.hstack([self.samples(half)[order], centres]).reshape(-1, 3)
+
+    @cached_property
+    def _corners(self) -> Floats:
+        """(n, 3) the distinct vertices of the tree's triangles, in the tree's order."""
+        used = self.mesh.faces[self.tree.faces].ravel()
+        firsts = first_equal_rows(self._surface.edges.keys[used].view(np.int64)[:, None].copy())
+        return self.vertices[used[firsts == np.arange(len(used))]]
+
+    @cached_property
+    def check_points(self) -> Floats:
+        """(n, 3) every vertex, face centre and middle of a cylinder's hinge."""
+        midpoints = self.slack.anchored_midpoints(self.tree)
+        return np.vstack([self._corners, midpoints, self.face_centres])
+
+    @cached_property
+    def check_sample(self) -> Floats:
+        """(n, 3) some of the vertices, and as many probes."""
+        count = PROBE_COUNT // 4
+        return np.vstack([self._corners[:: -(-len(self._corners) // count)], self.probes[:count]])
 
     def distances_from(self, points: Floats) -> Floats:
         """(n,) to the surface, from (n, 3) points in the mesh's own coordinates."""

@@ -14,6 +14,9 @@ from meshdex_shapes.comparison.result import VERDICTS
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.generate import FAMILIES, generate_shapes
 from meshdex_shapes.geometry import perturb
+from meshdex_shapes.geometry.topology import merge_meshes
+from meshdex_shapes.geometry.writing import stl_bytes
+from meshdex_shapes.readers import read_model
 from tests.shapes.known_solids import ball, box, mesh_of, moved, rectangle, stretched, unwelded
 from tests.shapes.machined import block, bracket, elsewhere, gear, mesh, retriangulated, rod
 
@@ -113,6 +116,53 @@ def test_a_coarser_or_finer_tessellation_is_the_same_shape(part, sides):
 )
 def test_a_real_change_is_not_put_down_to_tessellation(first, second):
     assert compare(mesh(first), elsewhere(mesh(second))).verdict in ("near variant", "different")
+
+
+def panel(length=500, wall=3, hole=3, slot=6, sides=32):
+    ends = [rod(20, slot / 2, sides, at=(x, -40, 0)) for x in (-150, -100)]
+    plate = block(length, 200, wall, at=(length / 2 - 250, 0, wall / 2))
+    return plate - rod(20, hole / 2, sides, at=(60, 50, 0)) - Manifold.batch_hull(ends)
+
+
+@pytest.mark.parametrize("sides", [32, 51])
+@pytest.mark.parametrize(
+    "change", [{"length": 500.05}, {"wall": 3.05}, {"hole": 3.05}, {"slot": 5.95}]
+)
+def test_a_twentieth_of_a_millimetre_makes_a_near_variant_of_a_large_part(change, sides):
+    result = compare(mesh(panel()), elsewhere(mesh(panel(**change, sides=sides))))
+    assert result.verdict == "near variant"
+    assert result.max_deviation < 0.07
+
+
+@settings(derandomize=True, deadline=None, max_examples=12)
+@given(st.integers(16, 128), st.integers(16, 128))
+def test_any_number_of_sides_gives_the_same_large_part(ours, theirs):
+    exported = read_model("copy.stl", stl_bytes(elsewhere(mesh(panel(sides=theirs)))))
+    assert compare(mesh(panel(sides=ours)), exported).verdict == "same shape"
+
+
+def test_a_change_within_the_sag_shows_at_the_vertices():
+    """The facets of these washers stray by 0.07, and the second is wider by 0.03."""
+    first, second = (mesh(rod(2, radius) - rod(3, 5)) for radius in (15, 15.03))
+    assert compare(first, elsewhere(second)).verdict == "near variant"
+
+
+@pytest.mark.parametrize("digits", ["{:.2f}", "{:.3f}", "{:.4e}"])
+def test_a_file_with_few_digits_is_the_same_shape(digits):
+    first = mesh(bracket())
+    second = elsewhere(first)
+    second = mesh_of(np.vectorize(digits.format)(second.vertices).astype(float), second.faces)
+    assert compare(first, second).verdict == "same shape"
+
+
+def test_round_numbers_are_not_taken_for_rounding():
+    assert compare(box(500, 300, 20), box(500.1, 300, 20)).verdict == "near variant"
+
+
+def test_a_speck_does_not_change_the_verdict():
+    speck = mesh_of([(300, 0, 0), (300.1, 0, 0), (300, 0.1, 0)], [(0, 1, 2)])
+    first = mesh(bracket())
+    assert compare(first, elsewhere(merge_meshes([first, speck]))).verdict == "same shape"
 
 
 @pytest.mark.parametrize(

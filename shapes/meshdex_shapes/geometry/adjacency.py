@@ -1,0 +1,108 @@
+"""Which triangle lies across each edge, whether or not the mesh is welded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.kernels.blocks import kernel_input
+from meshdex_shapes.kernels.jit import kernel
+from meshdex_shapes.mesh import Mesh
+
+# Vertices are equal on a grid of this share of the shape's spread, so that sin(2π) closes a seam.
+_GRID = 2e-7
+_MIX = 0x9E3779B97F4A7C15
+
+
+@dataclass(frozen=True, eq=False)
+class Adjacency:
+    """A corner is numbered 3 × face + turn, and stands for the edge from it to the next corner.
+
+    Attributes:
+        keys: (n,) a hash of each vertex's position.
+        across: (3m,) the corner of another face that has the same edge, or -1.
+        is_closed: whether each edge has an even number of faces.
+        is_oriented: whether each edge is also run along as often one way as the other.
+    """
+
+    keys: NDArray[np.uint64]
+    across: NDArray[np.int32]
+    is_closed: bool
+    is_oriented: bool
+
+
+def adjacency(mesh: Mesh, spread: float) -> Adjacency:
+    """`spread` is any length of about the shape's size. Faces with two equal corners are alone."""
+    keys = _position_keys(kernel_input(mesh.vertices, np.float64), 1 / (_GRID * spread))
+    across, unpaired, imbalance = _pair_edges(keys, kernel_input(mesh.faces, np.int32))
+    return Adjacency(keys, across, unpaired == 0, imbalance == 0)
+
+
+@kernel
+def _mix(code: np.uint64) -> np.uint64:
+    return (code ^ (code >> np.uint64(29))) * np.uint64(_MIX)
+
+
+@kernel
+def _position_keys(vertices: NDArray[np.float64], per_unit: float) -> NDArray[np.uint64]:
+    keys = np.empty(len(vertices), np.uint64)
+    for vertex in range(len(vertices)):
+        code = np.uint64(_MIX)
+        for axis in range(3):
+            code = _mix(code + np.uint64(np.int64(np.rint(vertices[vertex, axis] * per_unit))))
+        keys[vertex] = _mix(code)
+    return keys
+
+
+@kernel
+def _pair_edges(
+    keys: NDArray[np.uint64], faces: NDArray[np.int32]
+) -> tuple[NDArray[np.int32], int, np.uint64]:
+    """Returns `across`, the number of edges left over, and a sum that opposite edges cancel in.
+
+    An edge waits in a hash table for its fellow. Most meet soon, so a table that stays in the
+    cache comes first, and only the edges that are pushed out of it go on to one with room for all.
+    """
+    across = np.full(faces.size, -1, np.int32)
+    codes, waiting = np.empty(faces.size, np.uint64), np.empty(faces.size, np.int32)
+    bits = 4
+    while bits < 14 and 1 << bits < faces.size:
+        bits += 1
+    recent_codes, recent = np.zeros(1 << bits, np.uint64), np.full(1 << bits, -1, np.int32)
+    count, imbalance = 0, np.uint64(0)
+    for face in range(len(faces)):
+        a, b = keys[np.uint32(faces[face, 0])], keys[np.uint32(faces[face, 1])]
+        c = keys[np.uint32(faces[face, 2])]
+        if a == b or b == c or c == a:
+            continue
+        for corner in range(3 * face, 3 * face + 3):
+            code = _mix(a + b)
+            imbalance += code if a < b else -code
+            slot = code >> np.uint64(64 - bits)
+            other = recent[slot]
+            if other >= 0 and recent_codes[slot] == code:
+                across[corner], across[other], recent[slot] = other, corner, -1
+            else:
+                codes[count], waiting[count] = recent_codes[slot], other
+                count += other >= 0
+                recent_codes[slot], recent[slot] = code, corner
+            a, b, c = b, c, a
+    for row in range(len(recent)):
+        if recent[row] >= 0:
+            codes[count], waiting[count] = recent_codes[row], recent[row]
+            count += 1
+
+    bits = 1
+    while 1 << bits <= count + count // 2:
+        bits += 1
+    table, unpaired = np.full(1 << bits, -1, np.int32), count
+    for row in range(count):
+        place = np.int64(codes[row] >> np.uint64(64 - bits))
+        while table[place] >= 0 and codes[table[place]] != codes[row]:
+            place = (place + 1) & (len(table) - 1)
+        if table[place] >= 0 and across[waiting[table[place]]] < 0:
+            other = waiting[table[place]]
+            across[waiting[row]], across[other] = other, waiting[row]
+            unpaired -= 2
+        table[place] = row
+    return across, unpaired, imbalance

@@ -1,0 +1,36 @@
+"""The few numbers, kept for each shape, that tell it from its close variants without its mesh."""
+
+from typing import Any, NamedTuple
+
+
+class Gauges(NamedTuple):
+    """All are lengths in the mesh's units, so that they scale together.
+
+    Each is a float for one shape, or an (n,) array for many.
+
+    Attributes:
+        spread_x, spread_y, spread_z: the standard deviation along each principal axis.
+        radius: of the sphere about the centroid that encloses the surface.
+        length, width, height: what calipers would give.
+        root_area: the square root of the area.
+        root_volume: the cube root of the volume, or 0 for an open surface.
+        root_smooth_volume: the same, of the curved solid that the facets stand for.
+        mean_sag, most_sag: of the facets.
+        area_slack: how much faceting may have changed the area, over `root_area`.
+        rounding: how far writing the file may have moved a vertex.
+    """
+
+    spread_x: Any
+    spread_y: Any
+    spread_z: Any
+    radius: Any
+    length: Any
+    width: Any
+    height: Any
+    root_area: Any
+    root_volume: Any
+    root_smooth_volume: Any
+    mean_sag: Any
+    most_sag: Any
+    area_slack: Any
+    rounding: Any
