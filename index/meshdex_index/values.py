@@ -42,6 +42,7 @@ class Shape:
     quantity: int = 1
     warnings: tuple[str, ...] = ()
     other_sources: tuple[str, ...] = ()
+    format: str = ""
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Hit:
         mirrored: The hit matches the query's mirror image better than the query.
         file: The id of the file that holds the hit: its own id, unless it is a body.
         body: Its number within that file, or 0 for a whole file.
+        name, extents, units: As in its `Shape`.
         coverage: Of a partial match: the share of the inner shape's surface that lies on the
             outer. From 0.95 it counts as found. `similarity` is then the same, and `size_ratio`
             is the factor by which `transform` enlarges the query.
@@ -108,6 +110,9 @@ class Hit:
     body: int
     coverage: float | None = None
     transform: tuple[float, ...] = ()
+    name: str = ""
+    extents: tuple[float, ...] = ()
+    units: str | None = None
 
 
 @dataclass(frozen=True)
@@ -218,7 +223,7 @@ class Job:
     """Progress of background work.
 
     Attributes:
-        kind: "add", "reindex", "deep" or "evaluate".
+        kind: "add", "reindex", "deep", "evaluate", or a survey such as "families".
         state: "receiving" or "running", and then one of: "done"; "failed", if nothing in it
             could be done; "cancelled"; or "interrupted", if its sender left before the end.
         added: Files indexed, the `replaced` ones among them.
@@ -227,6 +232,7 @@ class Job:
         warnings: How many there are about the files that were indexed.
         cancelled: Files that waited when the job was cancelled, or their shapes were removed.
         unsent: Files that were announced or offered, and have not arrived.
+        percent: How far a survey has come.
         follow_up: The id of the "deep" job that computes its files' slow descriptors, if any.
     """
 
@@ -246,6 +252,7 @@ class Job:
     unsent: int = 0
     follow_up: str = ""
     warnings: int = 0
+    percent: int = 0
 
     @property
     def finished(self) -> int:

@@ -10,6 +10,7 @@ from meshdex.client.collection import Collection
 from meshdex.client.sync import SyncReport
 from meshdex.messages import AddReport, SearchResult, ShapePage
 from meshdex.statuses import OverloadedError
+from meshdex_index.families.values import Family, Suggestion
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.values import (
     DuplicateGroup,
@@ -44,6 +45,7 @@ __all__ = [
     "DuplicateGroup",
     "Evaluation",
     "Failure",
+    "Family",
     "FileWarning",
     "Hit",
     "InputError",
@@ -60,6 +62,7 @@ __all__ = [
     "Shape",
     "ShapePage",
     "Status",
+    "Suggestion",
     "SyncReport",
     "UnavailableError",
     "compare",

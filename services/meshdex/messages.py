@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from meshdex_index.values import Failure, FileWarning, Hit, RemovedShape, SearchOptions, Shape
+from meshdex_index.families.values import FamiliesPlan, Family, Suggestion, SuggestionsPlan
+from meshdex_index.values import Failure, FileWarning, Hit, Job, RemovedShape, SearchOptions, Shape
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 
@@ -40,6 +41,32 @@ class ShapePage:
 class RemovedPage:
     shapes: list[RemovedShape]
     next: str
+
+
+@dataclass(frozen=True)
+class VectorPage:
+    """`values` has each shape's vector in turn."""
+
+    shapes: list[Shape]
+    dimensions: int
+    values: list[float]
+    next: str
+
+
+@dataclass(frozen=True)
+class FamilyPage:
+    job: Job
+    plan: FamiliesPlan
+    families: list[Family]
+    total: int
+
+
+@dataclass(frozen=True)
+class SuggestionPage:
+    job: Job
+    plan: SuggestionsPlan
+    suggestions: list[Suggestion]
+    total: int
 
 
 @dataclass(frozen=True)

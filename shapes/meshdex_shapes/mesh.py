@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import numpy as np
+    import trimesh
     from numpy.typing import NDArray
 
 
@@ -29,3 +30,12 @@ class Mesh:
     warnings: tuple[str, ...] = ()
     name: str = ""
     quantity: int = 1
+
+    def to_trimesh(self) -> trimesh.Trimesh:
+        """A copy with the same vertices, faces and units. It needs the package trimesh."""
+        import trimesh
+
+        converted = trimesh.Trimesh(self.vertices.copy(), self.faces, process=False)
+        if self.units:
+            converted.units = self.units
+        return converted

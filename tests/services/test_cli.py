@@ -78,6 +78,20 @@ def test_find_and_short_ids(home):
     assert answer("remove gear-000") == {"removed": 1}
 
 
+def test_families_suggestions_and_export(home):
+    run("add models")
+    found = answer("families --csv families.csv --html families.html")["families"]
+    assert len((home / "families.csv").read_text("utf-8").splitlines()) == 33
+    assert found[0]["typical"] in (home / "families.html").read_text("utf-8")
+    for family in ("gear", "mug"):
+        run(f"update {family}-000 kind={family}")
+    assert "2 suggested, 0 written" in run("suggest kind --where shape.folder=gear,mug").stdout
+    assert answer("suggest kind --where shape.folder=gear,mug --accept 0.5")["written"] == 2
+    assert answer("export out.npz --where kind=mug") == {"exported": 2}
+    run("get mug-001 --mesh mug.obj")
+    assert answer("compare mug.obj mug-001")["verdict"] == "same shape"
+
+
 def test_a_cause_that_many_files_share_hides_no_other(home):
     for number in range(60):
         (home / "models" / f"empty-{number:02}.stl").touch()

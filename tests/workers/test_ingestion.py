@@ -173,12 +173,12 @@ def test_other_units_need_replace_which_can_also_drop_them(stepped):
 def test_a_search_ends_though_its_hits_keep_being_removed(stepped, library, monkeypatch):
     def after_a_removal(*arguments):
         stepped.shapes.remove(ids.pop())
-        return hit_columns(*arguments)
+        return hit_fields(*arguments)
 
     stepped.queue(library)
     stepped.drain()
-    ids, hit_columns = stepped.shapes.ids(), shapes.hit_columns
-    monkeypatch.setattr(shapes, "hit_columns", after_a_removal)
+    ids, hit_fields = stepped.shapes.ids(), shapes.hit_fields
+    monkeypatch.setattr(shapes, "hit_fields", after_a_removal)
     hits = stepped.shapes.search(id=ids[0], k=100)
     assert sorted(hit.id for hit in hits) == ids[1:]
     assert len(ids) == 61

@@ -1,5 +1,9 @@
 """What users change by hand: a shape's metadata, and which shapes there are."""
 
+import json
+from collections.abc import Sequence
+from typing import Any
+
 import sqlalchemy as sa
 
 from meshdex_index import metadata
@@ -19,6 +23,19 @@ def set_metadata(
         kept = metadata.EMPTY if replace else row.metadata
         shapes.update(writer, row, metadata=metadata.merge(kept, patch))
     return shapes.as_shape(shapes.by_id(writer, collection, shape_id))
+
+
+@writes
+def fill_in(writer: sa.Connection, collection: int, values: Sequence[tuple[str, str, Any]]) -> int:
+    """Set each (id, key, value) whose shape lacks the key, and say how many that was."""
+    rows = shapes.find(writer, collection, "id", {shape_id for shape_id, *_ in values})
+    held, written = {row.id: json.loads(row.metadata) for row in rows}, 0
+    for shape_id, key, value in values:
+        if shape_id in held and held[shape_id].get(key) in (None, "") and value is not None:
+            held[shape_id][key], written = value, written + 1
+    for row in rows:
+        shapes.update(writer, row, metadata=metadata.encode(held[row.id]))
+    return written
 
 
 @writes

@@ -1,11 +1,11 @@
 """Stored evaluation runs, and the schedules that start them."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import msgspec
 import sqlalchemy as sa
 
-from meshdex_index.catalog import jobs, leases
+from meshdex_index.catalog import jobs, leases, surveys
 from meshdex_index.catalog.connection import now, reads, writes
 from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import evaluations, schedules
@@ -32,10 +32,7 @@ class ScheduleRecord:
 @writes
 def start(writer: sa.Connection, collection: int, plan: EvaluationPlan) -> str:
     """Queue a run as a job of one item, and return the job's id."""
-    job = jobs.create(writer, collection, "evaluate", asdict(plan))
-    jobs.enqueue(writer, job, [{"id": ""}])
-    jobs.close(writer, job.id)
-    return job.id
+    return surveys.start(writer, collection, "evaluate", plan)
 
 
 @writes

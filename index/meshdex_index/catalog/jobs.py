@@ -16,7 +16,7 @@ from meshdex_index.catalog import loose_files
 from meshdex_index.catalog.connection import now, reads, writes
 from meshdex_index.catalog.lookups import among, in_collection, look_up, select
 from meshdex_index.catalog.records import NO_FILE, ItemRecord, JobRecord, ShapeRecord
-from meshdex_index.catalog.schema import collections, items, jobs
+from meshdex_index.catalog.schema import collections, findings, items, jobs
 from meshdex_index.chunking import chunks
 from meshdex_index.values import Failure, FileWarning, Job, Json
 from meshdex_shapes.errors import ConflictError, NotFoundError
@@ -97,7 +97,7 @@ def state_of(job: JobRecord) -> str:
 def as_job(reader: sa.Connection, job: JobRecord) -> Job:
     name = reader.execute(_COLLECTION_NAME, {"key": job.collection}).scalar() or ""
     created = datetime.fromtimestamp(job.created, UTC).isoformat(timespec="seconds")
-    counts = {counter: getattr(job, counter) for counter in _COUNTERS}
+    counts = {counter: getattr(job, counter) for counter in (*_COUNTERS, "percent")}
     return Job(job.id, name, job.kind, state_of(job), created, follow_up=job.follow_up, **counts)
 
 
@@ -320,4 +320,5 @@ def prune(writer: sa.Connection) -> None:
     old = sa.and_(jobs.c.pending == 0, jobs.c.touched < now(writer) - KEEP_SECONDS)
     left = items.delete().where(items.c.job.in_(sa.select(jobs.c.id).where(old)))
     loose_files.mark(writer, writer.scalars(left.returning(items.c.sha256)).all())
+    writer.execute(findings.delete().where(findings.c.job.in_(sa.select(jobs.c.id).where(old))))
     writer.execute(jobs.delete().where(old))

@@ -84,6 +84,7 @@ class JobRecord:
     failed: int
     unsupported: int
     skipped: int
+    percent: int
     pending: int
     cancelled: int
     unsent: int

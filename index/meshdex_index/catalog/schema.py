@@ -174,6 +174,7 @@ jobs = sa.Table(
     _required_column("touched", sa.Double),
     *map(_counter, ("added", "replaced", "unchanged", "failed", "unsupported", "skipped")),
     *map(_counter, ("pending", "cancelled", "unsent", "warnings")),
+    _counter("percent"),  # of a survey
     # Its sender stopped before the end, so no retry can finish it.
     sa.Column("cut_short", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("jobs_by_pending", "pending", "touched"),
@@ -212,6 +213,17 @@ removed = sa.Table(
     sa.Index("removed_by_source", "collection", "source"),
     sa.Index("removed_by_content", "sha256"),
     sa.Index("removed_by_age", "since"),
+)
+
+# What a survey found, such as each family, as JSON. It goes with its job.
+findings = sa.Table(
+    "findings",
+    tables,
+    _required_column("collection", Key),
+    _required_column("job", Name),
+    _required_column("place", sa.BigInteger),
+    _required_column("finding", sa.Text),
+    sa.PrimaryKeyConstraint("job", "place"),
 )
 
 # Stored files that may have no user left, and since when.

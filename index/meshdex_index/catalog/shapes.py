@@ -17,6 +17,7 @@ from meshdex_index.catalog.lookups import among, in_collection, look_up, select
 from meshdex_index.catalog.records import ShapeRecord
 from meshdex_index.catalog.schema import collections, shapes
 from meshdex_index.chunking import chunks
+from meshdex_index.filters.facts import format_of
 from meshdex_index.values import Json, Shape
 from meshdex_shapes.errors import NotFoundError
 
@@ -51,6 +52,7 @@ def as_shape(row: ShapeRecord) -> Shape:
         parts=row.parts,
         given_units=row.given_units,
         quantity=row.quantity,
+        format=format_of(row.name),
         warnings=tuple(json.loads(row.warnings)),
     )
 
@@ -138,15 +140,21 @@ def _columns_at(columns: tuple[str, ...]) -> sa.Select:
     ).order_by(shapes.c.slot)
 
 
-def hit_columns(
-    catalog: Catalog, collection: int, slots: Iterable[int]
-) -> dict[int, tuple[int, Json]]:
-    """The body and the metadata of those of `slots` that hold a shape."""
+def hit_fields(catalog: Catalog, collection: int, slots: Iterable[int]) -> dict[int, Json]:
+    """What a `Hit` takes from its shape, for those of `slots` that hold one."""
     return {
-        slot: (body, json.loads(values))
+        slot: {
+            "file": file,
+            "body": body,
+            "name": body_name or name,
+            "extents": tuple(json.loads(extents)),
+            "units": units,
+            "metadata": json.loads(values),
+        }
         for chunk in chunks(slots, 100)
-        for slot, body, values in catalog.on_driver(
-            f"SELECT slot, body, metadata FROM shapes WHERE collection = (SELECT {collection:d}) "
+        for slot, file, body, body_name, name, extents, units, values in catalog.on_driver(
+            "SELECT slot, file, body, body_name, name, extents, units, metadata FROM shapes "
+            f"WHERE collection = (SELECT {collection:d}) "
             f"AND slot IN ({','.join('?' * len(chunk))})",
             *chunk,
         )
@@ -203,10 +211,6 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
 
 def body_id(file: str, body: int) -> str:
     return f"{file}#{body}" if body else file
-
-
-def file_id(shape_id: str, body: int) -> str:
-    return shape_id.removesuffix(f"#{body}") if body else shape_id
 
 
 def delete(writer: sa.Connection, collection: int, rows: Sequence[ShapeRecord]) -> None:

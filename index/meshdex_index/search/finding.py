@@ -5,25 +5,26 @@ from itertools import islice
 
 from meshdex_index import metadata
 from meshdex_index.catalog import shapes, words
+from meshdex_index.catalog.records import ShapeRecord
 from meshdex_index.database import Database
 from meshdex_index.filters.language import parse
-from meshdex_index.values import Filter, Shape
+from meshdex_index.values import Filter
 
 _FILTERED_AT_ONCE = 5000
 
 
 def find(
     database: Database, collection: int, query: str, where: Filter | None, after: str, limit: int
-) -> list[Shape]:
+) -> list[ShapeRecord]:
     """Up to `limit` shapes in order of id, from just past `after`."""
     wanted, after, catalog = words.split(query), metadata.normal_id(after), database.catalog
     if parse(where):
         slots = _passing(database, collection, wanted, where, after)
     else:
         slots = words.matches(catalog, collection, wanted, after, limit)
-    found: list[Shape] = []
+    found: list[ShapeRecord] = []
     while run := list(islice(slots, limit - len(found))):  # again, if some were just removed
-        found += map(shapes.as_shape, shapes.find(catalog, collection, "slot", run))
+        found += shapes.find(catalog, collection, "slot", run)
     return sorted(found, key=lambda shape: shape.id)
 
 

@@ -42,7 +42,7 @@ def search(
                 bad=np.array(_slots(view, options.bad), np.int64),
             )
             found = method.find(view, asked, options)
-        stored = shapes.hit_columns(replica.catalog, replica.collection, found.slots.tolist())
+        stored = shapes.hit_fields(replica.catalog, replica.collection, found.slots.tolist())
         if len(stored) == len(found.slots):
             break
     columns = {"id": view.table.ids[found.slots], "score": found.scores, **found.details}
@@ -51,10 +51,7 @@ def search(
         found.slots.tolist(), *(c.tolist() for c in columns.values()), strict=True
     ):
         if slot in stored:
-            (body, values), fields = stored[slot], dict(zip(columns, row, strict=True))
-            hits.append(
-                Hit(**fields, metadata=values, file=shapes.file_id(row[0], body), body=body)
-            )
+            hits.append(Hit(**dict(zip(columns, row, strict=True)), **stored[slot]))
     return hits
 
 

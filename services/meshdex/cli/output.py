@@ -84,3 +84,9 @@ def job_progress(title: str) -> Iterator[Callable[[Job], None]]:
         yield lambda job: show(
             job.finished, None if job.state == "receiving" else job.finished + job.pending
         )
+
+
+@contextmanager
+def survey_progress(title: str) -> Iterator[Callable[[Job], None]]:
+    with progress_bar(title) as show:
+        yield lambda job: show(job.percent, 100)

@@ -29,10 +29,16 @@ def list_shapes(
 @click.command()
 @click.argument("shape_id", metavar="ID")
 @click.option("--file", type=OUTPUT_FILE, help="Save the original file here.")
+@click.option("--mesh", type=OUTPUT_FILE, help="Save just this shape or body, as STL, PLY or OBJ.")
 @click.option("--picture", type=OUTPUT_FILE, help="Save a PNG thumbnail here.")
 @target_options
 def get(
-    target: Target, as_json: bool, shape_id: str, file: Path | None, picture: Path | None
+    target: Target,
+    as_json: bool,
+    shape_id: str,
+    file: Path | None,
+    mesh: Path | None,
+    picture: Path | None,
 ) -> None:
     """Show one shape, or fetch its file or picture."""
     with target.open() as shapes:
@@ -40,6 +46,8 @@ def get(
         shape = shapes.get(shape_id)
         if file:
             _save(shapes.file(shape_id).content, file)
+        if mesh:
+            mesh.write_bytes(shapes.extract(shape_id, mesh.suffix).content)
         if picture:
             picture.write_bytes(shapes.thumbnail(shape_id, 512))
     _show(shape, as_json)

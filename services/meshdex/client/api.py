@@ -71,7 +71,7 @@ def connect(
     return _collection(cast(Service, client), collection, create, origin)
 
 
-def read(path: PathLike, units: str | None = None) -> Mesh:
+def read(path: PathLike | ModelFile, units: str | None = None) -> Mesh:
     """A file's whole scene as one mesh. `units` applies where the format declares none."""
     file = model_file(path, units)
     return sandbox.run(file.name, ModelFile.load, file)

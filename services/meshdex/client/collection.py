@@ -6,18 +6,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from dataclasses import replace as changed
 from itertools import chain
-from typing import Any, Self, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from meshdex import sources, submission
 from meshdex.client.arguments import AddArguments, JobArguments, SearchArguments
-from meshdex.client.inputs import ModelLike, PathLike, model_file, shape_ref
+from meshdex.client.inputs import ModelLike, PathLike, is_pair, model_file, shape_ref
 from meshdex.client.jobs import Evaluations, Jobs, Labels
+from meshdex.client.notebook import Gallery, caption_hit
+from meshdex.client.surveys import findings
 from meshdex.client.sync import Folders, SyncReport, sync
 from meshdex.client.watch import watch
 from meshdex.messages import AddReport, SearchRequest, SearchResult, ShapePage, ShapeRef
 from meshdex.service import Service
 from meshdex.submission import Incoming, Progress
 from meshdex_index.chunking import chunks
+from meshdex_index.families.values import FamiliesPlan, Family, Suggestion, SuggestionsPlan
 from meshdex_index.filters.language import plain_filter
 from meshdex_index.metadata import as_json, storable
 from meshdex_index.quality.results import Evaluation
@@ -37,9 +41,14 @@ from meshdex_index.values import (
 )
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.deep import DEFAULT_MODEL
+from meshdex_shapes.durable import write_atomically
 from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_shapes.readers.formats import millimetres_per
 from meshdex_workers.sandbox.model_inputs import ModelFile
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 _SEARCHES_PER_CALL = 32
 
@@ -47,7 +56,7 @@ _SEARCHES_PER_CALL = 32
 def _as_list(values: Any) -> list[Any]:
     """One value, or several, as a list."""
     one = isinstance(values, str | bytes | os.PathLike) or not isinstance(values, Iterable)
-    return [values] if one else list(values)
+    return [values] if one or is_pair(values) else list(values)
 
 
 class Collection:
@@ -175,7 +184,8 @@ class Collection:
         `units` are those of a query whose format declares none. `SearchOptions` explains the rest.
         """
         request = self._request(_fields_of(SearchOptions, locals()))
-        return self._service.search(request(shape_ref(query, id, units)))
+        hits = self._service.search(request(shape_ref(query, id, units)))
+        return Gallery(hits, self.thumbnail, caption_hit)
 
     def search_batch(
         self,
@@ -216,6 +226,45 @@ class Collection:
         """Groups of identical files and same shapes, and of the other kinds asked for."""
         kinds = {"rescaled": rescaled, "mirrored": mirrored, "near variant": near_variants}
         return self._service.find_duplicates(self.name, [kind for kind in kinds if kinds[kind]])
+
+    def families(
+        self,
+        *,
+        where: Filter | None = None,
+        method: str = "best",
+        breadth: float = 1.0,
+        progress: Progress | None = None,
+    ) -> list[Family]:
+        """Groups of like shapes, the largest first. Every shape is in one, if only on its own.
+
+        A `breadth` above 1 gives fewer and looser families.
+        """
+        plan = FamiliesPlan(plain_filter(where), method, breadth)
+        job = self._service.start_families(self.name, plan)
+        found = findings(self._service, job, self._service.list_families, progress)
+        return Gallery(found, self.thumbnail, lambda f: (f.typical, f"{len(f.ids):,} in all"))
+
+    def suggest(
+        self,
+        key: str,
+        *,
+        where: Filter | None = None,
+        method: str = "best",
+        progress: Progress | None = None,
+    ) -> list[Suggestion]:
+        """A value for each shape that lacks this metadata key, the surest first. None is written.
+
+        They come from the like shapes that have the key. `accept` writes them.
+        """
+        plan = SuggestionsPlan(storable(key), plain_filter(where), method)
+        job = self._service.start_suggestions(self.name, plan)
+        found = findings(self._service, job, self._service.list_suggestions, progress)
+        return Gallery(found, self.thumbnail, lambda s: (s.id, f"{s.value}: {s.confidence:.0%}"))
+
+    def accept(self, suggestions: Suggestion | Iterable[Suggestion]) -> int:
+        """Write suggested values where the key is still missing, and say how many that was."""
+        runs = chunks(_as_list(suggestions), 1000)
+        return sum(self._service.accept_suggestions(self.name, run) for run in runs)
 
     def get(self, id: str) -> Shape:
         return self._service.get_shape(self.name, storable(id))
@@ -267,6 +316,46 @@ class Collection:
     def file(self, id: str) -> ModelFile:
         """The original file's name and content."""
         return self._service.get_file(self.name, storable(id))
+
+    def extract(self, id: str, format: str = "stl") -> ModelFile:
+        """A shape, such as one body of an assembly, as an "stl", "ply" or "obj" file of its own."""
+        return self._service.extract_shape(self.name, shape_ref(None, id), format)
+
+    def vectors(
+        self, *, where: Filter | None = None, method: str = "best"
+    ) -> "tuple[list[str], NDArray[np.float32]]":
+        """The ids in order, and an (n, d) array of unit rows whose cosine follows likeness."""
+        from meshdex.client.exporting import gather_vectors
+
+        return gather_vectors(self._service, self.name, plain_filter(where), method, lambda s: s.id)
+
+    def embed(
+        self, model: ModelLike | None = None, *, id: str | None = None, method: str = "best"
+    ) -> "NDArray[np.float32]":
+        """The (d,) vector of any model or of a stored shape, to go with those of `vectors`."""
+        import numpy as np
+
+        return np.array(self._service.embed(self.name, shape_ref(model, id), method), np.float32)
+
+    def export(
+        self,
+        path: PathLike,
+        *,
+        where: Filter | None = None,
+        method: str = "best",
+        vectors: bool = True,
+    ) -> int:
+        """Write ids, facts, metadata and vectors as .npz, .parquet or .csv, and count the rows."""
+        from meshdex.client.exporting import gather_vectors
+        from meshdex.reports.tables import table_writer
+
+        write, where = table_writer(Path(path).suffix.lower()), plain_filter(where)
+        if vectors:
+            found, array = gather_vectors(self._service, self.name, where, method, lambda s: s)
+        else:
+            found, array = list(self.find(where=where)), None
+        write_atomically([(Path(path), write(found, array))])
+        return len(found)
 
     def thumbnail(
         self, id: str | None = None, size: int = 256, *, model: ModelLike | None = None

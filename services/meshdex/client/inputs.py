@@ -1,13 +1,16 @@
 """Turns what Python callers hand in (paths, meshes, bytes) into what the engine takes."""
 
 import os
+from numbers import Integral, Real
 from pathlib import PurePath
+from types import SimpleNamespace
 from typing import Any, Protocol, cast
 
 from meshdex import sources
 from meshdex.messages import ShapeRef
 from meshdex_index.metadata import storable
 from meshdex_shapes.errors import InputError, MeshError
+from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers.formats import UNITS, millimetres_per
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
@@ -28,11 +31,24 @@ class Points(Protocol):
 
 
 PathLike = str | os.PathLike[str]
-ModelLike = PathLike | ModelFile | HasArrays | Points
+ModelLike = PathLike | ModelFile | HasArrays | tuple[Any, Any] | Points
+
+
+def is_pair(model: Any) -> bool:
+    """Whether this is (vertices, faces), and not two models. In a list, faces must be integers."""
+    if not isinstance(model, tuple | list) or len(model) != 2:
+        return False
+    try:
+        corner, face = (rows[0][0] for rows in model)
+    except (TypeError, LookupError):
+        return False
+    return isinstance(corner, Real) and isinstance(face, Real if type(model) is tuple else Integral)
 
 
 def model_file(model: ModelLike, units: str | None = None) -> ModelFile:
     millimetres_per(units)
+    if isinstance(model, tuple | list) and len(model) == 2:
+        model = SimpleNamespace(vertices=model[0], faces=model[1])
     if isinstance(model, ModelFile):
         return ModelFile(model.name, model.content, units or model.units)
     if isinstance(model, str | os.PathLike):
@@ -63,6 +79,8 @@ def _ply(points: Any, triangles: Any) -> bytes:
     """Arrays travel and are stored as binary PLY, which keeps every bit of them."""
     import numpy as np
 
+    from meshdex_shapes.geometry.writing import ply_bytes
+
     try:
         vertices, faces = np.asarray(points, "<f8"), np.asarray(triangles)
     except (TypeError, ValueError) as error:
@@ -75,11 +93,4 @@ def _ply(points: Any, triangles: Any) -> bytes:
         faces = np.empty((0, 3), int)
     if vertices.shape[1:] != (3,) or faces.shape[1:] != (3,) or faces.dtype.kind not in "iu":
         raise MeshError("a mesh needs (n, 3) vertices and (m, 3) whole-number faces")
-    records = np.zeros(len(faces), [("count", "u1"), ("corners", "<i4", 3)])
-    records["count"], records["corners"] = 3, faces.astype(np.int64).clip(-1, len(vertices))
-    header = (
-        f"ply\nformat binary_little_endian 1.0\nelement vertex {len(vertices)}\n"
-        "property double x\nproperty double y\nproperty double z\n"
-        f"element face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n"
-    )
-    return b"".join((header.encode(), vertices.tobytes(), records.tobytes()))
+    return ply_bytes(Mesh(vertices, faces.astype(np.int64).clip(-1, len(vertices))))

@@ -5,8 +5,11 @@ from meshdex.engine.jobs import JobCalls
 from meshdex.engine.library import LibraryCalls
 from meshdex.engine.queries import QueryCalls
 from meshdex.engine.shapes import ShapeCalls
+from meshdex.engine.surveys import SurveyCalls
 from meshdex.engine.sync import SyncCalls
 
 
-class Engine(QueryCalls, ShapeCalls, LibraryCalls, JobCalls, SyncCalls, EvaluationCalls):
+class Engine(
+    QueryCalls, ShapeCalls, LibraryCalls, SurveyCalls, JobCalls, SyncCalls, EvaluationCalls
+):
     """Implements `meshdex.service.Service` on a database. It is safe to share between threads."""

@@ -1,12 +1,15 @@
 """Work on a whole collection: finding, sorting into families, and exporting."""
 
 from meshdex.engine.core import MAX_PAGE, Core, page_size
-from meshdex.messages import ShapePage
+from meshdex.messages import ShapePage, ShapeRef, VectorPage
 from meshdex_index import metadata
 from meshdex_index.catalog import shapes
+from meshdex_index.catalog.records import ShapeRecord
 from meshdex_index.search import finding
 from meshdex_index.values import Filter, Shape
 from meshdex_shapes.errors import InputError
+from meshdex_workers.sandbox import converting
+from meshdex_workers.sandbox.model_inputs import ModelFile
 
 
 class LibraryCalls(Core):
@@ -24,6 +27,41 @@ class LibraryCalls(Core):
     def find_shapes(
         self, collection: str, words: str, where: Filter | None, after: str, limit: int
     ) -> ShapePage:
+        rows, following = self._found(collection, words, where, after, limit)
+        return ShapePage(list(map(shapes.as_shape, rows)), following)
+
+    def list_vectors(
+        self, collection: str, where: Filter | None, method: str, after: str, limit: int
+    ) -> VectorPage:
+        from meshdex_index.search import embeddings
+
+        record = self.collection(collection)
+        chosen = embeddings.graph_method(method, record)
+        rows, following = self._found(collection, "", where, after, limit)
+        vectors = embeddings.stored_vectors(self.database.replica(record.key), chosen, rows)
+        found = list(map(shapes.as_shape, rows))
+        return VectorPage(found, vectors.shape[1], vectors.ravel().tolist(), following)
+
+    def embed(self, collection: str, shape: ShapeRef, method: str) -> list[float]:
+        from meshdex_index.search import embeddings
+
+        record, model = self.collection(collection), self.model(collection, shape)
+        chosen = embeddings.graph_method(method, record)
+        if shape.id:
+            row = shapes.by_id(self.catalog, record.key, shape.id)
+            (vector,) = embeddings.stored_vectors(self.database.replica(record.key), chosen, [row])
+        else:
+            arrays = chosen.describe(model, record, self.in_sandbox).arrays
+            vector = embeddings.unit_rows(arrays[embeddings.vector_descriptor(chosen).name])
+        return list(vector.tolist())
+
+    def extract_shape(self, collection: str, shape: ShapeRef, format: str) -> ModelFile:
+        return self.in_sandbox(converting.convert, self.model(collection, shape), format or "stl")
+
+    def _found(
+        self, collection: str, words: str, where: Filter | None, after: str, limit: int
+    ) -> tuple[list[ShapeRecord], str]:
+        """A page of shapes, and the `after` of the next."""
         key, size = self.collection(collection).key, page_size(limit)
-        found = finding.find(self.database, key, words, where, after, size + 1)
-        return ShapePage(found[:size], found[size - 1].id if found[size:] else "")
+        rows = finding.find(self.database, key, words, where, after, size + 1)
+        return rows[:size], rows[size - 1].id if rows[size:] else ""

@@ -22,20 +22,54 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from meshdex.v1 import jobs_pb2 as meshdex_dot_v1_dot_jobs__pb2
 from meshdex.v1 import shapes_pb2 as meshdex_dot_v1_dot_shapes__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18meshdex/v1/library.proto\x12\nmeshdex.v1\x1a\x17meshdex/v1/shapes.proto\"3\n\x10GetShapesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\".\n\tShapeList\x12!\n\x06shapes\x18\x01 \x03(\x0b\x32\x11.meshdex.v1.Shape\"h\n\x11\x46indShapesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05words\x18\x02 \x01(\t\x12\x12\n\nwhere_json\x18\x03 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\x12\r\n\x05limit\x18\x05 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18meshdex/v1/library.proto\x12\nmeshdex.v1\x1a\x15meshdex/v1/jobs.proto\x1a\x17meshdex/v1/shapes.proto\"3\n\x10GetShapesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\".\n\tShapeList\x12!\n\x06shapes\x18\x01 \x03(\x0b\x32\x11.meshdex.v1.Shape\"h\n\x11\x46indShapesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05words\x18\x02 \x01(\t\x12\x12\n\nwhere_json\x18\x03 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\x12\r\n\x05limit\x18\x05 \x01(\x03\"j\n\x12ListVectorsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nwhere_json\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\x12\r\n\x05limit\x18\x05 \x01(\x03\"a\n\nVectorPage\x12!\n\x06shapes\x18\x01 \x03(\x0b\x32\x11.meshdex.v1.Shape\x12\x12\n\ndimensions\x18\x02 \x01(\x05\x12\x0e\n\x06values\x18\x03 \x03(\x02\x12\x0c\n\x04next\x18\x04 \x01(\t\"W\n\x0c\x45mbedRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x05shape\x18\x02 \x01(\x0b\x32\x14.meshdex.v1.ShapeRef\x12\x0e\n\x06method\x18\x03 \x01(\t\"\x18\n\x06Vector\x12\x0e\n\x06values\x18\x01 \x03(\x02\"^\n\x13\x45xtractShapeRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x05shape\x18\x02 \x01(\x0b\x32\x14.meshdex.v1.ShapeRef\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\"C\n\x0c\x46\x61miliesPlan\x12\x12\n\nwhere_json\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0f\n\x07\x62readth\x18\x03 \x01(\x01\"R\n\x14StartFamiliesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12&\n\x04plan\x18\x02 \x01(\x0b\x32\x18.meshdex.v1.FamiliesPlan\"T\n\x13ListFindingsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\r\n\x05start\x18\x03 \x01(\x03\x12\r\n\x05limit\x18\x04 \x01(\x03\"&\n\x06\x46\x61mily\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x0f\n\x07typical\x18\x02 \x01(\t\"\x87\x01\n\nFamilyPage\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.meshdex.v1.Job\x12&\n\x04plan\x18\x02 \x01(\x0b\x32\x18.meshdex.v1.FamiliesPlan\x12$\n\x08\x66\x61milies\x18\x03 \x03(\x0b\x32\x12.meshdex.v1.Family\x12\r\n\x05total\x18\x04 \x01(\x03\"B\n\x0fSuggestionsPlan\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\nwhere_json\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\"X\n\x17StartSuggestionsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12)\n\x04plan\x18\x02 \x01(\x0b\x32\x1b.meshdex.v1.SuggestionsPlan\"[\n\nSuggestion\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x12\n\nvalue_json\x18\x03 \x01(\t\x12\x12\n\nconfidence\x18\x04 \x01(\x01\x12\x0c\n\x04like\x18\x05 \x01(\t\"\x95\x01\n\x0eSuggestionPage\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.meshdex.v1.Job\x12)\n\x04plan\x18\x02 \x01(\x0b\x32\x1b.meshdex.v1.SuggestionsPlan\x12+\n\x0bsuggestions\x18\x03 \x03(\x0b\x32\x16.meshdex.v1.Suggestion\x12\r\n\x05total\x18\x04 \x01(\x03\"[\n\x18\x41\x63\x63\x65ptSuggestionsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12+\n\x0bsuggestions\x18\x02 \x03(\x0b\x32\x16.meshdex.v1.Suggestion\",\n\x19\x41\x63\x63\x65ptSuggestionsResponse\x12\x0f\n\x07written\x18\x01 \x01(\x03\x42$\n\nmeshdex.v1P\x01Z\x14meshdex/v1;meshdexv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'meshdex.v1.library_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
-  _globals['_GETSHAPESREQUEST']._serialized_start=65
-  _globals['_GETSHAPESREQUEST']._serialized_end=116
-  _globals['_SHAPELIST']._serialized_start=118
-  _globals['_SHAPELIST']._serialized_end=164
-  _globals['_FINDSHAPESREQUEST']._serialized_start=166
-  _globals['_FINDSHAPESREQUEST']._serialized_end=270
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\nmeshdex.v1P\001Z\024meshdex/v1;meshdexv1'
+  _globals['_GETSHAPESREQUEST']._serialized_start=88
+  _globals['_GETSHAPESREQUEST']._serialized_end=139
+  _globals['_SHAPELIST']._serialized_start=141
+  _globals['_SHAPELIST']._serialized_end=187
+  _globals['_FINDSHAPESREQUEST']._serialized_start=189
+  _globals['_FINDSHAPESREQUEST']._serialized_end=293
+  _globals['_LISTVECTORSREQUEST']._serialized_start=295
+  _globals['_LISTVECTORSREQUEST']._serialized_end=401
+  _globals['_VECTORPAGE']._serialized_start=403
+  _globals['_VECTORPAGE']._serialized_end=500
+  _globals['_EMBEDREQUEST']._serialized_start=502
+  _globals['_EMBEDREQUEST']._serialized_end=589
+  _globals['_VECTOR']._serialized_start=591
+  _globals['_VECTOR']._serialized_end=615
+  _globals['_EXTRACTSHAPEREQUEST']._serialized_start=617
+  _globals['_EXTRACTSHAPEREQUEST']._serialized_end=711
+  _globals['_FAMILIESPLAN']._serialized_start=713
+  _globals['_FAMILIESPLAN']._serialized_end=780
+  _globals['_STARTFAMILIESREQUEST']._serialized_start=782
+  _globals['_STARTFAMILIESREQUEST']._serialized_end=864
+  _globals['_LISTFINDINGSREQUEST']._serialized_start=866
+  _globals['_LISTFINDINGSREQUEST']._serialized_end=950
+  _globals['_FAMILY']._serialized_start=952
+  _globals['_FAMILY']._serialized_end=990
+  _globals['_FAMILYPAGE']._serialized_start=993
+  _globals['_FAMILYPAGE']._serialized_end=1128
+  _globals['_SUGGESTIONSPLAN']._serialized_start=1130
+  _globals['_SUGGESTIONSPLAN']._serialized_end=1196
+  _globals['_STARTSUGGESTIONSREQUEST']._serialized_start=1198
+  _globals['_STARTSUGGESTIONSREQUEST']._serialized_end=1286
+  _globals['_SUGGESTION']._serialized_start=1288
+  _globals['_SUGGESTION']._serialized_end=1379
+  _globals['_SUGGESTIONPAGE']._serialized_start=1382
+  _globals['_SUGGESTIONPAGE']._serialized_end=1531
+  _globals['_ACCEPTSUGGESTIONSREQUEST']._serialized_start=1533
+  _globals['_ACCEPTSUGGESTIONSREQUEST']._serialized_end=1624
+  _globals['_ACCEPTSUGGESTIONSRESPONSE']._serialized_start=1626
+  _globals['_ACCEPTSUGGESTIONSRESPONSE']._serialized_end=1670
 # @@protoc_insertion_point(module_scope)

@@ -291,3 +291,24 @@ def test_another_site_can_neither_call_nor_frame_the_server(page, server, tmp_pa
     page.evaluate(script, f"{server.web_url}api/create_collection")
     assert "planted" not in server.engine.list_collections()
     assert page.frames[1].locator("#view").count() == 0
+
+
+def test_families_are_sorted_and_labels_suggested_and_exported(page, server, collection, library):
+    collection.add([library / "gear", library / "mug"])
+    for name in ("gear", "mug"):
+        collection.update(f"{name}/{name}-000.stl", {"kind": name})
+    visit(page, server, "families", collection=collection.name)
+    press(page, "Sort into families")
+    expect(page.locator(".summary")).to_contain_text("2 families")
+    page.locator(".card", has_text="mug").get_by_role("link").click()
+    eventually(lambda: sorted(shown(page)) == collection.ids()[4:])
+    visit(page, server, "suggestions", collection=collection.name)
+    page.get_by_label("Metadata key").fill("kind")
+    press(page, "Suggest")
+    page.get_by_label("Confidence").select_option("0.5")
+    press(page, "Write these values")
+    expect(page.locator(".summary")).to_contain_text("6 values written")
+    visit(page, server, "shapes", collection=collection.name, where="kind=mug")
+    with page.expect_download() as saving:
+        press(page, "Export CSV")
+    assert len(saving.value.path().read_text("utf-8").splitlines()) == 5

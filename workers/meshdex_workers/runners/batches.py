@@ -14,15 +14,21 @@ from meshdex_workers import cancellation
 
 _OUTAGE_SECONDS = 120
 
+# Each module has a dataclass `PLAN`, and `survey(database, collection, plan, progress)`.
+SURVEYS = {
+    "families": "meshdex_workers.steps.families",
+    "suggestions": "meshdex_workers.steps.suggestions",
+}
 # Each module has `run(database, claim, cores)`, and is imported when its first batch comes.
 STEPS = {
     "add": "meshdex_workers.steps.ingestion",
     "reindex": "meshdex_workers.steps.ingestion",
     "deep": "meshdex_workers.steps.ingestion",
     "evaluate": "meshdex_workers.steps.evaluation.job",
+    **dict.fromkeys(SURVEYS, "meshdex_workers.steps.surveys"),
 }
 # Kinds of job by queue. Slow kinds have their own, so that they never hold up ingestion.
-QUEUES = {"ingest": ("add", "reindex"), "deep": ("deep",), "evaluate": ("evaluate",)}
+QUEUES = {"ingest": ("add", "reindex"), "deep": ("deep",), "evaluate": ("evaluate", *SURVEYS)}
 
 
 def run_batch(

@@ -57,7 +57,13 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         if not rpc.streams:
             route(rpc.name, _service_work(engine, rpc), rpc.writes)
     page = PageCalls(engine)
-    for call in (page.get_surface, page.get_deviation, page.get_report, page.sort_files):
+    for call in (
+        page.get_surface,
+        page.get_deviation,
+        page.get_report,
+        page.get_table,
+        page.sort_files,
+    ):
         parameters = {name: kind for name, kind in get_type_hints(call).items() if name != "return"}
         route(call.__name__, _page_work(call, parameters))
     route("about", lambda request, *_: about(gate.has_keys, _may_write(gate, request)))

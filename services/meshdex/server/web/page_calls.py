@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import cast
 
+from meshdex.client.collection import Collection
 from meshdex.client.jobs import Evaluations
 from meshdex.engine import Engine
 from meshdex.messages import ShapeRef
@@ -11,7 +12,7 @@ from meshdex.server.web.surfaces import Deviation, Surface
 from meshdex.service import Service
 from meshdex.sources.names import ARCHIVES, Role, is_clutter, role_of, why_unsupported
 from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
-from meshdex_index.values import Failure
+from meshdex_index.values import Failure, Filter
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.limits import MAX_FILE_BYTES
 from meshdex_shapes.readers.formats import FORMATS
@@ -63,6 +64,13 @@ class PageCalls:
         evaluations = Evaluations(cast(Service, self._engine), collection)
         run = evaluations.get(number)
         return ModelFile(f"evaluation-{run.number}.html", evaluations.report(run).encode())
+
+    def get_table(self, collection: str, words: str, where: Filter | None) -> ModelFile:
+        """What `find` gives, as CSV."""
+        from meshdex.reports.tables import table_writer
+
+        found = Collection(cast(Service, self._engine), collection).find(words, where=where)
+        return ModelFile(f"{collection or 'default'}.csv", table_writer(".csv")(list(found), None))
 
     def sort_files(self, paths: list[str]) -> Sorted:
         """Which of the files that a user chose are worth uploading, by their names alone."""

@@ -20,6 +20,8 @@ def upgrade() -> None:
     _spell_out_cron_ranges()
     _keep_what_readers_tell()
     _index_words()
+    schema.findings.create(op.get_bind())
+    op.add_column("jobs", sa.Column("percent", sa.BigInteger, nullable=False, server_default="0"))
     _count_what_jobs_left()
     _remember_for_sync()
 

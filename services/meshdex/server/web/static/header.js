@@ -9,6 +9,7 @@ import { button, iconButton, keepingFocus, select } from "./widgets.js";
 const THEME = "meshdex-theme";
 const SECTIONS = [
   ["shapes", "Shapes", "search", "compare"],
+  ["families", "Families", "suggestions"],
   ["duplicates", "Duplicates"],
   ["jobs", "Jobs", "add"],
   ["quality", "Quality"],

@@ -13,14 +13,16 @@ import { currentRoute } from "./route.js";
 import { add } from "./views/add.js";
 import { compare } from "./views/compare.js";
 import { duplicates } from "./views/duplicates.js";
+import { families } from "./views/families.js";
 import { jobs } from "./views/jobs.js";
 import { keyForm } from "./views/key.js";
 import { quality } from "./views/quality.js";
 import { search } from "./views/search.js";
 import { shapes } from "./views/shapes.js";
+import { suggestions } from "./views/suggestions.js";
 import { failure, waiting } from "./widgets.js";
 
-const VIEWS = new Map(Object.entries({ shapes, search, compare, duplicates, jobs, add, quality }));
+const VIEWS = new Map(Object.entries({ shapes, search, compare, duplicates, families, suggestions, jobs, add, quality }));
 const main = document.getElementById("view");
 let leaving = new AbortController();
 let page = null;

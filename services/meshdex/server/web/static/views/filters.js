@@ -55,9 +55,9 @@ export function filterBar(options, about, seen, change) {
 }
 
 /** The server parses the conditions. `seen` maps ids to metadata, from which some are suggested. */
-export function whereControls(conditions, seen, change) {
+export function whereControls(conditions, seen, change, ...beside) {
   const chips = conditions.map((each) => chip(each, conditions, change));
-  return [conditionForm(conditions, seen, change), h("ul", { class: "chips" }, chips)];
+  return [conditionForm(conditions, seen, change), beside, h("ul", { class: "chips" }, chips)];
 }
 
 function conditionForm(conditions, seen, change) {

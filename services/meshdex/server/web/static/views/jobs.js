@@ -2,7 +2,7 @@
 
 import { call, pause } from "../api.js";
 import { fill, h } from "../dom.js";
-import { counted, moment, whole } from "../format.js";
+import { capitalised, counted, moment, whole } from "../format.js";
 import { href } from "../route.js";
 import { badge, button, heading, keepingFocus, link, notice } from "../widgets.js";
 
@@ -109,16 +109,17 @@ function jobRow(about, signal) {
 function progress(job) {
   const finished = job.added + job.unchanged + job.failed + job.unsupported;
   const total = finished + job.pending + job.unsent;
-  const isCounted = job.kind !== "evaluate";
+  const isCounted = ["add", "reindex", "deep"].includes(job.kind);
   const count = (name) => h("span", { class: name }, `${whole(job[name])} ${name}`);
-  const bar = isCounted && finished > 0 ? { value: finished, max: total } : {};
+  const surveyed = job.percent ? { value: job.percent, max: 100 } : {};
+  const bar = isCounted && finished > 0 ? { value: finished, max: total } : surveyed;
   return h(
     "div",
     null,
     h(
       "div",
       { class: "row" },
-      h("h2", null, KINDS[job.kind] ?? job.kind),
+      h("h2", null, KINDS[job.kind] ?? capitalised(job.kind)),
       badge(job.state, TONES[job.state]),
     ),
     h(

@@ -83,6 +83,7 @@ function storedDetails(shape, collection) {
   const holder = h("a", { href: href("search", { id: shape.file }) }, shape.file);
   const metadata = Object.entries(shape.metadata).map(([key, value]) => [key, plain(value)]);
   const save = () => download("get_file", { collection, id });
+  const saveBody = () => download("extract_shape", { collection, shape: { id } });
   return h(
     "div",
     { class: "about" },
@@ -102,6 +103,7 @@ function storedDetails(shape, collection) {
         shape.source && ["Source", shape.source],
       ]),
       metadata.length > 0 && facts(metadata),
+      shape.body && button("Download this body", saveBody, { symbol: "download" }),
       button("Download the original", save, { symbol: "download" }),
     ),
   );

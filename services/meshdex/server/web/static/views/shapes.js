@@ -1,11 +1,11 @@
 // A collection, or what was found in it. Pages start at an id, so the last is as quick as the first.
 
-import { call } from "../api.js";
+import { call, download } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h, icon } from "../dom.js";
 import { counted } from "../format.js";
 import { go, href } from "../route.js";
-import { form, heading, link, load, notice } from "../widgets.js";
+import { button, form, heading, link, load, notice } from "../widgets.js";
 import { whereControls } from "./filters.js";
 
 const PAGE = 60;
@@ -29,11 +29,13 @@ export async function shapes(element, { collection, collections, params, about, 
   }
   const change = (changes) => go("shapes", { ...asked, ...changes });
   const hint = "Click a shape, or drop a file anywhere, to find its like.";
+  const save = () => download("get_table", { collection, ...asked });
+  const exporting = button("Export CSV", save, { symbol: "download" });
   const [results, seen] = [h("div"), new Map()];
   fill(
     element,
     heading(counted(count, "shape"), hint, findForm(asked.words, change), adding),
-    h("div", { class: "filters" }, whereControls(asked.where, seen, change)),
+    h("div", { class: "filters" }, whereControls(asked.where, seen, change, exporting)),
     results,
   );
   await load(results, signal, ["", "This cannot be listed"], async () => {

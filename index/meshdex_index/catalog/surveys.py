@@ -1,0 +1,83 @@
+"""Surveys: jobs that look at a whole collection, change nothing, and keep what they find."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from meshdex_index.catalog import jobs, leases
+from meshdex_index.catalog.connection import reads, writes
+from meshdex_index.catalog.records import JobRecord
+from meshdex_index.catalog.schema import findings
+from meshdex_index.catalog.schema import jobs as job_rows
+from meshdex_index.chunking import chunks
+from meshdex_shapes.errors import ConflictError, NotFoundError
+
+KEPT = 10  # of each kind, for each collection
+
+
+@writes
+def start(writer: sa.Connection, collection: int, kind: str, plan: Any) -> str:
+    """Queue a dataclass as a job of one item, and return the job's id."""
+    job = jobs.create(writer, collection, kind, asdict(plan))
+    jobs.enqueue(writer, job, [{"id": ""}])
+    jobs.close(writer, job.id)
+    return job.id
+
+
+@writes
+def record_progress(writer: sa.Connection, claim: leases.Claim, percent: int) -> bool:
+    """Says whether the job is still wanted."""
+    writer.execute(job_rows.update().where(job_rows.c.id == claim.job.id).values(percent=percent))
+    return bool(leases.still_pending(writer, claim))
+
+
+@writes
+def store(writer: sa.Connection, claim: leases.Claim, found: Sequence[Any]) -> None:
+    """Finish a job with its findings, which are dataclasses."""
+    for item in leases.still_pending(writer, claim):
+        job = {"collection": item.collection, "job": item.job}
+        rows = (
+            {**job, "place": place, "finding": json.dumps(msgspec.to_builtins(finding))}
+            for place, finding in enumerate(found)
+        )
+        for chunk in chunks(rows, 5000):
+            writer.execute(findings.insert(), chunk)
+        record_progress(writer, claim, 100)
+        jobs.settle(writer, [(item, "added")])
+        older = writer.scalars(_finished(item.collection, claim.job.kind).offset(KEPT)).all()
+        older = [job_id for job_id in older if job_id != item.job]
+        writer.execute(findings.delete().where(findings.c.job.in_(older)))
+        writer.execute(job_rows.delete().where(job_rows.c.id.in_(older)))
+
+
+@reads
+def finished(reader: sa.Connection, collection: int, kind: str, job_id: str) -> JobRecord:
+    """The job of that id, or with none the latest of its kind."""
+    if not (job_id := job_id or reader.scalar(_finished(collection, kind).limit(1)) or ""):
+        raise NotFoundError(f"no {kind} job has finished in this collection")
+    job = jobs.by_id(reader, job_id)
+    if (job.collection, job.kind) != (collection, kind):
+        raise NotFoundError(f"{job.id} is no {kind} job of this collection")
+    if not job.added:
+        raise ConflictError(f"job {job.id} has no result: it is {jobs.state_of(job)}")
+    return job
+
+
+@reads
+def page(reader: sa.Connection, job_id: str, start: int, limit: int) -> tuple[list[Any], int]:
+    """Some findings as JSON, from the one numbered `start`, and how many there are in all."""
+    of_job = findings.c.job == job_id
+    wanted = sa.select(findings.c.finding).where(of_job, findings.c.place >= start)
+    found = reader.scalars(wanted.order_by(findings.c.place).limit(limit)).all()
+    last = reader.scalar(sa.select(sa.func.max(findings.c.place)).where(of_job))
+    return list(map(json.loads, found)), 0 if last is None else last + 1
+
+
+def _finished(collection: int, kind: str) -> sa.Select:
+    alike = (job_rows.c.collection == collection) & (job_rows.c.kind == kind)
+    done = sa.select(job_rows.c.id).where(alike, job_rows.c.added > 0)
+    return done.order_by(job_rows.c.created.desc())

@@ -1,0 +1,60 @@
+"""The shapes that pass a filter, held still while each is searched for among the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.database import Database
+from meshdex_index.replica.replica import Replica
+from meshdex_index.replica.view import View
+from meshdex_index.search.embeddings import graph_method, lacks_descriptor
+from meshdex_index.search.graph_method import GraphMethod
+from meshdex_index.search.method import OutdatedQueryError, Query
+from meshdex_index.values import Filter
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """
+    Attributes:
+        slots: In order of id, so that results do not depend on the order of adding.
+        progress: Takes the share that is done. It raises if the work is no longer wanted.
+    """
+
+    method: GraphMethod
+    view: View
+    slots: NDArray[np.int64]
+    progress: Callable[[float], None]
+
+    def query(self, slot: int) -> Query | None:
+        """None for a shape that has been removed meanwhile."""
+        try:
+            return self.method.stored_query(self.view, slot)
+        except OutdatedQueryError:
+            return None
+
+    def among(self, slots: NDArray[np.int64]) -> View:
+        passes = np.zeros(len(self.view.selection.mask), np.bool_)
+        passes[slots] = True
+        return self.view.narrow(passes)
+
+
+def select_population(
+    database: Database,
+    collection: CollectionRecord,
+    method_name: str,
+    where: Filter | None,
+    progress: Callable[[float], None],
+) -> Population:
+    """It has a replica of its own, which never moves on and so holds up no search."""
+    method = graph_method(method_name, collection)
+    replica = Replica(database.catalog, database.index_folder, collection.key)
+    with replica.view(None, where) as passing:
+        slots, ids = passing.selection.slots, passing.table.ids
+    with replica.view(method.index, where, follow=False) as view:
+        for slot in slots[~view.selection.mask[slots]][:1]:
+            raise lacks_descriptor(ids[slot], method)
+        return Population(method, view, slots[np.argsort(ids[slots])], progress)

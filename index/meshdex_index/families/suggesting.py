@@ -1,0 +1,134 @@
+"""Suggests a metadata key's value for the shapes that lack it, from those that have it.
+
+The labelled shapes among a shape's hits vote. Each labelled shape is also put to the vote of the
+others, and how often that is right turns a vote's outcome into a confidence.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_index.catalog import shapes
+from meshdex_index.catalog.connection import Catalog
+from meshdex_index.families.population import Population
+from meshdex_index.families.values import Suggestion
+from meshdex_index.filters.language import Scalar
+from meshdex_index.filters.matching import token_of
+from meshdex_index.replica.view import View
+from meshdex_index.search.method import Ranking
+from meshdex_index.values import SearchOptions
+from meshdex_shapes.errors import InputError
+
+_FEWEST_VOTERS = 12
+_SHARPNESS = 15.0  # a vote weighs exp(sharpness × score)
+_TOP_SCORE = 1.5
+_CLEAR_LEAD, _USUAL_SCORE, _SCORE_SPREAD, _SURE_SCORE = 0.6, 0.8, 0.3, 1.2
+# The log-odds of being right: a constant, and weights for the lead and the score. A collection's
+# own labels move them, and with few labels they stay near these.
+_PRIOR = np.array([1.0, 2.0, 1.0])
+_MOST_CHECKED = 2000
+
+
+@dataclass(frozen=True)
+class _Vote:
+    """`voter` is the slot of the best hit with the winning value."""
+
+    voter: int
+    evidence: tuple[float, float, float]
+
+
+def read_labels(catalog: Catalog, collection: int, key: str) -> dict[int, Any]:
+    """The key's value by slot. Empty text is no value."""
+    return {
+        slot: value
+        for rows in shapes.scan(catalog, collection, "metadata")
+        for slot, text in rows
+        if (value := json.loads(text).get(key)) not in (None, "")
+    }
+
+
+def suggest(population: Population, key: str, labels: Mapping[int, Any]) -> list[Suggestion]:
+    """One for each shape of the population that has no label, the surest first."""
+    labelled = np.array([slot for slot in population.slots.tolist() if slot in labels], np.int64)
+    kinds = {slot: _kind(labels[slot]) for slot in labelled.tolist()}
+    if len(set(kinds.values())) < 2:
+        raise InputError(
+            f"to suggest {key[:100]!r}, give it to a few shapes first, with at least two values"
+        )
+    voters = population.among(labelled)
+    checked = labelled[:: -(-len(labelled) // _MOST_CHECKED)].tolist()
+    trials = {slot: vote for slot in checked if (vote := _vote(population, voters, kinds, slot))}
+    weights = fit_logistic(
+        np.reshape([vote.evidence for vote in trials.values()], (-1, len(_PRIOR))),
+        np.array([kinds[vote.voter] == kinds[slot] for slot, vote in trials.items()]),
+        _PRIOR,
+    )
+    found, ids = [], population.view.table.ids
+    for done, slot in enumerate(population.slots.tolist()):
+        population.progress(done / len(population.slots))
+        if slot not in kinds and (vote := _vote(population, voters, kinds, slot)):
+            confidence = float(_sigmoid(weights @ vote.evidence))
+            found.append(
+                Suggestion(ids[slot], key, labels[vote.voter], confidence, ids[vote.voter])
+            )
+    return sorted(found, key=lambda suggestion: -suggestion.confidence)
+
+
+def _kind(value: Any) -> str:
+    """As in a filter, "PLA" and "pla" are one value."""
+    return token_of(value) if isinstance(value, Scalar) else json.dumps(value, sort_keys=True)
+
+
+def _vote(
+    population: Population, voters: View, kinds: Mapping[int, str], slot: int
+) -> _Vote | None:
+    if (query := population.query(slot)) is None:
+        return None
+    # The unlabelled shapes stay among the candidates: they link a shape to the rest of its kind.
+    method, options = population.method, SearchOptions()
+    size = method.rerank_size(options)
+    candidates: dict[int, None] = {}
+    for view, count in ((voters, _FEWEST_VOTERS), (population.view, size)):
+        near, distances = method.shortlist(view, query, count + 1, options)
+        near = near[view.table.order(near, distances)]
+        candidates |= dict.fromkeys(near[near != slot][:count].tolist())
+    shortlist = np.array(list(candidates)[:size], np.int64)
+    ranking = method.rerank(
+        population.view, query, Ranking(shortlist, np.zeros(len(shortlist))), options
+    )
+    votes: dict[str, float] = {}
+    best_voter: dict[str, int] = {}
+    weights = np.exp(_SHARPNESS * ranking.scores.clip(0, _TOP_SCORE))
+    for hit, weight in zip(ranking.slots.tolist(), weights.tolist(), strict=True):
+        if hit in kinds:
+            votes[kinds[hit]] = votes.get(kinds[hit], 0.0) + weight
+            best_voter.setdefault(kinds[hit], hit)
+    if not votes:
+        return None
+    winner = max(votes, key=votes.__getitem__)
+    score = np.log(votes.pop(winner)) / _SHARPNESS
+    lead = np.clip((score - np.log1p(sum(votes.values())) / _SHARPNESS) / _CLEAR_LEAD, 0, 1)
+    strength = (min(score, _SURE_SCORE) - _USUAL_SCORE) / _SCORE_SPREAD
+    return _Vote(best_voter[winner], (1.0, 2 * np.sqrt(lead) - 1, strength))
+
+
+def fit_logistic(
+    evidence: NDArray[np.float64], right: NDArray[np.bool_], prior: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """(d,) weights for (n, d) evidence, by Newton's method under a unit normal about `prior`."""
+    weights = prior
+    for _ in range(50):
+        chances = _sigmoid(evidence @ weights)
+        gradient = evidence.T @ (right - chances) - (weights - prior)
+        curvature = (evidence.T * chances * (1 - chances)) @ evidence + np.eye(len(prior))
+        step = np.linalg.solve(curvature, gradient)
+        weights = weights + step / max(1.0, 2 * float(np.abs(step).max()))
+    return weights
+
+
+def _sigmoid(odds: Any) -> Any:
+    return 1 / (1 + np.exp(-odds))

@@ -1,0 +1,33 @@
+"""Waits for a survey, such as families, and gathers what it found."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from meshdex import submission
+from meshdex.service import Service
+from meshdex.submission import Progress
+from meshdex_index.values import Job
+from meshdex_shapes.errors import ConflictError, InputError, MeshdexError
+
+
+def findings(
+    service: Service, job: Job, list_page: Callable[..., Any], progress: Progress | None
+) -> list[Any]:
+    """`list_page` is the call that lists this kind of job's findings."""
+    try:
+        report = submission.wait(service, job.id, progress)
+    except KeyboardInterrupt:
+        with contextlib.suppress(MeshdexError):
+            service.cancel_job(job.id)
+        raise
+    for failure in report.failed:
+        raise InputError(failure.reason)
+    if report.state != "done":
+        raise ConflictError(f"job {job.id} was {report.state}")
+    found: list[Any] = []
+    while True:
+        page = list_page(job.collection, job.id, len(found), 1000)
+        found += getattr(page, job.kind)
+        if len(found) >= page.total:
+            return found

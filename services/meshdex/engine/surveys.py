@@ -1,0 +1,61 @@
+"""Starting surveys, such as families, and reading what they found."""
+
+import json
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import msgspec
+
+from meshdex.engine.core import MAX_PAGE, Core, page_size
+from meshdex.messages import FamilyPage, SuggestionPage
+from meshdex_index import metadata
+from meshdex_index.catalog import edits, jobs, surveys
+from meshdex_index.families.values import FamiliesPlan, Suggestion, SuggestionsPlan
+from meshdex_index.filters.language import parse
+from meshdex_index.values import Job
+from meshdex_shapes.errors import InputError
+
+Page = TypeVar("Page")
+
+_BREADTHS = 0.1, 10
+
+
+class SurveyCalls(Core):
+    def start_families(self, collection: str, plan: FamiliesPlan) -> Job:
+        plan = replace(plan, breadth=float(plan.breadth or 1))
+        if not _BREADTHS[0] <= plan.breadth <= _BREADTHS[1]:
+            raise InputError("breadth must be between {} and {}".format(*_BREADTHS))
+        return self._start_survey(collection, "families", plan)
+
+    def list_families(self, collection: str, job: str, start: int, limit: int) -> FamilyPage:
+        return self._findings(FamilyPage, "families", collection, job, start, limit)
+
+    def start_suggestions(self, collection: str, plan: SuggestionsPlan) -> Job:
+        if not plan.key:
+            raise InputError("name the metadata key whose values to suggest")
+        return self._start_survey(collection, "suggestions", plan)
+
+    def list_suggestions(self, collection: str, job: str, start: int, limit: int) -> SuggestionPage:
+        return self._findings(SuggestionPage, "suggestions", collection, job, start, limit)
+
+    def accept_suggestions(self, collection: str, suggestions: list[Suggestion]) -> int:
+        if len(suggestions) > MAX_PAGE:
+            raise InputError(f"one call accepts at most {MAX_PAGE:,} suggestions")
+        values = [(metadata.normal_id(each.id), each.key, each.value) for each in suggestions]
+        return edits.fill_in(self.catalog, self.collection(collection).key, values)
+
+    def _start_survey(self, collection: str, kind: str, plan: Any) -> Job:
+        """Every plan has a `where`."""
+        parse(plan.where)
+        self.runner.check()
+        key = self.collection(collection).key
+        return self._announce(surveys.start(self.catalog, key, kind, plan))
+
+    def _findings(
+        self, page: type[Page], kind: str, collection: str, job: str, start: int, limit: int
+    ) -> Page:
+        """`page` has the fields `job`, `plan` and `total`, and the findings in one named `kind`."""
+        record = surveys.finished(self.catalog, self.collection(collection).key, kind, job)
+        found, total = surveys.page(self.catalog, record.id, start, page_size(limit))
+        about = {"job": vars(jobs.get(self.catalog, record.id)), "plan": json.loads(record.options)}
+        return msgspec.convert({**about, kind: found, "total": total}, page)

@@ -1,0 +1,55 @@
+// Surveys: jobs that look at a whole collection. The server keeps what they found.
+
+import { call, pause } from "./api.js";
+import { fill, h } from "./dom.js";
+import { button } from "./widgets.js";
+
+const NOT_FOUND = 404;
+
+/** A page of the findings of `values.job`, or of the latest job. Null if none has finished. */
+export async function findings(kind, values, signal) {
+  try {
+    return await call(`list_${kind}`, values, signal);
+  } catch (error) {
+    if (error.status === NOT_FOUND && !values.job) return null;
+    throw error;
+  }
+}
+
+/** The job of this kind that is running, if one is. */
+export async function runningSurvey(kind, { collection, signal }) {
+  const jobs = await call("list_jobs", { collection, limit: 20 }, signal);
+  return jobs.find((job) => job.kind === kind && job.state === "running");
+}
+
+/** Show a job's progress in `element` until it ends. Throws unless it ends with a result. */
+export async function followSurvey(job, element, title, { about, signal }) {
+  const bar = h("progress", { max: 100 });
+  const cancel = about.may_write && button("Cancel", () => call("cancel_job", { job: job.id }));
+  fill(element, h("div", { class: "banner info row" }, h("label", null, title, bar), cancel));
+  try {
+    while (job.state === "running") {
+      if (job.percent) bar.value = job.percent;
+      await pause(400);
+      job = await call("get_job", { job: job.id }, signal);
+    }
+  } finally {
+    fill(element);
+  }
+  if (job.state === "done") return job;
+  const { failures } = await call("list_failures", { job: job.id }, signal);
+  throw new Error(failures[0]?.reason ?? `the job was ${job.state}`);
+}
+
+/** A list of findings that fetches more on request. `draw` takes a finding and its number. */
+export function findingsList(kind, first, list, draw, { collection, signal }) {
+  let shown = 0;
+  function append(page) {
+    list.append(...page[kind].map((finding) => draw(finding, shown++)));
+    more.hidden = shown >= page.total;
+  }
+  const asked = () => ({ collection, job: first.job.id, start: shown, limit: first[kind].length });
+  const more = button("Show more", async () => append(await findings(kind, asked(), signal)));
+  append(first);
+  return [list, h("div", { class: "pager" }, more)];
+}

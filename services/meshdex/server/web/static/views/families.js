@@ -1,0 +1,81 @@
+// Families of like shapes: all of them by their typical members, or the members of one.
+
+import { call } from "../api.js";
+import { card } from "../cards.js";
+import { fill, h } from "../dom.js";
+import { counted, moment, whole } from "../format.js";
+import { go, href, reload } from "../route.js";
+import { findings, findingsList, followSurvey, runningSurvey } from "../surveys.js";
+import { badge, button, field, heading, inSteps, link, notice, select, toast } from "../widgets.js";
+import { whereControls } from "./filters.js";
+
+const PAGE = 60;
+const BREADTHS = [
+  ["0.3", "Narrow"],
+  ["", "Usual"],
+  ["3", "Broad"],
+];
+
+export async function families(element, page) {
+  const { collection, params, about, signal } = page;
+  if (params.has("family")) return members(element, page);
+  const asked = { where: params.getAll("where"), breadth: params.get("breadth") ?? "" };
+  const [found, running] = await Promise.all([
+    findings("families", { collection, limit: PAGE }, signal),
+    runningSurvey("families", page),
+  ]);
+  const progress = h("div");
+  const follow = (job) => followSurvey(job, progress, "Sorting into families", page).then(reload);
+  const plan = { where: asked.where, breadth: Number(asked.breadth || 1) };
+  const start = async () => follow(await call("start_families", { collection, plan }, signal));
+  const change = (changes) => go("families", { ...asked, ...changes });
+  const breadths = select(BREADTHS, asked.breadth, (breadth) => change({ breadth }));
+  const controls = [field("Breadth", breadths), whereControls(asked.where, new Map(), change)];
+  fill(
+    element,
+    heading(
+      "Families",
+      "Groups of like shapes, each shown by its most typical member.",
+      link("Suggest labels", href("suggestions")),
+      about.may_write && button("Sort into families", start, { kind: "primary" }),
+    ),
+    about.may_write && h("div", { class: "filters" }, controls),
+    progress,
+    found ? overview(found, page) : notice("copies", "Not sorted yet", "Sorting changes no shape."),
+  );
+  if (running) follow(running).catch(toast);
+}
+
+function overview(found, page) {
+  const { job, plan, total } = found;
+  const filters = [plan.where ?? []].flat().map((w) => (w.length ? w : JSON.stringify(w)));
+  const among = filters.length ? ` among ${filters.join(" and ")}` : "";
+  const count = `${whole(total)} ${total === 1 ? "family" : "families"}`;
+  const family = ({ ids, typical }, number) =>
+    card(
+      { id: typical },
+      {
+        to: href("families", { job: job.id, family: number + 1 }),
+        footer: badge(ids.length > 1 ? counted(ids.length, "shape") : "on its own"),
+      },
+    );
+  return [
+    h("p", { class: "summary", role: "status" }, `${count}${among}, as of ${moment(job.created)}`),
+    findingsList("families", found, h("ul", { class: "grid" }), family, page),
+  ];
+}
+
+async function members(element, { collection, params, signal }) {
+  const [job, number] = [params.get("job") ?? "", Number(params.get("family"))];
+  const asked = { collection, job, start: number - 1, limit: 1 };
+  const [family] = (await call("list_families", asked, signal)).families;
+  const back = link("All families", href("families"), { symbol: "back" });
+  if (!family) return fill(element, notice("search", "There is no such family", "", back));
+  const member = (id) => card({ id }, { footer: id === family.typical && badge("typical") });
+  const note = `${counted(family.ids.length, "shape")}, the most typical first.`;
+  fill(
+    element,
+    heading(`Family ${number}`, note, back),
+    inSteps(h("ul", { class: "grid" }), family.ids, PAGE, member),
+  );
+}

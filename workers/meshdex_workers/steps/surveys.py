@@ -1,0 +1,47 @@
+"""The step that does a survey: it reports progress, heeds a cancel, and stores the findings."""
+
+import importlib
+import json
+import threading
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from meshdex_index.catalog import leases, surveys
+from meshdex_index.catalog.leases import Claim
+from meshdex_index.database import Database
+from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
+from meshdex_workers import cancellation
+from meshdex_workers.runners.batches import SURVEYS
+
+Progress = Callable[[float], None]  # takes the share that is done, and raises to stop the work
+
+_REPORT_SECONDS = 1.0
+
+
+class _NotWantedError(Exception):
+    """The job was cancelled, or its collection dropped."""
+
+
+def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
+    module = importlib.import_module(SURVEYS[claim.job.kind])
+    plan = msgspec.convert(json.loads(claim.job.options), module.PLAN)
+    stopping, reported = cancellation.current(), time.monotonic()
+
+    def progress(share: float) -> None:
+        nonlocal reported
+        stopping.check()
+        if time.monotonic() - reported > _REPORT_SECONDS:
+            if not surveys.record_progress(database.catalog, claim, min(99, int(100 * share))):
+                raise _NotWantedError
+            reported = time.monotonic()
+
+    try:
+        found = module.survey(database, claim.collection, plan, progress)
+    except _NotWantedError:
+        return
+    except (InputError, ConflictError, NotFoundError) as error:
+        leases.fail(database.catalog, claim, str(error))
+    else:
+        surveys.store(database.catalog, claim, found)
