@@ -85,7 +85,7 @@ def test_the_stamp_follows_the_content(write):
     path = write({"a.stl": "one"})
     first = stamp()
     assert first and stamp() == first
-    while os.stat(path).st_ctime_ns == int(first.split(":")[2]):  # noqa: PTH116
+    while os.stat(path).st_ctime_ns == int(first.split(":")[3]):  # noqa: PTH116
         write({"a.stl": "two"})
     assert stamp() not in ("", first)
     os.utime(path)
