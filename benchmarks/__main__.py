@@ -7,6 +7,7 @@ BENCHMARKS = (
     *("quality", "ablation", "copies --rounds 2", "verdicts --seed 1", "assemblies"),
     *("kernels", "reading formats", "reading limits", "ingestion", "memory"),
     *("reading_step speed", "reading_step accuracy"),
+    *("pieces accuracy", "pieces absent", "pieces growth", "pieces_cost"),
     *("duplicates", "search", "interfaces", "uploads"),
 )
 NAMES = list(dict.fromkeys(line.split()[0] for line in BENCHMARKS))

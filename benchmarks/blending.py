@@ -59,7 +59,7 @@ class Blender:
                 mixed *= RADIUS / np.linalg.norm(mixed, axis=1, keepdims=True)
             arrays[name] = np.rint(mixed).clip(-127, 127).astype(np.int8)
         return [
-            _file(number, {name: array[row] for name, array in arrays.items()})
+            indexed_file(number, {name: array[row] for name, array in arrays.items()})
             for row, number in enumerate(numbers)
         ]
 
@@ -71,7 +71,9 @@ def generated_id(number: int) -> str:
     return f"library/shelf-{number // 1000:04}/part-{number:07}.stl"
 
 
-def _file(number: int, arrays: dict[str, np.ndarray]) -> shapes.IndexedFile:
+def indexed_file(
+    number: int, arrays: dict[str, np.ndarray], size: float = 50.0
+) -> shapes.IndexedFile:
     shape_id = generated_id(number)
     columns = {
         "id": shape_id,
@@ -87,7 +89,7 @@ def _file(number: int, arrays: dict[str, np.ndarray]) -> shapes.IndexedFile:
     }
     stored = {name: (DESCRIPTORS[name].version, array.tobytes()) for name, array in arrays.items()}
     return shapes.IndexedFile(
-        columns, [Geometry(None, 50.0, 1e4, (90.0, 50.0, 20.0), 2000, stored)]
+        columns, [Geometry(None, size, 1e4, (90.0, 50.0, 20.0), 2000, stored)]
     )
 
 

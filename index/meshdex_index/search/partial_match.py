@@ -37,9 +37,9 @@ class SurfaceQuery(Query):
 class PartialMethod(Method):
     """With `is_outer`, hits lie on the query. Otherwise the query lies on them."""
 
-    def __init__(self, name: str, is_outer: bool) -> None:
+    def __init__(self, name: str, is_outer: bool, rounds: Sequence[int] = cascade.ROUNDS) -> None:
         super().__init__(name, INDEX, PAIRS, SURFELS)
-        self.is_outer = is_outer
+        self.is_outer, self._rounds = is_outer, rounds
 
     def describe(
         self, question: Any, collection: CollectionRecord, run: Callable[..., Any]
@@ -56,7 +56,7 @@ class PartialMethod(Method):
         for surfels in query.surfaces:
             share = surfels.area * surfels.size**2 / (whole.area * whole.size**2)
             side = Side(surfels, self.is_outer, within, share)
-            effort = (count, cascade.ROUNDS) if surfels is whole else (2, _BODY_ROUNDS)
+            effort = (count, self._rounds) if surfels is whole else (2, _BODY_ROUNDS)
             for slot, found in place(view, side, query.slot, options.exact, *effort).items():
                 if slot not in best or found.score > best[slot].score:
                     best[slot] = found

@@ -98,12 +98,13 @@ def _show(shapes: Collection, run: Evaluation, as_json: bool, report: Path | Non
             click.echo(f"{run.unmatched:,} labels matched no shape")
             print_table(("method", *_SHOWN.values()), map(_label_row, run.methods.items()))
         else:
-            kinds = sorted({kind for result in run.methods.values() for kind in result.robustness})
+            results = run.methods.values()
+            kinds = list(dict.fromkeys(kind for result in results for kind in result.robustness))
             click.echo("Percent of altered copies that found their original first")
             print_table(
                 ("method", *kinds),
                 (
-                    (name, *(f"{100 * result.robustness[kind]:.1f}" for kind in kinds))
+                    (name, *(_percent(result.robustness.get(kind)) for kind in kinds))
                     for name, result in run.methods.items()
                 ),
             )
@@ -113,6 +114,10 @@ def _show(shapes: Collection, run: Evaluation, as_json: bool, report: Path | Non
         click.echo(f"dropped: {clean(drop)}", err=True)
     if run.drops:
         raise SystemExit(EXIT_QUALITY_DROPPED)
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.1f}"
 
 
 def _label_row(entry: tuple[str, MethodResult]) -> list[str]:

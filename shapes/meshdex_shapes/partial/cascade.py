@@ -60,26 +60,31 @@ class _Search:
         self.query, self.load = query, load
         self.pairings: dict[int, Pairing] = {}
         self.guesses: dict[int, Fit] = {}  # each row's best that is not yet settled
+        self.first_guesses: dict[int, Fit] = {}  # real if any is, in the shortlist's order
         self.fits: dict[int, Fit] = {}
         self.finished: set[Fit] = set()
         self.retries: Counter[int] = Counter()
+        # A scan's strays and edges keep even a true fit a little short.
+        self.shortfall = 0.005 * bool(query.surfels.noise)
 
     def run_round(self, trials: Sequence[Trial]) -> None:
         new = sorted({trial.row for trial in trials} - self.pairings.keys())
         self.pairings |= {row: Pairing(self.query, each) for row, each in self.load(new).items()}
         for row, scale, is_real, promise in trials:
             if row in self.pairings:
-                _keep_better(self.guesses, row, self.pairings[row].guess(scale, is_real, promise))
+                guess = self.pairings[row].guess(scale, is_real, promise)
+                _keep_better(self.guesses, row, guess)
+                if not (row in self.first_guesses and self.first_guesses[row].is_real):
+                    self.first_guesses[row] = guess
         for row in _leaders(self.guesses, _SETTLED):
             self._settle(row, self.guesses.pop(row))
-        for row in _leaders(self._doubtful(), _RETRIED):
+        for row, fit in self._doubtful().items():
             self.retries[row] += 1
-            self._settle(row, self.pairings[row].guess_again(self.fits[row]))
+            self._settle(row, self.pairings[row].guess_again(fit))
 
     def explained(self, coverage: float) -> float:
         """The shares of the query that fits of at least this coverage account for, added up."""
-        # A scan's strays and edges keep even a true fit a little short.
-        least = coverage - 0.01 * bool(self.query.surfels.noise)
+        least = coverage - self.shortfall
         sure = [
             (self.pairings[row], fit) for row, fit in self.fits.items() if fit.coverage >= least
         ]
@@ -99,14 +104,24 @@ class _Search:
         return sorted(placements, key=lambda placement: -placement.score)
 
     def _doubtful(self) -> dict[int, Fit]:
-        """The fits that another pose might make the best."""
+        """The fits that another pose might make the best: near misses, and the favourites."""
         has_winner = self.explained(_SURE) >= _ENOUGH
-        return {
+        near = {
             row: fit
             for row, fit in self.fits.items()
-            if (0.85 if has_winner else 0) < fit.coverage < _PERFECT
-            and self.retries[row] < (1 if fit.coverage < 0.85 or has_winner else 2)
+            if (0.8 if has_winner else 0) < fit.coverage < _PERFECT - self.shortfall
+            and self.retries[row] < (3 if fit.coverage > 0.8 and fit.is_real else 1)
         }
+        fresh_first = sorted(near, key=lambda row: 0.1 * self.retries[row] - near[row].merit)
+        chosen = {row: near[row] for row in fresh_first[:_RETRIED]}
+        if self.explained(_PERFECT) < _ENOUGH or self.query.surfels.noise:
+            waiting = (
+                (row, guess)
+                for row, guess in self.first_guesses.items()
+                if not self.retries[row] and self.fits.get(row, guess).coverage < _SURE
+            )
+            chosen = dict(itertools.islice(waiting, _RETRIED)) | chosen
+        return chosen
 
     def _score(self, row: int) -> float:
         fit = self.fits[row]

@@ -34,13 +34,15 @@ def surfels_of(surface: Mesh | Cloud, is_outer: bool) -> Surfels:
 
 
 def describe_query(model: Scannable, is_outer: bool) -> list[Surfels]:
-    """The whole query. An outer mesh's largest bodies follow, as on a plate each is a shape."""
     surface = model.load_surface()
     with refusals_naming(model.name):
-        whole = surfels_of(surface, is_outer)
-    if isinstance(surface, Cloud) or not is_outer:
-        return [whole]
-    return [whole, *(surfels_of(body, False) for body in _large_bodies(surface))]
+        return describe_surface(surface, is_outer)
+
+
+def describe_surface(surface: Mesh | Cloud, is_outer: bool) -> list[Surfels]:
+    """The whole query. An outer mesh's largest bodies follow, as on a plate each is a shape."""
+    bodies = _large_bodies(surface) if is_outer and isinstance(surface, Mesh) else []
+    return [surfels_of(surface, is_outer), *(surfels_of(body, False) for body in bodies)]
 
 
 def _large_bodies(mesh: Mesh) -> list[Mesh]:

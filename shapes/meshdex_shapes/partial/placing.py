@@ -20,7 +20,9 @@ from meshdex_shapes.partial.surfels import EVEN_COUNT, Surfels
 _ROUGH_REACH, _TOLERANCE, _PER_SPACING = 0.12, 0.002, 0.035
 _FREEDOM = 1.15  # of a guessed scale, in one fit
 _SNAP = 1.04  # a fitted scale this near to a real one is tried as that
-_REAL_BONUS = 0.02
+# Real size wins a tie. A cloud's coverage is less certain than a mesh's, so its ties are wider.
+_REAL_BONUS, _CONVERTED_BONUS = (0.025, 0.055), 0.012
+_LAST_POINTS = 0.03  # plain shapes share most of their surface, so the last few points tell most
 # Anything fits somewhere if it is shrunk enough, so a small share of the outer area counts against.
 _SMALL_SHARE, _SMALLNESS_COST = 0.2, 0.06
 _TURNS_OF_A_BOX = np.array(
@@ -176,17 +178,25 @@ class Pairing:
         rounds: int,
         tolerance: float,
     ) -> Fit:
+        is_rough = target.cell < target.reach
         coverage, closeness, _ = fitting.fit(
             target, self._probes, poses, count, rounds, tolerance, _freedom(start)
         )
         best = closeness.argmax()
-        merit = float(coverage[best] + closeness[best]) / 2 + start.promise
-        merit += _REAL_BONUS * start.is_real
-        if not (start.is_real and self.query.is_outer):
-            merit += _SMALLNESS_COST * min(
-                math.log(self._area_ratio(poses[best]) / _SMALL_SHARE), 0
-            )
-        return Fit(poses[best], start.is_real, start.promise, float(coverage[best]), merit)
+        fit = Fit(poses[best], start.is_real, start.promise, float(coverage[best]))
+        return replace(fit, merit=self._merit(fit, float(closeness[best]), is_rough))
+
+    def _merit(self, fit: Fit, closeness: float, is_rough: bool) -> float:
+        # Closer than its noise, a cloud only says which surface is thick enough to soak that up.
+        weight = 0.15 if self.inner.noise and not is_rough else 0.5
+        merit = (1 - weight) * fit.coverage + weight * closeness + fit.promise
+        merit -= _LAST_POINTS * math.log(1 + (1 - fit.coverage) / 0.02)
+        if fit.is_real:
+            is_converted = abs(self.enlargement(fit) - 1) > 0.01
+            merit += _CONVERTED_BONUS if is_converted else _REAL_BONUS[bool(self.inner.noise)]
+        if not (fit.is_real and self.query.is_outer):
+            merit += _SMALLNESS_COST * min(math.log(self._area_ratio(fit.pose) / _SMALL_SHARE), 0)
+        return merit
 
 
 def inverse(matrices: Floats) -> Floats:

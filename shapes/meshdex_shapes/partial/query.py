@@ -34,9 +34,9 @@ class Reading:
 
 
 PIECE = Reading("piece", PIECE_HEAD, 2 ** (np.arange(-17, 4) / 6), 2, 0.4, 0.6)
-VIEW = Reading("view", VIEW_HEAD, 2 ** (np.arange(-6, 5) / 8), 2, 0.3, 0.45)
-PATCH = Reading("patch", PIECE_HEAD, 2 ** (np.arange(-14, 2) / 6), 3, 0.08, 0.08)
-WHOLE = Reading("whole", SURFACE_HEAD, 2 ** (np.arange(-1, 2) / 24), 2, 0.02, 0.07)
+VIEW = Reading("view", VIEW_HEAD, 2 ** (np.arange(-7, 6) / 8), 2, 0.4, 0.44)
+PATCH = Reading("patch", PIECE_HEAD, 2 ** (np.arange(-14, 2) / 6), 3, 0.05, 0.05)
+WHOLE = Reading("whole", SURFACE_HEAD, 2 ** (np.arange(-1, 2) / 24), 2, 0.02, 0.04)
 HOLDER = Reading("holder", SURFACE_HEAD, 2 ** (np.arange(-2, 19) / 8), 2, 0.55, 0.45)
 READINGS = (PIECE, VIEW, PATCH, WHOLE, HOLDER)
 
@@ -64,14 +64,18 @@ class Query:
         return _UNIT_FACTORS[self.allows(_UNIT_FACTORS)]
 
     @cached_property
-    def vectors(self) -> dict[Reading, Singles]:
-        """(scales, width) for each reading that may apply."""
-        inner = (VIEW, PATCH, WHOLE) if self.surfels.noise else (PIECE,)
-        fine = pairs.query_histogram(self.surfels)
-        return {
-            reading: reading.head.embed(pairs.rescale(fine, reading.scales), reading.name)
-            for reading in ((HOLDER, WHOLE) if self.is_outer else inner)
-        }
+    def readings(self) -> tuple[Reading, ...]:
+        if self.is_outer:
+            return HOLDER, WHOLE
+        return (VIEW, PATCH, WHOLE) if self.surfels.noise else (PIECE,)
+
+    def vectors(self, reading: Reading, scales: Floats) -> Singles:
+        """(scales, width) under the reading's head."""
+        return reading.head.embed(pairs.rescale(self._histogram, scales), reading.name)
+
+    @cached_property
+    def _histogram(self) -> Singles:
+        return pairs.query_histogram(self.surfels)
 
     @cached_property
     def quick_table(self) -> voting.PairTable:

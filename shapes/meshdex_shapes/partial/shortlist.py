@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.partial import embedding
-from meshdex_shapes.partial.query import Query, Reading
+from meshdex_shapes.partial.query import PATCH, VIEW, Query, Reading
 
 # A shape's later trials wait this many times as long as its first.
 _REPEATS = np.array([1.0, 4.0, 9.0, 16.0, 25.0])
 _MOST_RANKED = 256
+_ODD_VIEWS = 0.35
 # Taken off a cosine: for a change of units, and for each factor of e by which the inner surface
 # would have more area than the outer.
 _CONVERSION_COST, _EXCESS_COST = 0.05, 0.3
 # What a cosine is worth beside coverage. A noisy cloud lies well on more shapes than a mesh does.
-_MESH_PROMISE, _CLOUD_PROMISE = 0.05, 0.2
+_MESH_PROMISE, _CLOUD_PROMISE = 0.05, 0.15
 
 
 class Trial(NamedTuple):
@@ -49,16 +50,22 @@ class _Ranking(NamedTuple):
 
 def index_queries(query: Query) -> Iterator[NDArray[np.int8]]:
     """Vectors whose neighbours in the index are worth scoring."""
-    for reading, vectors in query.vectors.items():
-        yield from embedding.as_indexed(vectors[1 :: reading.index_step], reading.head)
+    for reading in query.readings:
+        vectors = query.vectors(reading, reading.scales[1 :: reading.index_step])
+        yield from embedding.as_indexed(vectors, reading.head)
 
 
 def plan_trials(query: Query, packed: NDArray[np.int8], sizes: Floats) -> Iterator[Trial]:
     """From n stored `pairs`, the most promising first. A shape comes again, at each good scale."""
     areas, real_scales = embedding.stored_areas(packed), query.surfels.size / sizes
     rankings = []
-    for reading, vectors in query.vectors.items():
-        scores: np.ndarray = embedding.stored_vectors(packed, reading.head) @ vectors.T
+    vectors = {each.head: embedding.stored_vectors(packed, each.head) for each in query.readings}
+    for reading in query.readings:
+        scores: np.ndarray = vectors[reading.head] @ query.vectors(reading, reading.scales).T
+        if reading is VIEW:  # a view from an odd side is more like a patch
+            scores += _ODD_VIEWS * (
+                vectors[PATCH.head] @ query.vectors(PATCH, VIEW.scales).T - scores
+            )
         if not query.surfels.noise:  # a cloud's area is too rough a guess
             excess = np.log(query.surfels.area * reading.scales**2 / areas[:, None])
             scores = scores - _EXCESS_COST * np.maximum(-excess if query.is_outer else excess, 0)

@@ -101,3 +101,11 @@ def test_real_size_wins_a_tie_and_size_within_bounds_the_scale(tmp_path):
 def test_bad_queries_name_their_cause(local, query, options, cause):
     with pytest.raises(meshdex.InputError, match=cause):
         local.search(query, **options)
+
+
+def test_an_evaluation_without_labels_measures_partial_matches(local):
+    run = local.evaluate(methods=["part", "contents"], sample=2)
+    assert run.methods["part"].robustness == {"piece": 1, "scan": 1}
+    assert run.methods["contents"].robustness == {"supported": 1}
+    with pytest.raises(meshdex.InputError, match="without labels"):
+        local.evaluate("folders", methods="part")

@@ -21,12 +21,15 @@ class Surface:
         vertices: (n, 3) float32.
         faces: (m, 3) uint32.
         creases: (k, 2, 3) float32 ends of the sharp edges.
+        radius: of that ball, in the model's `units`.
         deviations: (n,) float32 from 0 to 1, or empty.
     """
 
     vertices: bytes
     faces: bytes
     creases: bytes
+    radius: float
+    units: str | None
     deviations: bytes = b""
 
 
@@ -41,18 +44,21 @@ class Deviation:
 
 
 def surface_of(model: Model) -> Surface:
+    from meshdex_shapes.partial.clouds import as_mesh
     from meshdex_shapes.rendering.pictures import reduce_triangles
 
-    mesh = reduce_triangles(model.load(), _MAX_TRIANGLES)
+    mesh = reduce_triangles(as_mesh(model.load_surface()), _MAX_TRIANGLES)
     return _surface(mesh, mesh, *_ball(mesh.vertices))
 
 
 def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviation:
     from meshdex_shapes.comparison.deviation import deviation, place_second, top_of_scale
     from meshdex_shapes.comparison.prepared import prepare
+    from meshdex_shapes.partial.clouds import as_mesh
     from meshdex_shapes.rendering.pictures import reduce_triangles
 
-    fixed, moved = first.load(), place_second(second.load(), comparison)
+    fixed = as_mesh(first.load_surface())
+    moved = place_second(as_mesh(second.load_surface()), comparison)
     in_place = replace(comparison, transform=tuple(np.eye(4).ravel()))
     centre, radius = _ball(np.vstack([fixed.vertices, moved.vertices]))
     top = top_of_scale(prepare(fixed), comparison)
@@ -77,7 +83,9 @@ def _surface(mesh: Mesh, outlined: Mesh, centre: NDArray[np.float64], radius: fl
         return ((points - centre) / radius).astype("<f4").tobytes()
 
     faces = mesh.faces.astype("<u4").tobytes()
-    return Surface(pack(mesh.vertices), faces, pack(outlined.vertices[_creases(outlined)]))
+    return Surface(
+        pack(mesh.vertices), faces, pack(outlined.vertices[_creases(outlined)]), radius, mesh.units
+    )
 
 
 def _creases(mesh: Mesh) -> NDArray[np.int64]:

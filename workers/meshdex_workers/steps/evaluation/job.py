@@ -15,7 +15,9 @@ from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.catalog.leases import Claim
 from meshdex_index.database import Database
 from meshdex_index.quality.results import Evaluation
+from meshdex_index.search.method import Method
 from meshdex_index.search.methods import METHODS, method_named
+from meshdex_index.search.partial_match import PARTIAL_METHODS
 from meshdex_index.values import EvaluationPlan
 from meshdex_shapes.errors import ConflictError, InputError
 from meshdex_workers.steps.evaluation.labelled import evaluate_labels
@@ -35,13 +37,19 @@ def checked_plan(plan: EvaluationPlan) -> EvaluationPlan:
     except (TypeError, msgspec.ValidationError) as error:
         raise InputError(f"an argument is not valid: {error}") from None
     for name in plan.methods:
-        method_named(name)
+        _method_named(name, plan)
     if plan.labels and plan.label_key:
         raise InputError("give labels or a label key, not both")
     are_weights_valid = all(0 <= weight < 1e100 for weight in (plan.b, plan.threshold))
     if min(plan.sample, plan.seed, plan.screen - 1) < 0 or not are_weights_valid:
         raise InputError("sample, seed, b and threshold cannot be negative, nor screen below 1")
     return plan
+
+
+def _method_named(name: str, plan: EvaluationPlan) -> Method:
+    if name in PARTIAL_METHODS and (plan.labels or plan.label_key):
+        raise InputError(f"{name} is measured without labels")
+    return PARTIAL_METHODS.get(name) or method_named(name)
 
 
 def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
@@ -58,7 +66,8 @@ def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
 
 def evaluate(database: Database, collection: CollectionRecord, plan: EvaluationPlan) -> Evaluation:
     offered = [each for each in METHODS.values() if each.is_offered(collection)]
-    methods = list(dict.fromkeys(map(method_named, plan.methods))) or offered
+    offered += [] if plan.labels or plan.label_key else PARTIAL_METHODS.values()
+    methods = list(dict.fromkeys(_method_named(name, plan) for name in plan.methods)) or offered
     for method in methods:
         method.check_offered(collection)
     snapshot = Snapshot(database, collection, plan.rerank)

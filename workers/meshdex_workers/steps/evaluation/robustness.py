@@ -11,6 +11,7 @@ import numpy as np
 from meshdex_index.quality.results import DescriptorCost, Evaluation, MethodResult
 from meshdex_index.quality.scoring import sample_rows
 from meshdex_index.search.method import Method, Query
+from meshdex_index.search.partial_match import PartialMethod
 from meshdex_index.search.whole_shape import SIGNATURE
 from meshdex_index.values import EvaluationPlan
 from meshdex_shapes.descriptors.describe import Description
@@ -20,6 +21,7 @@ from meshdex_shapes.errors import InputError, MeshError
 from meshdex_shapes.signature.matching import COPY_SIMILARITY, match
 from meshdex_workers import sandbox
 from meshdex_workers.steps.evaluation.copies import describe_copies, time_descriptors
+from meshdex_workers.steps.evaluation.pieces import evaluate_partial
 from meshdex_workers.steps.evaluation.snapshot import Snapshot
 
 log = logging.getLogger("meshdex.evaluation")
@@ -36,7 +38,8 @@ def evaluate_robustness(
     rows = sample_rows(
         snapshot.ids, range(len(snapshot.ids)), plan.sample or DEFAULT_SAMPLE, plan.seed
     )
-    descriptors = list(dict.fromkeys(each for method in methods for each in method.descriptors))
+    whole = [method for method in methods if not isinstance(method, PartialMethod)]
+    descriptors = list(dict.fromkeys(each for method in whole for each in method.descriptors))
     made = _altered_copies(snapshot, rows, descriptors, plan.seed)
     copies: dict[str, list[tuple[int, Query]]] = {}
     for row, by_kind in made.items():
@@ -44,6 +47,9 @@ def evaluate_robustness(
             copies.setdefault(kind, []).append((row, Query(described.arrays, described.size)))
     results = {}
     for method in methods:
+        if isinstance(method, PartialMethod):
+            results[method.name] = evaluate_partial(snapshot, method, list(made), plan.seed)
+            continue
         snapshot.use(method)
         began = time.perf_counter()
         shares = {

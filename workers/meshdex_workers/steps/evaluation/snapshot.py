@@ -40,6 +40,14 @@ class Snapshot:
         slots = self._ranked_slots(query, 1)
         return int(self._row_of[slots[0]]) if len(slots) else None
 
+    def first_placed(self, query: Query) -> tuple[int | None, tuple[float, ...]]:
+        """The row that a partial search puts first, and the transform onto it."""
+        cancellation.current().check()
+        found = self._method.rank(self._view, query, 1, self._options)
+        if not len(found.slots):
+            return None, ()
+        return int(self._row_of[found.slots[0]]), found.details["transform"][0]
+
     def ranking(self, row: int) -> NDArray[np.int64]:
         """All other rows, as a search for this row's shape ranks them."""
         try:

@@ -7,11 +7,11 @@ import { go } from "./route.js";
 const KEPT_FILES = 20;
 const files = new Map();
 
-export function searchWithFile(file) {
+export function searchWithFile(file, options = {}) {
   const token = Math.random().toString(36).slice(2, 10);
   files.set(token, file);
   if (files.size > KEPT_FILES) files.delete(files.keys().next().value);
-  go("search", { file: token });
+  go("search", { file: token, ...options });
 }
 
 export function chooseFiles(attributes, chosen) {

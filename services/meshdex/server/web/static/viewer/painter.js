@@ -36,6 +36,9 @@ void main() {
   else discard;
 }`;
 
+/** How much of the view's shorter side the unit ball fills, before any zoom. */
+export const VIEW_RADIUS = 0.9;
+
 const [FACES, CREASES, HIDDEN] = [0, 1, 2];
 
 /** A function that draws the surface as an Orbit sees it. */
@@ -46,8 +49,7 @@ export function painter(gl, surface) {
   );
 
   function upload(base64, target) {
-    const text = atob(base64);
-    const bytes = new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
+    const bytes = decoded(base64);
     gl.bindBuffer(target, gl.createBuffer());
     gl.bufferData(target, bytes, gl.STATIC_DRAW);
     return bytes.length / 4;
@@ -84,7 +86,7 @@ export function painter(gl, surface) {
   return (orbit) => {
     const { drawingBufferWidth: width, drawingBufferHeight: height } = gl;
     const { zoom, across, upward } = orbit.pose;
-    const radius = 0.9 * zoom * Math.min(width, height);
+    const radius = VIEW_RADIUS * zoom * Math.min(width, height);
     gl.viewport(0, 0, width, height);
     gl.uniformMatrix3fv(axes, false, orbit.axes());
     gl.uniform2f(shift, across, upward);
@@ -99,6 +101,11 @@ export function painter(gl, surface) {
       gl.drawElements(gl.TRIANGLES, corners, gl.UNSIGNED_INT, 0);
     }
   };
+}
+
+export function decoded(base64) {
+  const text = atob(base64);
+  return new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
 }
 
 function linked(gl) {

@@ -11,6 +11,11 @@ const SIMILARITIES = [
   ["", "Any"],
   ...[50, 70, 80, 90, 95].map((n) => [`${n / 100}`, `${n}% or more`]),
 ];
+const MATCHES = [
+  ["", "Similar shapes"],
+  ["part", "Its whole"],
+  ["contents", "Its contents"],
+];
 const FACTS = ["length<=50", "volume>=1cm3", "triangles<=10000", "format=stl", "closed=true"];
 const isFromPapers = (method) => method && !["best", "deep", "octree"].includes(method);
 
@@ -18,21 +23,18 @@ export function optionsOf(params) {
   const one = (name) => [name, params.get(name) ?? ""];
   const all = (name) => [name, params.getAll(name)];
   return Object.fromEntries([
-    ...["method", "rerank", "size", "similarity", "k"].map(one),
+    ...["match", "method", "rerank", "size", "similarity", "k"].map(one),
     ...["where", "good", "bad"].map(all),
   ]);
 }
 
-export function requestOf({ method, rerank, size, similarity, k, where, good, bad }) {
+export function requestOf({ match, method, rerank, size, similarity, k, where, good, bad }) {
   return {
-    method: method || "best",
-    rerank: Boolean(rerank),
+    ...(match ? { match } : { method: method || "best", rerank: Boolean(rerank), good, bad }),
     size_within: size ? Number(size) : null,
     min_similarity: Number(similarity),
     k: Number(k) || HITS,
     where,
-    good,
-    bad,
   };
 }
 
@@ -45,11 +47,13 @@ export function filterBar(options, about, seen, change) {
   const methods = about.methods.map((name) => (name === "best" ? ["", "Best"] : name));
   const rerank = (on) => change({ rerank: on && "1" });
   return [
-    choice("Method", "method", methods),
-    isFromPapers(options.method) &&
+    choice("Find", "match", MATCHES),
+    !options.match && choice("Method", "method", methods),
+    !options.match &&
+      isFromPapers(options.method) &&
       checkbox("Rerank", !!options.rerank, rerank, { name: "rerank" }),
     choice("Size", "size", SIZES),
-    choice("Similarity", "similarity", SIMILARITIES),
+    choice(options.match ? "Coverage" : "Similarity", "similarity", SIMILARITIES),
     whereControls(options.where, seen, change),
   ];
 }

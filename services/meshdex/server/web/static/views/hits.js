@@ -8,6 +8,7 @@ import { badge, button, iconButton, link, notice } from "../widgets.js";
 import { HITS, NO_FILTERS } from "./filters.js";
 
 const SAME_SIZE = 0.005;
+const FOUND = 0.95;
 const marksIn = ({ good, bad }) => JSON.stringify([good, bad]);
 
 /** Marks gather in a tray, and take effect together when the user refines. */
@@ -100,18 +101,21 @@ export function hitList(hits, { query, options, marks, change, isFull }) {
       : notice("search", "Nothing to find", "This collection has no other shapes.");
   }
   const { method, rerank, size, similarity, where } = options;
+  const measure = options.match ? "Coverage" : "Similarity";
+  const isMissing = options.match && hits.every((hit) => hit.coverage < FOUND);
   const hitCard = (hit) =>
     card(hit, {
       to: href("search", { id: hit.id, method, rerank, size, similarity, where }),
-      overlay: differences(hit),
+      overlay: [differences(hit), hit.coverage >= FOUND && badge("found", "good")],
       footer: [
-        h("b", { title: "Similarity" }, `${Math.floor(100 * hit.similarity + 0.05)}%`),
-        marks.buttons(hit.id),
+        h("b", { title: measure }, `${Math.floor(100 * hit.similarity + 0.05)}%`),
+        !options.match && marks.buttons(hit.id),
         compareLink({ ...query.link, with: hit.id }),
       ],
     });
   const more = () => change({ k: hits.length + 2 * HITS });
   return [
+    isMissing && h("p", { class: "banner warn" }, "Not found. These are only the closest fits."),
     h("ol", { class: "grid" }, hits.map(hitCard)),
     isFull && h("div", { class: "pager" }, button("Show more", more)),
   ];

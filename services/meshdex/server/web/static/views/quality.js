@@ -75,18 +75,20 @@ const figuresOf = (run, method) =>
   run.methods[method]?.[run.kind === "robustness" ? "robustness" : "scores"];
 
 function history(runs, run, asked, { about, collection }) {
-  const [first] = Object.keys(run.methods);
-  const altered = Object.keys(run.methods[first]?.robustness ?? {}).map((name) => [name, name]);
+  const kinds = Object.values(run.methods).flatMap((each) => Object.keys(each.robustness ?? {}));
+  const altered = [...new Set(kinds)].map((name) => [name, name]);
   const named = run.kind === "robustness" ? altered : Object.entries(about.measures);
   const measures = named.map(([key, name]) => [key, name === "mAP" ? name : capitalised(name)]);
   const [measure, title] = measures.find(([key]) => key === (asked ?? "ft")) ?? measures[0];
   const value = (each, method) => figuresOf(each, method)?.[measure];
-  const total = (method) => measures.reduce((sum, [key]) => sum + figuresOf(run, method)[key], 0);
+  const total = (method) =>
+    measures.reduce((sum, [key]) => sum + (figuresOf(run, method)[key] ?? 0), 0);
   const methods = Object.keys(run.methods).sort((a, b) => total(b) - total(a));
   const alike = runs
     .filter(({ kind, basis }) => kind === run.kind && basis === run.basis)
     .reverse();
   const lines = methods
+    .filter((name) => value(run, name) !== undefined)
     .slice(0, CHARTED)
     .map((name) => ({ name, values: alike.map((each) => value(each, name)) }));
   const choose = (chosen) => go("quality", { run: run.number, measure: chosen });

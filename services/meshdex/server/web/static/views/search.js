@@ -3,8 +3,10 @@
 import { call, download } from "../api.js";
 import { fill, h } from "../dom.js";
 import { length, plain, rounded, splitId, whole } from "../format.js";
-import { queryOf } from "../queries.js";
+import { queryOf, searchWithFile } from "../queries.js";
 import { go, href } from "../route.js";
+import { Orbit } from "../viewer/orbit.js";
+import { markRegion } from "../viewer/region.js";
 import { viewer } from "../viewer/viewer.js";
 import {
   UNITS,
@@ -46,6 +48,10 @@ export async function search(element, page) {
     return load(results, current, [!before && "Searching…", "The search failed"], async () => {
       const request = { collection, ...query.ref, ...requestOf(options) };
       const hits = await call("search", request, current);
+      if (hits[0]?.coverage != null && !options.match) {
+        options.match = "part"; // the query is a point cloud
+        fill(bar, filterBar(options, about, seen, change));
+      }
       for (const hit of hits) seen.set(hit.id, hit.metadata);
       return hitList(hits, { query, options, marks, change, isFull: hits.length === request.k });
     });
@@ -71,7 +77,11 @@ export async function search(element, page) {
   const searched = run(page.params);
   load(stage, signal, ["Loading the model…", "No 3D view"], async () => {
     const surface = await call("get_surface", { collection, shape: query.ref }, signal);
-    return viewer(surface, query.name, signal);
+    const orbit = new Orbit();
+    const marked = (file) => searchWithFile(file, { match: "part", units: surface.units });
+    const mark = () => markRegion(stage, surface, orbit, splitId(query.name).name, marked);
+    const attributes = { symbol: "region", kind: "quiet mark" };
+    return [viewer(surface, query.name, signal, orbit), button("Mark a region", mark, attributes)];
   });
   await searched;
 }

@@ -1,0 +1,32 @@
+import numpy as np
+from playwright.sync_api import expect
+
+from meshdex_shapes.partial import damage
+from tests.models import generated
+from tests.services.web.test_page import drop, press, visit
+
+ANIMAL = "models/animal/animal-000.stl"
+
+
+def test_a_marked_region_finds_the_shape_that_it_came_from(page, server):
+    visit(page, server, "search", id=ANIMAL)
+    press(page, "Mark a region")
+    box = page.locator(".marking").bounding_box()
+    page.mouse.move(box["x"] + 5, box["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 5)
+    page.mouse.up()
+    expect(page.get_by_role("heading", name="Region of animal-000.stl")).to_be_visible()
+    first = page.locator(".card").first
+    expect(first).to_have_attribute("data-id", ANIMAL)
+    expect(first).to_contain_text("same sizefound")
+
+
+def test_a_dropped_scan_is_shown_and_searched_as_a_part(page, server):
+    mesh = next(shape.mesh for shape in generated(16) if shape.name == "animal-000")
+    points = damage.scan(mesh, np.random.default_rng(0))
+    visit(page, server, "jobs")
+    drop(page, "scan.xyz", "\n".join(f"{x:.2f} {y:.2f} {z:.2f}" for x, y, z in points).encode())
+    expect(page.locator(".card").first).to_have_attribute("data-id", ANIMAL)
+    expect(page.get_by_label("Find", exact=False).first).to_have_value("part")
+    expect(page.locator(".query canvas")).to_be_visible()

@@ -1,0 +1,44 @@
+"""Without labels: does a piece, a scan or a supported print of a stored shape find it first?"""
+
+import logging
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from meshdex_index.quality.results import MethodResult
+from meshdex_index.search.partial_match import PartialMethod, SurfaceQuery
+from meshdex_shapes.errors import MeshError
+from meshdex_workers import sandbox
+from meshdex_workers.sandbox import placing
+from meshdex_workers.steps.evaluation.snapshot import Snapshot
+
+log = logging.getLogger("meshdex.evaluation")
+
+
+def evaluate_partial(
+    snapshot: Snapshot, method: PartialMethod, rows: Sequence[int], seed: int
+) -> MethodResult:
+    snapshot.use(method)
+    finds, seconds = defaultdict(list), []
+    for row in rows:
+        if not (model := snapshot.model(row)):
+            continue
+        own_seed = (seed, zlib.crc32(snapshot.ids[row].encode()))
+        try:
+            made = sandbox.run(model.name, placing.describe_damaged, model, method.name, own_seed)
+            for kind, surfaces in made.items():
+                began = time.perf_counter()
+                first, transform = snapshot.first_placed(SurfaceQuery({}, surfaces=surfaces))
+                seconds.append(time.perf_counter() - began)
+                is_right = first == row
+                if not is_right and first is not None and (hit := snapshot.model(first)):
+                    asked = method.name, kind, own_seed, transform
+                    is_right = sandbox.run(model.name, placing.is_twin, model, hit, *asked)
+                finds[kind].append(is_right)
+        except MeshError as error:
+            log.warning("%s is left out of the evaluation: %s", snapshot.ids[row], error)
+    shares = {kind: float(np.mean(each)) for kind, each in finds.items()}
+    return MethodResult(seconds_per_query=float(np.mean(seconds or 0)), robustness=shares)
