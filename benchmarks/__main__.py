@@ -9,6 +9,7 @@ BENCHMARKS = (
     *("reading_step speed", "reading_step accuracy"),
     *("pieces accuracy", "pieces absent", "pieces growth", "pieces_cost"),
     *("duplicates", "search", "interfaces", "uploads"),
+    *("finding", "families quality", "families speed"),
 )
 NAMES = list(dict.fromkeys(line.split()[0] for line in BENCHMARKS))
 

@@ -5,6 +5,7 @@ towards a third from anywhere, and has some noise. It has every descriptor and n
 """
 
 import json
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from meshdex_shapes.descriptors.shortlist import RADIUS
 DESCRIPTORS = {each.name: each for each in descriptors_on("ingest")}
 
 _RUN = 5000
-_BLENDED = ("signature", "shortlist")  # the others only take up their room
+BLENDED = ("signature", "shortlist")  # the others only take up their room
 
 
 def metadata_of(number: int) -> dict[str, int]:
@@ -33,15 +34,13 @@ def metadata_of(number: int) -> dict[str, int]:
 
 
 class Blender:
-    def __init__(self) -> None:
-        with closing(open_database(Settings(db=str(ingested("library"))))) as real:
+    def __init__(self, source: str = "library", names: Iterable[str] = DESCRIPTORS) -> None:
+        with closing(open_database(Settings(db=str(ingested(source))))) as real:
             replica = real.replica(1)
             replica.follow()
             slots = np.flatnonzero(replica.table.alive)
             slots = slots[np.argsort(replica.table.ids[slots])]
-            self._real = {
-                name: replica.records(each, slots)[0] for name, each in DESCRIPTORS.items()
-            }
+            self._real = {name: replica.records(DESCRIPTORS[name], slots)[0] for name in names}
         vectors = self._real["shortlist"].astype(np.float32)
         self._nearest = faiss.knn(vectors, vectors, 100)[1]
 
@@ -51,7 +50,7 @@ class Blender:
         second = self._nearest[first, rng.integers(100, size=count)]
         near, far = rng.random((2, count, 1), np.float32) * np.float32([[[0.5]], [[0.3]]])
         arrays = {name: real[first] for name, real in self._real.items()}
-        for name in _BLENDED:
+        for name in BLENDED:
             real = self._real[name]
             mixed = (1 - near - far) * real[first] + near * real[second] + far * real[third]
             mixed *= 0.9 + 0.2 * rng.random(mixed.shape, np.float32)

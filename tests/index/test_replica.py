@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import meshdex
 from meshdex_index import database
 from meshdex_index.replica import upkeep, vectors
-from meshdex_index.replica.columns import Column
 from meshdex_index.replica.index_spec import Metric
 from meshdex_index.replica.slots import SlotTable
 from meshdex_index.search.methods import METHODS
@@ -137,16 +136,6 @@ def test_the_order_is_by_key_and_then_by_id(keys, random):
     table.add([(slot, shape_id, 1.0, 1) for slot, shape_id in enumerate(ids)])
     order = table.order(np.arange(len(keys)), np.array(keys))
     assert [(keys[n], ids[n]) for n in order] == sorted(zip(keys, ids, strict=True))
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.none() | st.integers(0, 5) | st.lists(st.integers(0, 5)), max_size=12))
-def test_a_column_agrees_with_testing_each_value(values):
-    column = Column()
-    column.set(enumerate(values))
-    sets = [set(value if isinstance(value, list) else [value]) for value in values]
-    for condition, wanted in ((2, {2}), ([1.0, "4"], {1, 4}), ({"min": 2, "max": 3}, {2, 3})):
-        assert column.mask(condition, len(values)).tolist() == [bool(s & wanted) for s in sets]
 
 
 def test_a_pairs_similarity_is_unchanged_by_a_thousand_more_shapes(tmp_path, small_thresholds):

@@ -97,3 +97,14 @@ def test_dates_keep_their_order_however_they_are_spelled(days, spelling):
     days = [*days, date(2024, 1, 31)]
     found = passing([day.strftime(spelling) for day in days], f"x>={days[0]}")
     assert found == [place for place, day in enumerate(days) if day >= days[0]]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.none() | st.integers(0, 5) | st.lists(st.integers(0, 5)), max_size=12))
+def test_a_column_agrees_with_testing_each_value(values):
+    values = [0, *values]
+    sets = [set(value if isinstance(value, list) else [value]) for value in values]
+    for condition, wanted in ((2, {2}), ([1.0, "4"], {1, 4}), ({"min": 2, "max": 3}, {2, 3})):
+        places = [place for place, held in enumerate(sets) if held & wanted]
+        assert passing(values, {"x": condition}) == places
+        assert passing(values, {"x": {"not": condition}}) == sorted({*range(len(sets))} - {*places})
