@@ -43,6 +43,8 @@ class Shape:
     warnings: tuple[str, ...] = ()
     other_sources: tuple[str, ...] = ()
     format: str = ""
+    volume: float | None = None  # of a closed surface
+    closed: bool | None = None  # None only while it waits for `reindex` after an upgrade
 
 
 @dataclass(frozen=True)

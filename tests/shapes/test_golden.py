@@ -109,6 +109,7 @@ def _measurements():
     found = {name: describe(mesh, []) for name, mesh in MESHES.items()}
     return {
         name: {"size": each.size, "area": each.area, "triangles": each.triangles}
+        | {"volume": each.volume or 0.0}
         | dict(zip(("length", "width", "height"), each.extents, strict=True))
         for name, each in found.items()
     }

@@ -19,3 +19,5 @@ class Geometry:
     body_name: str = ""
     quantity: int = 1
     warnings: tuple[str, ...] = ()
+    volume: float | None = None
+    closed: bool | None = None

@@ -48,6 +48,8 @@ class ShapeRecord(FileRecord):
     body_name: str
     quantity: int
     warnings: str
+    volume: float | None
+    closed: bool | None
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,8 @@ shapes = sa.Table(
     sa.Column("body_name", sa.Text, nullable=False, server_default=""),  # as its file calls it
     sa.Column("quantity", sa.BigInteger, nullable=False, server_default="1"),
     sa.Column("warnings", sa.Text, nullable=False, server_default="[]"),
+    sa.Column("volume", sa.Double),  # of a closed surface
+    sa.Column("closed", sa.Boolean),  # unknown until a shape from release 0.1.0 is reindexed
     sa.PrimaryKeyConstraint("collection", "slot"),
     sa.Index("shapes_by_id", "collection", "id", unique=True),
     sa.Index("shapes_by_file", "collection", "file"),

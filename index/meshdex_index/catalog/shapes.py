@@ -46,6 +46,8 @@ def as_shape(row: ShapeRecord) -> Shape:
         size=row.size,
         area=row.area,
         extents=tuple(json.loads(row.extents)),
+        volume=row.volume,
+        closed=row.closed,
         triangles=row.triangles,
         file=row.file,
         body=row.body,
@@ -171,7 +173,8 @@ def geometry_of(reader: sa.Connection, row: ShapeRecord, names: Iterable[str]) -
     arrays = descriptors.of_shape(reader, row.collection, row.slot, names)
     extents = tuple(json.loads(row.extents))
     told = row.body_name, row.quantity, tuple(json.loads(row.warnings))
-    return Geometry(row.units, row.size, row.area, extents, row.triangles, arrays, *told)
+    measured = row.units, row.size, row.area, extents, row.triangles
+    return Geometry(*measured, arrays, *told, row.volume, row.closed)
 
 
 @writes
@@ -196,6 +199,8 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
             "size": geometry.size,
             "area": geometry.area,
             "extents": json.dumps(geometry.extents),
+            "volume": geometry.volume,
+            "closed": geometry.closed,
             "triangles": geometry.triangles,
             "body_name": geometry.body_name,
             "quantity": geometry.quantity,

@@ -8,6 +8,7 @@ import numpy as np
 from meshdex_index.replica.index_spec import IndexSpec, Metric
 from meshdex_index.replica.view import View
 from meshdex_index.search import graph_rerank
+from meshdex_index.search.copies_first import put_copies_first
 from meshdex_index.search.method import Query, Ranking, marked_records, with_tail
 from meshdex_index.search.whole_shape import SIGNATURE, WholeShapeMethod
 from meshdex_index.values import SearchOptions
@@ -51,9 +52,9 @@ class GraphMethod(WholeShapeMethod):
         details = {"similarity": result.similarity, "mirrored": result.mirrored}
         reranked = Ranking(head, result.score.astype(float), details)
         by_distance = replace(shortlist, scores=-np.sqrt(-shortlist.scores))
-        return with_tail(
-            reranked.take(view.table.order(head, -result.score)), by_distance, self._size
-        )
+        ordered = reranked.take(view.table.order(head, -result.score))
+        ranking = with_tail(ordered, by_distance, self._size)
+        return ranking if len(good) or len(bad) else put_copies_first(view, query, ranking)
 
 
 def _side_by_side(parts: Sequence[np.ndarray]) -> np.ndarray:

@@ -23,7 +23,7 @@ from meshdex_shapes.signature.pairwise import pairwise_similarity
 SHORTLIST_SIZE, DEEP_SHORTLIST_SIZE = 160, 256
 
 # Copies and near variants score their similarity plus this, which no other shape reaches.
-_COPY_BONUS = 3.0
+COPY_BONUS = 3.0
 
 # Above this similarity a shape gains fast, so that its neighbours cannot outvote a damaged copy.
 _CLOSE, _CLOSE_GAIN = 0.7, 4.0
@@ -91,7 +91,7 @@ def _rerank(
         shape, node = marked + row, 1 + marked + place
         if matched[shape] >= least_copy:
             handedness = compared[REFLECTED, shape] - compared[TURNED, shape]
-            score[row] = _COPY_BONUS + matched[shape] - min(max(handedness, 0.0), _MIRROR_COST)
+            score[row] = COPY_BONUS + matched[shape] - min(max(handedness, 0.0), _MIRROR_COST)
         else:
             score[row] = _feedback_score(nearness[:, node], similarity[:, node], 1 + good)
     return score, matched[marked:], mirrored[marked:]

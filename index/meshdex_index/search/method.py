@@ -13,6 +13,7 @@ from meshdex_index.replica.view import View
 from meshdex_index.values import SearchOptions
 from meshdex_shapes.descriptors.describe import describe_model
 from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.descriptors.gauges import DESCRIPTOR as GAUGES
 from meshdex_shapes.errors import ConflictError, InputError
 
 _NO_SLOTS = np.zeros(0, np.int64)
@@ -30,6 +31,7 @@ class Query:
         arrays: By name: a mesh's descriptors, or whatever else the method made of the question.
         size: The real size, where the question has one.
         slot: Set for a stored shape. It is left out of the hits, as the marked ones are.
+        same_file: The slots that hold the very file that was asked with.
     """
 
     arrays: Mapping[str, np.ndarray]
@@ -37,6 +39,7 @@ class Query:
     slot: int | None = None
     good: NDArray[np.int64] = field(default_factory=_NO_SLOTS.copy)
     bad: NDArray[np.int64] = field(default_factory=_NO_SLOTS.copy)
+    same_file: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,7 @@ class Method:
     ) -> Query:
         """Turn a model or another question into a Query. `run` calls a function in the sandbox."""
         settings = collection.renderer, collection.deep_model
-        described = run(describe_model, question, self.descriptors, *settings)
+        described = run(describe_model, question, (*self.descriptors, GAUGES), *settings)
         return Query(described.arrays, described.size)
 
     def stored_query(self, view: View, slot: int) -> Query:

@@ -147,6 +147,8 @@ def _show(shape: Shape, as_json: bool) -> None:
             "triangles": f"{shape.triangles:,}",
             "extents": dimensions(shape),
             "area": f"{shape.area:.6g}",
+            "volume": shape.volume is not None and f"{shape.volume:.6g}",
+            "closed": {True: "yes", False: "no", None: ""}[shape.closed],
             "size": f"{shape.size:.4g}",
             "metadata": compact(shape.metadata),
         }

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from meshdex.engine.core import Core
 from meshdex.messages import SearchRequest, SearchResult, ShapeRef
+from meshdex_index.catalog import shapes
 from meshdex_index.search.options import check_options
-from meshdex_index.values import DuplicateGroup, Hit, SearchOptions
+from meshdex_index.values import DuplicateGroup, Hit, SearchOptions, address
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_workers import cancellation
@@ -39,6 +40,10 @@ class QueryCalls(Core):
         model = self.model(request.collection, request)
         hits.warm_up(replica, method)
         query = method.describe(model, collection, self.in_sandbox)
+        if request.file:
+            sha256 = address(request.file.content)
+            alike = shapes.find(self.catalog, collection.key, "sha256", [sha256])
+            query = replace(query, same_file=tuple(each.slot for each in alike if not each.body))
         return hits.search(replica, method, query, request.id, request)
 
     def search_batch(self, requests: list[SearchRequest]) -> list[SearchResult]:

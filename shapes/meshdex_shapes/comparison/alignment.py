@@ -47,7 +47,7 @@ class Alignment:
     ) -> None:
         self.first, self.second, self.hand, self.rescale = first, second, hand, rescale
         self.scale = first.spread / second.spread if rescale else 1.0
-        self.hopeful = bool(could_coincide(first.gauges, second.gauges, self.scale))
+        self.hopeful = bool(could_coincide(first.gauges, np.multiply(second.gauges, self.scale))[0])
         self._axes = starts.free_axes(first, second)
         self._thorough = thorough
         self._fits: list[Fit] = []

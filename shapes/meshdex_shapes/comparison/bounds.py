@@ -1,39 +1,103 @@
 """What the gauges of two shapes say of their verdict, before any alignment.
 
 `compare` calls no shapes the same that fail `could_coincide`. So whoever picks candidates by it,
-as `duplicates` does, misses none.
+as `duplicates` does, misses none. Gauges come as rows of their fields, in the order of `Gauges`.
 """
 
-from typing import Any
+import math
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from meshdex_shapes.comparison.tolerances import MAX_SLACK, RESOLUTION
 from meshdex_shapes.geometry.gauges import Gauges
+from meshdex_shapes.kernels.blocks import kernel_input
+from meshdex_shapes.kernels.jit import kernel, scan_kernel
+from meshdex_shapes.kernels.vec3 import Floats
+
+_RADIUS, _LENGTH, _AREA, _VOLUME, _SMOOTH_VOLUME = map(
+    Gauges._fields.index, ("radius", "length", "root_area", "root_volume", "root_smooth_volume")
+)
+_MEAN_SAG, _MOST_SAG, _AREA_SLACK, _ROUNDING = map(
+    Gauges._fields.index, ("mean_sag", "most_sag", "area_slack", "rounding")
+)
+# No faceting explains a larger share of the widest spread, which lets a sorted list be cut short.
+MOST_GAP = 0.1
 
 
-def spread(gauges: Gauges) -> Any:
-    """The root mean square distance of the surface from its centroid."""
-    return (gauges.spread_x**2 + gauges.spread_y**2 + gauges.spread_z**2) ** 0.5
+def spreads(gauges: Floats) -> Floats:
+    """(...,) the root mean square distance of each surface from its centroid."""
+    return np.linalg.norm(gauges[..., :3], axis=-1)
 
 
-def could_coincide(first: Gauges, second: Gauges, scale: Any = 1.0) -> Any:
-    """Whether rounding and faceting can explain how the first and the scaled second differ."""
-    second = Gauges(*(value * scale for value in second))
-    radius = np.maximum(first.radius, second.radius)
-    tolerance = 2 * (2 * RESOLUTION * radius + first.rounding + second.rounding)
-    sag = _faceting_gap(first.mean_sag, second.mean_sag)
-    # Faceting takes more area from some places than from others, which shifts all moments.
-    root_area = np.minimum(first.root_area, second.root_area)
-    drift = _faceting_gap(first.area_slack, second.area_slack) / root_area
-    overhang = np.minimum(4 * np.maximum(first.most_sag, second.most_sag), 2 * MAX_SLACK * radius)
-    passes = abs(first.radius - second.radius) <= tolerance + overhang + drift * radius
-    for ours, theirs in zip(first[:3], second[:3], strict=True):
-        passes &= abs(ours - theirs) <= tolerance + sag + drift * np.maximum(ours, theirs)
+def could_coincide(ours: ArrayLike, theirs: ArrayLike) -> NDArray[np.bool_]:
+    """(n,) whether rounding and faceting can explain how one shape differs from each of n."""
+    return _could_coincide(*_rows(ours, theirs))
+
+
+def mismatch(ours: ArrayLike, theirs: ArrayLike) -> Floats:
+    """(n,) how ill each of n shapes' gauges fit one's: 0 for a copy, and about 1 if remeshed."""
+    return _mismatch(*_rows(ours, theirs))
+
+
+def _rows(ours: ArrayLike, theirs: ArrayLike) -> tuple[Floats, Floats]:
+    one, many = np.asarray(ours), np.atleast_2d(np.asarray(theirs))
+    return kernel_input(one, np.float64), kernel_input(many, np.float64)
+
+
+@scan_kernel
+def _tolerance(ours: Floats, theirs: Floats) -> float:
+    return (
+        2 * RESOLUTION * max(ours[_RADIUS], theirs[_RADIUS]) + ours[_ROUNDING] + theirs[_ROUNDING]
+    )
+
+
+@scan_kernel
+def _faceting_gap(ours: float, theirs: float) -> float:
+    """Facets shrink two equally coarse meshes alike: it is the difference that tells."""
+    coarser = max(ours, theirs)
+    return min(4 * abs(ours - theirs) + coarser / 10, 2 * coarser)
+
+
+@kernel
+def _could_coincide(ours: Floats, others: Floats) -> NDArray[np.bool_]:
+    passes = np.zeros(len(others), np.bool_)
+    for row in range(len(others)):
+        theirs = others[row]
+        tolerance, radius = 2 * _tolerance(ours, theirs), max(ours[_RADIUS], theirs[_RADIUS])
+        sag = _faceting_gap(ours[_MEAN_SAG], theirs[_MEAN_SAG])
+        # Faceting takes more area from some places than from others, which shifts all moments.
+        drift = _faceting_gap(ours[_AREA_SLACK], theirs[_AREA_SLACK])
+        drift /= min(ours[_AREA], theirs[_AREA])
+        overhang = min(4 * max(ours[_MOST_SAG], theirs[_MOST_SAG]), 2 * MAX_SLACK * radius)
+        fits = abs(ours[_RADIUS] - theirs[_RADIUS]) <= tolerance + overhang + drift * radius
+        fits &= abs(ours[0] - theirs[0]) <= MOST_GAP * min(ours[0], theirs[0])
+        for axis in range(3):
+            allowed = tolerance + sag + drift * max(ours[axis], theirs[axis])
+            fits &= abs(ours[axis] - theirs[axis]) <= allowed
+        passes[row] = fits
     return passes
 
 
-def _faceting_gap(ours: Any, theirs: Any) -> Any:
-    """Facets shrink two equally coarse meshes alike: it is the difference that tells."""
-    coarser = np.maximum(ours, theirs)
-    return np.minimum(4 * abs(ours - theirs) + coarser / 10, 2 * coarser)
+@kernel
+def _mismatch(ours: Floats, others: Floats) -> Floats:
+    """The mean of log(1 + gap / doubt). So a gauge that agrees exactly counts for much, and one
+    that is far off, as a caliper's side can be, for little."""
+    result = np.empty(len(others))
+    for row in range(len(others)):
+        theirs, total = others[row], 0.0
+        tolerance = _tolerance(ours, theirs) / 4
+        sag = abs(ours[_MEAN_SAG] - theirs[_MEAN_SAG])
+        drift = abs(ours[_AREA_SLACK] - theirs[_AREA_SLACK]) / min(ours[_AREA], theirs[_AREA])
+        lens = abs(ours[_SMOOTH_VOLUME] - ours[_VOLUME] - theirs[_SMOOTH_VOLUME] + theirs[_VOLUME])
+        for column in range(_SMOOTH_VOLUME + 1):
+            weight, doubt = 1, sag + drift * ours[column] / 2
+            if column == _RADIUS:
+                doubt /= 4
+            elif _LENGTH <= column < _AREA:
+                doubt = abs(ours[_MOST_SAG] - theirs[_MOST_SAG]) / 2
+            elif column == _SMOOTH_VOLUME:  # the one that faceting hardly changes
+                weight, doubt = 3, lens / 50
+            total += weight * math.log1p(abs(ours[column] - theirs[column]) / (tolerance + doubt))
+        result[row] = total / (_SMOOTH_VOLUME + 3)
+    return result

@@ -50,7 +50,7 @@ class Prepared:
 
     @property
     def rounding(self) -> float:
-        return float(self.gauges.rounding)
+        return self.gauges.rounding
 
     @cached_property
     def vertices(self) -> Floats:

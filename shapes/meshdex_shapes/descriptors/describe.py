@@ -14,7 +14,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering.renderers import RENDERERS
 
 # Raised whenever the mesh that descriptors see, or a measurement of it, changes for some file.
-MEASURING_VERSION = 1
+MEASURING_VERSION = 2
 
 
 class Model(Protocol):
@@ -30,7 +30,8 @@ class Description:
     Attributes:
         arrays: each descriptor by name, of its declared dtype and length.
         size: twice the mean distance of the surface from its centroid; a ball's diameter.
-        extents: the sides of the bounding box in the principal frame.
+        extents: what calipers would give, longest first.
+        volume: None unless the surface is closed.
     """
 
     arrays: dict[str, np.ndarray]
@@ -38,6 +39,7 @@ class Description:
     area: float
     extents: tuple[float, float, float]
     triangles: int
+    volume: float | None
 
 
 def describe(
@@ -62,6 +64,6 @@ def describe_with(
         raise InputError(f"unknown renderer {renderer!r}: choose from {', '.join(RENDERERS)}")
     posed = PosedMesh(mesh, RENDERERS[renderer], network)
     arrays = {each.name: np.asarray(posed.shared(each.compute), each.dtype) for each in descriptors}
-    pose = posed.pose
-    x, y, z = ((pose.high - pose.low) * pose.scale).tolist()
-    return Description(arrays, 2 * pose.scale, pose.area, (x, y, z), len(mesh.faces))
+    pose, surface = posed.pose, posed.surface
+    measured = 2 * pose.scale, pose.area, surface.extents, len(mesh.faces), surface.volume
+    return Description(arrays, *measured)

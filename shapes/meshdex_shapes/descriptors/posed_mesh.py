@@ -1,4 +1,4 @@
-"""One mesh, with the work that its descriptors share."""
+"""One mesh less its specks, with the work that its descriptors share."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.geometry.pose import Pose, principal_pose
 from meshdex_shapes.geometry.sampling import Samples, sample
+from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering import raster
 from meshdex_shapes.rendering.renderers import Renderer
@@ -23,9 +23,12 @@ RESOLUTION = 256
 class PosedMesh:
     """Computes each thing on first use, in the principal frame. Never write to its arrays."""
 
-    def __init__(self, mesh: Mesh, render: Renderer = raster.render, network: str = "") -> None:
-        self.mesh = mesh
-        self.faces = mesh.faces
+    def __init__(
+        self, mesh: Mesh | Surface, render: Renderer = raster.render, network: str = ""
+    ) -> None:
+        self.surface = mesh if isinstance(mesh, Surface) else Surface(mesh)
+        self.mesh, self.pose = self.surface.mesh, self.surface.pose
+        self.faces = self.mesh.faces
         self.render = render
         self.network = network  # the collection's pinned model, for the descriptors of `deep`
         self._shared: dict[Callable, Any] = {}
@@ -35,10 +38,6 @@ class PosedMesh:
         if compute not in self._shared:
             self._shared[compute] = compute(self)
         return self._shared[compute]
-
-    @cached_property
-    def pose(self) -> Pose:
-        return principal_pose(self.mesh)
 
     @property
     def vertices(self) -> NDArray[np.float32]:

@@ -4,6 +4,7 @@ from meshdex_shapes.deep.descriptors import DEEP, DEEP_SHORTLIST
 from meshdex_shapes.descriptors import (
     d2,
     depth_buffer,
+    gauges,
     moments,
     octree,
     shortlist,
@@ -25,6 +26,7 @@ DESCRIPTORS: dict[str, Descriptor] = {
         depth_buffer.DESCRIPTOR,
         signature.DESCRIPTOR,
         shortlist.DESCRIPTOR,
+        gauges.DESCRIPTOR,
         PAIRS,
         SURFELS,
         DEEP,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.blocks import kernel_input
-from meshdex_shapes.kernels.jit import kernel
+from meshdex_shapes.kernels.jit import kernel, scan_kernel
 from meshdex_shapes.mesh import Mesh
 
 # Vertices are equal on a grid of this share of the shape's spread, so that sin(2π) closes a seam.
@@ -64,7 +64,7 @@ def _pair_edges(
     cache comes first, and only the edges that are pushed out of it go on to one with room for all.
     """
     across = np.full(faces.size, -1, np.int32)
-    codes, waiting = np.empty(faces.size, np.uint64), np.empty(faces.size, np.int32)
+    waiting = np.empty(faces.size, np.int32)
     bits = 4
     while bits < 14 and 1 << bits < faces.size:
         bits += 1
@@ -83,26 +83,32 @@ def _pair_edges(
             if other >= 0 and recent_codes[slot] == code:
                 across[corner], across[other], recent[slot] = other, corner, -1
             else:
-                codes[count], waiting[count] = recent_codes[slot], other
+                waiting[count] = other
                 count += other >= 0
                 recent_codes[slot], recent[slot] = code, corner
             a, b, c = b, c, a
     for row in range(len(recent)):
         if recent[row] >= 0:
-            codes[count], waiting[count] = recent_codes[row], recent[row]
+            waiting[count] = recent[row]
             count += 1
 
     bits = 1
-    while 1 << bits <= count + count // 2:
+    while 1 << bits <= count + count // 4:
         bits += 1
     table, unpaired = np.full(1 << bits, -1, np.int32), count
-    for row in range(count):
-        place = np.int64(codes[row] >> np.uint64(64 - bits))
-        while table[place] >= 0 and codes[table[place]] != codes[row]:
+    for corner in waiting[:count]:
+        code = _edge_code(keys, faces, corner)
+        place = np.int64(code >> np.uint64(64 - bits))
+        while table[place] >= 0 and _edge_code(keys, faces, table[place]) != code:
             place = (place + 1) & (len(table) - 1)
-        if table[place] >= 0 and across[waiting[table[place]]] < 0:
-            other = waiting[table[place]]
-            across[waiting[row]], across[other] = other, waiting[row]
+        if table[place] >= 0 and across[table[place]] < 0:
+            across[corner], across[table[place]] = table[place], corner
             unpaired -= 2
-        table[place] = row
+        table[place] = corner
     return across, unpaired, imbalance
+
+
+@scan_kernel
+def _edge_code(keys: NDArray[np.uint64], faces: NDArray[np.int32], corner: int) -> np.uint64:
+    face, turn = corner // 3, corner % 3
+    return _mix(keys[faces[face, turn]] + keys[faces[face, 0 if turn == 2 else turn + 1]])

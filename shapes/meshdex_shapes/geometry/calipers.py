@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.geometry.facets import Facets
 from meshdex_shapes.geometry.pose import Pose
+from meshdex_shapes.geometry.sampling import sample
 from meshdex_shapes.kernels.blocks import greater, kernel_input, lesser
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, Vector, add_scaled, cross, dot, times, unit, vector
@@ -15,17 +16,26 @@ from meshdex_shapes.mesh import Mesh
 # The shares of the area that must lie flat to a direction for it to be the first or second axis.
 _FIRST_FLAT, _SECOND_FLAT = 0.05, 0.005
 _PARALLEL, _SQUARE = math.cos(math.radians(0.5)), math.sin(math.radians(0.5))
-_TRIED_DIRECTIONS, _TRIED_TURNS, _MAX_POINTS = 12, 12, 2048
+_TRIED_DIRECTIONS, _TRIED_TURNS, _MAX_POINTS = 24, 12, 2048
+_STRIDE = 1265  # of the samples, over the golden ratio, so that the first few are far apart
 
 
-def caliper_extents(mesh: Mesh, pose: Pose, facets: Facets) -> tuple[float, float, float]:
+def caliper_extents(mesh: Mesh, pose: Pose, facets: Facets | None) -> tuple[float, float, float]:
     """The sides of the box that lies on the part's flat faces, longest first.
 
     The first axis is the direction with the most flat area, and the second the one at right angles
     to it with the most. What the flat faces leave open is turned so as to make the box least.
+    Without `facets`, the flat area is taken from samples.
     """
     vertices = kernel_input(mesh.vertices, np.float64)
-    sides = _extents(vertices, pose.axes, pose.area, facets.planes, facets.is_bent)
+    if facets:
+        planes, is_bent = facets.planes, facets.is_bent
+    else:
+        normals = sample(pose.vertices, mesh.faces, pose.face_areas, _MAX_POINTS).normals
+        scattered = normals.T[np.arange(_MAX_POINTS) * _STRIDE % _MAX_POINTS] @ pose.axes
+        planes = np.column_stack([scattered, np.full(_MAX_POINTS, pose.area / _MAX_POINTS)])
+        is_bent = np.zeros(_MAX_POINTS, np.bool_)
+    sides = _extents(vertices, pose.axes, pose.area, np.ascontiguousarray(planes), is_bent)
     length, width, height = sorted(sides, reverse=True)
     return length, width, height
 

@@ -1,12 +1,10 @@
 """The few numbers, kept for each shape, that tell it from its close variants without its mesh."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Gauges(NamedTuple):
     """All are lengths in the mesh's units, so that they scale together.
-
-    Each is a float for one shape, or an (n,) array for many.
 
     Attributes:
         spread_x, spread_y, spread_z: the standard deviation along each principal axis.
@@ -20,17 +18,17 @@ class Gauges(NamedTuple):
         rounding: how far writing the file may have moved a vertex.
     """
 
-    spread_x: Any
-    spread_y: Any
-    spread_z: Any
-    radius: Any
-    length: Any
-    width: Any
-    height: Any
-    root_area: Any
-    root_volume: Any
-    root_smooth_volume: Any
-    mean_sag: Any
-    most_sag: Any
-    area_slack: Any
-    rounding: Any
+    spread_x: float
+    spread_y: float
+    spread_z: float
+    radius: float
+    length: float
+    width: float
+    height: float
+    root_area: float
+    root_volume: float
+    root_smooth_volume: float
+    mean_sag: float
+    most_sag: float
+    area_slack: float
+    rounding: float

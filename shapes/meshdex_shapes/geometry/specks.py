@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.geometry.adjacency import Adjacency
 from meshdex_shapes.geometry.pose import Pose
-from meshdex_shapes.geometry.topology import components
 from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.mesh import Mesh
@@ -22,21 +21,27 @@ def find_specks(mesh: Mesh, pose: Pose, edges: Adjacency) -> NDArray[np.bool_]:
     A tiny piece within that box may be a cavity or a detail, and is no speck.
     """
     vertices, faces = kernel_input(pose.vertices, np.float32), kernel_input(mesh.faces, np.int32)
-    return _speck_faces(vertices, faces, pose.face_areas, shell_labels(edges))
-
-
-def shell_labels(edges: Adjacency) -> NDArray[np.int32]:
-    """(m,) numbers that are equal for faces which edges connect."""
-    return components(len(edges.across) // 3, _links(edges.across))
+    return _speck_faces(vertices, faces, pose.face_areas, _shells(edges.across))
 
 
 @fast_kernel
-def _links(across: NDArray[np.int32]) -> NDArray[np.int64]:
-    links, count = np.empty((len(across) // 2 + 1, 2), np.int64), 0
-    for corner in range(len(across)):
-        links[count, 0], links[count, 1] = corner // 3, across[corner] // 3
-        count += across[corner] > corner
-    return links[:count]
+def _shells(across: NDArray[np.int32]) -> NDArray[np.int32]:
+    """(m,) numbers from 0 that are equal for faces which edges connect, by flood fill."""
+    labels, stack = np.full(len(across) // 3, -1, np.int32), np.empty(len(across) // 3, np.int32)
+    count = 0
+    for seed in range(len(labels)):
+        if labels[seed] < 0:
+            labels[seed], stack[0], height = count, seed, 1
+            while height:
+                height -= 1
+                face = stack[height]
+                for corner in range(3 * face, 3 * face + 3):
+                    beyond = np.uint32(max(across[corner], 0)) // np.uint32(3)
+                    if across[corner] >= 0 and labels[beyond] < 0:
+                        labels[beyond], stack[height] = count, beyond
+                        height += 1
+            count += 1
+    return labels
 
 
 @fast_kernel

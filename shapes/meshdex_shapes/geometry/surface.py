@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from meshdex_shapes.geometry.adjacency import adjacency
+from meshdex_shapes.geometry.adjacency import Adjacency, adjacency
 from meshdex_shapes.geometry.calipers import caliper_extents
 from meshdex_shapes.geometry.facets import Facets, find_facets
 from meshdex_shapes.geometry.gauges import Gauges
@@ -17,26 +17,42 @@ from meshdex_shapes.geometry.topology import compact
 from meshdex_shapes.geometry.volume import rewind, signed_volume
 from meshdex_shapes.mesh import Mesh
 
+# Past this many faces, the facets cost more time and memory than measuring is worth. The gauges
+# then hold sags as large as such a mesh can have, as shares of its radius.
+_DENSE_FACES = 150_000
+_DENSE_MEAN_SAG, _DENSE_MOST_SAG = 0.002, 0.005
+
 
 class Surface:
-    """Computes each measurement on first use. Raises MeshError if the mesh has no area.
+    """Computes most measurements on first use. Raises MeshError if the mesh has no area.
 
     Attributes:
         mesh: the given one, less its specks.
-        pose, edges: of that mesh.
+        pose: of that mesh.
+        volume: None unless the surface is closed.
     """
 
     def __init__(self, mesh: Mesh) -> None:
-        self._take(mesh)
+        self.mesh, self.pose = mesh, principal_pose(mesh)
         specks = find_specks(mesh, self.pose, self.edges)
         if specks.any():
             kept = compact(mesh.vertices, mesh.faces[~specks], mesh.units)
-            self._take(replace(mesh, vertices=kept.vertices, faces=kept.faces))
+            self.mesh = mesh = replace(mesh, vertices=kept.vertices, faces=kept.faces)
+            self.pose = principal_pose(mesh)
+            del self.edges
+        self._is_oriented, self._is_dense = self.edges.is_oriented, len(mesh.faces) > _DENSE_FACES
+        self._signed_volume = 0.0
+        self.volume: float | None = None
+        if self.edges.is_closed:
+            wound = mesh if self._is_oriented else rewind(mesh, self.edges)
+            self._signed_volume = signed_volume(wound)
+            self.volume = abs(self._signed_volume)
+        if self._is_dense:
+            del self.edges  # seldom needed again
 
-    def _take(self, mesh: Mesh) -> None:
-        self.mesh = mesh
-        self.pose = principal_pose(mesh)
-        self.edges = adjacency(mesh, self.pose.scale)
+    @cached_property
+    def edges(self) -> Adjacency:
+        return adjacency(self.mesh, self.pose.scale)
 
     @cached_property
     def facets(self) -> Facets:
@@ -46,23 +62,20 @@ class Surface:
     @cached_property
     def extents(self) -> tuple[float, float, float]:
         """What calipers would give, longest first."""
-        return caliper_extents(self.mesh, self.pose, self.facets)
-
-    @cached_property
-    def volume(self) -> float | None:
-        """None unless the surface is closed."""
-        if not self.edges.is_closed:
-            return None
-        mesh = self.mesh if self.edges.is_oriented else rewind(self.mesh, self.edges)
-        return abs(signed_volume(mesh))
+        return caliper_extents(self.mesh, self.pose, None if self._is_dense else self.facets)
 
     @cached_property
     def gauges(self) -> Gauges:
-        pose, facets = self.pose, self.facets
-        radius = pose.radius * pose.scale
-        volume = smooth_volume = self.volume or 0.0
-        if volume and self.edges.is_oriented:
-            smooth_volume = abs(signed_volume(self.mesh) + facets.lens_volume)
+        pose = self.pose
+        radius, root_area = pose.radius * pose.scale, math.sqrt(pose.area)
+        mean_sag, most_sag = _DENSE_MEAN_SAG * radius, _DENSE_MOST_SAG * radius
+        area_slack, lens_volume, is_warped = _DENSE_MEAN_SAG * root_area, 0.0, True
+        if not self._is_dense:
+            facets = self.facets
+            mean_sag = float(facets.sags @ facets.planes[:, 3]) / pose.area
+            most_sag, area_slack = float(facets.sags.max()), facets.area_slack / root_area
+            lens_volume = facets.lens_volume if self.volume and self._is_oriented else 0.0
+            is_warped = facets.is_warped
         spreads = (np.sqrt(pose.variances) * pose.scale).tolist()
         return Gauges(
             spread_x=spreads[0],
@@ -72,11 +85,11 @@ class Surface:
             length=self.extents[0],
             width=self.extents[1],
             height=self.extents[2],
-            root_area=math.sqrt(pose.area),
-            root_volume=math.cbrt(volume),
-            root_smooth_volume=math.cbrt(smooth_volume),
-            mean_sag=float(facets.sags @ facets.planes[:, 3]) / pose.area,
-            most_sag=float(facets.sags.max()),
-            area_slack=facets.area_slack / math.sqrt(pose.area),
-            rounding=rounding_error(self.mesh.vertices, radius, facets.is_warped),
+            root_area=root_area,
+            root_volume=math.cbrt(self.volume or 0.0),
+            root_smooth_volume=math.cbrt(abs(self._signed_volume + lens_volume)),
+            mean_sag=mean_sag,
+            most_sag=most_sag,
+            area_slack=area_slack,
+            rounding=rounding_error(self.mesh.vertices, radius, is_warped),
         )

@@ -19,7 +19,7 @@ class FramedMesh(PosedMesh):
     """
 
     def __init__(self, posed: PosedMesh, axes: NDArray[np.float32]) -> None:
-        super().__init__(posed.mesh)
+        super().__init__(posed.surface)
         coordinates = axes @ posed.vertices.T
         low, high = coordinates.min(axis=1).astype(float), coordinates.max(axis=1).astype(float)
         self.pose = replace(

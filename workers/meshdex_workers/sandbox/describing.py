@@ -40,4 +40,5 @@ def _geometry_of(
     found = describe_with(mesh, descriptors, renderer, network)
     stored = {each.name: (each.version, found.arrays[each.name].tobytes()) for each in descriptors}
     measured = mesh.units, found.size, found.area, found.extents, found.triangles
-    return Geometry(*measured, stored, mesh.name, mesh.quantity, mesh.warnings)
+    told = mesh.name, mesh.quantity, mesh.warnings
+    return Geometry(*measured, stored, *told, found.volume, found.volume is not None)

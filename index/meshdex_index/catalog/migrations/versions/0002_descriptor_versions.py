@@ -19,6 +19,8 @@ def upgrade() -> None:
     _version_descriptors_apart()
     _spell_out_cron_ranges()
     _keep_what_readers_tell()
+    op.add_column("shapes", sa.Column("volume", sa.Double))
+    op.add_column("shapes", sa.Column("closed", sa.Boolean))
     _index_words()
     schema.findings.create(op.get_bind())
     op.add_column("jobs", sa.Column("percent", sa.BigInteger, nullable=False, server_default="0"))
