@@ -12,14 +12,14 @@ from meshdex_index.values import SearchOptions
 from meshdex_shapes.signature.matching import COPY_SIMILARITY
 
 # A shape is described by this many of its hits, or by a share of a small collection.
-_NEIGHBOURS, _FEWEST_NEIGHBOURS, _NEIGHBOURS_SHARE = 20, 4, 0.1
+_NEIGHBOURS, _FEWEST_NEIGHBOURS, _NEIGHBOURS_SHARE = 20, 3, 0.1
 # A hit weighs exp(a × similarity + b × score) / (1 + fading × rank). Both terms are capped, or one
 # near variant would outweigh all the rest. The shape itself weighs as its best or a good hit.
 _SIMILARITY_GAIN, _SCORE_GAIN, _FADING = 3.0, 2.0, 0.1
-_LEAST_SIMILARITY, _GOOD_SIMILARITY, _TOP_SIMILARITY = 0.3, 0.6, 0.8
+_LEAST_SIMILARITY, _GOOD_SIMILARITY, _TOP_SIMILARITY = 0.35, 0.6, 0.8
 _GOOD_SCORE, _TOP_SCORE = 1.0, 1.2
 # The least mean cosine between the hits of two groups that join.
-_THRESHOLD = 0.08
+_THRESHOLD = 0.07
 # Hits cannot span a part that comes in hundreds of sizes. Its groups join by their typical members.
 _SAME_FAMILY = SearchOptions(k=2000, min_similarity=0.8)
 
