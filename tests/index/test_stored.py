@@ -48,6 +48,9 @@ def test_a_stored_database_opens_whole(archive, tmp_path):
         box = shapes.get("box")
         assert box.metadata == {"material": "pla", "grams": 12}
         assert list(shapes.find("PLA bo")) == [box]
+        if box.closed is None:
+            with pytest.raises(meshdex.ConflictError, match="reindex"):
+                shapes.find(where="shape.volume>0")
         assert box.extents == pytest.approx((1016, 508, 254))
         assert shapes.file("ring.stl").content == RING.export(file_type="stl")
         assert [run.kind for run in shapes.evaluations.list()] == ["robustness"]

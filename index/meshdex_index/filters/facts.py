@@ -10,7 +10,9 @@ from meshdex_shapes.errors import InputError
 from meshdex_shapes.readers.formats import FORMATS, suffix_of
 
 PREFIX = "shape."
+VOLUME, CLOSED = f"{PREFIX}volume", f"{PREFIX}closed"
 
+_TRUTH = {True: "true", False: "false"}
 _SAME_FORMAT = {"stp": "step", "stpz": "step", "igs": "iges"}
 
 
@@ -52,6 +54,13 @@ def _is_format(asked: str) -> Callable[[str], bool]:
     return wanted.__eq__
 
 
+def _is_truth(asked: str) -> Callable[[str], bool]:
+    wanted = {"yes": "true", "no": "false", "1": "true", "0": "false"}.get(fold(asked), fold(asked))
+    if wanted not in _TRUTH.values():
+        raise InputError("it is true or false")
+    return wanted.__eq__
+
+
 def _is_within(asked: str) -> Callable[[str], bool]:
     """`gears` and `models/gears` both hold `models/gears/spur`."""
     steps = fold(asked).replace("\\", "/").removeprefix("./").strip("/")
@@ -63,6 +72,8 @@ FACTS: dict[str, Measure | Label] = {
     f"{PREFIX}width": _side(1),
     f"{PREFIX}height": _side(0),
     f"{PREFIX}area": Measure("area", "mm2"),
+    VOLUME: Measure("volume", "mm3"),
+    CLOSED: Label("closed", lambda closed: _TRUTH.get(closed, ""), _is_truth),
     f"{PREFIX}triangles": Measure("triangles", ""),
     f"{PREFIX}format": Label("name", format_of, _is_format),
     f"{PREFIX}folder": Label("id", folder_of, _is_within),

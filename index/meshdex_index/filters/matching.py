@@ -25,6 +25,7 @@ Element = str | int | float
 
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _SERIAL_DAYS = ranges.Interval(32_874, 54_789)  # 1990 to 2050, as spreadsheets count them
+_SERIAL_HINT = "if those are a spreadsheet's numbers for days, save them as dates"
 _DASHED_RANGE = re.compile(r"([\d.]+) ?[-–] ?([\d.]+)")
 _CODE = re.compile(r"0\d|\d+e\d|\d{16}|.*,", re.IGNORECASE)  # at the start of a choice
 
@@ -143,17 +144,19 @@ class Values:
         return ranges.number_interval(bounds, used[0] if used else "", tolerance).holds(numbers)
 
     def _refuse_serial_days(self, year: str, live: Mask) -> None:
-        numbers = self._numbers()[_exists(self._numbers(), live), 0]
-        if year.isdigit() and _SERIAL_DAYS.holds(numbers).all():
-            raise InputError(
-                f"its values, such as {self._example(live)}, may be a spreadsheet's numbers for "
-                f"days: save them as dates, or write {year}.0 if you mean the number"
-            )
+        if year.isdigit() and self._are_days(live):
+            raise InputError(f"{self._mismatch(year, live)}, or write {year}.0 to mean the number")
 
     def _mismatch(self, asked: object, live: Mask) -> InputError:
         filled = live & ~self._blanks()
         example = self._example(filled if filled.any() else live)
-        return InputError(f"{asked!s:.100} cannot be compared with its values, such as {example}")
+        cause = f"{asked!s:.100} cannot be compared with its values, such as {example}"
+        is_date = bool(read_date(str(asked).partition("..")[0]))
+        return InputError(f"{cause}: {_SERIAL_HINT}" if is_date and self._are_days(live) else cause)
+
+    def _are_days(self, live: Mask) -> bool:
+        numbers = self._numbers()[_exists(self._numbers(), live), 0]
+        return bool(len(numbers) and _SERIAL_DAYS.holds(numbers).all())
 
     def _example(self, among: Mask) -> str:
         return f"{self.elements[int(among.argmax())]!r:.100}"

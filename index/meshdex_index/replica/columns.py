@@ -11,11 +11,11 @@ import numpy as np
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.filters import ranges
-from meshdex_index.filters.facts import FACTS, PREFIX, Label, Measure
+from meshdex_index.filters.facts import CLOSED, FACTS, PREFIX, VOLUME, Label, Measure
 from meshdex_index.filters.language import Bound, Condition, Scalar
 from meshdex_index.filters.matching import Element, Mask, Values, element_of
 from meshdex_index.replica.slots import pad_to
-from meshdex_shapes.errors import InputError
+from meshdex_shapes.errors import ConflictError, InputError
 
 # Files hold 32-bit coordinates, so a side of 50 may measure 50.00002.
 _MEASURING_ERROR = 1e-5
@@ -120,6 +120,12 @@ class UnknownKeyError(Exception):
     """No shape has the key."""
 
 
+def keys_of(conditions: Iterable[Condition]) -> set[str]:
+    """The columns that `passing` needs. `CLOSED` tells whether a volume has been measured."""
+    keys = {condition.key for condition in conditions}
+    return keys | {CLOSED} if VOLUME in keys else keys
+
+
 def stored_columns(columns: Iterable[Column]) -> list[str]:
     """What `fill` needs at the end of each row."""
     return sorted({column.stored for column in columns})
@@ -153,7 +159,14 @@ def _blank_column(key: str) -> Column:
 def passing(columns: Mapping[str, Column], conditions: Iterable[Condition], alive: Mask) -> Mask:
     """The living slots that meet every condition."""
     mask = alive
-    for condition in conditions if alive.any() else ():
+    in_order = sorted(conditions, key=lambda condition: condition.key in (VOLUME, CLOSED))
+    for condition in in_order if alive.any() else ():
+        if condition.key in (VOLUME, CLOSED):
+            unmeasured = np.count_nonzero(mask & ~columns[CLOSED].mask(Condition(CLOSED), alive))
+            if unmeasured:
+                raise ConflictError(
+                    f"{unmeasured:,} shapes have no {condition.key} yet: run `meshdex reindex`"
+                )
         try:
             mask = mask & (columns[condition.key].mask(condition, alive) ^ condition.negated)
         except InputError as error:

@@ -56,7 +56,7 @@ class Replica:
         With `follow`, it has every write that was acknowledged before this call.
         """
         conditions = parse(where)
-        keys = [condition.key for condition in conditions]
+        keys = columns.keys_of(conditions)
         if follow:
             self.follow()
         while True:

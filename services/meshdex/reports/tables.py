@@ -18,7 +18,7 @@ from meshdex_shapes.errors import InputError, needs_extra
 MAX_METADATA_COLUMNS = 1000  # past this, the metadata is one column of JSON
 MAX_TEXT_ARRAY_BYTES = 4 << 30
 
-_FACTS = "area", "triangles", "format"
+_FACTS = "area", "volume", "closed", "triangles", "format"
 _RESERVED = re.compile(r"ids|vectors?|vector\.\d+")
 
 Columns = dict[str, list[Any]]  # each holds one type, and None where a shape has no value

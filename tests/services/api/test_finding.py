@@ -53,6 +53,8 @@ def test_facts_are_filtered_like_metadata(shapes):
         ("shape.length=50in", ["a/big.STL"]),
         (["shape.width=20", "shape.height<11", "shape.area=34cm2"], ["a/b/box"]),
         ("shape.triangles>12", []),
+        (["shape.volume=10ml", {"shape.closed": True}], ["a/b/box"]),
+        ("shape.closed=no", []),
         ("shape.format=.stl,stp", ["a/big.STL"]),
         ("shape.folder=a/", ["a/b/box", "a/big.STL"]),
         ("shape.folder!=b", ["a/big.STL"]),

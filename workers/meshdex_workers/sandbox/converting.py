@@ -1,10 +1,21 @@
-"""Writes a model, such as one body of an assembly, as a file of its own. It runs in the sandbox."""
+"""Writes models, such as the bodies of an assembly, as files of their own, in the sandbox."""
 
 import re
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from meshdex_shapes.errors import InputError
-from meshdex_workers.sandbox.model_inputs import Model, ModelFile
+from meshdex_workers.sandbox.model_inputs import Model, ModelFile, StoredModel
+
+
+@dataclass(frozen=True)
+class Body:
+    """`number` is as in the body's id, and 0 for a model that is all one body."""
+
+    number: int
+    name: str
+    quantity: int
+    file: ModelFile
 
 
 def convert(model: Model, format: str) -> ModelFile:
@@ -17,3 +28,23 @@ def convert(model: Model, format: str) -> ModelFile:
     stem = PurePosixPath(model.name).stem + (f"-{mesh.name or body}" if body else "")
     name = re.sub(r"[^\w .()+-]", "_", stem)[:200]
     return ModelFile(f"{name}.{format}", WRITERS[format](mesh), mesh.units or "")
+
+
+def split(model: Model) -> list[Body]:
+    """The distinct bodies, as `add` with `parts` would store them."""
+    from meshdex_shapes.geometry.writing import ply_bytes
+
+    if isinstance(model, StoredModel) and not model.body:
+        model = model.file()
+    elif not isinstance(model, ModelFile):
+        model = convert(model, "ply")
+    numbered = list(enumerate(model.load_bodies(), 1)) or [(0, model.load())]
+    return [
+        Body(
+            n,
+            mesh.name,
+            mesh.quantity,
+            ModelFile(f"body {n}.ply", ply_bytes(mesh), mesh.units or ""),
+        )
+        for n, mesh in numbered
+    ]
