@@ -151,7 +151,7 @@ def progressed(shapes, job):
 
 def outage_run(cluster, rounds, files_per_round, longest_outage=5.0, seed=0):
     """Redis and PostgreSQL go away in turn under workers that are never restarted, while clients
-    stall and indexes are swapped. Returns the parts that went mid-job, and the count of fits."""
+    stall and indexes are swapped. Returns the parts that went mid-job."""
     rng, (clients, direct) = random.Random(seed), cluster.open("outages")
     shapes = iter(generated(rounds * files_per_round, seed=2))
     parts = itertools.cycle({"redis": cluster.redis, "postgres": cluster.postgres}.items())
@@ -184,9 +184,9 @@ def outage_run(cluster, rounds, files_per_round, longest_outage=5.0, seed=0):
             assert report.state == "done"
         assert patiently(lambda: len(direct)) == rounds * files_per_round + 2
         _each_worker_takes_a_batch(cluster)
-        swaps = _swap_indexes(cluster, direct)
+        _swap_indexes(cluster, direct)
     assert answers(clients[0]) == answers(clients[1]) == answers(direct)
-    return hit, swaps
+    return hit
 
 
 def _mixed_folder(folder, shapes, count):
@@ -213,7 +213,7 @@ def _each_worker_takes_a_batch(cluster):
 def _swap_indexes(cluster, direct):
     """Wait for a fit. Then remove most shapes, until each server has rebuilt its index without."""
     key, catalog = direct._service.collection(direct.name).key, direct._service.catalog
-    fit = eventually(lambda: [each for each in fits.every(catalog, key) if each.active])[-1]
+    eventually(lambda: any(fit.active for fit in fits.every(catalog, key)))
     ids = [each for each in direct.ids() if each not in ("anchor", "twin")]
     direct.remove(ids[len(ids) // 4 :])
 
@@ -222,7 +222,6 @@ def _swap_indexes(cluster, direct):
         return sum(count == len(direct) for count in saved) >= 2
 
     eventually(have_shed, ignoring=[FileNotFoundError])
-    return fit.key
 
 
 def kill_run(cluster, kills, files_per_kill, seed=0):
@@ -300,7 +299,7 @@ if __name__ == "__main__":
     rounds = int(sys.argv[1]) if sys.argv[1:] else 50
     scratch = Path(tempfile.mkdtemp(prefix="meshdex-faults-"))
     with Cluster(scratch) as cluster:
-        print("outages mid-job, and fits:", *outage_run(cluster, rounds, 150), flush=True)
+        print("outages mid-job:", outage_run(cluster, rounds, 150), flush=True)
         print("killed mid-job:", kill_run(cluster, rounds, 300), flush=True)
     (scratch / "embedded").mkdir()
     print("`add` killed mid-job:", embedded_run(scratch / "embedded", rounds, 150))

@@ -11,7 +11,7 @@ from tests.servers import command
 
 def test_a_cluster_loses_nothing_in_outages_or_when_each_part_is_killed(tmp_path):
     with faults.Cluster(tmp_path) as cluster:
-        hit, _ = faults.outage_run(cluster, rounds=2, files_per_round=80, longest_outage=0.5)
+        hit = faults.outage_run(cluster, rounds=2, files_per_round=80, longest_outage=0.5)
         killed = faults.kill_run(cluster, kills=4, files_per_kill=120)
     assert hit == ["redis", "postgres"]
     assert killed == ["worker 1", "redis", "server 1", "postgres"]

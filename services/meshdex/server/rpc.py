@@ -30,6 +30,7 @@ from meshdex_workers.runners import chores
 log = logging.getLogger("meshdex.server")
 
 HEARTBEAT_SECONDS = 5.0
+_WAITING_STREAMS = ("watch_job", "stream_add")
 _PATROL_SECONDS = 0.1
 _SPARE_THREADS = 256  # for health checks and refusals: calls and transfers can never take these
 _MAX_DETAIL_BYTES = 2000  # it travels percent-encoded in a header, and clients allow 8 KB
@@ -123,10 +124,9 @@ class _Router(grpc.GenericRpcHandler):
                 result = perform(self._service, rpc.method, arguments, admission)
                 yield from map(rpc.response, result if rpc.yields else [result])
 
-            if rpc.name in ("watch_job", "stream_add"):
-                yield from _with_heartbeats(
-                    responses(), None if rpc.yields else rpc.response_type()
-                )
+            if rpc.name in _WAITING_STREAMS:
+                empty = None if rpc.yields else rpc.response_type()  # an empty Job would mislead
+                yield from _with_heartbeats(responses(), empty)
             else:
                 yield from self._send(responses(), admission, context=call[-1])
 

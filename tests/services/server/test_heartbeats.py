@@ -81,3 +81,4 @@ def test_add_outlasts_a_cut_connection(slow, library, call):
         released.set()
         assert adding.result().added == 4
         assert proxy.connections >= 3
+    eventually(lambda: server.gate._places._value == server.gate.max_calls)
