@@ -47,6 +47,8 @@ READING = (
     "Watch",
     "Plan",
     "StreamFile",
+    "Embed",
+    "Extract",
 )
 
 

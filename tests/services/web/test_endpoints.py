@@ -24,6 +24,7 @@ from tests.services.web.parts import PLATE, READ_KEY, WRITE_KEY, another_page, m
 
 CHAIR = "models/chair/chair-000.stl"
 READING = ("search", "compare", "draw", "find", "get", "list", "count", "sort", "about")
+READING += ("plan", "embed", "extract")
 CALLS = [name for name, rpc in RPCS.items() if not rpc.streams]
 PAGE_CALLS = ["get_surface", "get_deviation", "get_report", "sort_files", "about"]
 
