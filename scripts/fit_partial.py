@@ -31,7 +31,7 @@ from scripts.assemblies import assembly, stretched
 NAMED_SHAPES, ASSEMBLIES = 1200, 2400
 
 # Added to each direction's variance before whitening, as a share of their mean.
-FLOORS = {"piece": 0.5, "view": 0.3, "surface": 0.1}
+FLOORS = {"piece": 0.5, "view": 0.3, "whole": 0.3, "holder": 0.1}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id
 from meshdex.cli.output import print_json, show_warnings
 from meshdex.client.inputs import model_file
+from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, overlap_in_words
 from meshdex_workers import sandbox
 from meshdex_workers.sandbox import comparing
 
@@ -45,6 +46,10 @@ def compare(target: Target, as_json: bool, first: str, second: str, picture: Pat
         return
     show_warnings(result.warnings)
     click.secho(result.verdict, bold=True)
+    if result.verdict in (NEAR_VARIANT, DIFFERENT):
+        click.echo(overlap_in_words(result))
+    shares = f"{result.first_share:.1%} of the first, {result.second_share:.1%} of the second"
+    click.echo(f"on the other       {shares}")
     click.echo(f"scale              {result.scale:.6g}")
     click.echo(f"mirrored           {'yes' if result.mirrored else 'no'}")
     click.echo(f"mean deviation     {result.mean_deviation:.4g}")

@@ -70,7 +70,7 @@ def compare_prepared(
     if found is None:
         return None
     transform = first.from_frame @ found.placement @ second.to_frame
-    deviations = found.rounding or _measure_deviations(first, second, found.placement)
+    deviations = found.rounding or measure_deviations(first, second, found.placement)
     return Comparison(
         found.verdict, tuple(transform.ravel().tolist()), found.scale, found.mirrored, *deviations
     )
@@ -158,9 +158,7 @@ def _sampled_gaps(first: Prepared, second: Prepared, placement: Floats) -> Float
     return np.array([way.distances(way.source.samples(_SAMPLE_COUNT)) for way in ways])
 
 
-def _measure_deviations(
-    first: Prepared, second: Prepared, placement: Floats
-) -> tuple[float, float]:
+def measure_deviations(first: Prepared, second: Prepared, placement: Floats) -> tuple[float, float]:
     """The mean and the largest."""
     gaps = _sampled_gaps(first, second, placement)
     largest = float(gaps.max())

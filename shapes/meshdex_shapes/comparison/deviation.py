@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.hausdorff import reach_beyond
 from meshdex_shapes.comparison.prepared import Prepared, prepare
-from meshdex_shapes.comparison.result import NEAR_VARIANT, Comparison
+from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, Comparison
 from meshdex_shapes.comparison.tolerances import RESOLUTION
 from meshdex_shapes.comparison.tree import offsets
 from meshdex_shapes.geometry.topology import weld
@@ -14,6 +14,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering.pictures import reduce_triangles
 
 MAX_TRIANGLES = 150_000
+_TOP_OF_OVERLAP = 0.03  # of the size
 _FINEST_EDGE, _LEAST_TOP = 0.004, 0.004  # of the size
 
 
@@ -58,7 +59,13 @@ def place_second(second: Mesh, comparison: Comparison) -> Mesh:
 
 
 def top_of_scale(first: Prepared, comparison: Comparison) -> float:
-    """The largest deviation, unless it is so small that colouring it would show only noise."""
+    """The largest deviation, unless it is so small that colouring it would show only noise.
+
+    Where one shape lies mostly on the other, it is low enough for what they share to stand out.
+    """
+    shared = max(comparison.first_share, comparison.second_share)
+    if comparison.verdict == DIFFERENT and shared > 0.5:
+        return _TOP_OF_OVERLAP * first.size
     is_variant = comparison.verdict == NEAR_VARIANT
     return max(comparison.max_deviation, (RESOLUTION if is_variant else _LEAST_TOP) * first.size)
 

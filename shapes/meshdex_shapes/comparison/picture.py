@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from meshdex_shapes.comparison.deviation import place_second, top_of_scale
 from meshdex_shapes.comparison.prepared import Prepared, prepare
-from meshdex_shapes.comparison.result import NEAR_VARIANT, Comparison
+from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, Comparison, overlap_in_words
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering.pictures import INK, png_bytes
@@ -31,7 +31,9 @@ def deviation_picture(first: Mesh, second: Mesh, comparison: Comparison) -> byte
     worst = np.vstack(centres)[np.concatenate(gaps).argmax()]
     for column, title in enumerate(("First", "Second, aligned")):
         mesh, other = meshes[column], shapes[1 - column]
-        strays = Mesh(mesh.vertices, mesh.faces[gaps[column] > top / 4])
+        # Most of a whole strays from its piece. Showing through, that would hide the piece.
+        shows_through = (gaps[column] > top / 4) & (top >= comparison.max_deviation)
+        strays = Mesh(mesh.vertices, mesh.faces[shows_through])
         for row, camera in enumerate(cameras):
             panel = _panel(camera, mesh, strays, other, top)
             corner = column * _PANEL, _HEADER + row * _PANEL
@@ -75,4 +77,6 @@ def _draw_legend(sheet: Image.Image, comparison: Comparison, top: float, units: 
         f"{comparison.verdict.capitalize()}: mean deviation {comparison.mean_deviation:.2g}{unit}, "
         f"largest {comparison.max_deviation:.{decimals}f}{unit}"
     )
+    if comparison.verdict in (NEAR_VARIANT, DIFFERENT):
+        summary += f"; {overlap_in_words(comparison)}"
     pen.text((_PANEL, level - 28), summary, INK, font, anchor="ma")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from meshdex_shapes.partial import FOUND
+
 IDENTICAL_FILE = "identical file"
 SAME_SHAPE = "same shape"
 RESCALED = "rescaled"
@@ -23,6 +25,7 @@ class Comparison:
         mean_deviation: from a point of either surface to the other, in the first's units.
         max_deviation: the largest such distance.
         warnings: what is known to be missing from either surface, which may explain a difference.
+        first_share, second_share: of each surface, the share that lies on the other.
     """
 
     verdict: str
@@ -32,3 +35,14 @@ class Comparison:
     mean_deviation: float
     max_deviation: float
     warnings: tuple[str, ...] = ()
+    first_share: float = 0.0
+    second_share: float = 0.0
+
+
+def overlap_in_words(comparison: Comparison) -> str:
+    """What two shapes that are not the same have in common."""
+    first, second = comparison.first_share, comparison.second_share
+    if max(first, second) >= FOUND > min(first, second) and comparison.verdict == DIFFERENT:
+        inner, outer = ("first", "second") if first > second else ("second", "first")
+        return f"the {inner} lies on {min(first, second):.0%} of the {outer}"
+    return f"{int(50 * (first + second))}% in common"

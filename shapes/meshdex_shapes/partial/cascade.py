@@ -13,7 +13,7 @@ from meshdex_shapes.partial.shortlist import Trial
 from meshdex_shapes.partial.surfels import Surfels
 
 MOST_HITS = 100
-ROUNDS = (12, 20, 48, 80, 120, 120)  # of so many trials
+ROUNDS = (12, 20, 48, 80, 120, 160)  # of so many trials
 _SETTLED, _RETRIED = 6, 2  # candidates in each round
 _SURE, _PERFECT = 0.985, 0.995  # coverages
 _CONTENDS = 0.1  # a settled fit whose merit is this near to the best is measured in full
@@ -110,7 +110,7 @@ class _Search:
             row: fit
             for row, fit in self.fits.items()
             if (0.8 if has_winner else 0) < fit.coverage < _PERFECT - self.shortfall
-            and self.retries[row] < (3 if fit.coverage > 0.8 and fit.is_real else 1)
+            and self.retries[row] < (1 + (fit.coverage > 0.7) * (1 + fit.is_real))
         }
         fresh_first = sorted(near, key=lambda row: 0.1 * self.retries[row] - near[row].merit)
         chosen = {row: near[row] for row in fresh_first[:_RETRIED]}

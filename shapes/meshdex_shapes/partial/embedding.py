@@ -15,7 +15,7 @@ from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.partial.surfels import Singles
 
 FROZEN = Path(__file__).with_suffix(".npz")
-_INDEXED = 125  # leading coefficients of each head; the tags make it 128
+_INDEXED = 128  # dimensions in FAISS: a tag for each head, and then leading coefficients
 _FULL_ROW, _EMPTY_ROW = 0.025, 2e-4  # shares of the pairs, at one distance
 
 
@@ -49,8 +49,9 @@ class Head:
 
 PIECE_HEAD = Head("piece", 384, by_distance=True)
 VIEW_HEAD = Head("view", 128, is_seen=True)
-SURFACE_HEAD = Head("surface", 384)
-HEADS = (PIECE_HEAD, VIEW_HEAD, SURFACE_HEAD)
+WHOLE_HEAD = Head("whole", 48)
+HOLDER_HEAD = Head("holder", 384)
+HEADS = (PIECE_HEAD, VIEW_HEAD, WHOLE_HEAD, HOLDER_HEAD)
 
 _AREA_STEPS = 14  # to each doubling
 _STARTS = np.cumsum([1, *(head.width for head in HEADS)]).tolist()
@@ -87,8 +88,13 @@ def index_vectors(packed: NDArray[np.int8]) -> NDArray[np.int8]:
 
 def as_indexed(vectors: Singles, head: Head) -> NDArray[np.int8]:
     """(n, 128). A tag keeps the heads apart, so that one index can hold them all."""
-    tags = np.tile([each is head for each in HEADS], (len(vectors), 1))
-    return np.rint(127 * np.hstack([_unit_rows(vectors[:, :_INDEXED]), tags])).astype(np.int8)
+    indexed, leading = (
+        np.zeros((len(vectors), _INDEXED), np.int8),
+        vectors[:, : _INDEXED - len(HEADS)],
+    )
+    indexed[:, HEADS.index(head)] = 127
+    indexed[:, len(HEADS) :][:, : head.width] = np.rint(127 * _unit_rows(leading))
+    return indexed
 
 
 def _unit_rows(rows: Singles) -> Singles:

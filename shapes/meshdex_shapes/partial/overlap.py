@@ -1,10 +1,13 @@
 """How much two shapes have in common, and where a piece lies on its whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from meshdex_shapes.comparison.compare import compare_prepared, measure_deviations
 from meshdex_shapes.comparison.prepared import Prepared, prepare
+from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, Comparison
 from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial import FOUND, cascade
@@ -39,9 +42,17 @@ class Side:
     """One of the two shapes."""
 
     def __init__(self, surface: Mesh | Cloud) -> None:
-        self.surfels = surfels_of(surface, is_outer=True)
+        self._surface = surface
         self.prepared: Prepared | None = prepare(surface) if isinstance(surface, Mesh) else None
-        self.points = self._in_place(_MEASURED)
+
+    @cached_property
+    def surfels(self) -> Surfels:
+        return surfels_of(self.prepared.mesh if self.prepared else self._surface, is_outer=True)
+
+    @cached_property
+    def points(self) -> Floats:
+        """(n, 3) spread evenly, in the shape's own coordinates."""
+        return self._in_place(_MEASURED)
 
     def distances_from(self, points: Floats) -> Floats:
         """(n,) to the surface, from (n, 3) points in the shape's own coordinates."""
@@ -60,6 +71,29 @@ class Side:
         return transform_points(self.surfels.frame, self.surfels.points[:, :count].T.astype(float))
 
 
+def compare_surfaces(first_surface: Mesh | Cloud, second_surface: Mesh | Cloud) -> Comparison:
+    """`compare`, with the shares in common. Shapes that differ are placed to have the most."""
+    first, second = Side(first_surface), Side(second_surface)
+    meshes = first.prepared and second.prepared and (first.prepared, second.prepared)
+    whole = meshes and compare_prepared(*meshes)
+    if whole and whole.verdict not in (NEAR_VARIANT, DIFFERENT):
+        return replace(whole, first_share=1.0, second_share=1.0)
+    aligned = np.reshape(whole.transform, (4, 4)) if whole else None
+    if whole and aligned is not None and whole.verdict == NEAR_VARIANT:
+        found = measure_overlap(first, second, aligned)
+    else:
+        found = _best_overlap(first, second, aligned)
+    if not whole or found.transform is not aligned:
+        gaps = np.concatenate(found.gaps)
+        deviations = float(gaps.mean()), float(gaps.max())
+        if meshes:
+            placement = meshes[0].to_frame @ found.transform @ meshes[1].from_frame
+            deviations = measure_deviations(*meshes, placement)
+        scale, transform = round(scale_of(found.transform), 6), found.transform.ravel().tolist()
+        whole = Comparison(DIFFERENT, tuple(transform), scale, False, *deviations)
+    return replace(whole, first_share=found.first_share, second_share=found.second_share)
+
+
 def measure_overlap(first: Side, second: Side, transform: Floats) -> Overlap:
     scale = scale_of(transform)
     gaps = (
@@ -74,7 +108,7 @@ def measure_overlap(first: Side, second: Side, transform: Floats) -> Overlap:
     return Overlap(transform, first_share, second_share, gaps)
 
 
-def best_overlap(first: Side, second: Side, aligned: Floats | None = None) -> Overlap:
+def _best_overlap(first: Side, second: Side, aligned: Floats | None) -> Overlap:
     """The placement with the most in common. `aligned` is one to beat, from whole-shape alignment.
 
     Another scale must put nearly all of one shape on the other. Otherwise any shape could be
@@ -88,7 +122,7 @@ def best_overlap(first: Side, second: Side, aligned: Floats | None = None) -> Ov
 
     def merit(overlap: Overlap) -> float:
         least, most = sorted((overlap.first_share, overlap.second_share))
-        is_real = abs(scale_of(overlap.transform) - 1) < 1e-6
+        is_real = abs(scale_of(overlap.transform) - 1) < 1e-5
         if not is_real and most < FOUND and overlap.transform is not aligned:
             return -1.0
         return most + 0.25 * least + 0.02 * is_real + 0.01 * (overlap.transform is aligned)
@@ -101,4 +135,7 @@ def _placements(inner: Surfels, outer: Surfels) -> list[cascade.Placement]:
     query, real = Query(inner), inner.size / outer.size
     trials = [Trial(0, real, True)] * _REAL_TRIALS
     trials += [Trial(1, scale, False) for scale in PIECE.scales.tolist()] * 2
-    return cascade.place(query, trials, lambda rows: dict.fromkeys(rows, outer), 2, [len(trials)])
+    # The second round has no trials, and only votes again on the near misses.
+    return cascade.place(
+        query, trials, lambda rows: dict.fromkeys(rows, outer), 2, [len(trials), 0]
+    )

@@ -11,20 +11,22 @@ from functools import cached_property
 import numpy as np
 
 from meshdex_shapes.kernels.vec3 import Floats, affine, scale_of
-from meshdex_shapes.partial import fitting, voting
+from meshdex_shapes.partial import FOUND, fitting, voting
 from meshdex_shapes.partial.query import Query
 from meshdex_shapes.partial.surfels import EVEN_COUNT, Surfels
 
 # How far a rough match reaches, and how near a point must be to count as on a surface: both in
 # sizes of the inner shape. Sparse or noisy points widen the second.
 _ROUGH_REACH, _TOLERANCE, _PER_SPACING = 0.12, 0.002, 0.035
+_NEAR_MISS = 0.75  # coverage
 _FREEDOM = 1.15  # of a guessed scale, in one fit
 _SNAP = 1.04  # a fitted scale this near to a real one is tried as that
 # Real size wins a tie. A cloud's coverage is less certain than a mesh's, so its ties are wider.
-_REAL_BONUS, _CONVERTED_BONUS = (0.025, 0.055), 0.012
+_REAL_BONUS, _CONVERTED_BONUS, _CLOUD_BONUS = 0.022, 0.012, 0.035
 _LAST_POINTS = 0.03  # plain shapes share most of their surface, so the last few points tell most
 # Anything fits somewhere if it is shrunk enough, so a small share of the outer area counts against.
 _SMALL_SHARE, _SMALLNESS_COST = 0.2, 0.06
+_SPINS = 24
 _TURNS_OF_A_BOX = np.array(
     [
         turn
@@ -40,7 +42,7 @@ class Fit:
     """
     Attributes:
         is_real: whether the pose keeps real sizes, but for a change of units.
-        promise: what the shortlist thought of this candidate at about this scale.
+        promise: what the shortlist thought of this candidate.
         coverage: the share of the inner surface that lies on the outer.
         merit: what orders fits. It adds how close the fit is, and how plausible, to its coverage.
     """
@@ -69,9 +71,9 @@ class Pairing:
         if 0.93 < inward < 1.07:  # the query may be the whole surface, with normals of no use
             poses = np.concatenate([poses, affine(inward * _TURNS_OF_A_BOX)])
         target = fitting.rough_target(self.outer, _ROUGH_REACH * inward)
-        _, closeness, _ = fitting.fit(target, self._probes, poses, 24, 0, 0.4 * target.reach, 1.0)
-        start, tolerance = Fit(poses[0], is_real, promise), self._rough_tolerance(target, inward)
-        return self._best(start, target, poses[np.argsort(-closeness)[:4]], 48, 4, tolerance)
+        poses = _closest(target, self._probes, poses, 0.4 * target.reach, kept=4)
+        start = Fit(poses[0], is_real, promise)
+        return self._best(start, target, poses, 48, 4, self._rough_tolerance(target, inward))
 
     def settle(self, rough: Fit) -> Fit:
         """A close fit from a rough one, measured on a few points."""
@@ -96,7 +98,8 @@ class Pairing:
         """A careful guess at the scale of a fit, which may be the right shape in a wrong pose.
 
         A ring or a plate fits in many poses but for a few small features. So the points that `fit`
-        leaves out get a third of the say, and votes come from the candidate's narrow faces too.
+        leaves out get a third of the say, votes come from the candidate's narrow faces
+        too, and the fit is also tried turned about the outer shape's axes.
         """
         inward, query, probes = scale_of(fit.pose), self.query, self._probes
         tolerance = self._tolerance(inward)
@@ -104,7 +107,7 @@ class Pairing:
             self._target, probes, fit.pose[None], EVEN_COUNT, 0, tolerance, 1.0
         )
         missed = np.flatnonzero((covered < 0.5) & (self.inner.trust[: len(covered)] > 0.5))
-        if fit.coverage > 0.75 and len(missed) > 3:
+        if fit.coverage > _NEAR_MISS and len(missed) > 3:
             order = np.arange(min(256, len(self.inner)))
             order[::3] = np.resize(missed, len(order[::3]))
             probes = fitting.probes(focused := self.inner.take(order))
@@ -115,8 +118,11 @@ class Pairing:
         fitting.fit(
             rough, self._probes, poses, 32, 2, self._rough_tolerance(rough, inward), freedom
         )
-        _, closeness, _ = fitting.fit(self._target, probes, poses, 30, 0, 4 * tolerance, 1.0)
-        poses = poses[np.argsort(-closeness)[:6]]
+        poses = _closest(self._target, probes, poses, 4 * tolerance, kept=5)
+        if fit.coverage > _NEAR_MISS:
+            spun = _spins(self._voted) @ fit.pose
+            spun = _closest(self._target, probes, spun, 0.3 * self._target.reach, kept=5)
+            poses = np.concatenate([poses, spun])
         _, closeness, _ = fitting.fit(self._target, probes, poses, 60, 3, tolerance, freedom)
         return replace(fit, pose=poses[closeness.argmax()])
 
@@ -178,9 +184,11 @@ class Pairing:
         rounds: int,
         tolerance: float,
     ) -> Fit:
-        is_rough = target.cell < target.reach
+        is_rough, freedom = target.cell < target.reach, _freedom(start)
+        if is_rough and self.inner.noise and abs(scale_of(start.pose) - 1) < 0.035:
+            freedom = 1.0  # a whole cloud's size is right, and rough matches would shrink it
         coverage, closeness, _ = fitting.fit(
-            target, self._probes, poses, count, rounds, tolerance, _freedom(start)
+            target, self._probes, poses, count, rounds, tolerance, freedom
         )
         best = closeness.argmax()
         fit = Fit(poses[best], start.is_real, start.promise, float(coverage[best]))
@@ -188,12 +196,16 @@ class Pairing:
 
     def _merit(self, fit: Fit, closeness: float, is_rough: bool) -> float:
         # Closer than its noise, a cloud only says which surface is thick enough to soak that up.
-        weight = 0.15 if self.inner.noise and not is_rough else 0.5
+        # But a sparse cloud's noise is overestimated.
+        is_dense_cloud = 0 < self.inner.noise < 0.0065
+        weight = 0.15 if is_dense_cloud and not is_rough else 0.5
         merit = (1 - weight) * fit.coverage + weight * closeness + fit.promise
         merit -= _LAST_POINTS * math.log(1 + (1 - fit.coverage) / 0.02)
         if fit.is_real:
             is_converted = abs(self.enlargement(fit) - 1) > 0.01
-            merit += _CONVERTED_BONUS if is_converted else _REAL_BONUS[bool(self.inner.noise)]
+            merit += _CONVERTED_BONUS if is_converted else _REAL_BONUS
+            if self.inner.noise and not is_converted:
+                merit += _CLOUD_BONUS * min(max((fit.coverage - FOUND) / 0.025, 0), 1)
         if not (fit.is_real and self.query.is_outer):
             merit += _SMALLNESS_COST * min(math.log(self._area_ratio(fit.pose) / _SMALL_SHARE), 0)
         return merit
@@ -201,6 +213,23 @@ class Pairing:
 
 def inverse(matrices: Floats) -> Floats:
     return np.linalg.inv(matrices).astype(np.float64, copy=False)
+
+
+def _closest(
+    target: fitting.Target, probes: fitting.Probes, poses: Floats, tolerance: float, kept: int
+) -> Floats:
+    _, closeness, _ = fitting.fit(target, probes, poses, 27, 0, tolerance, 1.0)
+    return poses[np.argsort(-closeness)[:kept]]
+
+
+def _spins(phase: float) -> Floats:
+    """(k, 4, 4) turns about each principal axis, which a nearly symmetric shape hardly notices."""
+    angles = (np.arange(_SPINS) + phase / np.pi % 1) * 2 * np.pi / _SPINS
+    about_z = np.tile(np.eye(3), (_SPINS, 1, 1))
+    about_z[:, 0, 0] = about_z[:, 1, 1] = np.cos(angles)
+    about_z[:, 1, 0], about_z[:, 0, 1] = np.sin(angles), -np.sin(angles)
+    about_each = [np.roll(about_z, (axis, axis), (1, 2)) for axis in range(3)]
+    return affine(np.concatenate([_TURNS_OF_A_BOX, *about_each]))
 
 
 def _freedom(fit: Fit) -> float:

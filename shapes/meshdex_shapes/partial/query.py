@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.partial import fitting, pairs, voting
-from meshdex_shapes.partial.embedding import PIECE_HEAD, SURFACE_HEAD, VIEW_HEAD, Head
+from meshdex_shapes.partial.embedding import HOLDER_HEAD, PIECE_HEAD, VIEW_HEAD, WHOLE_HEAD, Head
 from meshdex_shapes.partial.surfels import Singles, Surfels
 
 # Real size, then what a mix-up of millimetres with centimetres, inches or metres does to it.
@@ -22,22 +22,23 @@ class Reading:
     Attributes:
         scales: the query's size over the shape's, rising in even ratios.
         index_step: the index is asked about every so many of them.
-        real_share, free_share: of the trials, at real size and at any scale.
+        share: of the trials.
+        depth: how many shapes its rankings go down to.
     """
 
     name: str
     head: Head
     scales: Floats
     index_step: int
-    real_share: float
-    free_share: float
+    share: float
+    depth: int = 256
 
 
-PIECE = Reading("piece", PIECE_HEAD, 2 ** (np.arange(-17, 4) / 6), 2, 0.4, 0.6)
-VIEW = Reading("view", VIEW_HEAD, 2 ** (np.arange(-7, 6) / 8), 2, 0.4, 0.44)
-PATCH = Reading("patch", PIECE_HEAD, 2 ** (np.arange(-14, 2) / 6), 3, 0.05, 0.05)
-WHOLE = Reading("whole", SURFACE_HEAD, 2 ** (np.arange(-1, 2) / 24), 2, 0.02, 0.04)
-HOLDER = Reading("holder", SURFACE_HEAD, 2 ** (np.arange(-2, 19) / 8), 2, 0.55, 0.45)
+PIECE = Reading("piece", PIECE_HEAD, 2 ** (np.arange(-17, 4) / 6), 2, 1.0)
+VIEW = Reading("view", VIEW_HEAD, 2 ** (np.arange(-7, 6) / 8), 2, 0.9)
+PATCH = Reading("patch", PIECE_HEAD, 2 ** (np.arange(-14, 2) / 6), 3, 0.1)
+WHOLE = Reading("whole", WHOLE_HEAD, 2 ** (np.arange(-1, 2) / 24), 2, 0.4, depth=24)
+HOLDER = Reading("holder", HOLDER_HEAD, 2 ** (np.arange(-2, 19) / 8), 2, 1.0)
 READINGS = (PIECE, VIEW, PATCH, WHOLE, HOLDER)
 
 

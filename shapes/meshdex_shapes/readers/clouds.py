@@ -42,6 +42,7 @@ class Cloud:
 
     points: NDArray[np.float64]
     units: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def is_cloud(name: str, content: bytes) -> bool:

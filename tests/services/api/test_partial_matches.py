@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import meshdex
+from meshdex_shapes.generate.solids import box
 from meshdex_shapes.geometry.perturb import random_motion
-from meshdex_shapes.geometry.topology import merge_meshes
+from meshdex_shapes.geometry.topology import face_areas, merge_meshes
 from meshdex_shapes.partial import FOUND, damage
 from meshdex_shapes.partial.judging import covers_as_much, explains_as_much
 from tests.models import generated, scaled, write_model
@@ -109,3 +110,26 @@ def test_an_evaluation_without_labels_measures_partial_matches(local):
     assert run.methods["contents"].robustness == {"supported": 1}
     with pytest.raises(meshdex.InputError, match="without labels"):
         local.evaluate("folders", methods="part")
+
+
+def test_compare_places_a_piece_or_a_scan_on_its_whole():
+    rng = np.random.default_rng(6)
+    piece = damage.piece(ANIMAL.mesh, rng)
+    forward, backward = meshdex.compare(ANIMAL.mesh, piece), meshdex.compare(piece, ANIMAL.mesh)
+    assert (forward.verdict, forward.scale, forward.mirrored) == ("different", 1, False)
+    assert (forward.first_share, forward.second_share) == pytest.approx((1 / 3, 1), abs=0.03)
+    assert (backward.first_share, backward.second_share) == pytest.approx((1, 1 / 3), abs=0.03)
+    assert covers_as_much(piece, ANIMAL.mesh, ANIMAL.mesh, np.reshape(forward.transform, (4, 4)))
+    scanned = meshdex.compare(ANIMAL.mesh, damage.scan(ANIMAL.mesh, rng) / 2)
+    assert scanned.scale == pytest.approx(2, rel=0.02)
+    assert scanned.second_share >= FOUND > 0.7 > scanned.first_share > 0.15
+
+
+def test_compare_says_how_much_two_revisions_have_in_common(stocked):
+    shared = face_areas(ANIMAL.mesh).sum()
+    side, far = np.sqrt(shared / 24), 3 * np.abs(ANIMAL.mesh.vertices).max()
+    first = merge_meshes([ANIMAL.mesh, box((side, side, side), (far, 0, 0))])
+    second = merge_meshes([ANIMAL.mesh, box((side, side, side), (0, far, 0))])
+    found = stocked.compare(first, random_motion(second, np.random.default_rng(7)))
+    assert found.verdict == "different"
+    assert (found.first_share, found.second_share) == pytest.approx((0.8, 0.8), abs=0.02)

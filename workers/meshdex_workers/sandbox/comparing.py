@@ -13,6 +13,7 @@ from meshdex_shapes.comparison.result import (
 )
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.readers.clouds import Cloud
 from meshdex_workers.sandbox.model_inputs import Model, ModelFile, StoredModel
 
 _SCALE_SLACK = 0.02
@@ -26,16 +27,17 @@ def draw_thumbnail(model: Model, size: int) -> bytes:
 
 
 def compare_models(first: Model, second: Model) -> Comparison:
-    return _compare_meshes(first, second, first.load(), second.load())
+    return _compare_surfaces(first, second, first.load_surface(), second.load_surface())
 
 
 def compare_and_draw(first: Model, second: Model) -> tuple[Comparison, bytes]:
     """The comparison and its picture, from one alignment."""
     from meshdex_shapes.comparison.picture import deviation_picture
+    from meshdex_shapes.partial.clouds import as_mesh
 
-    meshes = first.load(), second.load()
-    comparison = _compare_meshes(first, second, *meshes)
-    return comparison, deviation_picture(*meshes, comparison)
+    surfaces = first.load_surface(), second.load_surface()
+    comparison = _compare_surfaces(first, second, *surfaces)
+    return comparison, deviation_picture(as_mesh(surfaces[0]), as_mesh(surfaces[1]), comparison)
 
 
 def draw_comparison(first: Model, second: Model) -> bytes:
@@ -63,12 +65,12 @@ def verify_copies(
     return verdicts
 
 
-def _compare_meshes(first: Model, second: Model, first_mesh: Mesh, second_mesh: Mesh) -> Comparison:
-    from meshdex_shapes.comparison.compare import compare
+def _compare_surfaces(first: Model, second: Model, *surfaces: Mesh | Cloud) -> Comparison:
+    from meshdex_shapes.partial.overlap import compare_surfaces
 
-    sides = {"first": first_mesh, "second": second_mesh}
+    sides = dict(zip(("first", "second"), surfaces, strict=True))
     warnings = (f"in the {side}, {each}" for side, mesh in sides.items() for each in mesh.warnings)
-    comparison = replace(compare(first_mesh, second_mesh), warnings=tuple(warnings))
+    comparison = replace(compare_surfaces(*surfaces), warnings=tuple(warnings))
     if comparison.verdict == SAME_SHAPE and _identity(first) == _identity(second):
         return replace(comparison, verdict=IDENTICAL_FILE)
     return comparison

@@ -18,7 +18,22 @@ const VERDICTS = {
   different: ["bad", "Even at their closest fit, the surfaces lie far apart."],
 };
 
-export const toneOf = (verdict) => VERDICTS[verdict][0];
+const FOUND = 0.95;
+const percent = (share) => `${Math.floor(100 * share)}%`;
+
+export const toneOf = (verdict) => VERDICTS[verdict]?.[0] ?? "info";
+
+/** [title, tone, explanation]. Different shapes are better told by what they have in common. */
+function headline({ verdict, first_share: first, second_share: second }) {
+  if (verdict !== "different" || Math.max(first, second) < 0.5) {
+    return [capitalised(verdict), ...VERDICTS[verdict]];
+  }
+  const colours = "Grey is in common, and the colours show the rest.";
+  const [inner, outer] = first > second ? ["first", "second"] : ["second", "first"];
+  return Math.max(first, second) >= FOUND
+    ? [`The ${inner} lies on the ${outer}`, "info", colours]
+    : [`${percent((first + second) / 2)} in common`, "warn", colours];
+}
 
 export async function compare(element, { collection, params, about, signal }) {
   const first = queryOf(params, about);
@@ -27,13 +42,13 @@ export async function compare(element, { collection, params, about, signal }) {
   const pair = { collection, first: first.ref, second: { id: second } };
   fill(element, waiting("Aligning the two shapes…"));
   const comparison = await call("compare", pair, signal);
-  const { verdict } = comparison;
+  const [words, tone, explanation] = headline(comparison);
   const [summary, views] = [figures(comparison), h("div")];
-  const title = h("span", { class: `verdict ${toneOf(verdict)}` }, capitalised(verdict));
+  const title = h("span", { class: `verdict ${tone}` }, words);
   const swap = first.ref.id && href("compare", { id: second, with: first.ref.id });
   fill(
     element,
-    heading(title, VERDICTS[verdict][1], swap && link("Swap", swap, { symbol: "compare" })),
+    heading(title, explanation, swap && link("Swap", swap, { symbol: "compare" })),
     warnings(comparison.warnings),
     summary,
     views,
@@ -64,11 +79,14 @@ export async function compare(element, { collection, params, about, signal }) {
   );
 }
 
-function figures({ mean_deviation, max_deviation, scale, mirrored }, { top = 0, units } = {}) {
+function figures(comparison, { top = 0, units } = {}) {
+  const { mean_deviation, max_deviation, scale, mirrored, first_share, second_share } = comparison;
   const distance = (value) => length(value < Math.max(top / 1000, 1e-12) ? 0 : value, units);
   const list = facts([
     ["Largest deviation", distance(max_deviation)],
     ["Mean deviation", distance(mean_deviation)],
+    ["First on the second", percent(first_share)],
+    ["Second on the first", percent(second_share)],
     ["Second scaled by", scale.toLocaleString("en", { maximumSignificantDigits: 5 })],
     ["Second mirrored", mirrored ? "Yes" : "No"],
   ]);
