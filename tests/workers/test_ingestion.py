@@ -150,6 +150,8 @@ def test_files_that_never_arrive_are_counted_and_no_retry_calls_the_job_done(ste
     stepped.drain()
     ended = engine.get_job(job)
     assert (ended.state, ended.added, ended.unsent) == ("interrupted", 1, 2)
+    with pytest.raises(meshdex.ConflictError, match="never sent"):
+        engine.retry_job(job)
 
 
 def test_a_job_in_which_nothing_could_be_done_has_failed(stepped):

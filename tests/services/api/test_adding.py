@@ -203,8 +203,6 @@ def test_an_interrupted_add_is_finished_by_running_it_again(shapes, library, tmp
         shapes.add([tmp_path / "empty.stl", library], progress=interrupt)
     (job,) = shapes.jobs.list()
     assert shapes.jobs.wait(job.id).state == "interrupted"
-    with pytest.raises(meshdex.ConflictError, match="never sent"):
-        shapes.jobs.retry(job.id)
     assert len(shapes.add([tmp_path / "empty.stl", library]).failed) == 1
     assert (len(shapes), shapes.status().pending) == (64, 0)
 
