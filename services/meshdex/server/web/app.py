@@ -62,6 +62,8 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         page.get_deviation,
         page.get_report,
         page.get_table,
+        page.pack_gltf,
+        page.find_namesakes,
         page.sort_files,
     ):
         parameters = {name: kind for name, kind in get_type_hints(call).items() if name != "return"}

@@ -10,12 +10,13 @@ from meshdex.messages import ShapeRef
 from meshdex.server.web import surfaces
 from meshdex.server.web.surfaces import Deviation, Surface
 from meshdex.service import Service
-from meshdex.sources.names import ARCHIVES, Role, is_clutter, role_of, why_unsupported
+from meshdex.sources.names import ARCHIVES, Role, as_id, is_clutter, role_of, why_unsupported
 from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
 from meshdex_index.values import Failure, Filter
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.limits import MAX_FILE_BYTES
 from meshdex_shapes.readers.formats import FORMATS
+from meshdex_shapes.readers.gltf_buffers import self_contained
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
 
@@ -69,8 +70,28 @@ class PageCalls:
         """What `find` gives, as CSV."""
         from meshdex.reports.tables import table_writer
 
-        found = Collection(cast(Service, self._engine), collection).find(words, where=where)
+        found = self._collection(collection).find(words, where=where)
         return ModelFile(f"{collection or 'default'}.csv", table_writer(".csv")(list(found), None))
+
+    def pack_gltf(self, file: ModelFile, buffers: list[ModelFile]) -> ModelFile:
+        """A .gltf file and its buffers, named by their paths from its folder, as one file."""
+        contents = {buffer.name: buffer.content for buffer in buffers}
+
+        def read_buffer(path: str) -> bytes:
+            if path not in contents:
+                raise FileNotFoundError(path)
+            return contents[path]
+
+        return ModelFile(file.name, self_contained(file.name, file.content, read_buffer))
+
+    def find_namesakes(self, collection: str, names: list[str]) -> list[list[str]]:
+        """For each name that is not itself an id, the ids of the files that have it."""
+
+        def namesakes(name: str) -> list[str]:
+            ids = [shape.id for shape in self._collection(collection).find(name)]
+            return [] if name in ids else [each for each in ids if each.endswith(f"/{name}")]
+
+        return [namesakes(as_id(name)) for name in names]
 
     def sort_files(self, paths: list[str]) -> Sorted:
         """Which of the files that a user chose are worth uploading, by their names alone."""
@@ -84,3 +105,6 @@ class PageCalls:
             elif role is Role.UNSUPPORTED or not is_in_folder:
                 result.rejected.append(Failure(path, why_unsupported(path), unsupported=True))
         return result
+
+    def _collection(self, name: str) -> Collection:
+        return Collection(cast(Service, self._engine), name)

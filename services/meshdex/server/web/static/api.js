@@ -9,6 +9,11 @@ export class ApiError extends Error {
     super(message);
     this.status = status;
   }
+
+  /** Whether the same call may succeed later. */
+  get mayPass() {
+    return !this.status || this.status >= BUSY;
+  }
 }
 
 export const key = {
@@ -22,14 +27,29 @@ export async function call(name, values = {}, signal = null) {
   return JSON.parse(await response.text(), keepingLongNumbers);
 }
 
+/** A call's answer as a File. */
+export async function fetchFile(name, values) {
+  const response = await post(name, values);
+  const [, encodedName] = response.headers.get("content-disposition").split("''");
+  return new File([await response.blob()], decodeURIComponent(encodedName));
+}
+
 /** Save a call's answer as a file. */
 export async function download(name, values) {
-  const response = await post(name, values);
+  save(await fetchFile(name, values));
+}
+
+export function save(file) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await response.blob());
-  link.download = decodeURIComponent(response.headers.get("content-disposition").split("''")[1]);
+  link.href = URL.createObjectURL(file);
+  link.download = file.name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/** A call that outlives the page. Nobody is left to hear its answer. */
+export function parting(name, values) {
+  send(name, { method: "POST", body: JSON.stringify(values), keepalive: true }).catch(() => {});
 }
 
 export async function picture(query) {

@@ -35,7 +35,7 @@ async function take(transfer) {
   const found = [];
   for (const { entry, file } of dropped) {
     if (entry?.isDirectory) await walk(entry, found);
-    else found.push({ path: file.name, file });
+    else found.push({ id: file.name, file });
   }
   offerForAdding(found);
 }
@@ -44,9 +44,9 @@ async function walk(folder, found) {
   const reader = folder.createReader();
   for (let entries; (entries = await new Promise(reader.readEntries.bind(reader))).length;) {
     for (const entry of entries) {
-      const path = entry.fullPath.slice(1);
+      const id = entry.fullPath.slice(1);
       if (entry.isDirectory) await walk(entry, found);
-      else found.push({ path, file: await new Promise(entry.file.bind(entry)) });
+      else found.push({ id, file: await new Promise(entry.file.bind(entry)) });
     }
   }
 }

@@ -10,6 +10,7 @@ import { acceptDrops } from "./dropping.js";
 import { capitalised } from "./format.js";
 import { drawHeader } from "./header.js";
 import { currentRoute } from "./route.js";
+import { guardUploads } from "./uploads.js";
 import { add } from "./views/add.js";
 import { compare } from "./views/compare.js";
 import { duplicates } from "./views/duplicates.js";
@@ -22,7 +23,19 @@ import { shapes } from "./views/shapes.js";
 import { suggestions } from "./views/suggestions.js";
 import { failure, waiting } from "./widgets.js";
 
-const VIEWS = new Map(Object.entries({ shapes, search, compare, duplicates, families, suggestions, jobs, add, quality }));
+const VIEWS = new Map(
+  Object.entries({
+    shapes,
+    search,
+    compare,
+    duplicates,
+    families,
+    suggestions,
+    jobs,
+    add,
+    quality,
+  }),
+);
 const main = document.getElementById("view");
 let leaving = new AbortController();
 let page = null;
@@ -74,4 +87,5 @@ addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""),
 
 drawHeader(null);
 acceptDrops();
+guardUploads();
 show();

@@ -1,7 +1,7 @@
 // The shape that a URL names: a stored one by id, or a file that this tab was given.
 
 import { ApiError } from "./api.js";
-import { h } from "./dom.js";
+import { chooseFiles, tooLarge } from "./choosing.js";
 import { go } from "./route.js";
 
 const KEPT_FILES = 20;
@@ -14,14 +14,8 @@ export function searchWithFile(file, options = {}) {
   go("search", { file: token, ...options });
 }
 
-export function chooseFiles(attributes, chosen) {
-  const onchange = () => input.files.length && chosen([...input.files]);
-  const input = h("input", { type: "file", ...attributes, onchange });
-  input.click();
-}
-
 export function chooseQueryFile() {
-  chooseFiles({}, ([file]) => searchWithFile(file));
+  chooseFiles({}, ([{ file }]) => searchWithFile(file));
 }
 
 /** {name, ref, link}: `ref` names the shape to the server, and `link` in a URL. Null if lost. */
@@ -33,8 +27,4 @@ export function queryOf(params, about) {
   if (content.size > about.max_file_bytes) throw new ApiError(tooLarge(content.name, about));
   const { name } = content;
   return { name, ref: { file: { name, content, units } }, link: { file: token, units } };
-}
-
-export function tooLarge(name, about) {
-  return `${name} is too large: the limit is ${about.max_file_bytes / 1e9} GB`;
 }

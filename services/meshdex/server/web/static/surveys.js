@@ -25,13 +25,23 @@ export async function runningSurvey(kind, { collection, signal }) {
 /** Show a job's progress in `element` until it ends. Throws unless it ends with a result. */
 export async function followSurvey(job, element, title, { about, signal }) {
   const bar = h("progress", { max: 100 });
+  const outage = h("span", { class: "warn" });
   const cancel = about.may_write && button("Cancel", () => call("cancel_job", { job: job.id }));
-  fill(element, h("div", { class: "banner info row" }, h("label", null, title, bar), cancel));
+  fill(
+    element,
+    h("div", { class: "banner info row" }, h("label", null, `${title}.`, outage, bar), cancel),
+  );
   try {
     while (job.state === "running") {
       if (job.percent) bar.value = job.percent;
       await pause(400);
-      job = await call("get_job", { job: job.id }, signal);
+      try {
+        job = await call("get_job", { job: job.id }, signal);
+        fill(outage);
+      } catch (error) {
+        if (!error.mayPass) throw error;
+        fill(outage, ` Waiting: ${error.message}.`);
+      }
     }
   } finally {
     fill(element);

@@ -1,137 +1,158 @@
-// Choosing files and sending them to a job.
+// Choosing files to add, and what became of those that this tab has sent.
 
 import { call } from "../api.js";
+import { chooseFiles, joinBuffers, tooLarge } from "../choosing.js";
 import { fill, h } from "../dom.js";
-import { counted, whole } from "../format.js";
-import { chooseFiles, tooLarge } from "../queries.js";
+import { counted } from "../format.js";
 import { currentRoute, go, reload } from "../route.js";
-import { UNITS, button, checkbox, field, heading, notice, select, toast } from "../widgets.js";
+import { upload, uploads } from "../uploads.js";
+import {
+  UNITS,
+  button,
+  checkbox,
+  field,
+  heading,
+  iconButton,
+  inSteps,
+  notice,
+  select,
+} from "../widgets.js";
+import { jobList } from "./job.js";
 
-const BATCH_FILES = 64;
-const BATCH_BYTES = 32 << 20;
-const LISTED = 6;
-let offered = []; // {path, file}; the path becomes the id
+const LISTED = 100;
+const SHOWN_UPLOADS = 5;
+const chosen = new Map(); // id -> {id, file}
+let displaced = []; // the ids of files that gave way to later ones
 let choices = {}; // kept while files are chosen, and for one upload only
-const sending = new Map(); // job id -> its progress bar. An upload goes on in other views.
 
+/** Add files to those that were chosen before. */
 export function offerForAdding(files) {
-  offered = files;
+  const isSame = (a, b) => a.size === b.size && a.lastModified === b.lastModified;
+  for (const each of files) {
+    if (chosen.has(each.id) && !isSame(chosen.get(each.id).file, each.file))
+      displaced.push(each.id);
+    chosen.set(each.id, each);
+  }
   if (currentRoute().view === "add") reload();
   else go("add");
 }
 
-export async function add(element, { collection, about, signal }) {
+function clear() {
+  chosen.clear();
+  displaced = [];
+  reload();
+}
+
+export async function add(element, page) {
+  const { collection, about, signal } = page;
   if (!about.may_write) {
     const text = "Adding needs a read-write key. To search, drop one file at a time.";
     return fill(element, notice("key", "This key may only read", text));
   }
-  const paths = offered.map(({ path }) => path);
-  const { models, rejected } = await call("sort_files", { paths }, signal);
-  const plan = { files: [], rejected, skipped: offered.length - models.length - rejected.length };
-  for (const each of models.map((place) => offered[place])) {
-    if (each.file.size <= about.max_file_bytes) plan.files.push(each);
-    else rejected.push({ id: each.path, reason: tooLarge(each.path, about) });
-  }
   if (choices.from !== collection) choices = { from: collection, target: collection, units: "" };
-  const oninput = () => (choices.target = target.value.trim());
-  const target = h("input", { value: choices.target, autocapitalize: "off", oninput });
-  const uploads = h("div", null, [...sending.values()]);
+  const plan = await sortFiles(await joinBuffers([...chosen.values()]), page);
+  const latest = () => [...uploads.keys()].slice(-SHOWN_UPLOADS).reverse();
+  const sent = await jobList(page, () =>
+    Promise.all(latest().map((job) => call("get_job", { job }, signal))),
+  );
+  const note = "A file's id is its name, or its path from the folder you choose.";
+  const panel = h("div", { class: "panel adding" }, picker(plan, about), settings(plan));
+  fill(element, h("div", { class: "narrow" }, heading("Add files", note), sent, panel));
+}
 
+/** {files, rejected, skipped}: what to send, what cannot be read, and what is no model. */
+async function sortFiles(all, { about, collections, signal }) {
+  const { models, rejected } = await call("sort_files", { paths: all.map(idOf) }, signal);
+  const known = new Set([...models.map((place) => all[place].id), ...rejected.map(idOf)]);
+  const plan = { files: [], rejected, skipped: all.map(idOf).filter((id) => !known.has(id)) };
+  for (const each of models.map((place) => all[place])) {
+    if (each.file.size <= about.max_file_bytes) plan.files.push(each);
+    else rejected.push({ id: each.id, reason: tooLarge(each.id, about) });
+  }
+  for (const id of displaced) rejected.push({ id, reason: "a file chosen later has the same id" });
+  if (choices.replace && collections.includes(choices.target)) await addNamesakes(plan, signal);
+  return plan;
+}
+
+const idOf = ({ id }) => id;
+
+/** A browser hides a single file's folder, so its stored version is found by its name. */
+async function addNamesakes({ files }, signal) {
+  const loose = files.filter(({ id }) => !id.includes("/"));
+  const asked = { collection: choices.target, names: loose.map(idOf) };
+  for (const [place, ids] of (await call("find_namesakes", asked, signal)).entries()) {
+    Object.assign(loose[place], { namesakes: ids, replaces: ids.length === 1 ? ids[0] : "" });
+  }
+}
+
+function picker({ files, rejected, skipped }, about) {
+  const buttons = [
+    button("Choose files", () => chooseFiles({ multiple: true }, offerForAdding)),
+    button("Choose a folder", () => chooseFiles({ webkitdirectory: true }, offerForAdding)),
+  ];
+  if (!chosen.size)
+    return notice("upload", "Drop models or archives here", about.suffixes.join(" "), buttons);
+  const leftOut = [...rejected, ...skipped.map((id) => ({ id, reason: "not a model" }))];
+  const leftOutRow = ({ id, reason }) =>
+    h("li", null, h("span", null, id), h("span", { class: "muted" }, reason));
+  const list = (title, items, row) =>
+    items.length > 0 && [title, h("div", { class: "files" }, inSteps(h("ul"), items, LISTED, row))];
+  return [
+    h("div", { class: "row" }, buttons, button("Clear", clear, { kind: "quiet" })),
+    list(h("h2", null, `${counted(files.length, "file")} chosen`), files, fileRow),
+    list(
+      h("h2", { class: "warn" }, `${counted(leftOut.length, "file")} left out`),
+      leftOut,
+      leftOutRow,
+    ),
+  ];
+}
+
+function fileRow(entry) {
+  const { id, buffers, namesakes = [], replaces } = entry;
+  const outcomes = [...namesakes.map((each) => [each, `Replaces ${each}`]), ["", "A new shape"]];
+  const choose = (value) => (entry.replaces = value);
+  const remove = () => chosen.delete(id) && reload();
+  return h(
+    "li",
+    null,
+    h("span", null, id),
+    buffers.length > 0 &&
+      h("span", { class: "muted" }, `with ${buffers.map(({ name }) => name).join(", ")}`),
+    namesakes.length > 0 && select(outcomes, replaces, choose, { "aria-label": `Store ${id} as` }),
+    iconButton("close", `Leave out ${id}`, remove),
+  );
+}
+
+function settings({ files, rejected, skipped }) {
   async function start() {
-    const { units, replace, parts } = choices;
-    const job = await call("start_job", {
-      collection: choices.target,
-      options: { replace, parts, expected: plan.files.length },
-    });
-    [offered, choices] = [[], {}];
-    send(job, plan, units).catch(toast);
-    reload();
+    const { target, units, replace, parts } = choices;
+    const entries = files.map((each) => ({ ...each, id: each.replaces || each.id, units }));
+    await upload(target, entries, { replace, parts, rejected, skipped: skipped.length });
+    choices = {};
+    clear();
+    scrollTo(0, 0);
   }
 
   const choose = (name) => (value) => (choices[name] = value);
-  const label = plan.files.length ? `Add ${counted(plan.files.length, "file")}` : "Add";
-  const settings = h(
+  function chooseToReplace(replace) {
+    choices.replace = replace;
+    reload();
+  }
+  const target = h("input", {
+    value: choices.target,
+    autocapitalize: "off",
+    oninput: () => (choices.target = target.value.trim()),
+    onchange: () => choices.replace && reload(),
+  });
+  const label = files.length ? `Add ${counted(files.length, "file")}` : "Add";
+  return h(
     "div",
     { class: "settings" },
     field("Collection, old or new", target),
     field("Units, if a file names none", select(UNITS, choices.units, choose("units"))),
     checkbox("Also index each body of an assembly or plate", choices.parts, choose("parts")),
-    checkbox("Replace shapes that have the same id", choices.replace, choose("replace")),
-    button(label, start, { kind: "primary", disabled: !plan.files.length }),
+    checkbox("Replace shapes that have the same id or name", choices.replace, chooseToReplace),
+    button(label, start, { kind: "primary", disabled: !files.length }),
   );
-  const title = heading(
-    "Add files",
-    "A file's id is its name, or its path from the folder you choose.",
-  );
-  const panel = h("div", { class: "panel adding" }, picker(plan, about), settings);
-  fill(element, h("div", { class: "narrow" }, title, uploads, panel));
-}
-
-function picker({ files, rejected, skipped }, about) {
-  const take = (chosen) =>
-    offerForAdding(chosen.map((file) => ({ path: file.webkitRelativePath || file.name, file })));
-  const buttons = [
-    button("Choose files", () => chooseFiles({ multiple: true }, take)),
-    button("Choose a folder", () => chooseFiles({ webkitdirectory: true }, take)),
-  ];
-  if (!offered.length)
-    return notice("upload", "Drop models or archives here", about.suffixes.join(" "), buttons);
-  const names = files
-    .slice(0, LISTED)
-    .map(({ path }) => path)
-    .join(", ");
-  const unlisted = files.length > LISTED ? ` and ${whole(files.length - LISTED)} more` : "";
-  const problem = ({ id, reason }) => [h("dt", null, id), h("dd", null, reason)];
-  const leftOut = rejected.length + skipped;
-  return [
-    notice("cube", `${counted(files.length, "file")} chosen`, names + unlisted, buttons),
-    leftOut > 0 &&
-      h("p", { class: "banner warn" }, `${counted(leftOut, "file")} will be left out.`),
-    h("dl", { class: "failures" }, rejected.slice(0, LISTED).map(problem)),
-  ];
-}
-
-async function send(job, { files, rejected, skipped }, units) {
-  const bar = h("progress", { value: 0, max: files.length });
-  const text = `Uploading ${counted(files.length, "file")}. Keep this tab open.`;
-  const warn = (event) => event.preventDefault();
-  sending.set(job.id, h("label", { class: "banner info" }, text, bar));
-  addEventListener("beforeunload", warn);
-  try {
-    for (const batch of batches(files)) {
-      const entries = batch.map(({ path, file }) => ({
-        id: path,
-        name: file.name,
-        content: file,
-        units: units || null,
-      }));
-      await call("upload_files", { job: job.id, files: entries }).catch((error) => {
-        if (error.status === 409) throw error; // the job was cancelled
-        for (const { path } of batch)
-          rejected.push({ id: path, reason: `not uploaded: ${error.message}` });
-      });
-      bar.value += batch.length;
-    }
-    await call("close_job", { job: job.id, rejected, skipped });
-    if (currentRoute().view === "add") {
-      go("jobs", { collection: job.collection });
-    }
-  } finally {
-    removeEventListener("beforeunload", warn);
-    sending.get(job.id).remove();
-    sending.delete(job.id);
-  }
-}
-
-function* batches(files) {
-  let [batch, bytes] = [[], 0];
-  for (const each of files) {
-    if (batch.length === BATCH_FILES || (batch.length && bytes + each.file.size > BATCH_BYTES)) {
-      yield batch;
-      [batch, bytes] = [[], 0];
-    }
-    batch.push(each);
-    bytes += each.file.size;
-  }
-  yield batch;
 }

@@ -4,6 +4,7 @@ import { h, svg } from "../dom.js";
 import { percent } from "../format.js";
 
 const MAX_LABELS = 5;
+const DOT_RADIUS = 4;
 const colour = (place) => ({ "--line": place === null ? "transparent" : `var(--series-${place})` });
 
 export function swatch(place) {
@@ -13,10 +14,12 @@ export function swatch(place) {
 /** Each line is {name, values}, with a value or undefined for each of the labels. */
 export function chart(title, labels, lines) {
   const known = lines.flatMap(({ values }) => values).filter(Number.isFinite);
-  const lowest = Math.min(1, ...known);
-  const step = [0.01, 0.02, 0.05, 0.1, 0.25].find((each) => 1 - 4 * each <= lowest) ?? 0.25;
-  const x = (place) => `${4 + 92 * (labels.length > 1 ? place / (labels.length - 1) : 0.5)}%`;
-  const y = (share) => `${(100 * (1 - share)) / (4 * step)}%`;
+  const [lowest, highest] = [Math.min(1, ...known), Math.max(0, ...known)];
+  const topFor = (step) => Math.max(4, Math.ceil(highest / step)) * step;
+  const step = [0.01, 0.02, 0.05, 0.1].find((each) => topFor(each) - 4 * each <= lowest) ?? 0.25;
+  const top = topFor(step);
+  const x = (place) => `${10 + 80 * (labels.length > 1 ? place / (labels.length - 1) : 0.5)}%`;
+  const y = (share) => `${(100 * (top - share)) / (4 * step)}%`;
 
   const level = (share) => [
     svg("line", { class: "rule", x1: 0, x2: "100%", y1: y(share), y2: y(share) }),
@@ -33,15 +36,17 @@ export function chart(title, labels, lines) {
       svg("line", { x1: x(points[index][0]), y1: y(points[index][1]), x2: x(place), y2: y(share) });
     const dot = ([place, share]) => {
       const tip = svg("title", null, `${name}, ${labels[place]}: ${percent(share)}`);
-      return svg("circle", { cx: x(place), cy: y(share), r: 4 }, tip);
+      return svg("circle", { cx: x(place), cy: y(share), r: DOT_RADIUS }, tip);
     };
-    return svg("g", colour(order), points.slice(1).map(segment), points.map(dot));
+    // Each line stands a little aside, so that equal figures do not hide each other.
+    const transform = `translate(${2 * DOT_RADIUS * (order - (lines.length - 1) / 2)})`;
+    return svg("g", { ...colour(order), transform }, points.slice(1).map(segment), points.map(dot));
   }
 
   const plot = svg(
     "svg",
     { role: "img", "aria-label": `${title}, run by run` },
-    [0, 1, 2, 3, 4].map((count) => level(1 - count * step)),
+    [0, 1, 2, 3, 4].map((count) => level(top - count * step)),
     labels.map(label),
     lines.map(line).reverse(),
   );

@@ -1,37 +1,36 @@
 // Evaluation history: one run's figures, and how runs like it have fared over time.
 
-import { call, download, pause } from "../api.js";
+import { call, download } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capitalised, counted, moment, percent, whole } from "../format.js";
 import { go, href, reload } from "../route.js";
+import { followSurvey, runningSurvey } from "../surveys.js";
 import { badge, button, heading, keepingFocus, notice, select, toast } from "../widgets.js";
 import { chart, swatch } from "./chart.js";
-import { isActive } from "./jobs.js";
 
 const RUNS = 100;
 const CHARTED = 6;
 const KINDS = { labels: "Labelled classes", robustness: "Altered copies" };
-let started = null; // so that a run that fails at once is still reported
 
 export async function quality(element, page) {
   const { collection, about, signal } = page;
   const ask = (name, values) => call(name, { collection, ...values }, signal);
-  const [runs, jobs, { shapes }] = await Promise.all([
+  const [runs, running, { shapes }] = await Promise.all([
     ask("list_evaluations", { limit: RUNS }),
-    ask("list_jobs", { limit: 20 }),
+    runningSurvey("evaluate", page),
     ask("list_shapes", { limit: 50 }),
   ]);
-  const running = started ?? jobs.find((job) => job.kind === "evaluate" && isActive(job));
-  started = null;
-  const body = h("div");
-  const starting = about.may_write && shapes.length > 0 && starter(shapes, ask, Boolean(running));
-  fill(
-    element,
-    heading("Quality", "How well each method finds what it should.", starting),
-    running && h("label", { class: "banner info" }, "An evaluation is running.", h("progress")),
-    body,
-  );
-  if (running) follow(running, signal).catch(toast);
+  const [progress, body] = [h("div"), h("div")];
+  async function follow(job) {
+    await followSurvey(job, progress, "An evaluation is running", page);
+    location.replace(href("quality"));
+    reload();
+  }
+  const start = async (plan) => follow(await ask("start_evaluation", { plan }));
+  const starting = about.may_write && shapes.length > 0 && starter(shapes, start);
+  const note = "How well each method finds what it should.";
+  fill(element, heading("Quality", note, starting), progress, body);
+  if (running) follow(running).catch(toast);
   if (!runs.length) {
     const text =
       "A run measures the methods against your own classes, or on altered copies of your shapes.";
@@ -45,7 +44,7 @@ export async function quality(element, page) {
   page.update(page.params);
 }
 
-function starter(shapes, ask, disabled) {
+function starter(shapes, start) {
   const keys = new Set(shapes.flatMap((shape) => Object.keys(shape.metadata)));
   const options = [
     ["", "On altered copies"],
@@ -53,22 +52,8 @@ function starter(shapes, ask, disabled) {
     ...[...keys].slice(0, 30).map((key) => [key, `Classes from “${key}”`]),
   ];
   const labels = select(options, "", null, { "aria-label": "What to measure" });
-  async function start() {
-    started = await ask("start_evaluation", { plan: { label_key: labels.value } });
-    reload();
-  }
-  return [labels, button("Run an evaluation", start, { kind: "primary", disabled })];
-}
-
-async function follow(job, signal) {
-  while (isActive(job)) {
-    await pause(700);
-    job = await call("get_job", { job: job.id }, signal);
-  }
-  const { failures } = await call("list_failures", { job: job.id }, signal);
-  for (const { reason } of failures) toast(new Error(`the evaluation failed: ${reason}`));
-  location.replace(href("quality"));
-  reload();
+  const run = () => start({ label_key: labels.value });
+  return [labels, button("Run an evaluation", run, { kind: "primary" })];
 }
 
 const figuresOf = (run, method) =>

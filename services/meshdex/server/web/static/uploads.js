@@ -1,0 +1,144 @@
+// Sends files to jobs. An upload goes on in every view, and shows in a banner above them all.
+
+import { call, fetchFile, parting } from "./api.js";
+import { fill, h } from "./dom.js";
+import { counted, whole } from "./format.js";
+import { href } from "./route.js";
+import { button, iconButton, link } from "./widgets.js";
+
+const BATCH_FILES = 64;
+const BATCH_BYTES = 32 << 20;
+const REFUSED_FILES = [400, 413, 422];
+const JOB_HAS_ENDED = [404, 409];
+const CUT_SHORT = "meshdex-cut-short";
+const banners = document.getElementById("uploads");
+
+/** This tab's uploads by the ids of their jobs, oldest first. */
+export const uploads = new Map();
+
+/**
+ * Start a job, and send it `files` in the background. Each is {id, file, buffers, units}.
+ * `rejected` and `skipped` tell the job what was left out.
+ */
+export async function upload(collection, files, { rejected = [], skipped = 0, ...options }) {
+  const expected = files.length;
+  const job = await call("start_job", { collection, options: { ...options, expected } });
+  uploads.set(job.id, new Upload(job, files, rejected, skipped));
+  uploads.get(job.id).send();
+  return job;
+}
+
+/** Store files over the shapes that have their ids. A shape keeps its units, unless given others. */
+export async function uploadVersions(collection, files) {
+  const versions = [];
+  for (const each of files) {
+    const stored = await call("get_shape", { collection, id: each.id });
+    versions.push({ ...each, units: each.units || stored.given_units });
+  }
+  return upload(collection, versions, { replace: true });
+}
+
+class Upload {
+  #banner = h("div", { role: "status" });
+  #rejected;
+  #skipped;
+  #sent = 0;
+  isOpen = true;
+
+  constructor(job, files, rejected, skipped) {
+    [this.job, this.files, this.#rejected, this.#skipped] = [job, files, [...rejected], skipped];
+    banners.append(this.#banner);
+  }
+
+  get missing() {
+    return this.files.length - this.#sent;
+  }
+
+  /** Sends what is missing. If the server or the key is lost, it waits for the user to go on. */
+  async send() {
+    const job = this.job.id;
+    const bar = h("progress", { value: this.#sent, max: this.files.length });
+    const text = `Uploading ${counted(this.files.length, "file")}. Keep this tab open.`;
+    this.#show("info", h("label", null, text, bar));
+    try {
+      while (this.missing) {
+        const batch = nextBatch(this.files, this.#sent);
+        this.#rejected.push(...(await sendBatch(job, batch)));
+        bar.value = this.#sent += batch.length;
+      }
+      await call("close_job", { job, rejected: this.#rejected, skipped: this.#skipped });
+      this.isOpen = false;
+      this.#banner.remove();
+    } catch (error) {
+      this.isOpen = !JOB_HAS_ENDED.includes(error.status);
+      const goOn = button("Go on", () => this.send(), { kind: "primary" });
+      const words = h("p", null, stoppage(error.message, this.missing, this.files.length));
+      this.#show("warn", words, this.isOpen ? goOn : dismissal(this.#banner));
+    }
+  }
+
+  #show(tone, ...content) {
+    fill(this.#banner, content).className = `banner ${tone} row`;
+  }
+}
+
+function nextBatch(files, start) {
+  const batch = files.slice(start, start + BATCH_FILES);
+  let bytes = 0;
+  return batch.filter(({ file }, place) => (bytes += file.size) <= BATCH_BYTES || place === 0);
+}
+
+/** The files of the batch that cannot be stored, each with its reason. */
+async function sendBatch(job, batch) {
+  const [files, rejected] = [[], []];
+  const reject = (entries, error) => {
+    if (!(error instanceof DOMException || REFUSED_FILES.includes(error.status))) throw error;
+    rejected.push(...entries.map(({ id }) => ({ id, reason: `not uploaded: ${error.message}` })));
+  };
+  for (const each of batch) {
+    try {
+      const content = await selfContained(each);
+      files.push({ id: each.id, name: content.name, content, units: each.units || null });
+    } catch (error) {
+      reject([each], error);
+    }
+  }
+  await call("upload_files", { job, files }).catch((error) => reject(files, error));
+  return rejected;
+}
+
+/** The file, packed with its buffers if it has any. Throws if one was moved since it was chosen. */
+export async function selfContained({ file, buffers = [] }) {
+  const parts = [{ name: file.name, content: file }, ...buffers];
+  // To `fetch`, a file that cannot be read is the same as a server that cannot be reached.
+  for (const { content } of parts) await content.slice(0, 1).arrayBuffer();
+  return buffers.length ? fetchFile("pack_gltf", { file: parts[0], buffers }) : file;
+}
+
+function stoppage(cause, missing, total) {
+  const count = `${whole(missing)} of ${counted(total, "file")} ${missing === 1 ? "is" : "are"}`;
+  return `The upload stopped: ${cause}. ${count} missing.`;
+}
+
+function dismissal(banner) {
+  return iconButton("close", "Dismiss", () => banner.remove());
+}
+
+/** A reload loses the files, so ask before it, and afterwards say what is missing. */
+export function guardUploads() {
+  const open = () => [...uploads.values()].filter((each) => each.isOpen);
+  addEventListener("beforeunload", (event) => open().length && event.preventDefault());
+  addEventListener("pagehide", () => {
+    for (const { job } of open()) parting("close_job", { job: job.id, interrupted: true });
+    const lost = open().map(({ job, missing, files }) => [job.collection, missing, files.length]);
+    sessionStorage.setItem(CUT_SHORT, JSON.stringify(lost));
+  });
+  for (const [collection, missing, total] of JSON.parse(sessionStorage.getItem(CUT_SHORT)) ?? []) {
+    const banner = h("div", { class: "banner warn row", role: "status" });
+    const words = h("p", null, stoppage("the page was left", missing, total), " ", HOW_TO_FINISH);
+    const again = link("Add files", href("add", { collection }));
+    banners.append(fill(banner, words, again, dismissal(banner)));
+  }
+}
+
+export const HOW_TO_FINISH = "Choose them all again: those that arrived are not stored twice.";

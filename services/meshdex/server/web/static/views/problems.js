@@ -1,0 +1,94 @@
+// A job's failures and warnings, each failure with the way to mend it.
+
+import { call } from "../api.js";
+import { chooseFiles, joinBuffers } from "../choosing.js";
+import { fill, h } from "../dom.js";
+import { counted } from "../format.js";
+import { uploadVersions, uploads } from "../uploads.js";
+import { button, toast } from "../widgets.js";
+
+const PAGE = 100;
+// The server's advice where an id is taken. Here a button does what it says.
+const CLASH = /: (choose another id or prefix, or )?pass replace to .*/s;
+
+export function warningList(job, open, page) {
+  const row = ({ id, reason }) => [h("dt", null, id), h("dd", null, reason)];
+  return problems(job, "warnings", counted(job.warnings, "warning"), open, page, row);
+}
+
+/** `changed` is called when a button has given the server more to do. */
+export function failureList(job, open, page, changed) {
+  const { may_write: mayWrite } = page.about;
+  const held = new Map(uploads.get(job.id)?.files.map((each) => [each.id, each]));
+  const waiting = new Map(); // a held file whose id is taken -> where its button is
+
+  async function store(files, places) {
+    await uploadVersions(job.collection, files);
+    for (const place of places) fill(place, h("span", { class: "good" }, "Sent as a new version."));
+    for (const each of files) waiting.delete(each);
+    storeAll.hidden = waiting.size < 2;
+    await changed();
+  }
+
+  function clashRow(id, reason) {
+    const [place, file] = [h("span"), held.get(id)];
+    const choose = () => chooseVersion(id, (chosen) => store([chosen], [place]));
+    if (file) waiting.set(file, place);
+    storeAll.hidden = waiting.size < 2;
+    fill(
+      place,
+      file
+        ? button("Store the new version", () => store([file], [place]))
+        : button("Choose the new version", choose),
+    );
+    const cause = reason.startsWith(id) ? reason.replace(CLASH, "") : "another version is stored";
+    return h("dd", { class: "row" }, cause, mayWrite && place);
+  }
+
+  function row({ id, reason, unsupported }) {
+    const isClash = CLASH.test(reason);
+    if (!isClash && !unsupported && !reason.startsWith("not uploaded")) retry.hidden = false;
+    return [h("dt", null, id), isClash ? clashRow(id, reason) : h("dd", null, reason)];
+  }
+
+  const hidden = true;
+  const retry = button("Retry", () => call("retry_job", { job: job.id }).then(changed), { hidden });
+  const storeEach = () => store([...waiting.keys()], [...waiting.values()]);
+  const storeAll = button("Store all these new versions", storeEach, { hidden });
+  return problems(
+    job,
+    "failures",
+    "What went wrong",
+    open,
+    page,
+    row,
+    mayWrite && [storeAll, retry],
+  );
+}
+
+/** Ask for the file to store under `id`. A .gltf file may be chosen together with its buffers. */
+export function chooseVersion(id, chosen) {
+  async function take(files) {
+    const [file, ...others] = await joinBuffers(files);
+    if (others.length) throw new Error("choose one model");
+    await chosen({ ...file, id });
+  }
+  chooseFiles({ multiple: /\.gltf$/i.test(id) }, (files) => take(files).catch(toast));
+}
+
+function problems(job, kind, title, open, { signal }, row, actions) {
+  const list = h("dl", { class: "failures" });
+  let after = 0;
+
+  async function extend() {
+    const page = await call(`list_${kind}`, { job: job.id, after, limit: PAGE }, signal);
+    list.append(...page[kind].flatMap(row));
+    after = page.next;
+    more.hidden = !after;
+  }
+
+  const more = button("Show more", extend);
+  const ontoggle = () => list.firstChild || more.click();
+  const buttons = h("div", { class: "row" }, more, actions);
+  return h("details", { open, ontoggle }, h("summary", null, title), list, buttons);
+}

@@ -1,0 +1,120 @@
+import pytest
+from playwright.sync_api import expect
+
+from meshdex_shapes.geometry.writing import stl_bytes
+from tests.models import write_model
+from tests.servers import eventually
+from tests.services.web.parts import HOLED_PLATE, PLATE, WRITE_KEY, another_page, model
+from tests.services.web.test_page import choose, press, visit
+from tests.shapes.readers.bracket import ordinary
+
+
+def payload(name, content):
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+
+
+def latest_counts(page):
+    return page.locator(".jobs > li").first.locator(".counts span")
+
+
+@pytest.fixture
+def kit(collection, tmp_path):
+    """A folder whose two files have changed since they were stored, in inches."""
+    ids = ["kit/sub/a.stl", "kit/sub/b.stl"]
+    for shape_id in ids:
+        collection.add(model("plate.stl", PLATE), id=shape_id, units="in")
+        write_model(tmp_path / shape_id, HOLED_PLATE)
+    return tmp_path / "kit"
+
+
+def test_a_changed_file_is_stored_from_its_row(page, server, collection, kit):
+    visit(page, server, "add", collection=collection.name)
+    choose(page, "Choose a folder", kit)
+    press(page, "Add 2 files")
+    expect(page.locator(".failures dd").first).to_contain_text("another version is stored")
+    expect(page.get_by_role("button", name="Retry")).to_be_hidden()
+    press(page, "Store all these new versions")
+    expect(latest_counts(page)).to_have_text(["2 replaced"])
+    assert "#/add" in page.url
+    stored = collection.get("kit/sub/a.stl")
+    assert (stored.triangles, stored.given_units) == (len(HOLED_PLATE.faces), "in")
+
+    visit(page, server, "jobs", collection=collection.name)
+    page.reload()  # the tab forgets the files
+    page.get_by_text("What went wrong").click()
+    with page.expect_file_chooser() as chooser:
+        page.locator("dt:text('a.stl') + dd").get_by_text("Choose the new version").click()
+    chooser.value.set_files(payload("other.stl", stl_bytes(PLATE)))
+    expect(latest_counts(page)).to_have_text(["1 replaced"])
+    assert collection.get("kit/sub/a.stl").triangles == len(PLATE.faces)
+
+
+def test_a_single_file_replaces_its_namesake_in_a_folder(page, server, collection, kit):
+    visit(page, server, "add", collection=collection.name)
+    choose(page, "Choose files", kit / "sub" / "a.stl")
+    page.get_by_label("Replace shapes").check()
+    expect(page.get_by_label("Store a.stl as")).to_have_value("kit/sub/a.stl")
+    press(page, "Add 1 file")
+    expect(latest_counts(page)).to_have_text(["1 replaced"])
+    assert collection.ids() == ["kit/sub/a.stl", "kit/sub/b.stl"]
+
+
+def test_choices_add_up_and_a_gltf_takes_its_buffer(page, server, collection):
+    visit(page, server, "add", collection=collection.name)
+    others = [f"part {number}.sldprt" for number in range(17)]
+    for names in (["gltf_external.gltf"], ["gltf_external.bin"]):
+        choose(page, "Choose files", [payload(name, ordinary(name)) for name in names])
+    choose(page, "Choose files", [payload(name, b"junk") for name in others])
+    listed = page.locator(".files li > :first-child")
+    expect(listed).to_have_text(["gltf_external.gltf", *others])
+    press(page, "Add 1 file")
+    expect(latest_counts(page)).to_have_text(["1 added", "17 unsupported"])
+    assert collection.ids() == ["gltf_external.gltf"]
+
+
+def test_an_upload_goes_on_after_losing_the_server_and_the_key(page, server, collection):
+    with another_page(server, keys=True) as url:
+
+        def enter_key():
+            page.get_by_label("API key").fill(WRITE_KEY)
+            press(page, "Continue")
+
+        page.goto(f"{url}#/add?collection={collection.name}")
+        enter_key()
+        choose(page, "Choose files", payload("plate.stl", stl_bytes(PLATE)))
+        page.route("**/upload_files", lambda route: route.abort(), times=1)
+        press(page, "Add 1 file")
+        banner = page.locator("#uploads")
+        expect(banner).to_contain_text("cannot be read. 1 of 1 file is missing")
+        press(page, "Forget the API key")
+        press(page, "Go on")
+        expect(banner).to_contain_text("key")
+        enter_key()
+        press(page, "Go on")
+        expect(latest_counts(page)).to_have_text(["1 added"])
+        expect(banner).to_be_hidden()
+
+
+def test_a_reload_during_an_upload_says_what_is_missing(page, server, collection):
+    visit(page, server, "add", collection=collection.name)
+    choose(page, "Choose files", [payload(name, b"never sent") for name in ("a.stl", "b.stl")])
+    page.route("**/upload_files", lambda route: route.abort(), times=1)
+    press(page, "Add 2 files")
+    expect(page.get_by_role("button", name="Go on")).to_be_visible()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    expect(page.locator("#uploads")).to_contain_text("2 of 2 files are missing. Choose them")
+    eventually(lambda: server.engine.list_jobs(collection.name, "", 1)[0].state == "interrupted")
+    page.get_by_role("link", name="Jobs").click()
+    expect(page.locator(".job")).to_contain_text("2 files never arrived")
+
+
+def test_an_evaluation_is_followed_through_an_outage(page, server, collection, library):
+    collection.add([library / "nut", library / "mug"])
+    visit(page, server, "quality", collection=collection.name)
+    page.route("**/get_job", lambda route: route.abort())
+    page.get_by_label("What to measure").select_option("folders")
+    press(page, "Run an evaluation")
+    expect(page.locator(".banner")).to_contain_text("Waiting: the server cannot be reached")
+    page.unroute("**/get_job")
+    expect(page.get_by_role("heading", name="Run 1")).to_be_visible()
