@@ -1,8 +1,8 @@
 """The text index behind `find`.
 
-Each shape has a row with its text, and that text's runs of two and three letters. The database
-indexes the runs as ordinary words: with FTS5 on SQLite, and on PostgreSQL with a GIN index that
-needs no extension. The index narrows the shapes down, and the text has the last word.
+Each shape has a row with its text, and that text's runs of two, three and five letters. The
+database indexes the runs as ordinary words: with FTS5 on SQLite, and on PostgreSQL with a GIN index
+that needs no extension. The index narrows the shapes down, and the text has the last word.
 """
 
 import json
@@ -24,7 +24,8 @@ MAX_WORDS = 100
 MOST_CANDIDATES = 3000
 
 _LETTERS = re.compile(r"[^\W_]+")
-_MOST_GRAMS_ASKED = 24
+_GRAM_LENGTHS = 5, 3, 2
+_MOST_GRAMS_ASKED = 10  # each common one costs more than it narrows
 _CANDIDATES = {
     True: (
         f"SELECT rowid % {1 << SLOT_BITS} AS slot FROM word_index WHERE word_index MATCH ? "
@@ -48,8 +49,7 @@ def enter(writer: sa.Connection, rows: Iterable[Mapping[str, Any]]) -> None:
         text = metadata.fold(metadata.storable(" ".join([*names, *values])))
         distinct = " ".join(dict.fromkeys(text.split()))
         runs = set(_LETTERS.findall(distinct))
-        grams = {gram for run in runs for length in (2, 3) for gram in _grams(run, length)}
-        grams.update(letter for letter in distinct if _is_rare_letter(letter))
+        grams = set().union(*map(_grams, runs))
         place = {"collection": row["collection"], "slot": row["slot"]}
         entries.append({**place, "text": distinct, "grams": " ".join(sorted(grams))})
     if entries:
@@ -116,18 +116,22 @@ def _values(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _grams(run: str, length: int) -> list[str]:
-    return [run[start : start + length] for start in range(len(run) - length + 1)]
+def _grams(run: str) -> list[str]:
+    longer = [run[at : at + n] for n in _GRAM_LENGTHS for at in range(len(run) - n + 1)]
+    return longer if run.isascii() else [*longer, *filter(_is_rare_letter, run)]
 
 
 def _is_rare_letter(letter: str) -> bool:
     """Nearly every shape has each ASCII letter, while one Chinese letter may be a word."""
-    return letter > "\x7f" and letter.isalnum()
+    return letter > "\x7f"
 
 
 def _query_grams(wanted: Iterable[str]) -> list[str]:
-    grams: dict[str, None] = {}
+    """The longest grams that cover the words' letters, with no more overlap than needed."""
+    grams = []
     for run in _LETTERS.findall(" ".join(wanted)):
-        if len(run) > 1 or _is_rare_letter(run):
-            grams |= dict.fromkeys(_grams(run, min(len(run), 3)))
-    return list(grams)[-_MOST_GRAMS_ASKED:]  # paths differ at their ends
+        length = next((each for each in _GRAM_LENGTHS if each <= len(run)), 1)
+        if length > 1 or _is_rare_letter(run):
+            starts = *range(0, len(run) - length, length), len(run) - length
+            grams += [run[start : start + length] for start in starts]
+    return sorted(dict.fromkeys(grams), key=len)[-_MOST_GRAMS_ASKED:]

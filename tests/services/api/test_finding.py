@@ -22,7 +22,7 @@ def test_find_gives_the_shapes_that_have_every_word(stocked, monkeypatch, most_c
     rng = np.random.default_rng(0)
     for text in rng.choice(list(texts.values()), 12):
         starts = rng.integers(len(text) - 1, size=2)
-        query = " ".join(text[start : start + rng.integers(2, 7)] for start in starts)
+        query = " ".join(text[start : start + rng.integers(2, 14)] for start in starts)
         expected = [id for id in texts if all(word in texts[id] for word in query.split())]
         assert found(stocked, query.upper()) == expected
     even_gears = [id for id in texts if "/gear/" in id and "even" in texts[id]]
