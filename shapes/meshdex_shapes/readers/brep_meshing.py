@@ -1,8 +1,9 @@
 """The triangles of one B-rep solid, checked against its exact faces."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,11 @@ from OCP.BRepGProp import BRepGProp
 from OCP.BRepMesh import BRepMesh_IncrementalMesh
 from OCP.BRepTools import BRepTools
 from OCP.collections import IndexedMap_TopoDS_Shape_TopTools_ShapeMapHasher as ShapeNumbers
+from OCP.gp import gp_Pnt
 from OCP.GProp import GProp_GProps
+from OCP.IMeshTools import IMeshTools_Parameters
+from OCP.Poly import Poly_Triangle
+from OCP.ShapeAnalysis import ShapeAnalysis_Shell
 from OCP.ShapeUpgrade import ShapeUpgrade_ShapeDivideClosed
 from OCP.TopAbs import TopAbs_FACE, TopAbs_REVERSED
 from OCP.TopExp import TopExp
@@ -29,7 +34,7 @@ from meshdex_shapes.readers.scene import IDENTITY, Surface, Transforms, merge_su
 # A share of the solid's diagonal, so that a part and its scaled copy get the same triangles. A
 # tolerance relative to each edge leaves wide faces coarse, and runs away on tiny edges.
 _LINEAR_TOLERANCE = 2e-4
-_ANGULAR_TOLERANCE = 0.3  # radians
+_ANGULAR_TOLERANCE = 0.2  # radians
 _AREA_TOLERANCE = 0.004
 _CRACK_AREA = 1e-4  # of the whole area
 _SEWING_TOLERANCE = 1e-3  # millimetres
@@ -75,10 +80,11 @@ def tessellate(shape: TopoDS_Shape, name: str, is_solid: bool) -> Surface | None
     if faults:
         exact = exact_area(shape, adaptive=True)
         for version in _versions(shape):
-            finer = _mesh(version, size * _LINEAR_TOLERANCE / 2, _ANGULAR_TOLERANCE / 1.5)
+            finer = _mesh(version, size * _LINEAR_TOLERANCE / 3, _ANGULAR_TOLERANCE / 2)
             found = min(found, finer, key=lambda each: len(each.faults(exact, is_solid)))
             faults = found.faults(exact, is_solid)
-            if not found.is_off(exact):  # no version can close what the file leaves open
+            # No version can close what the file leaves open.
+            if not faults or (not found.is_off(exact) and _has_free_edges(shape)):
                 break
     subject = ("the solid" if is_solid else "the surface") + (f" {name[:80]!r}" if name else "")
     warnings = (f"{subject} {faults[0]}",) if faults else ()
@@ -99,6 +105,12 @@ def _versions(shape: TopoDS_Shape) -> Iterator[TopoDS_Shape]:
             yield halves.Result()
     with contextlib.suppress(Exception):
         yield BRepBuilderAPI_NurbsConvert(shape, True).Shape()
+
+
+def _has_free_edges(shape: TopoDS_Shape) -> bool:
+    shells = ShapeAnalysis_Shell()
+    shells.CheckOrientedShells(shape, True)
+    return shells.HasFreeEdges()
 
 
 def exact_area(shape: TopoDS_Shape, adaptive: bool = False) -> float:
@@ -126,7 +138,12 @@ def matrix_of(location: TopLoc_Location) -> Transforms:
 
 
 def _mesh(shape: TopoDS_Shape, deflection: float, angle: float) -> _Tessellation:
-    BRepMesh_IncrementalMesh(shape, deflection, False, angle, False)
+    settings = IMeshTools_Parameters()
+    settings.Deflection, settings.Angle = deflection, angle
+    settings.AngleInterior = 4 * angle  # within a face, the deflection is the bound that matters
+    # By default only splines are checked, and a torus can be off by six times the deflection.
+    settings.EnableControlSurfaceDeflectionAllSurfaces = True
+    BRepMesh_IncrementalMesh(shape, settings)
     numbers = ShapeNumbers()
     TopExp.MapShapes_s(shape, TopAbs_FACE, numbers)
     faces = [TopoDS.Face(numbers.FindKey(each + 1)) for each in range(numbers.Extent())]
@@ -159,9 +176,14 @@ def _triangles(face: TopoDS_Face) -> Surface | None:
     if patch is None or not patch.NbTriangles():
         return None
     limits.check_count(patch.NbTriangles(), limits.MAX_TRIANGLES, "triangles")
-    vertices = np.array([patch.Node(each + 1).Coord() for each in range(patch.NbNodes())])
-    corners = [patch.Triangle(each + 1).Get() for each in range(patch.NbTriangles())]
-    triangles = np.array(corners, np.int32) - 1
+    vertices = _rows(gp_Pnt.Coord, patch.Node, patch.NbNodes(), np.float64)
+    triangles = _rows(Poly_Triangle.Get, patch.Triangle, patch.NbTriangles(), np.int32) - 1
     if (matrix := matrix_of(location)) is not IDENTITY:
         vertices = vertices @ matrix[:3, :3].T + matrix[:3, 3]
     return Surface(vertices, triangles[:, :: -1 if face.Orientation() == TopAbs_REVERSED else 1])
+
+
+def _rows(values: Callable, item: Callable, count: int, dtype: type) -> NDArray:
+    """(count, 3) from an array of OpenCASCADE's, which counts from 1 and offers no buffer."""
+    flat = chain.from_iterable(map(values, map(item, range(1, count + 1))))
+    return np.fromiter(flat, dtype, 3 * count).reshape(-1, 3)

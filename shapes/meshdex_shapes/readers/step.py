@@ -31,18 +31,17 @@ _GEOMETRY = re.compile(
 )
 _OPEN_SURFACE = re.compile(rb"=(?:OPEN_SHELL|OPNSHL|GEOMETRIC_SET|\w*TESSELLATED_SHELL)\(")
 _SURFACES = (StepShape_Face, StepShape_SolidModel)
-_SETTINGS = {
-    "read.stepcaf.subshapes.name": 1,  # the solids of one part can have names of their own
-    "read.step.tessellated": 2,  # a file's own triangles count only where it has no B-rep
-}
 
 
 def read(content: bytes) -> Scene:
     text, entities = checked_text(decompress(content))
     with quietly():
         reader, document = STEPCAFControl_Reader(), new_document()
-        for setting, value in _SETTINGS.items():
-            Interface_Static.SetIVal_s(setting, value)
+        # The solids of one part can have names of their own.
+        has_several = entities.count(b"=MANIFOLD_SOLID_BREP") + entities.count(b"=BREP_WITH") > 1
+        Interface_Static.SetIVal_s("read.stepcaf.subshapes.name", int(has_several))
+        # A file's own triangles count only where it has no B-rep.
+        Interface_Static.SetIVal_s("read.step.tessellated", 2)
         for unwanted in ("Color", "Layer", "Props", "Meta", "SHUO", "GDT", "Mat", "View"):
             getattr(reader, f"Set{unwanted}Mode")(False)
         status = reader.ReadStream("", io.BytesIO(with_arcs_mended(text, entities)))
