@@ -7,7 +7,7 @@ BENCHMARKS = (
     *("quality", "ablation", "copies --rounds 2", "verdicts --seed 1", "assemblies"),
     *("kernels", "reading formats", "reading limits", "ingestion", "memory"),
     *("reading_step speed", "reading_step accuracy"),
-    *("pieces accuracy", "pieces absent", "pieces growth", "pieces_cost"),
+    *("pieces accuracy", "pieces bunny", "pieces absent", "pieces growth", "pieces_cost"),
     *("duplicates", "search", "interfaces", "uploads"),
     *("finding", "families quality", "families speed"),
 )

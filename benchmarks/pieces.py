@@ -1,12 +1,14 @@
 """How often a piece, a scan or a supported print finds its whole first.
 
 python -m benchmarks.pieces accuracy [QUERIES]   on two sets, at real size and at any scale
+python -m benchmarks.pieces bunny                three real laser scans
 python -m benchmarks.pieces absent [QUERIES]     how often a hit is called found with the whole gone
 python -m benchmarks.pieces growth [QUERIES]     among 1,000 to 20,000 ingested shapes
 """
 
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +30,7 @@ from meshdex_shapes.partial.surfels import mesh_surfels
 from scripts.assemblies import assembly, stretched
 
 SEED = 2
+_FEWER = 1 / 3  # of the queries, for the lesser rows
 _REGULAR_FOLDERS = {"Fasteners", "Profiles EN"}  # one part in hundreds of sizes
 
 
@@ -47,12 +50,12 @@ KINDS = {
     "2,048 points of the whole": Kind(damage.whole_cloud, (True,)),
     "On supports that are a third of the area": Kind(damage.on_supports, (False,), "contents"),
     "On supports that are two thirds": Kind(
-        partial(damage.on_supports, share=2 / 3), (False,), "contents", 0.35
+        partial(damage.on_supports, share=2 / 3), (False,), "contents", _FEWER
     ),
-    "A half": Kind(partial(damage.piece, share=1 / 2), share_of_queries=0.35),
-    "A fifth": Kind(partial(damage.piece, share=1 / 5), share_of_queries=0.35),
-    "A tenth": Kind(partial(damage.piece, share=1 / 10), share_of_queries=0.35),
-    "A third with a rough broken face": Kind(damage.broken_piece, share_of_queries=0.35),
+    "A half": Kind(partial(damage.piece, share=1 / 2), share_of_queries=_FEWER),
+    "A fifth": Kind(partial(damage.piece, share=1 / 5), share_of_queries=_FEWER),
+    "A tenth": Kind(partial(damage.piece, share=1 / 10), share_of_queries=_FEWER),
+    "A third with a rough broken face": Kind(damage.broken_piece, share_of_queries=_FEWER),
 }
 
 
@@ -130,10 +133,6 @@ def accuracy(queries: int) -> None:
     sizes = ", ".join(f"{len(library.files)} {library.name}" for library in libraries)
     print(f"Among {sizes}\n\n| Query | Queries | Princeton | any scale | Thor | any scale |")
     with meshdex.open(libraries[0].db) as first, meshdex.open(libraries[1].db) as second:
-        for scan in ("bun000", "bun180", "chin"):
-            hits = first.search(dataset("odd-files") / "bunny" / f"{scan}.ply", k=2)
-            names = [libraries[0].files[int(Path(hit.id).stem)].stem for hit in hits]
-            print(scan, [f"{n} {hit.coverage:.3f}" for n, hit in zip(names, hits, strict=True)])
         for title, kind in KINDS.items():
             count = round(queries * kind.share_of_queries)
             cells = (
@@ -142,6 +141,17 @@ def accuracy(queries: int) -> None:
                 for free in (False, True)
             )
             print(f"| {title} | {count} | {' | '.join(cells)} |", flush=True)
+
+
+def bunny(_: int) -> None:
+    folder = dataset("odd-files") / "bunny"
+    with tempfile.TemporaryDirectory() as scratch:
+        db = shutil.copytree(princeton().db, Path(scratch, "db"))
+        with meshdex.open(db) as shapes:
+            shapes.add(folder / "bun_zipper_res2.ply")
+            for scan in ("bun000", "bun180", "chin"):
+                hits = shapes.search(folder / f"{scan}.ply", k=2)
+                print(scan, *(f"| {hit.id} {hit.coverage:.3f}" for hit in hits))
 
 
 def is_irregular(mesh: Mesh) -> bool:
@@ -200,5 +210,5 @@ def growth(queries: int) -> None:
 
 
 if __name__ == "__main__":
-    measure = {"accuracy": accuracy, "absent": absent, "growth": growth}[sys.argv[1]]
-    measure(int(sys.argv[2]) if len(sys.argv) > 2 else 144)
+    measure = {each.__name__: each for each in (accuracy, bunny, absent, growth)}[sys.argv[1]]
+    measure(int(sys.argv[2]) if len(sys.argv) > 2 else 120)

@@ -105,16 +105,17 @@ class _Search:
 
     def _doubtful(self) -> dict[int, Fit]:
         """The fits that another pose might make the best: near misses, and the favourites."""
-        has_winner = self.explained(_SURE) >= _ENOUGH
+        is_body = self.query.share < 1  # there may be dozens, and most are no stored shape
+        is_choosy = is_body or self.explained(_SURE) >= _ENOUGH
         near = {
             row: fit
             for row, fit in self.fits.items()
-            if (0.8 if has_winner else 0) < fit.coverage < _PERFECT - self.shortfall
+            if (0.8 if is_choosy else 0) < fit.coverage < _PERFECT - self.shortfall
             and self.retries[row] < (1 + (fit.coverage > 0.7) * (1 + fit.is_real))
         }
         fresh_first = sorted(near, key=lambda row: 0.1 * self.retries[row] - near[row].merit)
         chosen = {row: near[row] for row in fresh_first[:_RETRIED]}
-        if self.explained(_PERFECT) < _ENOUGH or self.query.surfels.noise:
+        if not is_body and (self.explained(_PERFECT) < _ENOUGH or self.query.surfels.noise):
             waiting = (
                 (row, guess)
                 for row, guess in self.first_guesses.items()

@@ -80,15 +80,20 @@ class Query:
 
     @cached_property
     def quick_table(self) -> voting.PairTable:
-        return self._pair_table(256 if self.is_outer else 128, 24 if self.is_outer else 16)
+        return self._pair_table(256, 24) if self._holds_more else self._pair_table(128, 16)
 
     @cached_property
     def thorough_table(self) -> voting.PairTable:
-        return self._pair_table(448 if self.is_outer else 192, 48)
+        return self._pair_table(448 if self._holds_more else 192, 48)
 
     @cached_property
     def target(self) -> fitting.Target:
         return fitting.exact_target(self.surfels)
+
+    @property
+    def _holds_more(self) -> bool:
+        """Whether only some of the query will lie on a hit, so that voting needs more points."""
+        return self.is_outer and self.share == 1
 
     def _pair_table(self, count: int, bucket_size: int) -> voting.PairTable:
         # A cloud's worst normals would only cast stray votes.

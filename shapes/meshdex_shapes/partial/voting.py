@@ -127,7 +127,7 @@ def _pair_keys(
         around = (m_v * along_u - m_u * along_v) * inverse * side
         is_up, is_out = abs(up) >= max(abs(out), abs(around)), abs(out) >= abs(around)
         major = up if is_up else (out if is_out else around)
-        stretch = np.float32(_CUBE_SIDE // 2) / (major + tiny)
+        stretch = np.float32(_CUBE_SIDE // 2) / (major if abs(major) > tiny else tiny)
         centre = np.float32(_CUBE_SIDE / 2)
         face = np.float32(0) if is_up else (one if is_out else one + one)
         length = np.floor(np.sqrt(distance * scale) * np.float32(_PER_ROOT_LENGTH))

@@ -1,4 +1,4 @@
-"""Points as lines of text: XYZ, PTS and ASC. Columns after the third are passed over."""
+"""Points as lines of text: XYZ, PTS and ASC. x, y and z come first, or a heading says where."""
 
 import re
 
@@ -20,7 +20,8 @@ from meshdex_shapes.readers.text import (
     skip_space,
 )
 
-_HEADER_BYTES = 100_000
+_HEADER_BYTES, _MOST_COLUMNS = 100_000, 12
+_AXES = (b"x", b"y", b"z")
 _NUMBER = rb"[-+]?(?:[.,]?\d[\d.,]*+(?:[eE][-+]?\d++)?|nan)"
 # Three numbers apart from each other, so that a comma within one is its decimal point.
 _SPACED_ROW = re.compile(rb"%s(?<!,)(?:[ \t]++%s(?<!,)){2}" % (_NUMBER, _NUMBER), re.I)
@@ -33,9 +34,14 @@ def read_points(content: bytes) -> tuple[NDArray[np.float64], None]:
     first = _FIRST_ROW.search(content, 0, _HEADER_BYTES)
     if not first:
         raise MeshError("holds no points: each line must start with the numbers x, y and z")
+    heading = content[: first.start(1)].strip().lower().splitlines()[-1:]
+    names = re.findall(rb"[^\s,/#]+", b"".join(heading))[:_MOST_COLUMNS]
+    if len(names) != len(re.findall(rb"[^\s,]+", first[1])[:_MOST_COLUMNS]):
+        names = []  # a remark, or headings of several words
+    axes = [names.index(axis) for axis in _AXES] if set(_AXES) <= set(names) else [0, 1, 2]
     if not _SPACED_ROW.match(first[1]):
         content = content.replace(b",", b" ")
-    return table_of(content, first.start(1), 3), None
+    return table_of(content, first.start(1), max(axes) + 1)[:, axes], None
 
 
 def table_of(content: bytes, start: int, columns: int) -> NDArray[np.float64]:

@@ -49,6 +49,8 @@ FILES = {
     "plain.xyz": lines().encode(),
     "normals.xyz": lines("\t", "\r\n", " 0 0 1").encode(),
     "commas.xyz": ("X,Y,Z\n" + lines(",")).encode(),
+    "numbered.xyz": ("//id X Y Z\n" + "".join(f"7 {n}\n" for n in lines().splitlines())).encode(),
+    "remark.xyz": ("# the points as x y z\n" + lines()).encode(),
     "spaced commas.XYZ": ("// a scan\r" + lines(", ", "\r")).encode(),
     "german.asc": lines(";").replace(".", ",").encode("utf-16"),
     "two scans.pts": ("1\n" + lines(after=" -12 255 0 0").replace("0\n", "0\n2\n", 1)).encode(),

@@ -26,7 +26,7 @@ export function markRegion(stage, surface, orbit, name, marked) {
     box.hidden = true;
     if (!triangles.length) return toast(new Error("the box holds none of the shape"));
     cover.remove();
-    marked(new File([stlOf(triangles, surface.radius)], `Region of ${name}.stl`));
+    marked(new File([stlOf(triangles, surface.radius)], `Region of ${name.replace(/\.\w+$/, "")}.stl`));
   }
 
   cover.onpointerdown = (event) => {

@@ -1,0 +1,79 @@
+"""Pairs each file with the stored shapes that lie in it, as in a supported print or a plate."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+
+from meshdex_index.catalog import shapes
+from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.database import Database
+from meshdex_index.search import hits
+from meshdex_index.search.partial_match import PartialMethod
+from meshdex_index.values import DuplicateGroup, SearchOptions
+from meshdex_shapes.errors import MeshError, NotFoundError
+from meshdex_shapes.partial import FOUND
+from meshdex_workers import cancellation, sandbox
+from meshdex_workers.sandbox import placing
+from meshdex_workers.sandbox.model_inputs import StoredModel
+
+log = logging.getLogger("meshdex.duplicates")
+
+CONTAINED = "contained"
+
+# Most files hold no other, and a search that finds nothing spends its whole budget.
+_METHOD = PartialMethod("contents", is_outer=True, rounds=(12, 28))
+_MOST_CONTENTS = 64
+_SAME_SIZE = 0.005
+_PLAUSIBLE = 0.85  # the coverage from which a hit is measured on the triangles
+
+
+def find_contained(
+    database: Database, collection: CollectionRecord, rescaled: bool
+) -> list[DuplicateGroup]:
+    """One group for each file that holds others. That file comes first."""
+    replica = database.replica(collection.key)
+    replica.follow()
+    options = SearchOptions(
+        k=_MOST_CONTENTS, size_within=None if rescaled else _SAME_SIZE, min_similarity=_PLAUSIBLE
+    )
+    contents = partial(_contents, database, collection, options)
+    with ThreadPoolExecutor(database.settings.workers) as threads:
+        ids = sorted(replica.table.slot_of)
+        tasks = [threads.submit(copy_context().run, contents, shape_id) for shape_id in ids]
+        return [
+            DuplicateGroup([shape_id, *inner], ["", *[CONTAINED] * len(inner)])
+            for shape_id, task in zip(ids, tasks, strict=True)
+            if (inner := task.result())
+        ]
+
+
+def _contents(
+    database: Database, collection: CollectionRecord, options: SearchOptions, shape_id: str
+) -> list[str]:
+    def model_of(some_id: str) -> StoredModel:
+        return StoredModel.of(
+            database.store, shapes.by_id(database.catalog, collection.key, some_id)
+        )
+
+    cancellation.current().check()
+    try:
+        outer = model_of(shape_id)
+        if outer.body:
+            return []
+        query = _METHOD.describe(outer, collection, partial(sandbox.run, outer.name))
+        found = hits.search(database.replica(collection.key), _METHOD, query, shape_id, options)
+        others = [hit for hit in found if hit.file != shape_id]
+        placed = [(model_of(hit.id), hit.transform) for hit in others]
+        shares = sandbox.run(outer.name, placing.shares_in_common, outer, placed) if placed else []
+    except NotFoundError:  # removed meanwhile
+        return []
+    except MeshError as error:
+        log.warning("%s is not searched for contents: %s", shape_id, error)
+        return []
+    # Where each lies on the other, they are copies.
+    return [
+        hit.id
+        for hit, (of_hit, of_outer) in zip(others, shares, strict=True)
+        if of_hit >= FOUND > of_outer
+    ]
