@@ -70,6 +70,8 @@ class SearchOptions:
         good, bad: Ids that the user wants more and fewer of. They are left out of the hits.
         match: "whole"; "part" for the shapes of which the query is a piece or a scan; or
             "contents" for those that lie in it. Empty is "whole", or "part" for a point cloud.
+        verify: Compare each hit with the query, which takes far longer than finding it.
+        distinct: Leave out each hit that is a copy of a better one.
     """
 
     k: int = 10
@@ -82,6 +84,8 @@ class SearchOptions:
     good: tuple[str, ...] = ()
     bad: tuple[str, ...] = ()
     match: str = ""
+    verify: bool = False
+    distinct: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,7 @@ class Hit:
         file: The id of the file that holds the hit: its own id, unless it is a body.
         body: Its number within that file, or 0 for a whole file.
         name, extents, units: As in its `Shape`.
+        verdict, max_deviation: With `verify`: those of `compare`, in the query's units.
         coverage: Of a partial match: the share of the inner shape's surface that lies on the
             outer. From 0.95 it counts as found. `similarity` is then the same, and `size_ratio`
             is the factor by which `transform` enlarges the query.
@@ -115,14 +120,35 @@ class Hit:
     name: str = ""
     extents: tuple[float, ...] = ()
     units: str | None = None
+    verdict: str = ""
+    max_deviation: float | None = None
+
+
+@dataclass(frozen=True)
+class DuplicatesPlan:
+    """What to group.
+
+    Attributes:
+        include: Verdicts besides identical files and same shapes.
+        where: Only the shapes of this collection that pass the filter.
+        against: Another collection, in which to look for the copies of this one's shapes.
+    """
+
+    include: tuple[str, ...] = ()
+    where: Filter | None = None
+    against: str = ""
 
 
 @dataclass(frozen=True)
 class DuplicateGroup:
-    """Copies of one shape. `verdicts[i]` relates `ids[i]` to `ids[0]`, and is empty for that."""
+    """Copies of one shape. `verdicts[i]` relates `ids[i]` to `ids[0]`, and is empty for that.
+
+    Where `against` names a collection, all ids but the first are of that one.
+    """
 
     ids: list[str]
     verdicts: list[str]
+    against: str = ""
 
 
 @dataclass(frozen=True)

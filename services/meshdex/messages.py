@@ -3,7 +3,17 @@
 from dataclasses import dataclass, field
 
 from meshdex_index.families.values import FamiliesPlan, Family, Suggestion, SuggestionsPlan
-from meshdex_index.values import Failure, FileWarning, Hit, Job, RemovedShape, SearchOptions, Shape
+from meshdex_index.values import (
+    DuplicateGroup,
+    DuplicatesPlan,
+    Failure,
+    FileWarning,
+    Hit,
+    Job,
+    RemovedShape,
+    SearchOptions,
+    Shape,
+)
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 
@@ -51,6 +61,14 @@ class VectorPage:
     dimensions: int
     values: list[float]
     next: str
+
+
+@dataclass(frozen=True)
+class DuplicatePage:
+    job: Job
+    plan: DuplicatesPlan
+    duplicates: list[DuplicateGroup]
+    total: int
 
 
 @dataclass(frozen=True)

@@ -197,7 +197,10 @@ def test_duplicates_keep_names_as_text_in_csv_and_html(home):
         for shape_id in ("=1+1", "<script>x</script>"):
             shapes.add(SHAPES[0].mesh, id=shape_id)
     (group,) = answer("duplicates --csv out.csv --html out.html")["groups"]
-    assert group == {"ids": ["<script>x</script>", "=1+1"], "verdicts": ["", "identical file"]}
+    assert (group["ids"], group["verdicts"]) == (
+        ["<script>x</script>", "=1+1"],
+        ["", "identical file"],
+    )
     assert '1,"\'=1+1"' in (home / "out.csv").read_text()
     page = (home / "out.html").read_text()
     assert ("<script>" in page, "&lt;script&gt;" in page, page.count("data:image/png")) == (

@@ -20,9 +20,9 @@ from meshdex_shapes.signature.matching import COPY_SIMILARITY, VARIANT_SIMILARIT
 _CROWD = 32  # with this many close variants in the shortlist, the right one may be outside it
 _SIZE_WINDOW, _RECALLED = 0.03, 32
 _FITTING = 1.0  # a mismatch under this marks a copy, even at a variant's similarity
-# In units of the mismatch: for needing another scale, for each e-fold of it, for each unit of
-# similarity that is lacking, and for each by which the mirror image fits better.
-_RESCALING_COST, _SIZE_COST, _UNLIKE_COST, _MIRROR_COST = 0.5, 2.0, 5.0, 100.0
+# In units of the mismatch: for needing another scale, for each e-fold of it, for being a mirror
+# image, and for each unit that the rerank's score lacks, which mostly breaks ties.
+_RESCALING_COST, _SIZE_COST, _MIRROR_COST, _SCORE_COST = 0.5, 2.0, 1.0, 2.0
 _UNMEASURED = 10.0  # the mismatch of a shape that waits for its gauges
 
 
@@ -36,8 +36,8 @@ def put_copies_first(view: View, query: Query, ranking: Ranking) -> Ranking:
         ranking, count = _recall_by_size(view, query, ours, ranking, count)
     slots, similarity = ranking.slots[:count], ranking.details["similarity"][:count]
     costs, fits = _costs(view, query, ours, slots)
-    costs += _UNLIKE_COST * (1 - similarity)
-    costs += _MIRROR_COST * (COPY_BONUS + similarity - ranking.scores[:count]).round(5)
+    costs += _MIRROR_COST * ranking.details["mirrored"][:count]
+    costs += _SCORE_COST * (COPY_BONUS + 1 - ranking.scores[:count])
     if len(query.same_file):
         costs[np.isin(slots, query.same_file)] = -0.5
     scores = ranking.scores.copy()

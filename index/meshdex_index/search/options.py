@@ -34,3 +34,5 @@ def _check_match(options: SearchOptions) -> None:
             "pieces, scans and contents are found by placing them, so method, rerank, good and "
             "bad do not apply"
         )
+    if options.match in MATCHES[1:] and options.verify:
+        raise InputError("pieces, scans and contents are verified anyway: read their coverage")

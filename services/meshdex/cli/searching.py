@@ -35,6 +35,8 @@ _PICTURED_HITS = 23
 )
 @click.option("--rerank", is_flag=True, help="Blend the octree into a paper's method.")
 @click.option("--exact", is_flag=True, help="Shortlist by a full scan.")
+@click.option("--verify", is_flag=True, help="Compare each hit, to show which are true copies.")
+@click.option("--distinct", is_flag=True, help="Show one hit for each set of copies.")
 @where_option
 @click.option("--size-within", metavar="10%", help="Only shapes of about the query's real size.")
 @click.option("--min-similarity", type=float, help="Only hits at least this similar (0 to 1).")
@@ -98,8 +100,9 @@ def print_hits(hits: Sequence[Hit]) -> None:
     elif hits[0].coverage is not None:
         _print_placed(hits)
         return
+    verified = ("verdict", "deviation") if hits and hits[0].verdict else ()
     print_table(
-        ("#", "id", "similarity", "size", "hand", "metadata"),
+        ("#", "id", "similarity", "size", "hand", *verified, "metadata"),
         (
             (
                 rank,
@@ -107,6 +110,7 @@ def print_hits(hits: Sequence[Hit]) -> None:
                 f"{hit.similarity:.3f}",
                 f"{hit.size_ratio:.3g}×",
                 "mirrored" if hit.mirrored else "",
+                *((hit.verdict, f"{hit.max_deviation:.2g}") if verified else ()),
                 compact(hit.metadata),
             )
             for rank, hit in enumerate(hits, 1)

@@ -34,6 +34,8 @@ class SearchArguments(TypedDict, total=False):
     good: str | Iterable[str]
     bad: str | Iterable[str]
     match: str
+    verify: bool
+    distinct: bool
 
 
 class EvaluateArguments(TypedDict, total=False):

@@ -29,6 +29,7 @@ from meshdex_index.search.options import check_options
 from meshdex_index.values import (
     AddOptions,
     DuplicateGroup,
+    DuplicatesPlan,
     EvaluationPlan,
     FileEntry,
     Filter,
@@ -42,7 +43,7 @@ from meshdex_index.values import (
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.deep import DEFAULT_MODEL
 from meshdex_shapes.durable import write_atomically
-from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_shapes.errors import AccessError, InputError, NotFoundError
 from meshdex_shapes.readers.formats import millimetres_per
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
@@ -178,6 +179,8 @@ class Collection:
         good: str | Iterable[str] = (),
         bad: str | Iterable[str] = (),
         match: str = "",
+        verify: bool = False,
+        distinct: bool = False,
     ) -> list[Hit]:
         """The shapes most like `query`, or like the stored shape `id`, which is left out.
 
@@ -221,11 +224,33 @@ class Collection:
         return self._service.draw_comparison(self.name, self._either(first), self._either(second))
 
     def duplicates(
-        self, *, rescaled: bool = False, mirrored: bool = False, near_variants: bool = False
+        self,
+        *,
+        rescaled: bool = False,
+        mirrored: bool = False,
+        near_variants: bool = False,
+        where: Filter | None = None,
+        against: str = "",
+        progress: Progress | None = None,
     ) -> list[DuplicateGroup]:
-        """Groups of identical files and same shapes, and of the other kinds asked for."""
+        """Groups of identical files and same shapes, and of the other kinds asked for.
+
+        With `against`, the name of another collection, each group is one shape of this collection
+        followed by its copies in that one. With a read-only key there is no job, and no progress.
+        """
         kinds = {"rescaled": rescaled, "mirrored": mirrored, "near variant": near_variants}
-        return self._service.find_duplicates(self.name, [kind for kind in kinds if kinds[kind]])
+        include = [kind for kind, asked in kinds.items() if asked]
+        plan = DuplicatesPlan(tuple(include), plain_filter(where), against)
+        try:
+            job = self._service.start_duplicates(self.name, plan)
+        except AccessError:
+            return self._service.find_duplicates(self.name, include, plan.where, against)
+        return findings(self._service, job, self._service.list_duplicates, progress)
+
+    def last_duplicates(self) -> list[DuplicateGroup]:
+        """What the latest `duplicates` found. The shapes may have changed since."""
+        latest = self._service.list_duplicates(self.name, "", 0, 1).job
+        return findings(self._service, latest, self._service.list_duplicates, None)
 
     def families(
         self,

@@ -4,24 +4,28 @@ import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from meshdex.engine.core import Core
+from meshdex.engine.verifying import distinct_hits, with_verdicts
 from meshdex.messages import SearchRequest, SearchResult, ShapeRef
 from meshdex_index.catalog import shapes
+from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.search.options import check_options
-from meshdex_index.values import DuplicateGroup, Hit, SearchOptions, address
+from meshdex_index.values import Hit, SearchOptions, address
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_workers import cancellation
 from meshdex_workers.sandbox import comparing
+
+if TYPE_CHECKING:
+    from meshdex_index.search.method import Method, Query
 
 MAX_BATCH = 1000
 
 
 class QueryCalls(Core):
     def search(self, request: SearchRequest) -> list[Hit]:
-        from meshdex_index.search import hits
-        from meshdex_index.search.method import OutdatedQueryError
         from meshdex_index.search.methods import method_named
         from meshdex_index.search.partial_match import PARTIAL_METHODS
 
@@ -33,10 +37,31 @@ class QueryCalls(Core):
         collection = self.collection(request.collection)
         method = PARTIAL_METHODS.get(request.match) or method_named(request.method)
         method.check_offered(collection)
+        found = self._find(collection, method, request)
+        if request.verify:
+            model = self.model(request.collection, request)
+            return with_verdicts(self, collection.key, model, found)
+        return found
+
+    def _find(
+        self, collection: CollectionRecord, method: "Method", request: SearchRequest
+    ) -> list[Hit]:
+        from meshdex_index.search import hits
+        from meshdex_index.search.method import OutdatedQueryError
+
         replica = self.database.replica(collection.key)
+
+        def answer(query: "Query | None") -> list[Hit]:
+            def best(count: int) -> list[Hit]:
+                return hits.search(replica, method, query, request.id, replace(request, k=count))
+
+            if request.distinct:
+                return distinct_hits(self, collection.key, best, request.k)
+            return hits.search(replica, method, query, request.id, request)
+
         if request.id and not (request.file or request.mesh):
             with contextlib.suppress(OutdatedQueryError):
-                return hits.search(replica, method, None, request.id, request)
+                return answer(None)
         model = self.model(request.collection, request)
         hits.warm_up(replica, method)
         query = method.describe(model, collection, self.in_sandbox)
@@ -44,7 +69,7 @@ class QueryCalls(Core):
             sha256 = address(request.file.content)
             alike = shapes.find(self.catalog, collection.key, "sha256", [sha256])
             query = replace(query, same_file=tuple(each.slot for each in alike if not each.body))
-        return hits.search(replica, method, query, request.id, request)
+        return answer(query)
 
     def search_batch(self, requests: list[SearchRequest]) -> list[SearchResult]:
         if len(requests) > MAX_BATCH:
@@ -71,8 +96,3 @@ class QueryCalls(Core):
 
     def get_thumbnail(self, collection: str, shape: ShapeRef, size: int) -> bytes:
         return self.in_sandbox(comparing.draw_thumbnail, self.model(collection, shape), size or 256)
-
-    def find_duplicates(self, collection: str, include: list[str]) -> list[DuplicateGroup]:
-        from meshdex_workers.steps.duplicates import find_duplicates
-
-        return find_duplicates(self.database, self.collection(collection), include)

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from meshdex.engine.core import MAX_PAGE, Core, page_size
-from meshdex.messages import FamilyPage, SuggestionPage
+from meshdex.messages import DuplicatePage, FamilyPage, SuggestionPage
 from meshdex_index import metadata
 from meshdex_index.catalog import edits, jobs, surveys
 from meshdex_index.families.values import FamiliesPlan, Suggestion, SuggestionsPlan
 from meshdex_index.filters.language import parse
-from meshdex_index.values import Job
+from meshdex_index.values import DuplicateGroup, DuplicatesPlan, Filter, Job
 from meshdex_shapes.errors import InputError
 
 Page = TypeVar("Page")
@@ -21,6 +21,24 @@ _BREADTHS = 0.1, 10
 
 
 class SurveyCalls(Core):
+    def find_duplicates(
+        self, collection: str, include: list[str], where: Filter | None, against: str
+    ) -> list[DuplicateGroup]:
+        """The survey within this call. It stores nothing, so a read-only key may ask for it."""
+        from meshdex_workers.steps.duplicates import survey
+
+        plan = DuplicatesPlan(tuple(include), where, against)
+        return survey(self.database, self.collection(collection), plan, lambda share: None)
+
+    def start_duplicates(self, collection: str, plan: DuplicatesPlan) -> Job:
+        from meshdex_workers.steps.duplicates import check_plan
+
+        check_plan(self.database, self.collection(collection), plan)
+        return self._start_survey(collection, "duplicates", plan)
+
+    def list_duplicates(self, collection: str, job: str, start: int, limit: int) -> DuplicatePage:
+        return self._findings(DuplicatePage, "duplicates", collection, job, start, limit)
+
     def start_families(self, collection: str, plan: FamiliesPlan) -> Job:
         plan = replace(plan, breadth=float(plan.breadth or 1))
         if not _BREADTHS[0] <= plan.breadth <= _BREADTHS[1]:

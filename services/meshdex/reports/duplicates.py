@@ -15,6 +15,7 @@ def duplicates_report(groups: Sequence[DuplicateGroup], thumbnail: Thumbnail) ->
         (shape, group.ids[0] if verdict == IDENTICAL_FILE else shape)
         for group in groups
         for shape, verdict in zip(group.ids, group.verdicts, strict=True)
+        if not (group.against and verdict)  # those of another collection are listed by name
     )
     pictured = dict(islice(drawn_from, MAX_PICTURES))
     return render("duplicates.html", thumbnail, groups=groups, pictured=pictured)

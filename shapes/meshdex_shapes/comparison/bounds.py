@@ -21,8 +21,7 @@ _RADIUS, _LENGTH, _AREA, _VOLUME, _SMOOTH_VOLUME = map(
 _MEAN_SAG, _MOST_SAG, _AREA_SLACK, _ROUNDING = map(
     Gauges._fields.index, ("mean_sag", "most_sag", "area_slack", "rounding")
 )
-# No faceting explains a larger share of the widest spread, which lets a sorted list be cut short.
-MOST_GAP = 0.1
+_MOST_GAP = 0.1  # of the widest spread: no faceting explains more
 
 
 def spreads(gauges: Floats) -> Floats:
@@ -40,6 +39,40 @@ def mismatch(ours: ArrayLike, theirs: ArrayLike) -> Floats:
     return _mismatch(*_rows(ours, theirs))
 
 
+class GaugeIndex:
+    """Finds the rows that pass `could_coincide` without trying them all.
+
+    Two widest spreads may differ by the sum of the shapes' leeways. So the rows are put in classes
+    of like leeway, each sorted by that spread, and a query reads one short run of each.
+    """
+
+    def __init__(self, gauges: Floats) -> None:
+        leeways = _leeway(gauges)
+        ranks = np.ceil(np.log(leeways) / np.log(8))
+        self._classes = []
+        for rank in np.unique(ranks):
+            rows = np.flatnonzero(ranks == rank)
+            rows = rows[gauges[rows, 0].argsort()]
+            self._classes.append((float(leeways[rows].max()), gauges[rows, 0], gauges[rows], rows))
+
+    def candidates(self, ours: Floats) -> NDArray[np.int64]:
+        found, own_leeway, spread = [np.zeros(0, np.int64)], float(_leeway(ours)), float(ours[0])
+        for leeway, widest, gauges, rows in self._classes:
+            gap = spread * min((own_leeway + leeway) * (1 + _MOST_GAP) ** 2, _MOST_GAP)
+            low, high = widest.searchsorted((spread - gap, spread + gap))
+            if low < high:
+                found.append(rows[low:high][could_coincide(ours, gauges[low:high])])
+        return np.concatenate(found)
+
+
+def _leeway(gauges: Floats) -> Floats:
+    """(...,) the most that each shape adds to the gap allowed in the widest spread, as a share."""
+    lengths = (
+        2 * RESOLUTION * gauges[..., _RADIUS] + gauges[..., _ROUNDING] + gauges[..., _MEAN_SAG]
+    )
+    return 2 * (lengths / gauges[..., 0] + gauges[..., _AREA_SLACK] / gauges[..., _AREA])
+
+
 def _rows(ours: ArrayLike, theirs: ArrayLike) -> tuple[Floats, Floats]:
     one, many = np.asarray(ours), np.atleast_2d(np.asarray(theirs))
     return kernel_input(one, np.float64), kernel_input(many, np.float64)
@@ -53,10 +86,16 @@ def _tolerance(ours: Floats, theirs: Floats) -> float:
 
 
 @scan_kernel
-def _faceting_gap(ours: float, theirs: float) -> float:
-    """Facets shrink two equally coarse meshes alike: it is the difference that tells."""
-    coarser = max(ours, theirs)
-    return min(4 * abs(ours - theirs) + coarser / 10, 2 * coarser)
+def _faceting_share(ours: Floats, theirs: Floats) -> float:
+    """How much of the coarser mesh's faceting can show as a gap, from 0.02 to 2.
+
+    Facets shrink two equally coarse meshes alike: it is the difference that tells.
+    """
+    difference = 0.0
+    for column in (_MEAN_SAG, _MOST_SAG, _AREA_SLACK):
+        coarser = max(ours[column], theirs[column], 1e-300)
+        difference = max(difference, abs(ours[column] - theirs[column]) / coarser)
+    return min(0.02 + 4 * difference, 2.0)
 
 
 @kernel
@@ -65,13 +104,13 @@ def _could_coincide(ours: Floats, others: Floats) -> NDArray[np.bool_]:
     for row in range(len(others)):
         theirs = others[row]
         tolerance, radius = 2 * _tolerance(ours, theirs), max(ours[_RADIUS], theirs[_RADIUS])
-        sag = _faceting_gap(ours[_MEAN_SAG], theirs[_MEAN_SAG])
+        share = _faceting_share(ours, theirs)
+        sag = share * max(ours[_MEAN_SAG], theirs[_MEAN_SAG])
         # Faceting takes more area from some places than from others, which shifts all moments.
-        drift = _faceting_gap(ours[_AREA_SLACK], theirs[_AREA_SLACK])
-        drift /= min(ours[_AREA], theirs[_AREA])
+        drift = share * max(ours[_AREA_SLACK] / ours[_AREA], theirs[_AREA_SLACK] / theirs[_AREA])
         overhang = min(4 * max(ours[_MOST_SAG], theirs[_MOST_SAG]), 2 * MAX_SLACK * radius)
         fits = abs(ours[_RADIUS] - theirs[_RADIUS]) <= tolerance + overhang + drift * radius
-        fits &= abs(ours[0] - theirs[0]) <= MOST_GAP * min(ours[0], theirs[0])
+        fits &= abs(ours[0] - theirs[0]) <= _MOST_GAP * min(ours[0], theirs[0])
         for axis in range(3):
             allowed = tolerance + sag + drift * max(ours[axis], theirs[axis])
             fits &= abs(ours[axis] - theirs[axis]) <= allowed
@@ -93,11 +132,11 @@ def _mismatch(ours: Floats, others: Floats) -> Floats:
         for column in range(_SMOOTH_VOLUME + 1):
             weight, doubt = 1, sag + drift * ours[column] / 2
             if column == _RADIUS:
-                doubt /= 4
+                weight, doubt = 2, doubt / 16
             elif _LENGTH <= column < _AREA:
                 doubt = abs(ours[_MOST_SAG] - theirs[_MOST_SAG]) / 2
             elif column == _SMOOTH_VOLUME:  # the one that faceting hardly changes
                 weight, doubt = 3, lens / 50
             total += weight * math.log1p(abs(ours[column] - theirs[column]) / (tolerance + doubt))
-        result[row] = total / (_SMOOTH_VOLUME + 3)
+        result[row] = total / (_SMOOTH_VOLUME + 4)
     return result

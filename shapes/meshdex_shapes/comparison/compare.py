@@ -106,11 +106,14 @@ def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgem
         fits.append(fit)
     if not thorough:
         return None
-    placement = min(fits, key=lambda fit: _cost(fit, first.size)).placement
-    is_near = _sampled_gaps(first, second, placement) <= NEAR_DISTANCE * first.size
-    return Judgement(
-        NEAR_VARIANT if is_near.mean(axis=1).min() >= NEAR_SHARE else DIFFERENT, placement
-    )
+    fits.sort(key=lambda fit: _cost(fit, first.size))
+    # A near variant keeps its real size if it can, since that is what its deviations are read in.
+    unscaled = [fit for fit in fits if Judgement(DIFFERENT, fit.placement).scale == 1]
+    for fit in dict.fromkeys([*unscaled[:1], fits[0]]):
+        is_near = _sampled_gaps(first, second, fit.placement) <= NEAR_DISTANCE * first.size
+        if is_near.mean(axis=1).min() >= NEAR_SHARE:
+            return Judgement(NEAR_VARIANT, fit.placement)
+    return Judgement(DIFFERENT, fits[0].placement)
 
 
 def _readings(

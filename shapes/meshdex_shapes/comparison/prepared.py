@@ -1,5 +1,6 @@
 """One shape's share of the work of comparing, kept so that many comparisons can use it."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -44,7 +45,7 @@ class Prepared:
         self.radius = pose.radius * pose.scale
         self.area = pose.area
 
-    @property
+    @cached_property
     def gauges(self) -> Gauges:
         return self._surface.gauges
 
@@ -143,6 +144,11 @@ class Prepared:
         return np.ascontiguousarray(points.T, dtype=np.float64)
 
 
-def prepare(mesh: Mesh) -> Prepared:
-    """Raises MeshError if the mesh has no area."""
-    return Prepared(mesh)
+def prepare(mesh: Mesh, factor: float = 1.0) -> Prepared:
+    """The mesh, enlarged by `factor`. Raises MeshError if it has no area."""
+    if factor == 1:
+        return Prepared(mesh)
+    shape = Prepared(replace(mesh, vertices=mesh.vertices * factor))
+    # Only the file's own numbers show how they were rounded.
+    shape.gauges = Gauges(*(value * factor for value in Surface(mesh).gauges))
+    return shape

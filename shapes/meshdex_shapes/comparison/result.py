@@ -11,6 +11,8 @@ MIRRORED = "mirrored"
 NEAR_VARIANT = "near variant"
 DIFFERENT = "different"
 VERDICTS = (IDENTICAL_FILE, SAME_SHAPE, RESCALED, MIRRORED, NEAR_VARIANT, DIFFERENT)
+# In a group of duplicates: the same shape, once a file that declares no unit is given one.
+OTHER_UNITS = "same shape in other units"
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from meshdex_shapes.mesh import Mesh
 # Past this many faces, the facets cost more time and memory than measuring is worth. The gauges
 # then hold sags as large as such a mesh can have, as shares of its radius.
 _DENSE_FACES = 150_000
-_DENSE_MEAN_SAG, _DENSE_MOST_SAG = 0.002, 0.005
+_DENSE_MEAN_SAG, _DENSE_MOST_SAG = 0.01, 0.01
 
 
 class Surface:

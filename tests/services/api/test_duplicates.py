@@ -1,10 +1,13 @@
 import numpy as np
+import pytest
 import trimesh
 
-from meshdex_shapes.errors import MeshError
+import meshdex
+from meshdex_index.search.methods import BEST
 from meshdex_shapes.geometry import perturb
+from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, scaled
-from tests.shapes.machined import bracket, elsewhere, mesh
+from tests.shapes.machined import bracket, elsewhere, mesh, rod
 
 
 def left_hand_bracket():
@@ -26,10 +29,7 @@ def test_groups_hold_copies_and_the_other_kinds_only_when_asked(shapes):
         "f mirrored": perturb.mirror(part),
         "g stretched": scaled(part, (1.015, 1, 1)),
     }
-    for shape_id, model in {**copies, **{"z" + s.name: s.mesh for s in generated(8)}}.items():
-        shapes.add(model, id=shape_id, wait=False)
-    for job in shapes.jobs.list():
-        shapes.jobs.wait(job.id)
+    add_all(shapes, {**copies, **{"z" + s.name: s.mesh for s in generated(8)}})
     (group,) = shapes.duplicates()
     assert (group.ids, group.verdicts) == (
         list(copies)[:4],
@@ -59,12 +59,85 @@ def test_many_mirror_images_do_not_hide_a_copy(shapes):
     assert [len(group.ids) for group in shapes.duplicates()] == [6, 12]
 
 
-def test_a_leader_that_cannot_be_compared_is_named(shapes, monkeypatch, caplog):
-    def too_slow(subject, *_):
-        raise MeshError(f"{subject}: not done in time")
+@pytest.fixture
+def local(tmp_path):
+    """For what neither the catalog nor the connection bears on."""
+    with meshdex.open(tmp_path / "db") as shapes:
+        yield shapes
 
-    shapes.add(left_hand_bracket(), id="a")
-    shapes.add(elsewhere(left_hand_bracket()), id="b")
-    monkeypatch.setattr("meshdex_workers.sandbox.run", too_slow)
-    assert shapes.duplicates() == []
-    assert "copies of a may be missed" in caplog.text
+
+def add_all(shapes, models):
+    for shape_id, model in models.items():
+        shapes.add(model, id=shape_id, wait=False)
+    for job in shapes.jobs.list():
+        shapes.jobs.wait(job.id)
+
+
+def bolt(length, sides=48):
+    return mesh(rod(length, 4, sides, at=(0, 0, -length / 2)) + rod(5, 7.5, 6))
+
+
+def test_a_remeshed_bolt_is_told_from_its_close_variants(shapes):
+    add_all(shapes, {f"bolt {n:02}": bolt(60 + n / 5) for n in range(2, 10)})
+    remeshed = elsewhere(bolt(61.4, 30))
+    first, second = shapes.search(remeshed, k=2, verify=True)
+    assert (first.id, first.verdict, second.verdict) == ("bolt 07", "same shape", "near variant")
+    assert 0.09 < second.max_deviation < 0.25
+    assert first.score > second.score
+    assert not shapes.search(remeshed, k=1)[0].verdict
+
+    add_all(shapes, {"a copy": remeshed, "z copy": elsewhere(bolt(60.4, 100))})
+    assert [g.ids for g in shapes.duplicates()] == [["a copy", "bolt 07"], ["bolt 02", "z copy"]]
+    assert [group.ids[0] for group in shapes.last_duplicates()] == ["a copy", "bolt 02"]
+    assert [g.ids[0] for g in shapes.duplicates(where="shape.length<63")] == ["bolt 02"]
+    distinct = [hit.id for hit in shapes.search(remeshed, k=20, distinct=True)]
+    assert (len(distinct), distinct[0]) == (8, "a copy")
+
+
+def test_the_part_itself_comes_first_among_more_sizes_than_the_shortlist_holds(local, monkeypatch):
+    monkeypatch.setattr(BEST, "_size", 8)
+    monkeypatch.setattr("meshdex_index.search.copies_first._CROWD", 8)
+    washer = rod(1.6, 8, 48) - rod(2, 4.2, 48)
+    add_all(local, {f"{n:02}": scaled(mesh(washer), 1 + n / 1000) for n in range(10, 30)})
+    query = elsewhere(scaled(mesh(rod(1.6, 8, 32) - rod(2, 4.2, 32)), 1.021))
+    assert local.search(query, k=1)[0].id == "21"
+    assert {hit.id for hit in local.search(id="21", k=2)} == {"20", "22"}
+
+
+def test_the_very_file_comes_before_its_twins(local, tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.stl").write_bytes(name.encode() + stl_bytes(mesh(bracket()))[1:])
+        local.add(tmp_path / f"{name}.stl")
+    hits = local.search(tmp_path / "c.stl", verify=True)
+    assert [hit.verdict for hit in hits] == ["identical file", "same shape", "same shape"]
+    assert local.search(tmp_path / "c.stl", k=1)[0].id == "c.stl"
+
+
+def test_a_file_without_a_unit_is_grouped_with_the_part_in_millimetres(local, tmp_path):
+    for name, factor, units in (("a", 1, "mm"), ("b", 1 / 25.4, None), ("c", 1 / 3, None)):
+        (tmp_path / f"{name}.stl").write_bytes(
+            stl_bytes(elsewhere(scaled(mesh(bracket()), factor)))
+        )
+        local.add(tmp_path / f"{name}.stl", units=units)
+    (group,) = local.duplicates()
+    assert (group.ids, group.verdicts) == (["a.stl", "b.stl"], ["", "same shape in other units"])
+
+
+def test_one_collection_is_checked_against_another(tmp_path):
+    with meshdex.open(tmp_path, "train") as train, meshdex.open(tmp_path, "test") as test:
+        add_all(train, {"short": bolt(60), "long": bolt(80), "again": elsewhere(bolt(80))})
+        add_all(test, {"leak": elsewhere(bolt(80, 32)), "new": bolt(60.2), "twice": bolt(60.2)})
+        (group,) = test.duplicates(against="train")
+        assert (group.ids, group.against) == (["leak", "again", "long"], "train")
+        with pytest.raises(meshdex.NotFoundError):
+            test.duplicates(against="absent")
+
+
+@pytest.mark.parametrize("lost", ["a", "b"])
+def test_a_lost_file_is_named_and_not_passed_over(tmp_path, lost):
+    with meshdex.open(tmp_path) as shapes:
+        add_all(shapes, {"a": left_hand_bracket(), "b": elsewhere(left_hand_bracket())})
+        (stored,) = tmp_path.rglob(f"*{shapes.get(lost).sha256[8:]}*")
+        stored.unlink()
+        with pytest.raises(meshdex.MeshdexError, match=f"{lost} cannot be compared.*lost"):
+            shapes.duplicates()

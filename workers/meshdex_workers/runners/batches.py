@@ -16,6 +16,7 @@ _OUTAGE_SECONDS = 120
 
 # Each module has a dataclass `PLAN`, and `survey(database, collection, plan, progress)`.
 SURVEYS = {
+    "duplicates": "meshdex_workers.steps.duplicates",
     "families": "meshdex_workers.steps.families",
     "suggestions": "meshdex_workers.steps.suggestions",
 }

@@ -51,9 +51,9 @@ async function show(frame, query) {
   fetchNext();
 }
 
-export function thumbnail({ id, sha256 = "" }) {
+export function thumbnail({ id, sha256 = "", collection = currentRoute().collection }) {
   const frame = h("span", { class: "thumbnail" });
-  queries.set(frame, { collection: currentRoute().collection, id, sha256 });
+  queries.set(frame, { collection, id, sha256 });
   observer.observe(frame);
   return frame;
 }

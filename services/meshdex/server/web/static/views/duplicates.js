@@ -1,86 +1,107 @@
-// Groups of copies. Finding them is costly, so it waits for a click and its result is kept.
+// Groups of copies. Finding them is a job, whose result the server keeps.
 
 import { call } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted, moment } from "../format.js";
-import { go } from "../route.js";
-import { badge, button, checkbox, heading, inSteps, load, notice } from "../widgets.js";
+import { go, href, reload } from "../route.js";
+import { findings, findingsList, followSurvey, runningSurvey } from "../surveys.js";
+import { badge, button, checkbox, field, heading, inSteps, load, notice } from "../widgets.js";
+import { select, toast } from "../widgets.js";
 import { toneOf } from "./compare.js";
+import { whereControls } from "./filters.js";
 import { compareLink } from "./hits.js";
 
-const KINDS = { rescaled: "Rescaled", mirrored: "Mirrored", "near variant": "Near variants" };
-const found = new Map();
+const PAGE = 24;
+const KINDS = {
+  rescaled: "Rescaled",
+  mirrored: "Mirrored",
+  "near variant": "Near variants",
+};
+const ALWAYS = "Identical files and same shapes are always grouped, however they are turned or meshed.";
 
-export function duplicates(element, page) {
-  const results = h("div");
-  const boxes = h("div", { class: "row", role: "group", "aria-label": "Also group" });
-  let include, finding;
-  const request = () => ({ collection: page.collection, include });
-
-  function find() {
-    finding?.abort();
-    finding = new AbortController();
-    const [asked, signal] = [request(), AbortSignal.any([page.signal, finding.signal])];
-    const texts = ["Comparing shapes. A large collection takes minutes.", "The search failed"];
-    load(results, signal, texts, async () => {
-      const result = { groups: await call("find_duplicates", asked, signal), at: Date.now() };
-      found.set(JSON.stringify(asked), result);
-      return groupList(result);
-    });
-  }
-
-  page.update = (params) => {
-    finding?.abort();
-    include = Object.keys(KINDS).filter((kind) => params.getAll("include").includes(kind));
-    for (const box of boxes.querySelectorAll("input")) box.checked = include.includes(box.name);
-    const kept = found.get(JSON.stringify(request()));
-    const text =
-      "Identical files and same shapes are always grouped, however they are turned or meshed.";
-    fill(
-      results,
-      kept ? groupList(kept) : notice("copies", "Find the copies in this collection", text),
-    );
-    results.ariaBusy = null;
-    return true;
+export async function duplicates(element, page) {
+  const { collection, params, about, signal } = page;
+  const plan = {
+    include: Object.keys(KINDS).filter((kind) => params.getAll("include").includes(kind)),
+    where: params.getAll("where"),
+    against: params.get("against") ?? "",
   };
-
-  const choose = () =>
-    go("duplicates", { include: [...boxes.querySelectorAll(":checked")].map((box) => box.name) });
-  const box = ([name, label]) => checkbox(label, false, choose, { name });
-  fill(boxes, Object.entries(KINDS).map(box));
-  const start = button("Find duplicates", find, { kind: "primary" });
-  fill(element, heading("Duplicates", "Nothing is ever deleted here.", boxes, start), results);
-  page.update(page.params);
+  const [found, running, names] = await Promise.all([
+    findings("duplicates", { collection, limit: PAGE }, signal),
+    runningSurvey("duplicates", page),
+    call("list_collections", {}, signal),
+  ]);
+  const [progress, results] = [h("div"), h("div")];
+  const follow = (job) => followSurvey(job, progress, "Comparing shapes", page).then(reload);
+  const start = async () => follow(await call("start_duplicates", { collection, plan }, signal));
+  // A read-only key can start no job, so it waits for the whole answer.
+  const waitForAll = () =>
+    load(results, signal, ["Comparing shapes…", "The search failed"], async () => {
+      const groups = await call("find_duplicates", { collection, ...plan }, signal);
+      const list = inSteps(h("div", { class: "groups" }), groups, PAGE, group);
+      return outcome(groups.length, plan, Date.now(), list);
+    });
+  const find = button("Find duplicates", about.may_write ? start : waitForAll, { kind: "primary" });
+  const others = names.filter((name) => name !== collection);
+  fill(results, found ? stored(found, page) : notice("copies", "Find the copies here", ALWAYS));
+  fill(
+    element,
+    heading("Duplicates", "Nothing is ever deleted here.", find),
+    h("div", { class: "filters" }, controls(plan, others)),
+    progress,
+    results,
+  );
+  if (running) follow(running).catch(toast);
 }
 
-function groupList({ groups, at }) {
-  if (!groups.length)
-    return notice("check", "No duplicates", "Each shape is the only one of its kind.");
-  const copies = groups.reduce((sum, group) => sum + group.ids.length - 1, 0);
-  const summary = `${counted(groups.length, "group")}, with ${counted(copies, "extra shape")}`;
+function controls(plan, others) {
+  const change = (changes) => go("duplicates", { ...plan, ...changes });
+  const box = ([name, label]) => {
+    const rest = plan.include.filter((kind) => kind !== name);
+    const toggle = (on) => change({ include: on ? [...rest, name] : rest });
+    return checkbox(label, plan.include.includes(name), toggle, { name });
+  };
+  const places = [["", "This collection"], ...others];
+  const against = select(places, plan.against, (name) => change({ against: name }));
   return [
-    h("p", { class: "summary", role: "status" }, `${summary}, as of ${moment(at)}`),
-    inSteps(h("div", { class: "groups" }), groups, 24, group),
+    h("div", { class: "row", role: "group", "aria-label": "Also group" }, Object.entries(KINDS).map(box)),
+    others.length > 0 && field("Look in", against),
+    whereControls(plan.where, new Map(), change),
   ];
 }
 
-function group({ ids, verdicts }) {
+function stored(found, page) {
+  const list = findingsList("duplicates", found, h("div", { class: "groups" }), group, page);
+  return outcome(found.total, found.plan, found.job.created, list);
+}
+
+function outcome(total, { include, where, against }, time, list) {
+  const filters = [where ?? []].flat().map((w) => (w.length ? w : JSON.stringify(w)));
+  const scope = [
+    filters.length && `among ${filters.join(" and ")}`,
+    against && `against ${against}`,
+    include.length && `including ${include.join(", ")}`,
+    `as of ${moment(time)}`,
+  ];
+  const asked = scope.filter(Boolean).join(", ");
+  if (!total) return notice("check", "No duplicates", `None were found, ${asked}.`);
+  return [h("p", { class: "summary", role: "status" }, `${counted(total, "group")}, ${asked}`), list];
+}
+
+function group({ ids, verdicts, against }) {
   const members = ids.map((id, place) => ({ id, verdict: verdicts[place] }));
-  const member = ({ id, verdict }) =>
-    card(
-      { id },
-      {
-        footer: verdict
-          ? [badge(verdict, toneOf(verdict)), compareLink({ id: ids[0], with: id })]
-          : badge("reference"),
-      },
-    );
-  const title = h("h2", null, counted(ids.length, "shape"));
+  const member = ({ id, verdict }) => {
+    if (!verdict) return card({ id }, { footer: badge("reference") });
+    const footer = [badge(verdict, toneOf(verdict))];
+    const elsewhere = { id, collection: against };
+    if (against) return card(elsewhere, { to: href("search", elsewhere), footer });
+    return card({ id }, { footer: [footer, compareLink({ id: ids[0], with: id })] });
+  };
   return h(
     "section",
     { class: "group" },
-    title,
+    h("h2", null, counted(ids.length, "shape")),
     inSteps(h("ul", { class: "grid" }), members, 12, member),
   );
 }

@@ -24,13 +24,17 @@ export function optionsOf(params) {
   const all = (name) => [name, params.getAll(name)];
   return Object.fromEntries([
     ...["match", "method", "rerank", "size", "similarity", "k"].map(one),
+    ...["verify", "distinct"].map(one),
     ...["where", "good", "bad"].map(all),
   ]);
 }
 
-export function requestOf({ match, method, rerank, size, similarity, k, where, good, bad }) {
+export function requestOf(options) {
+  const { match, method, rerank, size, similarity, k, where, good, bad, verify, distinct } = options;
+  const whole = { method: method || "best", rerank: !!rerank, verify: !!verify, good, bad };
   return {
-    ...(match ? { match } : { method: method || "best", rerank: Boolean(rerank), good, bad }),
+    ...(match ? { match } : whole),
+    distinct: !!distinct,
     size_within: size ? Number(size) : null,
     min_similarity: Number(similarity),
     k: Number(k) || HITS,
@@ -45,15 +49,16 @@ export function filterBar(options, about, seen, change) {
       select(choices, options[name], (value) => change({ [name]: value }), { name }),
     );
   const methods = about.methods.map((name) => (name === "best" ? ["", "Best"] : name));
-  const rerank = (on) => change({ rerank: on && "1" });
+  const toggle = (label, name) =>
+    checkbox(label, !!options[name], (on) => change({ [name]: on && "1" }), { name });
   return [
     choice("Find", "match", MATCHES),
     !options.match && choice("Method", "method", methods),
-    !options.match &&
-      isFromPapers(options.method) &&
-      checkbox("Rerank", !!options.rerank, rerank, { name: "rerank" }),
+    !options.match && isFromPapers(options.method) && toggle("Rerank", "rerank"),
     choice("Size", "size", SIZES),
     choice(options.match ? "Coverage" : "Similarity", "similarity", SIMILARITIES),
+    !options.match && toggle("Verify", "verify"),
+    toggle("Hide copies", "distinct"),
     whereControls(options.where, seen, change),
   ];
 }

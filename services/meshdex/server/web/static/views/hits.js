@@ -5,6 +5,7 @@ import { fill, h, icon } from "../dom.js";
 import { rounded } from "../format.js";
 import { href } from "../route.js";
 import { badge, button, iconButton, link, notice } from "../widgets.js";
+import { toneOf } from "./compare.js";
 import { HITS, NO_FILTERS } from "./filters.js";
 
 const SAME_SIZE = 0.005;
@@ -131,11 +132,14 @@ export function compareLink(values) {
   return link("", href("compare", values), attributes);
 }
 
-function differences({ size_ratio: ratio, mirrored }) {
+function differences({ size_ratio: ratio, mirrored, verdict, max_deviation: deviation }) {
+  if (verdict === "near variant") return badge(`differs by ${rounded(deviation)}`, "warn");
+  if (verdict && verdict !== "rescaled") return badge(verdict, toneOf(verdict));
   const isResized = Math.abs(ratio - 1) > SAME_SIZE;
   const times = ratio > 0.1 && ratio < 10 ? ratio.toFixed(2) : rounded(ratio);
   return [
-    isResized ? badge(`${times}× size`) : badge("same size", "good"),
+    isResized || verdict ? badge(`${times}× size`) : badge("same size"),
+    verdict && badge(verdict, toneOf(verdict)),
     mirrored && badge("mirrored", "warn"),
   ];
 }

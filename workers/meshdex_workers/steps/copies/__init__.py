@@ -1,0 +1,1 @@
+"""Finds which stored shapes are copies of each other."""

@@ -1,0 +1,103 @@
+"""Picks the shapes that could be copies of one, without reading any file."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_index.search.methods import BEST
+from meshdex_index.search.whole_shape import SIGNATURE
+from meshdex_shapes.comparison.bounds import GaugeIndex, mismatch, spreads
+from meshdex_shapes.comparison.result import RESCALED
+from meshdex_shapes.readers.formats import UNITS
+from meshdex_shapes.signature.matching import VARIANT_SIMILARITY, match
+from meshdex_workers.steps.copies.contents import Content
+
+# Millimetres to a unit that a file may leave undeclared. KiCad's VRML is in tenths of an inch.
+_CONVERSIONS = sorted({*UNITS.values(), 2.54} - {1.0})
+# Gauges agree by chance between unlike shapes. Two meshings of one are far more similar than this.
+_LEAST_SIMILARITY = 0.75
+_FIRST_REACH, _MAX_REACH = 32, 2048  # neighbours among which near variants are looked for
+_NEAR_SIZE = 0.2
+
+Candidate = tuple[Content, float]  # with the factor that takes it to the leader's units
+
+
+class Pool:
+    """The contents of one collection that have not joined a group yet."""
+
+    def __init__(self, contents: Sequence[Content], wanted: Collection[str]) -> None:
+        self._contents, self._wanted = contents, wanted
+        self._place_of = {each.row.slot: place for place, each in enumerate(contents)}
+        self._is_free = np.ones(len(contents), np.bool_)
+        self._has_units = np.array([bool(each.row.units) for each in contents])
+        self._is_mixed = {declared: (self._has_units != declared).any() for declared in (0, 1)}
+        self._gauges = np.array([each.gauges for each in contents])
+        self._index = GaugeIndex(self._gauges)
+
+    @cached_property
+    def _index_at_unit_size(self) -> GaugeIndex:
+        return GaugeIndex(self._gauges / spreads(self._gauges)[:, None])
+
+    def __contains__(self, content: Content) -> bool:
+        return bool(self._is_free[self._place_of[content.row.slot]])
+
+    def take(self, content: Content) -> None:
+        self._is_free[self._place_of[content.row.slot]] = False
+
+    def copies(self, leader: Content) -> list[Candidate]:
+        """Every one whose gauges allow a wanted verdict of coinciding surfaces."""
+        factors = dict.fromkeys(self._index.candidates(leader.gauges).tolist(), 1.0)
+        declared = bool(leader.row.units)
+        for millimetres in _CONVERSIONS if self._is_mixed[declared] else ():
+            factor = millimetres if declared else 1 / millimetres
+            places = self._index.candidates(leader.gauges / factor)
+            factors |= dict.fromkeys(places[self._has_units[places] != declared].tolist(), factor)
+        if RESCALED in self._wanted:
+            places = self._index_at_unit_size.candidates(leader.gauges / spreads(leader.gauges))
+            factors = dict.fromkeys(places.tolist(), 1.0) | factors
+        places = self._free(leader, sorted(factors))
+        places = places[self._similarity(leader, places) >= _LEAST_SIMILARITY]
+        return [(self._contents[place], factors[place]) for place in places.tolist()]
+
+    def best_fit(self, content: Content) -> Content | None:
+        """Of all that could be its copies, free or not, the one whose gauges fit best."""
+        places = np.sort(self._index.candidates(content.gauges))
+        ranked = places[mismatch(content.gauges, self._gauges[places]).argsort(kind="stable")[:2]]
+        return next((c for place in ranked if (c := self._contents[place]) is not content), None)
+
+    def variants(self, leader: Content) -> list[Content]:
+        """Those that look like near variants, the likeliest first. No gauge bounds that verdict."""
+        assert BEST.index
+        with leader.replica.view(None, follow=False) as view:
+            (vector,), (found,) = view.records(BEST.index.descriptor, np.array([leader.row.slot]))
+        reach, places = _FIRST_REACH, np.zeros(0, np.int64)
+        while found and reach <= _MAX_REACH:
+            with self._contents[0].replica.view(BEST.index, follow=False) as view:
+                slots = view.nearest(vector, reach, exact=False)[0].tolist()
+            known = np.array([self._place_of[s] for s in slots if s in self._place_of], np.int64)
+            is_close = self._similarity(leader, known) >= VARIANT_SIMILARITY
+            places = self._free(leader, known[is_close].tolist())
+            found, reach = len(slots) >= reach and is_close[-1:].all(), 4 * reach
+        scales = spreads(leader.gauges) / spreads(self._gauges[places])
+        if RESCALED not in self._wanted:
+            places = places[np.abs(np.log(scales)) < _NEAR_SIZE]
+            scales = np.ones(len(places))
+        costs = mismatch(leader.gauges, self._gauges[places] * scales[:, None])
+        return [self._contents[place] for place in places[np.lexsort((places, costs))].tolist()]
+
+    def _free(self, leader: Content, places: list[int]) -> NDArray[np.int64]:
+        free = [p for p in places if self._is_free[p] and self._contents[p] is not leader]
+        return np.array(free, np.int64)
+
+    def _similarity(self, leader: Content, places: NDArray[np.int64]) -> np.ndarray:
+        """1 where a signature is lacking, which rules nothing out."""
+        if not len(places):
+            return np.zeros(0)
+        with leader.replica.view(None, follow=False) as view:
+            (ours,), (is_known,) = view.records(SIGNATURE, np.array([leader.row.slot]))
+        with self._contents[0].replica.view(None, follow=False) as view:
+            slots = np.array([self._contents[place].row.slot for place in places.tolist()])
+            theirs, found = view.records(SIGNATURE, slots)
+        return np.where(found & is_known, match(ours, theirs).similarity, 1)

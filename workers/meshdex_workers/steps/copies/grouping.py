@@ -1,0 +1,177 @@
+"""Groups copies by aligning each candidate with its group's leader.
+
+So no chain of small differences can join unlike shapes.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from itertools import chain
+
+from meshdex_index.chunking import chunks
+from meshdex_shapes.comparison.bounds import could_coincide, mismatch
+from meshdex_shapes.comparison.result import IDENTICAL_FILE, NEAR_VARIANT, RESCALED, SAME_SHAPE
+from meshdex_shapes.errors import MeshError
+from meshdex_shapes.geometry.gauges import Gauges
+from meshdex_workers import cancellation, sandbox
+from meshdex_workers.sandbox.copies import copy_verdicts
+from meshdex_workers.steps.copies.candidates import Candidate, Pool
+from meshdex_workers.steps.copies.contents import Content, identity, refuse_unless_removed
+
+_LEADERS_AT_ONCE = 64
+_RUN, _RUN_TRIANGLES = 32, 200_000  # what one call to a child process compares
+_PATIENCE = 4  # the search for near variants ends after a run of this many that are none
+_SAME_MESH = 0.05  # a mismatch that only rounding makes
+_FINER = 0.8  # of the leader's sag
+
+Members = list[tuple[Content, str]]  # each with its verdict
+
+
+class Grouping:
+    """Gives each leader in turn its copies among `others`, or else among the later leaders.
+
+    A leader takes its members for itself only in the second case.
+    """
+
+    def __init__(
+        self,
+        leaders: Sequence[Content],
+        others: Sequence[Content] | None,
+        wanted: Collection[str],
+        progress: Callable[[float], None] = lambda share: None,
+    ) -> None:
+        self._leaders, self._is_within, self._wanted = leaders, others is None, wanted
+        self._others = leaders if others is None else others
+        self._report, self._settled = progress, 0
+        self._best_fits: dict[Content, Content | None] = {}
+        self._is_proven: dict[Content, bool] = {}
+
+    def groups(self, workers: int) -> Iterator[tuple[Content, Members]]:
+        if not self._leaders or not self._others:
+            return
+        for each in (self._leaders[0], self._others[0]):
+            each.replica.follow()
+        self._pool, self._threads = Pool(self._others, self._wanted), ThreadPoolExecutor(workers)
+        try:
+            for leaders in chunks(self._leaders, _LEADERS_AT_ONCE):
+                begun = self._begin_all(leaders)
+                for leader in filter(self._is_free, leaders):
+                    tasks = begun[leader] if leader in begun else self._begin(leader)[1]
+                    yield leader, self._finish(leader, tasks)
+        finally:
+            self._threads.shutdown(cancel_futures=True)
+
+    def _is_free(self, content: Content) -> bool:
+        return not self._is_within or content in self._pool
+
+    def _begin_all(self, leaders: Sequence[Content]) -> dict[Content, list[Future[Members]]]:
+        """Start the work on all cores, except for those that will probably join an earlier one."""
+        begun, spoken_for = {}, set[Content]()
+        for leader in filter(self._is_free, leaders):
+            if leader not in spoken_for:
+                candidates, begun[leader] = self._begin(leader)
+                spoken_for.update(candidates)
+        return begun
+
+    def _begin(self, leader: Content) -> tuple[list[Content], list[Future[Members]]]:
+        cancellation.current().check()
+        copies = self._pool.copies(leader)
+        if copies and not {RESCALED, NEAR_VARIANT} & {*self._wanted}:
+            copies = self._without_other_parts(leader, copies)
+        tasks = [self._submit(self._verify, leader, run, self._wanted) for run in _runs(copies)]
+        known = {content for content, _ in copies}
+        variants = self._pool.variants(leader) if NEAR_VARIANT in self._wanted else []
+        if variants := [each for each in variants if each not in known]:
+            tasks.append(self._submit(self._verify_variants, leader, variants))
+        return [*known, *variants], tasks
+
+    def _without_other_parts(self, leader: Content, copies: list[Candidate]) -> list[Candidate]:
+        """Less the pairs of which one is proven a copy of a part that the other cannot be.
+
+        Another resolution leaves much room, so a remeshed bolt is a candidate for many lengths.
+        Grouping it with a second one would mix two parts, and those pairs would take most time.
+        """
+        costs = mismatch(leader.gauges, [content.gauges for content, _ in copies])
+        return [
+            (other, factor)
+            for (other, factor), cost in zip(copies, costs.tolist(), strict=True)
+            if factor != 1
+            or cost < _SAME_MESH
+            or not (self._is_another_part(leader, other) or self._is_another_part(other, leader))
+        ]
+
+    def _is_another_part(self, content: Content, other: Content) -> bool:
+        if content not in self._best_fits:
+            self._best_fits[content] = self._pool.best_fit(content)
+        best = self._best_fits[content]
+        if best is None or best is other or could_coincide(best.gauges, other.gauges)[0]:
+            return False
+        if content not in self._is_proven:
+            self._is_proven[content] = bool(self._verify(best, [(content, 1.0)], [SAME_SHAPE]))
+        return self._is_proven[content]
+
+    def _submit(self, work: Callable[..., Members], *arguments: object) -> Future[Members]:
+        return self._threads.submit(copy_context().run, work, *arguments)
+
+    def _finish(self, leader: Content, tasks: list[Future[Members]]) -> Members:
+        members: Members = []
+        for task in tasks:
+            members += [member for member in task.result() if member[0] in self._pool]
+            self._report((self._settled + len(members) * self._is_within) / len(self._leaders))
+        if self._is_within:
+            members = self._without_mixed(leader, members)
+            for content in (leader, *(content for content, _ in members)):
+                self._pool.take(content)
+            self._settled += len(members)
+        self._settled += 1
+        self._report(self._settled / len(self._leaders))
+        return members
+
+    def _without_mixed(self, leader: Content, members: Members) -> Members:
+        """A coarse leader can pass for two fine parts that differ: the finest has the last word."""
+        same = [content for content, verdict in members if verdict == SAME_SHAPE]
+        finer = [each for each in same if _sag(each) < _FINER * _sag(leader)]
+        if len(finer) < 2:
+            return members
+        finest = min(finer, key=_sag)
+        runs = _runs([(each, 1.0) for each in finer if each is not finest])
+        tasks = [self._submit(self._verify, finest, run, [SAME_SHAPE]) for run in runs]
+        agreeing = {content for content, _ in chain(*(task.result() for task in tasks))}
+        unlike = set(finer) - agreeing - {finest}
+        return [member for member in members if member[0] not in unlike]
+
+    def _verify_variants(self, leader: Content, variants: list[Content]) -> Members:
+        members: Members = []
+        for run in chunks(variants, _PATIENCE):
+            found = self._verify(leader, [(each, 1.0) for each in run], self._wanted)
+            if not found:
+                break
+            members += found
+        return members
+
+    def _verify(self, leader: Content, run: list[Candidate], wanted: Collection[str]) -> Members:
+        members = [(c, IDENTICAL_FILE) for c, _ in run if identity(c.row) == identity(leader.row)]
+        run = [each for each in run if identity(each[0].row) != identity(leader.row)]
+        if not run:
+            return members
+        others = [(content.model, factor) for content, factor in run]
+        try:
+            verdicts = sandbox.run(leader.model.name, copy_verdicts, leader.model, others, wanted)
+        except MeshError as error:
+            refuse_unless_removed(leader.replica, leader.row, error)
+            return members
+        for (content, _), verdict in zip(run, verdicts, strict=True):
+            if isinstance(verdict, MeshError):
+                refuse_unless_removed(content.replica, content.row, verdict)
+            elif verdict:
+                members.append((content, verdict))
+        return members
+
+
+def _sag(content: Content) -> float:
+    return Gauges(*content.gauges).mean_sag
+
+
+def _runs(candidates: list[Candidate]) -> Iterator[list[Candidate]]:
+    most = max((content.row.triangles for content, _ in candidates), default=1)
+    return map(list, chunks(candidates, min(_RUN, 1 + _RUN_TRIANGLES // most)))
