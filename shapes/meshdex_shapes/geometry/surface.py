@@ -40,12 +40,12 @@ class Surface:
             self.mesh = mesh = replace(mesh, vertices=kept.vertices, faces=kept.faces)
             self.pose = principal_pose(mesh)
             del self.edges
-        self._is_oriented, self._is_dense = self.edges.is_oriented, len(mesh.faces) > _DENSE_FACES
-        self._signed_volume = 0.0
+        self._is_dense, self._signed_volume = len(mesh.faces) > _DENSE_FACES, 0.0
         self.volume: float | None = None
+        self._wound = mesh
         if self.edges.is_closed:
-            wound = mesh if self._is_oriented else rewind(mesh, self.edges)
-            self._signed_volume = signed_volume(wound)
+            self._wound = mesh if self.edges.is_oriented else rewind(mesh, self.edges)
+            self._signed_volume = signed_volume(self._wound)
             self.volume = abs(self._signed_volume)
         if self._is_dense:
             del self.edges  # seldom needed again
@@ -56,8 +56,11 @@ class Surface:
 
     @cached_property
     def facets(self) -> Facets:
+        return self._find_facets(self.mesh, self.edges)
+
+    def _find_facets(self, mesh: Mesh, edges: Adjacency) -> Facets:
         reach = self.pose.radius * self.pose.scale + float(np.abs(self.pose.centroid).max())
-        return find_facets(self.mesh, self.edges, SINGLE_STEP * min(reach, 100 * self.pose.scale))
+        return find_facets(mesh, edges, SINGLE_STEP * min(reach, 100 * self.pose.scale))
 
     @cached_property
     def extents(self) -> tuple[float, float, float]:
@@ -74,7 +77,9 @@ class Surface:
             facets = self.facets
             mean_sag = float(facets.sags @ facets.planes[:, 3]) / pose.area
             most_sag, area_slack = float(facets.sags.max()), facets.area_slack / root_area
-            lens_volume = facets.lens_volume if self.volume and self._is_oriented else 0.0
+            if self._wound is not self.mesh:
+                facets = self._find_facets(self._wound, adjacency(self._wound, pose.scale))
+            lens_volume = facets.lens_volume if self.volume else 0.0
             is_warped = facets.is_warped
         spreads = (np.sqrt(pose.variances) * pose.scale).tolist()
         return Gauges(
