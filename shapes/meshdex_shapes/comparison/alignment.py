@@ -28,12 +28,14 @@ class Fit:
     """A (4, 4) placement and its mean probe distance.
 
     The surfaces coincide if they keep the tolerances, and are exact if nothing can be measured.
+    A rough fit was too far off to be worth refining, unless it should turn out the closest of all.
     """
 
     placement: Floats
     misfit: float
     coincides: bool
     is_exact: bool
+    is_rough: bool = False
 
 
 class Alignment:
@@ -59,6 +61,12 @@ class Alignment:
                 return fit
             self._fits.append(fit)
         return self._closest()
+
+    def polish(self, fit: Fit) -> Floats:
+        """The placement of a fit, refined if it is rough."""
+        if not fit.is_rough:
+            return fit.placement
+        return self._icp(fit.placement, self.first.probes, self.second.probes, 20)[0]
 
     def _closest(self) -> Fit:
         return min(self._fits, key=lambda fit: fit.misfit)
@@ -133,10 +141,7 @@ class Alignment:
         )
 
     def _refine(self, placements: Floats, ours: Floats, theirs: Floats) -> Iterator[Fit]:
-        """Screen the placements, run ICP from the best unlike ones, and verify the best results.
-
-        Of the rough results that are remote only the first is refined: it may be the closest fit.
-        """
+        """Screen the placements, run ICP from the best unlike ones, and verify the best results."""
         close = _CLOSE * self.first.size
         misfits = self._misfits(
             placements, ours[:_SCREENING_PROBES], theirs[:_SCREENING_PROBES], 2.0
@@ -150,13 +155,13 @@ class Alignment:
             for start in self._unlike(placements[order])
         ]
         rough.sort(key=lambda result: result[1])
-        for rank, (start, misfit) in enumerate(rough):
+        for start, misfit in rough:
             least = min([rough[0][1], *(fit.misfit for fit in self._fits)])
             if self._fits and misfit > 1.5 * least + close:
                 return
-            if not self._thorough and self._is_hopeless(start):
-                yield Fit(start, misfit, coincides=False, is_exact=False)
-            elif not self._was_tried(start) and not (rank and self._is_remote(start)):
+            if self._is_remote(start) if self._thorough else self._is_hopeless(start):
+                yield Fit(start, misfit, coincides=False, is_exact=False, is_rough=True)
+            elif not self._was_tried(start):
                 yield self._verify(self._icp(start, ours, theirs, 20)[0])
 
     def _is_hopeless(self, placement: Floats) -> bool:
@@ -194,6 +199,7 @@ class Alignment:
         return any(
             np.abs((fit.placement - placement) * reach).max() < 10 * _CLOSE * self.first.size
             for fit in self._fits
+            if not fit.is_rough
         )
 
     def _verify(self, placement: Floats) -> Fit:

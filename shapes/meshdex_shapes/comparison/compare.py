@@ -92,7 +92,7 @@ def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgem
         Alignment(first, second, hand, rescale, thorough)
         for hand, rescale in _readings(first, second, wanted, thorough)
     ]
-    fits: list[Fit] = []
+    fits: dict[Alignment, Fit] = {}
     for search in sorted(searches, key=lambda search: not search.hopeful):
         if not (search.hopeful or thorough):
             return None
@@ -103,17 +103,20 @@ def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgem
         if fit.coincides and is_rescaled == search.rescale:
             rounding = _estimate_rounding(first, second, fit.placement) if fit.is_exact else None
             return _as_coinciding(fit.placement, rounding)
-        fits.append(fit)
-    if not thorough:
-        return None
-    fits.sort(key=lambda fit: _cost(fit, first.size))
+        fits[search] = fit
+    return _near_or_different(first, second, fits) if thorough else None
+
+
+def _near_or_different(first: Prepared, second: Prepared, fits: dict[Alignment, Fit]) -> Judgement:
+    searches = sorted(fits, key=lambda search: _cost(fits[search], first.size))
     # A near variant keeps its real size if it can, since that is what its deviations are read in.
-    unscaled = [fit for fit in fits if Judgement(DIFFERENT, fit.placement).scale == 1]
-    for fit in dict.fromkeys([*unscaled[:1], fits[0]]):
-        is_near = _sampled_gaps(first, second, fit.placement) <= NEAR_DISTANCE * first.size
+    unscaled = [search for search in searches if not (search.rescale or fits[search].is_rough)]
+    for search in dict.fromkeys([*unscaled[:1], searches[0]]):
+        placement = search.polish(fits[search])
+        is_near = _sampled_gaps(first, second, placement) <= NEAR_DISTANCE * first.size
         if is_near.mean(axis=1).min() >= NEAR_SHARE:
-            return Judgement(NEAR_VARIANT, fit.placement)
-    return Judgement(DIFFERENT, fits[0].placement)
+            return Judgement(NEAR_VARIANT, placement)
+    return Judgement(DIFFERENT, placement)
 
 
 def _readings(

@@ -1,10 +1,11 @@
-"""The short cut for a mesh only moved, scaled or reflected: its faces pair up in order."""
+"""The short cut for a mesh only moved, scaled or reflected: its faces pair up."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_shapes.comparison.face_order import fellow_faces
 from meshdex_shapes.comparison.prepared import Prepared
 from meshdex_shapes.comparison.tolerances import LEAST_RESCALING, RESOLUTION
 from meshdex_shapes.comparison.tree import FAR
@@ -22,15 +23,29 @@ class Copy:
 
 
 def as_copy(first: Prepared, second: Prepared) -> Copy | None:
-    """None unless each triangle of the second lands on the first's of the same number."""
+    """None unless each triangle of the second lands on one of the first's."""
     if len(first.mesh.faces) != len(second.mesh.faces):
         return None
-    meshes = first.vertices, first.mesh.faces, second.vertices, second.mesh.faces
-    left, _, right = np.linalg.svd(_covariance(*meshes))
     scale = first.spread / second.spread
     if abs(np.log(scale)) < LEAST_RESCALING:
         scale = 1.0
     limit = RESOLUTION * first.size + first.rounding + second.rounding * scale
+    if np.abs(first.spreads - second.spreads * scale).max() > limit:
+        return None
+    if copy := _fit_in_order(first, first.mesh.faces, second, scale, limit):
+        return copy
+    fellows = fellow_faces(first, second, scale, limit)
+    if fellows is None:
+        return None
+    return _fit_in_order(first, first.mesh.faces[fellows], second, scale, limit)
+
+
+def _fit_in_order(
+    first: Prepared, faces: NDArray[np.int32], second: Prepared, scale: float, limit: float
+) -> Copy | None:
+    """`faces` are the first's, in the order of the second's."""
+    meshes = first.vertices, faces, second.vertices, second.mesh.faces
+    left, _, right = np.linalg.svd(_covariance(*meshes))
     # A flat mesh fits with and without a reflection: try without first.
     proper = np.sign(np.linalg.det(left @ right))
     for sign in (proper, -proper):

@@ -46,13 +46,13 @@ def congruent(first: Prepared, second: Prepared, hand: int, scale: float) -> Flo
         if len(which):
             others = second.tree.triangles[alike[which], :9].reshape(-1, 3, 3)
             others = others[np.arange(len(which))[:, None], _ORDERS[order]]
-            frames = _frames(np.vstack([corners[None], others]))
+            frames = triangle_frames(np.vstack([corners[None], others]))
             linear = scale * (frames[0].T * (1, 1, hand)) @ frames[1:]
             found.append(affine(linear, corners[0] - np.einsum("kij,kj->ki", linear, others[:, 0])))
     return np.vstack(found) if found else np.empty((0, 4, 4))
 
 
-def _frames(corners: Floats) -> Floats:
+def triangle_frames(corners: Floats) -> Floats:
     """(k, 3, 3) right-handed axes, one a row, that are fixed to (k, 3, 3) triangles."""
     along = corners[:, 1] - corners[:, 0]
     normal = np.cross(along, corners[:, 2] - corners[:, 0])

@@ -210,8 +210,14 @@ def test_unlike_shapes_get_few_fine_alignments(monkeypatch):
         icp, "refine_placement", lambda *a: probe_counts.append(len(a[2])) or refined(*a)
     )
     assert compare(SHAPES[0], SHAPES[2]).verdict == "different"
-    # At most four readings, each with its likely and its widespread starts.
-    assert 0 < probe_counts.count(PROBE_COUNT) <= 8
+    assert probe_counts.count(PROBE_COUNT) == 1
+
+
+@pytest.mark.parametrize("solid", [bracket(), gear(), rod(2, 9, 48) - rod(3, 4, 48)])
+def test_a_shuffled_copy_is_recognised_without_a_tree(solid):
+    first, second = prepare(mesh(solid)), prepare(elsewhere(mesh(solid)))
+    assert compare_prepared(first, second).verdict == "same shape"
+    assert "tree" not in vars(first) | vars(second)
 
 
 def test_a_slightly_larger_copy_of_a_faceted_part_is_rescaled():
