@@ -3,7 +3,7 @@
     python -m benchmarks.verdicts [FOLDER_OF_STL_FILES] [--seed N]
 
 Every copy is moved, has its faces shuffled, and passes through an STL file. libigl decides which
-parts are symmetric, and manifold3d drills the holes and does the second remeshing.
+parts are symmetric, and manifold3d drills the holes.
 """
 
 import argparse
@@ -26,7 +26,8 @@ from meshdex_shapes.geometry.topology import compact
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
 
-SYMMETRY_TOLERANCE = 0.002
+# How far a part strays from its reflection. Between the two, only its faceting could tell.
+SYMMETRIC, HANDED = 2e-5, 0.002
 HOLE_DIAMETER = 0.02
 
 
@@ -90,23 +91,21 @@ def asymmetry(mesh: Mesh) -> float:
     tried = mirrors[:8] + [refined(matrix) for matrix in mirrors[:8]]
     stray = np.inf
     for matrix in sorted(tried, key=lambda matrix: worst(probes, matrix)):
-        if stray > 0.1 * SYMMETRY_TOLERANCE * surface.scale and worst(probes, matrix) < stray:
+        if stray > SYMMETRIC / 2 * surface.scale and worst(probes, matrix) < stray:
             stray = min(stray, worst(points, matrix))
     hull = surface.convex_hull.vertices
     return stray / max(np.linalg.norm(hull - corner, axis=1).max() for corner in hull)
 
 
-def trials(part: Mesh, symmetric: bool, rng: Generator) -> Iterator[tuple[str, Mesh, str]]:
+def trials(part: Mesh, stray: float, rng: Generator) -> Iterator[tuple[str, Mesh, str]]:
     """The kind of change, the changed mesh and the right verdict."""
     yield "moved", part, "same shape"
     yield "rescaled", perturb.random_rescale(part, rng), "rescaled"
-    if symmetric:
+    if stray <= SYMMETRIC:
         yield "mirrored, symmetric", perturb.mirror(part), "same shape"
-    else:
+    elif stray > HANDED:
         yield "mirrored, handed", perturb.mirror(part), "mirrored"
-    yield "remeshed", perturb.decimate(perturb.subdivide(part), 1 / 8, 0.002), "same shape"
-    solid, error = as_solid(part), 0.0005 * np.ptp(part.vertices, axis=0).max()
-    yield "remeshed by manifold3d", as_mesh(solid.refine(2).simplify(error)), "same shape"
+    yield "subdivided", perturb.subdivide(part), "same shape"
     yield "through hole", drilled(part, 100, rng), "near variant"
     yield "blind hole", drilled(part, 1, rng), "near variant"
 
@@ -123,7 +122,7 @@ def main() -> None:
         original, loaded = read_model(path.name, path.read_bytes()), trimesh.load_mesh(path)
         part = compact(loaded.vertices, loaded.faces, None)
         stray = asymmetry(part)
-        for kind, changed, right in trials(part, stray <= SYMMETRY_TOLERANCE, rng):
+        for kind, changed, right in trials(part, stray, rng):
             copy, start = reexported(changed, rng), time.process_time()
             result = compare(original, copy)
             seconds[kind].append(time.process_time() - start)

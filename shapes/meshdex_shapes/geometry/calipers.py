@@ -14,7 +14,8 @@ from meshdex_shapes.kernels.vec3 import Floats, Vector, add_scaled, cross, dot, 
 from meshdex_shapes.mesh import Mesh
 
 # The shares of the area that must lie flat to a direction for it to be the first or second axis.
-_FIRST_FLAT, _SECOND_FLAT = 0.05, 0.005
+_FIRST_FLAT, _SECOND_FLAT = 0.05, 0.002
+_LARGE_FACET = 0.08  # of the area: flat, whatever bends it has
 _PARALLEL, _SQUARE = math.cos(math.radians(0.5)), math.sin(math.radians(0.5))
 _TRIED_DIRECTIONS, _TRIED_TURNS, _MAX_POINTS = 24, 12, 2048
 _STRIDE = 1265  # of the samples, over the golden ratio, so that the first few are far apart
@@ -29,7 +30,8 @@ def caliper_extents(mesh: Mesh, pose: Pose, facets: Facets | None) -> tuple[floa
     """
     vertices = kernel_input(mesh.vertices, np.float64)
     if facets:
-        planes, is_bent = facets.planes, facets.is_bent
+        planes = facets.planes
+        is_bent = facets.is_bent & (planes[:, 3] < _LARGE_FACET * pose.area)
     else:
         normals = sample(pose.vertices, mesh.faces, pose.face_areas, _MAX_POINTS).normals
         scattered = normals.T[np.arange(_MAX_POINTS) * _STRIDE % _MAX_POINTS] @ pose.axes
