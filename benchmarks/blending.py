@@ -18,13 +18,14 @@ from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.database import Database, open_database
 from meshdex_index.settings import Settings
 from meshdex_index.versions import version_for
-from meshdex_shapes.descriptors.registry import descriptors_on
+from meshdex_shapes.deep import whitening
+from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
 from meshdex_shapes.descriptors.shortlist import RADIUS
-
-DESCRIPTORS = {each.name: each for each in descriptors_on("ingest")}
 
 _RUN = 5000
 BLENDED = ("signature", "shortlist")  # the others only take up their room
+BLENDED_LOOKS = ("deep", "deep-views")
+_LENGTHS = {"shortlist": RADIUS, "deep": whitening.RADIUS}
 
 
 def metadata_of(number: int) -> dict[str, int]:
@@ -34,13 +35,23 @@ def metadata_of(number: int) -> dict[str, int]:
 
 
 class Blender:
-    def __init__(self, source: str = "library", names: Iterable[str] = DESCRIPTORS) -> None:
-        with closing(open_database(Settings(db=str(ingested(source))))) as real:
+    """From a data set or a database, with the named descriptors or else all geometric ones.
+
+    Attributes:
+        origins: For each shape made so far, the id of the real one that it is nearest to.
+    """
+
+    def __init__(self, source: str | Path = "library", names: Iterable[str] = ()) -> None:
+        names = names or [each.name for each in descriptors_on("ingest")]
+        db = source if isinstance(source, Path) else ingested(source)
+        self.origins: list[str] = []
+        with closing(open_database(Settings(db=str(db)))) as real:
             replica = real.replica(1)
             replica.follow()
             slots = np.flatnonzero(replica.table.alive)
             slots = slots[np.argsort(replica.table.ids[slots])]
             self._real = {name: replica.records(DESCRIPTORS[name], slots)[0] for name in names}
+            self._ids = replica.table.ids[slots]
         vectors = self._real["shortlist"].astype(np.float32)
         self._nearest = faiss.knn(vectors, vectors, 100)[1]
 
@@ -50,12 +61,13 @@ class Blender:
         second = self._nearest[first, rng.integers(100, size=count)]
         near, far = rng.random((2, count, 1), np.float32) * np.float32([[[0.5]], [[0.3]]])
         arrays = {name: real[first] for name, real in self._real.items()}
-        for name in BLENDED:
+        self.origins += self._ids[first].tolist()
+        for name in filter(arrays.__contains__, BLENDED + BLENDED_LOOKS):
             real = self._real[name]
             mixed = (1 - near - far) * real[first] + near * real[second] + far * real[third]
             mixed *= 0.9 + 0.2 * rng.random(mixed.shape, np.float32)
-            if name == "shortlist":
-                mixed *= RADIUS / np.linalg.norm(mixed, axis=1, keepdims=True)
+            if name in _LENGTHS:
+                mixed *= _LENGTHS[name] / np.linalg.norm(mixed, axis=1, keepdims=True)
             arrays[name] = np.rint(mixed).clip(-127, 127).astype(np.int8)
         return [
             indexed_file(number, {name: array[row] for name, array in arrays.items()})
@@ -64,6 +76,10 @@ class Blender:
 
     def insert(self, database: Database, numbers: range) -> None:
         shapes.insert(database.catalog, 1, self.files(numbers))
+
+    def fill(self, database: Database, count: int) -> None:
+        for start in range(0, count, _RUN):
+            self.insert(database, range(start, min(count, start + _RUN)))
 
 
 def generated_id(number: int) -> str:
@@ -96,10 +112,8 @@ def generated(count: int) -> Path:
     """A database of `count` generated shapes, with its index built as `meshdex add` leaves it."""
 
     def fill(db: Path) -> None:
-        blender = Blender()
         with closing(open_database(Settings(db=str(db)))) as database:
-            for start in range(0, count, _RUN):
-                blender.insert(database, range(start, min(count, start + _RUN)))
+            Blender().fill(database, count)
             database.prepare_indexes(1, count)
 
     return built(DATABASES / f"generated-{count}", fill)

@@ -1,163 +1,212 @@
-"""The learned method: how well it ranks, whether copies come first, and its speed beside PyTorch.
+"""The learned method: how well it ranks for each kind of query, and its speed beside PyTorch.
 
-python -m benchmarks.deep quality [--float32]
-python -m benchmarks.deep copies
-OPENBLAS_NUM_THREADS=1 python -m benchmarks.deep speed    # needs torch and transformers
+python -m benchmarks.deep quality [PART...]    # shapes, words, sketches, pictures, weak
+python -m benchmarks.deep speed [--meshes 20]  # needs torch and transformers
+python -m benchmarks.deep scale [--shapes 100000]
+
+The first run of `quality` takes each data set through the network, and keeps the database.
 """
 
 import argparse
+import tempfile
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
+import meshdex
+from benchmarks.blending import BLENDED, BLENDED_LOOKS, Blender
+from benchmarks.cluttered import thor_pictures
 from benchmarks.datasets import dataset
-from benchmarks.workspace import load, mesh_files
-from meshdex_index.quality.labels import folder_labels, match_labels, read_labels
-from meshdex_index.quality.scoring import choose_queries, score_method
-from meshdex_index.search.graph_rerank import DEEP_SHORTLIST_SIZE, SHORTLIST_SIZE, rerank
-from meshdex_shapes.deep import DEFAULT_MODEL, graph, views
-from meshdex_shapes.deep.describe import deep_arrays, describe_deep, view_tokens
-from meshdex_shapes.deep.model import pin_model
-from meshdex_shapes.deep.network import float_network, network
-from meshdex_shapes.descriptors import shortlist, signature
+from benchmarks.workspace import FILES, load, mesh_files
+from meshdex_index.catalog import collections
+from meshdex_index.database import open_database
+from meshdex_index.quality.labels import match_labels, read_labels
+from meshdex_index.quality.results import MethodResult
+from meshdex_index.replica import upkeep
+from meshdex_index.search.by_looks import WORDS
+from meshdex_index.settings import Settings
+from meshdex_shapes.deep import DEFAULT_MODEL, descriptors, views
+from meshdex_shapes.deep.model import CONFIG, model_file, pin_model
+from meshdex_shapes.deep.network import network
+from meshdex_shapes.descriptors.describe import describe_with
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
-from meshdex_shapes.geometry import perturb
-from meshdex_shapes.mesh import Mesh
 
-Entry = tuple[np.ndarray, np.ndarray]  # a shape's shortlist vector, and its row for the rerank
-
-PLAIN_VIEWS = 6
-
-
-@dataclass(frozen=True)
-class Search:
-    """An exact shortlist and then the rerank, over arrays in memory."""
-
-    vectors: np.ndarray
-    rows: np.ndarray
-    is_deep: bool
-
-    @classmethod
-    def over(cls, entries: Iterable[Entry], method: str) -> "Search":
-        vectors, rows = map(np.array, zip(*entries, strict=True))
-        return cls(vectors.astype(np.float32), rows, method != "best")
-
-    def ranking(self, vector: np.ndarray, row: np.ndarray, own: int = -1) -> np.ndarray:
-        size = DEEP_SHORTLIST_SIZE if self.is_deep else SHORTLIST_SIZE
-        order = ((self.vectors - vector) ** 2).sum(axis=1).argsort(kind="stable")
-        head, tail = np.split(order[order != own], [size])
-        score = rerank(row, self.rows[head], self.rows[:0], self.rows[:0]).score
-        return np.concatenate([head[np.argsort(-score, kind="stable")], tail])
-
-    def by_id(self, own: int) -> np.ndarray:
-        return self.ranking(self.vectors[own], self.rows[own], own)
+MODELS = {
+    "psb-train": "psb-train/db",
+    "mcgill": "mcgill",
+    "thor": "thor-parts/stl",
+    **{name: f"pictured/{name}" for name in ("objects", "furniture", "graveyard")},
+}
+SKETCHED_CLASSES = {
+    **{name: name for name in ("bicycle", "dolphin", "duck", "helicopter", "tree")},
+    **{"guitar": "acoustic_guitar", "wine-bottle": "bottle"},
+}
 
 
-def describer(model: str, float32: bool = False) -> Callable[[Mesh], dict[str, Entry]]:
-    """From a mesh to its entry for each method."""
-    unrounded = float_network(model) if float32 else None
-
-    def entries(mesh: Mesh) -> dict[str, Entry]:
-        posed = PosedMesh(mesh)
-        tokens = {"deep": view_tokens(posed, network(model))}
-        if unrounded:
-            tokens["deep, float32"] = view_tokens(posed, unrounded)
-            tokens["deep, float32, six views"] = tokens["deep, float32"][:PLAIN_VIEWS]
-        found = {"best": (shortlist.compute(posed), signature.compute(posed))}
-        for method, each in tokens.items():
-            arrays = deep_arrays(posed, each)
-            found[method] = arrays["deep-shortlist"], np.r_[found["best"][1], arrays["deep"]]
-        return found
-
-    return entries
+def folder(name: str) -> Path:
+    archive, _, inner = MODELS[name].partition("/")
+    return dataset(archive) / inner
 
 
-def searches(described: list[dict[str, Entry]]) -> dict[str, Search]:
-    return {name: Search.over((each[name] for each in described), name) for name in described[0]}
+def princeton_labels() -> Path:
+    return dataset("psb-train") / "classification" / "train.cla"
 
 
-def quality(model: str, float32: bool) -> None:
-    describe = describer(model, float32)
-    print("| Data | Method | NN | FT | ST | DCG |\n|---|---|---|---|---|---|")
-    for name in ("psb-train", "mcgill"):
-        files = mesh_files(name)
-        ids = [path.relative_to(dataset(name)).as_posix() for path in files]
-        labels = dataset(name) / "classification" / "train.cla"
-        classes = (
-            match_labels(read_labels(labels), ids).classes
-            if labels.exists()
-            else folder_labels(ids)
-        )
-        queries, _ = choose_queries(ids, classes)
-        for method, search in searches([describe(load(path)) for path in files]).items():
-            found = score_method(search.by_id, ids, classes, queries).scores
-            cells = (f"{100 * score:.1f}" for score in (found.nn, found.ft, found.st, found.dcg))
-            print(f"| {name} | {method} | {' | '.join(cells)} |", flush=True)
+@contextmanager
+def described(name: str) -> Iterator[meshdex.Collection]:
+    """A data set with `deep` on. Only what has gone stale since the last run is computed again."""
+    with meshdex.open(FILES / "deep" / name) as shapes:
+        if not len(shapes):
+            shapes.add(folder(name))
+        report = shapes.reindex(deep=True)
+        assert not report.failed, report.failed[:3]
+        yield shapes
 
 
-def copies(model: str) -> None:
-    """Every sixth mesh is changed, moved and rescaled, and then looked for among all of them."""
-    describe, rng = describer(model), np.random.default_rng(0)
-    changes: dict[str, Callable[[Mesh], Mesh]] = {
-        "moved": lambda mesh: mesh,
-        "mirrored": perturb.mirror,
-        "subdivided": perturb.subdivide,
-        "decimated": perturb.decimate,
-        "noisy": partial(perturb.noisy, rng=rng),
-        "partial": partial(perturb.partial, rng=rng),
-    }
-    meshes = [load(path) for path in mesh_files("psb-train")]
-    methods = searches([describe(mesh) for mesh in meshes])
-    originals = range(0, len(meshes), 6)
-    print(f"| Original first, of {len(originals)} | {' | '.join(methods)} |\n|---|---|---|")
-    for name, change in changes.items():
-        first = dict.fromkeys(methods, 0)
-        for original in originals:
-            query = describe(
-                perturb.random_rescale(perturb.random_motion(change(meshes[original]), rng), rng)
+def show(title: str, result: MethodResult) -> None:
+    scores = result.scores
+    cells = " / ".join(f"{100 * score:.1f}" for score in (scores.nn, scores.ft, scores.st))
+    print(f"| {title} | {len(result.queries)} | {cells} | DCG {100 * scores.dcg:.1f} |", flush=True)
+
+
+def by_shape() -> None:
+    for name, labels in (("psb-train", princeton_labels()), ("mcgill", "folders")):
+        with described(name) as shapes:
+            show(f"Shapes, {name}", shapes.evaluate(labels, methods="deep").methods["deep"])
+
+
+def by_words() -> None:
+    for name, labels in (("psb-train", princeton_labels()), ("mcgill", "folders")):
+        with described(name) as shapes:
+            show(
+                f"Class names, {name}", shapes.evaluate(labels, queries="classes").methods["words"]
             )
-            for method, search in methods.items():
-                first[method] += search.ranking(*query[method])[0] == original
-        print(f"| {name} | {' | '.join(map(str, first.values()))} |", flush=True)
 
 
-def speed(model: str) -> None:
-    """The two take turns, mesh by mesh. PyTorch is handed its pictures ready-made."""
+def by_sketch() -> None:
+    sketches = {
+        path: label
+        for drawn, label in SKETCHED_CLASSES.items()
+        for path in (dataset("pictured") / "sketches" / drawn).glob("*.png")
+    }
+    with described("psb-train") as shapes:
+        show("Sketches", shapes.evaluate(princeton_labels(), queries=sketches).methods["pictures"])
+
+
+def by_picture() -> None:
+    """NN is the share of pictures that bring their own model first."""
+    for name in ("objects", "furniture", "graveyard", "thor"):
+        with described(name) as shapes:
+            run = shapes.evaluate(queries=thor_pictures() if name == "thor" else folder(name))
+            show(f"Pictures, {name}, among {run.shapes}", run.methods["pictures"])
+
+
+def weak_fits() -> None:
+    """How often all hits for a Princeton class name are weak: there, and among printed parts."""
+    names = sorted(set(read_labels(princeton_labels()).values()))
+    for name in ("psb-train", "thor"):
+        with described(name) as shapes:
+            answers = shapes.search_batch(texts=names)
+        count = sum(all(hit.weak for hit in answer.hits) for answer in answers)
+        print(f"| Nothing fits well, in {name} | {len(names)} | {count} | |", flush=True)
+
+
+PARTS = {
+    "shapes": by_shape,
+    "words": by_words,
+    "sketches": by_sketch,
+    "pictures": by_picture,
+    "weak": weak_fits,
+}
+
+
+def quality(parts: list[str]) -> None:
+    print("| Queries | Count | NN / FT / ST | |\n|---|---|---|---|")
+    for part in parts or PARTS:
+        PARTS[part]()
+
+
+def speed(meshes: int) -> None:
+    """The two take turns, on one thread each. PyTorch is handed its inputs ready-made."""
     import torch
     import transformers
 
     torch.set_num_threads(1)
-    plain = transformers.AutoModel.from_pretrained(DEFAULT_MODEL).eval()
-    meshes = [load(path) for path in mesh_files("psb-train")[::15]]
-    seconds = []
-    for mesh in [meshes[0], *meshes]:
-        grey = views.pictures(PosedMesh(mesh))[:PLAIN_VIEWS, ..., None]
-        colours = ((grey - graph.COLOUR_MEAN) / graph.COLOUR_DEVIATION).transpose(0, 3, 1, 2)
-        pixels = torch.from_numpy(np.ascontiguousarray(colours))
-        with torch.inference_mode():
-            theirs = _seconds(partial(plain, pixels))
-        seconds.append((theirs, _seconds(partial(describe_deep, [mesh], model))))
-    theirs, ours = 1000 * np.mean(seconds[1:], axis=0)
-    print(
-        f"CPU time a mesh, mean of {len(meshes)}, on {network(model).session.get_providers()[0]}:"
-    )
-    print(f"  PyTorch {torch.__version__}, float32, six views, the network alone: {theirs:.0f} ms")
-    print(f"  describe_deep, from mesh to arrays: {ours:.0f} ms ({theirs / ours:.1f}× as fast)")
+    torch.set_grad_enabled(False)
+    model = pin_model(DEFAULT_MODEL)
+    plain = transformers.SiglipModel.from_pretrained(model_file(model, CONFIG).parent).eval()
 
-    describe = describer(model)
-    shapes = [describe(load(path)) for path in mesh_files("psb-train")[::3]]
-    for method, search in searches(shapes).items():
-        taken = [_seconds(partial(search.by_id, own)) for own in range(len(shapes))]
-        print(f"A query by {method} among {len(shapes)}, median: {1000 * np.median(taken):.1f} ms")
+    def see(batches: list) -> None:
+        for batch in batches:
+            plain.vision_model(batch, interpolate_pos_encoding=True)
+
+    files, pairs = mesh_files("psb-train"), []
+    for mesh in map(load, [files[0], *files[:: len(files) // meshes][:meshes]]):
+        pictures = views.pictures(PosedMesh(mesh))
+        sizes = set(map(len, pictures))
+        batches = [np.array([[2 * p - 1] * 3 for p in pictures if len(p) == s]) for s in sizes]
+        ours = partial(describe_with, mesh, descriptors.ALL, "builtin", model)
+        pairs.append((_seconds(see, list(map(torch.from_numpy, batches))), _seconds(ours)))
+    print(f"On {network(model, 'vision').session.get_providers()[0]}, PyTorch {torch.__version__}")
+    _compare("A shape, from its mesh; PyTorch on the same eight pictures", pairs[1:])
+
+    tokeniser, pairs = transformers.AutoTokenizer.from_pretrained(DEFAULT_MODEL), []
+    with described("psb-train") as shapes:
+        for text in _class_names()[: 1 + 2 * meshes]:
+            numbers = tokeniser([text], padding="max_length", return_tensors="pt").input_ids
+            ours = partial(shapes.search, text=text)
+            pairs.append((_seconds(plain.text_model, numbers), _seconds(ours)))
+    _compare("A whole search by words; PyTorch's text half alone", pairs[1:])
 
 
-def _seconds(call: Callable[[], object]) -> float:
-    began = time.process_time()
-    call()
-    return time.process_time() - began
+def scale(count: int) -> None:
+    """Searches by words among many shapes blended from Princeton's, and among its own."""
+    texts = _class_names()[::3]
+    with described("psb-train") as shapes:
+        model = shapes.status().deep_model
+        print(f"Among {len(shapes):,} shapes: {_search_times(shapes, texts)}")
+        classes = match_labels(read_labels(princeton_labels()), shapes.ids()).classes
+    blender = Blender(FILES / "deep" / "psb-train", BLENDED + BLENDED_LOOKS)
+    with tempfile.TemporaryDirectory() as db:
+        with closing(open_database(Settings(db=db))) as database:
+            collections.update(database.catalog, 1, deep_model=model)
+            blender.fill(database, count)
+            upkeep.prepare(database.replica(1), WORDS.index)
+        with meshdex.open(db) as shapes:
+            print(f"Among {count:,} shapes: {_search_times(shapes, texts)}")
+            origins = [classes[each].replace("_", " ") for each in blender.origins]
+            for exact in (False, True):
+                right = [
+                    origins[int(Path(hit.id).stem[-7:])] == text
+                    for text in texts
+                    for hit in shapes.search(text=text, exact=exact)
+                ]
+                print(f"Hits blended from the class named, exact={exact}: {np.mean(right):.1%}")
+
+
+def _class_names() -> list[str]:
+    return sorted({name.replace("_", " ") for name in read_labels(princeton_labels()).values()})
+
+
+def _search_times(shapes: meshdex.Collection, texts: list[str]) -> str:
+    shapes.search(text=texts[0])
+    taken = [1000 * _seconds(partial(shapes.search, text=text)) for text in texts]
+    return f"median {np.median(taken):.0f} ms, longest {max(taken):.0f} ms"
+
+
+def _compare(title: str, pairs: list[tuple[float, float]]) -> None:
+    theirs, ours = 1000 * np.mean(pairs, axis=0)
+    print(f"{title}, mean of {len(pairs)}: {ours:.0f} and {theirs:.0f} ms, {theirs / ours:.1f}×")
+
+
+def _seconds(call: Callable[..., object], *arguments: object) -> float:
+    began = time.perf_counter()
+    call(*arguments)
+    return time.perf_counter() - began
 
 
 def main() -> None:
@@ -165,13 +214,13 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
-    for run in (copies, speed, quality):
+    for run in (quality, speed, scale):
         commands.add_parser(run.__name__).set_defaults(run=run)
-    commands.choices["quality"].add_argument(
-        "--float32", action="store_true", help="also without rounding to int8"
-    )
+    commands.choices["quality"].add_argument("parts", nargs="*")
+    commands.choices["speed"].add_argument("--meshes", type=int, default=20)
+    commands.choices["scale"].add_argument("--shapes", dest="count", type=int, default=100_000)
     arguments = vars(parser.parse_args())
-    arguments.pop("run")(pin_model(DEFAULT_MODEL), **arguments)
+    arguments.pop("run")(**arguments)
 
 
 if __name__ == "__main__":

@@ -1,51 +1,64 @@
-"""Fits the learned method's whitening, on generated shapes alone.
+"""Fits the learned method's whitening and its mean sketch, on generated shapes alone.
 
     python -m scripts.fit_deep
 
 It rewrites the .npz file in `meshdex_shapes.deep`. Stored descriptors cannot be compared across
-fits, so raise the version of `DEEP` with it.
+fits, so raise the version of `VIEWS` with it.
 """
 
 import numpy as np
 from numpy.random import Generator
 
-from meshdex_shapes.deep import DEFAULT_MODEL
-from meshdex_shapes.deep.describe import FROZEN, Whitening, view_tokens
+from meshdex_shapes.deep import DEFAULT_MODEL, views
 from meshdex_shapes.deep.descriptors import LEADING
 from meshdex_shapes.deep.model import pin_model
-from meshdex_shapes.deep.network import network
+from meshdex_shapes.deep.network import embed_pictures
+from meshdex_shapes.deep.whitening import FROZEN
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.generate import generate_shapes
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.pictures.subjects import plain_subject
 from scripts.assemblies import assembly, stretched
+from scripts.drawings import drawing
 
-NAMED_SHAPES, ASSEMBLIES = 320, 480
+NAMED_SHAPES, ASSEMBLIES, DRAWINGS = 160, 160, 80
 
 # A direction is scaled by (its variance between views + the floor × the mean one) to the -1/2,
 # and then by its whole variance to this power.
 FLOOR, WHITENING = 0.5, -0.1
 
 
-def fit_whitening(tokens: np.ndarray, rng: Generator) -> Whitening:
-    """From (shapes, views, width) class tokens."""
-    rows = tokens.reshape(-1, tokens.shape[2])
-    between_views = (tokens - tokens.mean(axis=1, keepdims=True)).reshape(rows.shape)
+def fit_basis(embeddings: np.ndarray, rng: Generator) -> np.ndarray:
+    """(width, width) from (shapes, views, width). It gives a usual view the length 1."""
+    rows = embeddings.reshape(-1, embeddings.shape[2])
+    between_views = (embeddings - embeddings.mean(axis=1, keepdims=True)).reshape(rows.shape)
     variances, directions = np.linalg.eigh(np.cov(between_views.T))
     basis = directions / np.sqrt(variances + FLOOR * variances.mean())
     variances, directions = np.linalg.eigh(np.cov((rows @ basis).T))
-    # A token leaves a normalisation, so one direction has no variance at all.
-    basis = basis @ (directions * np.maximum(variances, 1e-2) ** WHITENING)[:, ::-1]
+    basis = basis @ (directions * np.maximum(variances, 0.3) ** WHITENING)[:, ::-1]
     # A random rotation gives the leading dimensions the same spread, so that all fit their byte.
     basis[:, :LEADING] @= np.linalg.qr(rng.normal(size=(LEADING, LEADING))).Q
-    return Whitening(rows.mean(axis=0), basis.astype(np.float32))
+    return basis / np.linalg.norm((rows - rows.mean(axis=0)) @ basis, axis=1).mean()
+
+
+def mean_sketch(meshes: list[Mesh], model: str, rng: Generator) -> np.ndarray:
+    subjects = [plain_subject(drawing(mesh, rng), "a drawing") for mesh in meshes]
+    drawn = [each.as_drawing() for each in subjects if each and each.ink is not None]
+    return np.mean([embed_pictures([each], model)[0] for each in drawn], axis=0)
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
+    rng, model = np.random.default_rng(0), pin_model(DEFAULT_MODEL)
     meshes = [stretched(shape.mesh, rng) for shape in generate_shapes(NAMED_SHAPES, seed=1)]
     meshes += [assembly(rng) for _ in range(ASSEMBLIES)]
-    loaded = network(pin_model(DEFAULT_MODEL))
-    fitted = fit_whitening(np.array([view_tokens(PosedMesh(mesh), loaded) for mesh in meshes]), rng)
-    np.savez_compressed(FROZEN, mean=fitted.mean, basis=fitted.basis.astype(np.float16))
+    seen = np.array([embed_pictures(views.pictures(PosedMesh(mesh)), model) for mesh in meshes])
+    drawn = meshes[NAMED_SHAPES - DRAWINGS // 2 : NAMED_SHAPES + DRAWINGS // 2]
+    np.savez_compressed(
+        FROZEN,
+        mean=seen.mean(axis=(0, 1)),
+        sketch=mean_sketch(drawn, model, np.random.default_rng(1)),
+        basis=fit_basis(seen, rng).astype(np.float16),
+    )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from click.testing import CliRunner
 import meshdex
 from meshdex.cli import main
 from tests.models import generated, write_library, write_model
+from tests.pictures import render
 from tests.servers import free_port, meshdex_process
 
 ROOT = Path(__file__).parents[1]
@@ -53,6 +55,10 @@ def reader(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", list(cases()))
 def test_the_examples_of_a_page_run(page, reader, postgres, redis_server):
+    if page.name == "deep.md":  # each shape takes the network half a second
+        shutil.rmtree(reader / "models")
+        write_library(reader / "models", 3)
+        render(generated(1)[0].mesh).convert("RGB").save(reader / "photo.jpg")
     port, web_port = str(free_port()), str(free_port())
     os.environ |= {"MESHDEX_PORT": port, "MESHDEX_WEB_PORT": web_port}
     here = {

@@ -90,13 +90,14 @@ class SearchOptions:
 
 @dataclass(frozen=True)
 class Hit:
-    """One search result.
+    """One search result. For words and pictures, what compares two shapes is None.
 
     Attributes:
         score: Orders one list of hits, higher first; it means nothing outside that list.
         similarity: 0 to 1. It depends on the two shapes alone, whatever their size or hand.
         size_ratio: The hit's size over the query's.
         mirrored: The hit matches the query's mirror image better than the query.
+        weak: Of a search by words: the hit does not fit them well. If all are weak, nothing does.
         file: The id of the file that holds the hit: its own id, unless it is a body.
         body: Its number within that file, or 0 for a whole file.
         name, extents, units: As in its `Shape`.
@@ -109,12 +110,12 @@ class Hit:
 
     id: str
     score: float
-    similarity: float
-    size_ratio: float
-    mirrored: bool
-    metadata: Json
-    file: str
-    body: int
+    similarity: float | None = None
+    size_ratio: float | None = None
+    mirrored: bool | None = None
+    metadata: Json = field(default_factory=dict)
+    file: str = ""
+    body: int = 0
     coverage: float | None = None
     transform: tuple[float, ...] = ()
     name: str = ""
@@ -122,6 +123,7 @@ class Hit:
     units: str | None = None
     verdict: str = ""
     max_deviation: float | None = None
+    weak: bool = False
 
 
 @dataclass(frozen=True)
@@ -304,6 +306,16 @@ class Status:
 
 
 @dataclass(frozen=True)
+class LabelledQuery:
+    """Words, or a picture's name and bytes, and the class or shape that they should find."""
+
+    label: str
+    text: str = ""
+    picture: str = ""
+    content: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
 class EvaluationPlan:
     """What to measure.
 
@@ -316,6 +328,8 @@ class EvaluationPlan:
         b: The E measure's weight of recall against precision.
         threshold: A fall by more than this since the last like run is flagged.
         costs: Also time each descriptor.
+        queries: Words and pictures to search with, in place of the labelled shapes.
+        class_names: Search with the name of each class too.
     """
 
     labels: dict[str, str] = field(default_factory=dict)
@@ -328,6 +342,8 @@ class EvaluationPlan:
     b: float = 1.0
     threshold: float = 0.02
     costs: bool = False
+    queries: tuple[LabelledQuery, ...] = ()
+    class_names: bool = False
 
 
 @dataclass(frozen=True)

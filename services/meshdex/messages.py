@@ -28,7 +28,10 @@ class ShapeRef:
 
 @dataclass(frozen=True)
 class SearchRequest(ShapeRef, SearchOptions):
+    """The query is a shape, a `file` that is a picture, or `text`."""
+
     collection: str = ""
+    text: str = ""
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from meshdex_shapes.deep import DEFAULT_MODEL
+from meshdex_shapes.deep.model import pin_model
 from meshdex_shapes.descriptors.describe import MEASURING_VERSION, describe, describe_with
-from meshdex_shapes.descriptors.registry import DESCRIPTORS
+from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.surfels import EVEN_COUNT, unpack
@@ -83,15 +85,18 @@ def _reader_path(name):
     return CURRENT / "readers" / f"{name}-{READERS[name].version}.json"
 
 
-def _descriptor_results(descriptor):
-    network = ""
-    if descriptor.queue == "deep":
-        from meshdex_shapes.deep import DEFAULT_MODEL
-        from meshdex_shapes.deep.model import pin_model
+@cache
+def _deep_arrays(name):
+    """All at once, so that the network sees each mesh once."""
+    model = pin_model(DEFAULT_MODEL)
+    return describe_with(MESHES[name], descriptors_on("deep"), "builtin", model).arrays
 
-        network = pin_model(DEFAULT_MODEL)
+
+def _descriptor_results(descriptor):
+    if descriptor.queue == "deep":
+        return {name: _deep_arrays(name)[descriptor.name] for name in MESHES}
     results = {
-        name: describe_with(mesh, [descriptor], "builtin", network).arrays[descriptor.name]
+        name: describe(mesh, [descriptor.name]).arrays[descriptor.name]
         for name, mesh in MESHES.items()
     }
     if descriptor.name == "surfels":

@@ -10,7 +10,7 @@ from meshdex_index.catalog.connection import Catalog, now, reads, writes
 from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import collections
 from meshdex_index.values import AddOptions
-from meshdex_shapes.deep import digest_of
+from meshdex_shapes.deep import digest_of, is_retired
 from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
 
 DEFAULT = "default"
@@ -26,6 +26,11 @@ class CollectionRecord:
     next_slot: int  # how many shapes were ever stored
     added: int
     failed: int
+
+    @property
+    def has_deep(self) -> bool:
+        """Whether its network can be run."""
+        return bool(self.deep_model) and not is_retired(self.deep_model)
 
 
 _RECORDS = select(CollectionRecord, collections)
@@ -78,7 +83,7 @@ def ensure(writer: sa.Connection, name: str) -> CollectionRecord:
 def configure(writer: sa.Connection, record: CollectionRecord, options: AddOptions) -> None:
     """Store the renderer and the network that `options` names with the collection."""
     networks = [each for each in (record.deep_model, options.deep_model) if each]
-    if len(set(map(digest_of, networks))) > 1:
+    if record.has_deep and len(set(map(digest_of, networks))) > 1:
         raise ConflictError(
             f"this collection uses the model {networks[0]}, and vectors of {networks[1]} cannot "
             "be compared with its vectors: use another collection"

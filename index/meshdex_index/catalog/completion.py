@@ -86,7 +86,7 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
     shapes.insert(writer, collection, list(files.values())[::-1])
     for file, own in of_bodies.items():
         shapes.restore_own_metadata(writer, collection, file, own)
-    if claim.job.kind != "deep" and collections.by_key(writer, collection).deep_model:
+    if claim.job.kind != "deep" and collections.by_key(writer, collection).has_deep:
         refreshed = {item.id for item, _ in outcomes.values() if item.slot is not None}
         indexed = shapes.find(writer, collection, "id", refreshed | files.keys())
         jobs.enqueue_follow_up(writer, claim.job.id, indexed)

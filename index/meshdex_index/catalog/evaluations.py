@@ -31,8 +31,17 @@ class ScheduleRecord:
 
 @writes
 def start(writer: sa.Connection, collection: int, plan: EvaluationPlan) -> str:
-    """Queue a run as a job of one item, and return the job's id."""
-    return surveys.start(writer, collection, "evaluate", plan)
+    """Queue a run as a job of one item, and return the job's id.
+
+    The queries go with the item: they may hold pictures, and a job's row is read all the time.
+    """
+    queries = msgspec.json.encode({"queries": plan.queries}).decode()
+    return surveys.start(writer, collection, "evaluate", replace(plan, queries=()), queries)
+
+
+def plan_of(claim: leases.Claim) -> EvaluationPlan:
+    parts = map(msgspec.json.decode, (claim.job.options, claim.items[0].metadata))
+    return msgspec.convert(next(parts) | next(parts), EvaluationPlan)
 
 
 @writes

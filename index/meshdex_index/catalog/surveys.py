@@ -20,10 +20,12 @@ KEPT = 10  # of each kind, for each collection
 
 
 @writes
-def start(writer: sa.Connection, collection: int, kind: str, plan: Any) -> str:
+def start(
+    writer: sa.Connection, collection: int, kind: str, plan: Any, metadata: str = "{}"
+) -> str:
     """Queue a dataclass as a job of one item, and return the job's id."""
     job = jobs.create(writer, collection, kind, asdict(plan))
-    jobs.enqueue(writer, job, [{"id": ""}])
+    jobs.enqueue(writer, job, [{"id": "", "metadata": metadata}])
     jobs.close(writer, job.id)
     return job.id
 

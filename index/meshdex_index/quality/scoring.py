@@ -6,7 +6,8 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -22,6 +23,16 @@ KEPT_RESULTS = 6
 
 _NORMAL_95 = 1.96
 _as_row = attrgetter(*(measure.name for measure in fields(Scores)))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One query. `rank` gives rows, best first, among which are all that are `wanted`."""
+
+    name: str
+    label: str
+    wanted: Sequence[int]
+    rank: Callable[[], NDArray[np.integer]]
 
 
 def choose_queries(
@@ -75,24 +86,37 @@ def score_method(
         screen: the results that precision, recall, F, E, Borko and gain look at.
     """
     members = _queried_classes(ids, classes)
-    codes = np.full(len(ids), -1, np.int32)
-    for code, rows in enumerate(members.values()):
-        codes[rows] = code
-    if not len(queries) or (codes[np.asarray(queries)] < 0).any():
+    if not len(queries) or any(classes.get(ids[row]) not in members for row in queries):
         raise ValueError("the queries must come from choose_queries")
 
-    scored, curve, seconds = [], np.zeros(RECALL_STEPS), 0.0
-    for row in queries:
-        started = time.perf_counter()
+    def others(row: int) -> NDArray[np.integer]:
         ranking = np.asarray(rank(row))
-        seconds += time.perf_counter() - started
-        label = classes[ids[row]]
-        ranks = np.flatnonzero(codes[ranking] == codes[row]) + 1
-        if len(ranking) != len(ids) - 1 or len(ranks) != len(members[label]) - 1:
+        if len(ranking) != len(ids) - 1 or row in ranking:
             raise ValueError(f"the ranking for {ids[row]!r} must hold every other shape once")
+        return ranking
+
+    trials = (
+        Trial(ids[row], classes[ids[row]], members[classes[ids[row]]], partial(others, row))
+        for row in queries
+    )
+    return score_trials(trials, ids, sum(map(len, members.values())), screen, b)
+
+
+def score_trials(
+    trials: Iterable[Trial], ids: Sequence[str], population: int, screen: int, b: float
+) -> MethodResult:
+    """Runs and scores queries. With fewer than `population` of them, the result has intervals."""
+    scored, curve, seconds = [], np.zeros(RECALL_STEPS), 0.0
+    for trial in trials:
+        started = time.perf_counter()
+        ranking = trial.rank()
+        seconds += time.perf_counter() - started
+        is_wanted = np.zeros(len(ids), np.bool_)
+        is_wanted[trial.wanted] = True
+        ranks = np.flatnonzero(is_wanted[ranking]) + 1
         top = tuple(ids[found] for found in ranking[:KEPT_RESULTS].tolist())
         scores = query_scores(ranks, min(screen, len(ranking)), b)
-        scored.append(QueryScores(ids[row], label, scores, top))
+        scored.append(QueryScores(trial.name, trial.label, scores, top))
         curve += precision_curve(ranks)
 
     by_class = defaultdict(list)
@@ -100,7 +124,6 @@ def score_method(
         by_class[query.label].append(query.scores)
     class_means = {label: _mean(by_class[label]) for label in sorted(by_class)}
     every = [query.scores for query in scored]
-    population = int((codes >= 0).sum())
     return MethodResult(
         scores=_mean(every),
         per_class_average=_mean(class_means.values()),

@@ -35,7 +35,7 @@ _MIRROR_COST = 1 - COPY_SIMILARITY
 _BAD_COST = 0.25
 
 # The share of the learned arrays' cosine in the similarity between two shapes that have them.
-_LEARNED = 0.35
+LEARNED_SHARE = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,8 @@ def _blend_with_learned(
         lengths[i] = np.sqrt(max(dot(looks[i], looks[i]), 1.0))
         for j in range(i + 1):
             cosine = dot(looks[i], looks[j]) / (lengths[i] * lengths[j])
-            fused[i, j] = fused[j, i] = _LEARNED * cosine + (1 - _LEARNED) * geometry[i, j]
+            fused[i, j] = LEARNED_SHARE * cosine + (1 - LEARNED_SHARE) * geometry[i, j]
+            fused[j, i] = fused[i, j]
     return fused
 
 

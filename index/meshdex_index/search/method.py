@@ -11,6 +11,7 @@ from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.replica.index_spec import IndexSpec
 from meshdex_index.replica.view import View
 from meshdex_index.values import SearchOptions
+from meshdex_shapes.deep import why_no_deep
 from meshdex_shapes.descriptors.describe import describe_model
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.descriptors.gauges import DESCRIPTOR as GAUGES
@@ -69,14 +70,11 @@ class Method:
         self.name, self.index, self.descriptors = name, index, descriptors
 
     def is_offered(self, collection: CollectionRecord) -> bool:
-        return bool(collection.deep_model) or all(d.queue == "ingest" for d in self.descriptors)
+        return collection.has_deep or all(d.queue == "ingest" for d in self.descriptors)
 
     def check_offered(self, collection: CollectionRecord) -> None:
         if not self.is_offered(collection):
-            raise InputError(
-                f"the method {self.name} is not on for this collection: "
-                "run `meshdex reindex --deep`"
-            )
+            raise InputError(why_no_deep(collection.deep_model))
 
     def describe(
         self, question: Any, collection: CollectionRecord, run: Callable[..., Any]

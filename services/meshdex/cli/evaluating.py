@@ -22,6 +22,11 @@ report_option = click.option("--report", type=OUTPUT_FILE, help="Write one HTML 
     "--labels",
     help="A .cla or CSV file, `folders`, or a metadata key. Without, robustness is measured.",
 )
+@click.option(
+    "--queries",
+    help="Search with words and pictures: a CSV file of query and class, a folder of pictures, "
+    "or `classes` for the classes' names.",
+)
 @click.option("--method", "methods", multiple=True, help="May be repeated.  [default: all]")
 @click.option("--rerank", is_flag=True, help="Blend the octree into the papers' methods.")
 @click.option("--sample", type=int, help="The most queries.  [default: 2,000; no labels, 100]")

@@ -10,8 +10,10 @@ from meshdex import Collection, Hit, InputError
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id, full_ids, id_or_typed, where_option
 from meshdex.cli.output import clean, compact, print_json, print_table
+from meshdex.sources import load_picture
 from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_shapes.partial import FOUND
+from meshdex_shapes.pictures import is_picture
 
 _PICTURED_HITS = 23
 
@@ -19,6 +21,7 @@ _PICTURED_HITS = 23
 @click.command()
 @click.argument("files", nargs=-1)
 @click.option("--id", "ids", multiple=True, help="Search for a stored shape; may be repeated.")
+@click.option("--text", "texts", multiple=True, help="Words that say what to find; needs deep.")
 @click.option("-k", "--k", default=10, show_default=True, help="How many hits.")
 @click.option(
     "--match",
@@ -50,13 +53,17 @@ def search(
     as_json: bool,
     files: tuple[str, ...],
     ids: tuple[str, ...],
+    texts: tuple[str, ...],
     picture: Path | None,
     **options: Any,
 ) -> None:
-    """Find the shapes most like a file or a stored shape. Several queries make a batch."""
-    count = len(files) + len(ids)
+    """Find the shapes most like a model, a picture, words or a stored shape.
+
+    Several queries make a batch.
+    """
+    count = len(files) + len(ids) + len(texts)
     if not count or (picture and count > 1):
-        raise click.UsageError("give a file or --id" + (": one, for a picture" if count else ""))
+        raise click.UsageError("give a file, --id or --text" + (": one, to draw" if count else ""))
     options["size_within"] = parsed_fraction(options["size_within"])
     if files:
         target.start_parsers()
@@ -64,12 +71,13 @@ def search(
         for marked in ("good", "bad"):
             options[marked] = full_ids(shapes, options[marked])
         if count > 1:
-            _search_batch(shapes, files, ids, options, as_json)
+            _search_batch(shapes, files, ids, texts, options, as_json)
             return
-        file, shape_id = (files[0], None) if files else (None, full_id(shapes, ids[0]))
-        hits = shapes.search(file, id=shape_id, **options)
+        file, text = next(iter(files), None), next(iter(texts), None)
+        shape_id = full_id(shapes, ids[0]) if ids else None
+        hits = shapes.search(file, id=shape_id, text=text, **options)
         if picture:
-            picture.write_bytes(hits_picture(shapes, file, shape_id, hits))
+            picture.write_bytes(hits_picture(shapes, file, shape_id, hits, text))
     if as_json:
         print_json({"hits": hits})
     else:
@@ -77,11 +85,16 @@ def search(
 
 
 def _search_batch(
-    shapes: Collection, files: Sequence[str], ids: Sequence[str], options: Any, as_json: bool
+    shapes: Collection,
+    files: Sequence[str],
+    ids: Sequence[str],
+    texts: Sequence[str],
+    options: Any,
+    as_json: bool,
 ) -> None:
     stored = [id_or_typed(shapes, each) for each in ids]
-    answers = shapes.search_batch(files, ids=stored, **options)
-    results = list(zip((*files, *ids), answers, strict=True))
+    answers = shapes.search_batch(files, ids=stored, texts=texts, **options)
+    results = list(zip((*files, *ids, *texts), answers, strict=True))
     if as_json:
         print_json({"results": [{"query": query, **vars(result)} for query, result in results]})
     for query, result in [] if as_json else results:
@@ -97,6 +110,9 @@ def _search_batch(
 def print_hits(hits: Sequence[Hit]) -> None:
     if not hits:
         click.echo("No shapes found.")
+    elif hits[0].similarity is None:
+        _print_looks(hits)
+        return
     elif hits[0].coverage is not None:
         _print_placed(hits)
         return
@@ -118,33 +134,59 @@ def print_hits(hits: Sequence[Hit]) -> None:
     )
 
 
+def _print_looks(hits: Sequence[Hit]) -> None:
+    if all(hit.weak for hit in hits):
+        click.echo("Nothing in this collection fits these words well. These come nearest.")
+    rows = ((rank, hit.id, compact(hit.metadata)) for rank, hit in enumerate(hits, 1))
+    print_table(("#", "id", "metadata"), rows)
+
+
 def _print_placed(hits: Sequence[Hit]) -> None:
     rows = [
         (
             rank,
             hit.id,
             f"{hit.similarity:.3f}",
-            "found" if hit.similarity >= FOUND else "",
+            "found" if (hit.coverage or 0) >= FOUND else "",
             f"{hit.size_ratio:.4g}×",
             compact(hit.metadata),
         )
         for rank, hit in enumerate(hits, 1)
     ]
     print_table(("#", "id", "coverage", "", "scale", "metadata"), rows)
-    if all(hit.similarity < FOUND for hit in hits):
+    if all((hit.coverage or 0) < FOUND for hit in hits):
         click.echo(f"None reaches a coverage of {FOUND}, so these are only the closest fits.")
 
 
 def hits_picture(
-    shapes: Collection, file: str | Path | None, shape_id: str | None, hits: Sequence[Hit]
+    shapes: Collection,
+    file: str | Path | None,
+    shape_id: str | None,
+    hits: Sequence[Hit],
+    text: str | None = None,
 ) -> bytes:
     from meshdex_shapes.rendering.pictures import contact_sheet
 
-    tiles = [(shapes.thumbnail(shape_id, model=file), shape_id or Path(file or "").name)]
+    tiles = [(_query_tile(shapes, file, shape_id), text or shape_id or Path(file or "").name)]
     tiles += [
-        (shapes.thumbnail(h.id), f"{h.id}\n{h.similarity:.3f}") for h in hits[:_PICTURED_HITS]
+        (shapes.thumbnail(h.id), h.id if h.similarity is None else f"{h.id}\n{h.similarity:.3f}")
+        for h in hits[:_PICTURED_HITS]
     ]
     return contact_sheet(tiles)
+
+
+def _query_tile(shapes: Collection, file: str | Path | None, shape_id: str | None) -> bytes:
+    """A shape's thumbnail, a picture itself, or nothing for words."""
+    from PIL import Image, ImageOps
+
+    from meshdex_shapes.pictures.reading import read_picture
+    from meshdex_shapes.rendering.pictures import png_bytes
+
+    if file and is_picture(str(file)):
+        return png_bytes(ImageOps.pad(read_picture(str(file), load_picture(file)), (256, 256)))
+    if file or shape_id:
+        return shapes.thumbnail(shape_id, model=file)
+    return png_bytes(Image.new("RGBA", (1, 1)))
 
 
 def parsed_fraction(text: str | None) -> float | None:

@@ -1,11 +1,13 @@
 """The keyword arguments that further calls share with `add`, `search` and `evaluate`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypedDict
 
 from meshdex.client.inputs import PathLike
 from meshdex.submission import Progress
 from meshdex_index.values import Filter, Json
+
+Queries = PathLike | Mapping[str, str] | Mapping[PathLike, str]
 
 
 class JobArguments(TypedDict, total=False):
@@ -39,6 +41,7 @@ class SearchArguments(TypedDict, total=False):
 
 
 class EvaluateArguments(TypedDict, total=False):
+    queries: Queries | None
     methods: str | Iterable[str]
     rerank: bool
     sample: int

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from meshdex import sources, submission
-from meshdex.client.arguments import AddArguments, JobArguments, SearchArguments
-from meshdex.client.inputs import ModelLike, PathLike, is_pair, model_file, shape_ref
+from meshdex.client.arguments import AddArguments, JobArguments, Queries, SearchArguments
+from meshdex.client.inputs import ModelLike, PathLike, is_pair, model_file, search_query, shape_ref
 from meshdex.client.jobs import Evaluations, Jobs, Labels
 from meshdex.client.notebook import Gallery, caption_hit
 from meshdex.client.surveys import findings
@@ -168,6 +168,7 @@ class Collection:
         query: ModelLike | None = None,
         *,
         id: str | None = None,
+        text: str | None = None,
         units: str | None = None,
         k: int = 10,
         method: str = "best",
@@ -184,10 +185,11 @@ class Collection:
     ) -> list[Hit]:
         """The shapes most like `query`, or like the stored shape `id`, which is left out.
 
+        With `deep` on, `query` may be a picture or a sketch, or `text` may say what to find.
         `units` are those of a query whose format declares none. `SearchOptions` explains the rest.
         """
         request = self._request(_fields_of(SearchOptions, locals()))
-        hits = self._service.search(request(shape_ref(query, id, units)))
+        hits = self._service.search(request(**search_query(query, id, text, units)))
         return Gallery(hits, self.thumbnail, caption_hit)
 
     def search_batch(
@@ -195,18 +197,21 @@ class Collection:
         queries: Iterable[ModelLike] = (),
         *,
         ids: Iterable[str] = (),
+        texts: Iterable[str] = (),
         units: str | None = None,
         **options: Unpack[SearchArguments],
     ) -> list[SearchResult]:
-        """`search` for each of `queries` and then of `ids`. A bad one gets an `error`."""
+        """`search` for each of `queries`, then `ids`, then `texts`. A bad one gets an `error`."""
         request = self._request(options)
-        asked = [(query, None) for query in _as_list(queries)] + [(None, i) for i in _as_list(ids)]
+        asked: list[tuple[Any, Any, Any]] = [(query, None, None) for query in _as_list(queries)]
+        asked += [(None, shape_id, None) for shape_id in _as_list(ids)]
+        asked += [(None, None, text) for text in _as_list(texts)]
         results = []
         for start in range(0, len(asked), _SEARCHES_PER_CALL):
             run: list[SearchRequest | SearchResult] = []
-            for query, shape_id in asked[start : start + _SEARCHES_PER_CALL]:
+            for query in asked[start : start + _SEARCHES_PER_CALL]:
                 try:
-                    run.append(request(shape_ref(query, shape_id, units)))
+                    run.append(request(**search_query(*query, units)))
                 except (InputError, NotFoundError) as error:
                     run.append(SearchResult([], str(error)))
             answers = iter(
@@ -392,6 +397,7 @@ class Collection:
         self,
         labels: Labels = None,
         *,
+        queries: Queries | None = None,
         methods: str | Iterable[str] = (),
         rerank: bool = False,
         sample: int = 0,
@@ -404,6 +410,8 @@ class Collection:
         """Measure and store the quality of searches; with no labels, their robustness.
 
         `labels` is a .cla or CSV file, a mapping of id to class, "folders", or a metadata key.
+        `queries` are words and pictures to search with, each with the class or the id that it
+        should find: a mapping, a CSV file, a folder of pictures, or "classes" for their names.
         `EvaluationPlan` explains the rest.
         """
         job = self.evaluations.start(**_fields_of(EvaluationPlan, locals()))
@@ -501,14 +509,14 @@ class Collection:
 
         return map(placed, sources.scan(paths, prefix))
 
-    def _request(self, options: Mapping[str, Any]) -> Callable[[ShapeRef], SearchRequest]:
+    def _request(self, options: Mapping[str, Any]) -> Callable[..., SearchRequest]:
         given = _plain(options)
         if "where" in given:
             given["where"] = plain_filter(given["where"])
         for marked in given.keys() & {"good", "bad"}:
             given[marked] = tuple(map(storable, _as_list(given[marked])))
         check_options(SearchOptions(**given))
-        return lambda ref: SearchRequest(collection=self.name, id=ref.id, file=ref.file, **given)
+        return lambda **query: SearchRequest(collection=self.name, **query, **given)
 
     def _either(self, shape: ModelLike) -> ShapeRef:
         if isinstance(shape, str) and not os.path.isfile(shape) and "://" not in shape:  # noqa: PTH113

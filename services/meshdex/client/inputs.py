@@ -11,6 +11,7 @@ from meshdex.messages import ShapeRef
 from meshdex_index.metadata import storable
 from meshdex_shapes.errors import InputError, MeshError
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.pictures import is_picture
 from meshdex_shapes.readers.formats import UNITS, millimetres_per
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
@@ -73,6 +74,19 @@ def shape_ref(model: ModelLike | None, shape_id: str | None, units: str | None =
         "" if shape_id is None else storable(shape_id),
         None if model is None else model_file(model, units),
     )
+
+
+def search_query(
+    query: ModelLike | None, shape_id: str | None, text: str | None, units: str | None
+) -> dict[str, Any]:
+    """The fields of a `SearchRequest` that say what to search with."""
+    if text is not None:
+        if query is not None or shape_id or not str(text).strip():
+            raise InputError("give some words as text, with no model, picture or id beside them")
+        return {"text": storable(text)}
+    if isinstance(query, str | os.PathLike) and is_picture(os.fspath(query)):
+        query = ModelFile(storable(PurePath(query).name), sources.load_picture(query))
+    return vars(shape_ref(query, shape_id, units))
 
 
 def _ply(points: Any, triangles: Any) -> bytes:

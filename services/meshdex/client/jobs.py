@@ -94,6 +94,12 @@ def _plan(labels: Labels, given: Mapping[str, Any]) -> EvaluationPlan:
     plan = {name: value for name, value in given.items() if value is not None}
     methods = plan.get("methods", ())
     plan["methods"] = (methods,) if isinstance(methods, str) else tuple(methods)
+    if plan.get("queries") == "classes":
+        plan |= {"queries": (), "class_names": True}
+    elif "queries" in plan:
+        from meshdex_index.quality.labelled_queries import read_queries
+
+        plan["queries"] = read_queries(plan["queries"])
     if labels is None:
         return EvaluationPlan(**plan)
     if not labels:

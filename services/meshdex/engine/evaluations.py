@@ -34,6 +34,8 @@ class EvaluationCalls(Core):
 
         if not 0 < len(schedule.name) <= 100 or not schedule.name.isprintable():
             raise InputError("a schedule needs a name of up to 100 printable characters")
+        if any(query.picture for query in schedule.plan.queries):
+            raise InputError("a schedule keeps words as queries, but no pictures")
         schedule = replace(schedule, plan=checked_plan(schedule.plan))
         next_run(schedule.when, time.time())
         evaluations.set_schedule(self.catalog, self.collection(collection).key, schedule)

@@ -42,7 +42,7 @@ class JobCalls(Core):
         self.runner.check()
         options = self._try_options(options)
         turns_deep_on = (
-            options.deep_model and not collections.ensure(self.catalog, collection).deep_model
+            options.deep_model and not collections.ensure(self.catalog, collection).has_deep
         )
         job = admission.start_job(self.catalog, collection, options)
         if turns_deep_on:
@@ -74,6 +74,8 @@ class JobCalls(Core):
         from meshdex_index.catalog import staleness
 
         self.runner.check()
+        if not options.deep_model and deep.is_retired(self.collection(collection).deep_model):
+            options = replace(options, deep_model=deep.DEFAULT_MODEL)
         return self._announce(
             staleness.reindex(self.catalog, collection, self._try_options(options))
         )

@@ -15,6 +15,7 @@ from meshdex_index.search.options import check_options
 from meshdex_index.values import Hit, SearchOptions, address
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_shapes.pictures import is_picture
 from meshdex_workers import cancellation
 from meshdex_workers.sandbox import comparing
 
@@ -31,6 +32,8 @@ class QueryCalls(Core):
 
         if not request.k:
             request = replace(request, k=SearchOptions.k)
+        if request.text or (request.file and is_picture(request.file.name)):
+            return self._search_by_looks(request)
         if not request.match and (given := request.file or request.mesh) and given.is_cloud():
             request = replace(request, match="part")
         check_options(request)
@@ -70,6 +73,21 @@ class QueryCalls(Core):
             alike = shapes.find(self.catalog, collection.key, "sha256", [sha256])
             query = replace(query, same_file=tuple(each.slot for each in alike if not each.body))
         return answer(query)
+
+    def _search_by_looks(self, request: SearchRequest) -> list[Hit]:
+        from meshdex_index.search import by_looks, hits
+        from meshdex_shapes.deep.words import Words
+
+        if sum(map(bool, (request.text, request.id, request.file, request.mesh))) > 1:
+            raise InputError("give one query: words, a picture, a model or an id")
+        check_options(request)
+        method = by_looks.WORDS if request.text else by_looks.PICTURES
+        collection = self.collection(request.collection)
+        method.check_offered(collection)
+        method.check_options(request)
+        question = Words(request.text) if request.text else request.file
+        query = method.describe(question, collection, self.in_sandbox)
+        return hits.search(self.database.replica(collection.key), method, query, "", request)
 
     def search_batch(self, requests: list[SearchRequest]) -> list[SearchResult]:
         if len(requests) > MAX_BATCH:

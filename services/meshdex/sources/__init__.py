@@ -1,6 +1,6 @@
 """Finds the models in files, folder trees, archives, manifests and URLs."""
 
-from meshdex.sources.scanning import load_file, locate, scan
+from meshdex.sources.scanning import load_file, load_picture, locate, scan
 from meshdex.sources.uploads import scan_upload, sort_uploads
 from meshdex.sources.values import Rejected, Skipped, Source
 
@@ -9,6 +9,7 @@ __all__ = [
     "Skipped",
     "Source",
     "load_file",
+    "load_picture",
     "locate",
     "scan",
     "scan_upload",

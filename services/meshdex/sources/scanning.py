@@ -84,6 +84,14 @@ def load_file(path: str | os.PathLike[str], roots: Sequence[str] | None = None) 
     return read_entry(entry)
 
 
+def load_picture(path: str | os.PathLike[str]) -> bytes:
+    """The bytes of a picture, from a path or a URL."""
+    entry = _entry_at(os.fspath(path), Roots(None))
+    if entry.is_folder:
+        raise InputError(f"{as_id(entry.name)}: name one picture, not a folder")
+    return read_entry(entry)
+
+
 def locate(path: str) -> str:
     """The location under which a scan of `path` reports what it finds."""
     return _entry_at(path, Roots(None)).location.rstrip("/")

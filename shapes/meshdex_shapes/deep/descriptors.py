@@ -1,12 +1,16 @@
-"""The two arrays that the learned method stores for each shape.
+"""The arrays that the learned method stores for each shape.
 
-Raise the version of `DEEP` with any change to the views, their frame, the graph or the whitening.
+Raise the version of `VIEWS` with any change to the pictures, the graph or the whitening.
 `DEEP_SHORTLIST` holds the geometric shortlist vector too, so its version follows both.
 """
 
+from functools import partial
+
 import numpy as np
 
+from meshdex_shapes.deep import outlines, views
 from meshdex_shapes.deep.model import WIDTH
+from meshdex_shapes.deep.whitening import as_bytes, frozen_whitening, unit
 from meshdex_shapes.descriptors import shortlist
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
@@ -15,26 +19,32 @@ from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 LEADING = 128
 
 
-def _both_arrays(posed: PosedMesh) -> dict[str, np.ndarray]:
-    from meshdex_shapes.deep.describe import deep_arrays, network, view_tokens
+def _views(posed: PosedMesh) -> np.ndarray:
+    from meshdex_shapes.deep.network import embed_pictures
 
-    return deep_arrays(posed, view_tokens(posed, network(posed.network)))
-
-
-def _deep(posed: PosedMesh) -> np.ndarray:
-    return posed.shared(_both_arrays)[DEEP.name]
+    embeddings = embed_pictures(views.pictures(posed), posed.network)
+    return frozen_whitening().stored(embeddings).ravel()
 
 
-def _deep_shortlist(posed: PosedMesh) -> np.ndarray:
-    return posed.shared(_both_arrays)[DEEP_SHORTLIST.name]
+def _pooled(posed: PosedMesh) -> np.ndarray:
+    return as_bytes(unit(posed.shared(_views).reshape(-1, WIDTH).astype(np.float32)).mean(axis=0))
 
 
-DEEP = Descriptor("deep", 3, np.dtype(np.int8), WIDTH, _deep, "deep")
-DEEP_SHORTLIST = Descriptor(
+def _shortlist(posed: PosedMesh) -> np.ndarray:
+    looks = unit(posed.shared(_pooled)[:LEADING].astype(np.float32))
+    return shortlist.quantise(np.concatenate([looks, shortlist.compute(posed) / shortlist.RADIUS]))
+
+
+_slow = partial(Descriptor, dtype=np.dtype(np.int8), queue="deep")
+
+VIEWS = _slow("deep-views", 4, length=views.COUNT * WIDTH, compute=_views)
+DEEP = _slow("deep", VIEWS.version, length=WIDTH, compute=_pooled)
+DEEP_SHORTLIST = _slow(
     "deep-shortlist",
-    DEEP.version + shortlist.DESCRIPTOR.version,
-    np.dtype(np.int8),
-    LEADING + shortlist.DIMENSIONS,
-    _deep_shortlist,
-    "deep",
+    VIEWS.version + shortlist.DESCRIPTOR.version,
+    length=LEADING + shortlist.DIMENSIONS,
+    compute=_shortlist,
 )
+POINTS = _slow("deep-points", 1, length=3 * outlines.POINTS, compute=outlines.surface_points)
+
+ALL = VIEWS, DEEP, DEEP_SHORTLIST, POINTS

@@ -1,146 +1,200 @@
-"""Writes DINOv2 as an ONNX graph, straight from its weights, in float32 or with int8 products."""
+"""Writes either half of SigLIP as an ONNX graph, straight from its weights.
+
+Both halves are the same transformer. A graph takes the tokens of several sequences as one matrix,
+so that no product is spent on padding, and gives one embedding for each sequence. `tokens.py`
+makes its inputs.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.deep.model import EPSILON, HEADS, LAYERS, PATCH, WIDTH, Weights
+from meshdex_shapes.deep.model import EPSILON, HEADS, LAYERS, PATCH, WIDTH, Half, Weights
 
 Floats = NDArray[np.float32]
-
-INPUT = "patches"
-
-# The statistics of the colours that the model was trained on.
-COLOUR_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-COLOUR_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
-
-# The first layer stays in float32: rounding there does more harm than in all of the others.
-_FLOAT_PRODUCTS = 4
 
 # Weights keep seven bits: without VNNI, x86 adds pairs of byte products in 16 bits and saturates.
 _LARGEST_WEIGHT = 63
 
 _CONTRIB = "com.microsoft"
+_FLOAT32 = 1  # in ONNX's list of types
 
 
-def float_graph(weights: Weights, side: int) -> bytes:
-    """From (views, side², 14²) grey patches, 0 to 1, to (views, 1, width) class tokens."""
-    graph = _Graph(weights)
-    return graph.serialised([graph.network(side)])
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What the network does with some ordinary inputs.
+
+    Attributes:
+        probes: The (tokens, channels) outputs of the probing graph.
+        frozen: (frozen tokens, tokens) averages those of which each frozen token is the mean.
+    """
+
+    probes: Sequence[Floats]
+    frozen: Floats
 
 
-def probing_graph(weights: Weights, side: int) -> bytes:
+def probing_graph(weights: Weights, half: Half) -> bytes:
     """Its outputs are the inputs of each of the layers' matrix products."""
-    graph = _Graph(weights)
-    graph.network(side)
+    graph = _Graph(weights, half)
+    graph.network()
     return graph.serialised(graph.probes)
 
 
-def int8_graph(weights: Weights, side: int, peaks: Sequence[Floats]) -> bytes:
-    """Like `float_graph`. `peaks` holds how large each channel of each probe gets."""
-    graph = _Graph(weights, peaks)
-    return graph.serialised([graph.network(side)])
+def embedding_graph(
+    weights: Weights, half: Half, calibration: Calibration | None = None, int8: bool = False
+) -> bytes:
+    """From a `tokens.batch` to (sequences, width). With no calibration, no token may be frozen."""
+    graph = _Graph(weights, half, calibration, int8)
+    return graph.serialised([graph.network()])
 
 
 class _Graph:
-    def __init__(self, weights: Weights, peaks: Sequence[Floats] = ()) -> None:
-        self.weights, self.peaks = weights, peaks
+    def __init__(
+        self,
+        weights: Weights,
+        half: Half,
+        calibration: Calibration | None = None,
+        int8: bool = False,
+    ) -> None:
+        self.weights, self.half, self.calibration = weights, half, calibration
+        self.samples = calibration.probes if calibration and int8 else ()
         self.nodes: list[tuple[str, list[str], list[str], dict[str, Any]]] = []
         self.constants: dict[str, np.ndarray] = {}
         self.probes: list[str] = []
 
-    def network(self, side: int) -> str:
-        tokens = self._embed(side)
+    def network(self) -> str:
+        sees = self.half == "vision"
+        tokens = self._embed_patches() if sees else self._embed_words()
+        positions = self.weights["embeddings.position_embedding.weight"]
+        tokens = self._node("Add", tokens, self._node("MatMul", "positions", positions))
         for layer in range(LAYERS):
-            name = f"encoder.layer.{layer}"
-            tokens = self._attend(tokens, name, only_class=layer == LAYERS - 1)
+            name = f"encoder.layers.{layer}"
+            tokens = self._node("Add", tokens, self._attention(tokens, name))
             tokens = self._node("Add", tokens, self._perceptron(tokens, name))
-        return self._node("LayerNormalization", tokens, *self._pair("layernorm"), epsilon=EPSILON)
+        return self._pool_by_attention(tokens) if sees else self._pool_last_token(tokens)
 
     def serialised(self, outputs: list[str]) -> bytes:
         from onnx import TensorProto, helper, numpy_helper
 
+        real, whole = TensorProto.FLOAT, TensorProto.INT64
+        inputs = {"content": real, "pooled": real} if self.half == "vision" else {"content": whole}
+        inputs |= dict.fromkeys(("positions", "bias"), real)
+        inputs |= dict.fromkeys(("padded", "attended", "packed"), whole)
         graph = helper.make_graph(
             [helper.make_node(*node[:3], **node[3]) for node in self.nodes],
-            "dinov2",
-            [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["n", "p", PATCH**2])],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            [numpy_helper.from_array(array, name) for name, array in self.constants.items()],
+            f"siglip-{self.half}",
+            [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs.items()],
+            [helper.make_tensor_value_info(name, real, None) for name in outputs],
         )
         operators = [helper.make_opsetid("", 20), helper.make_opsetid(_CONTRIB, 1)]
-        return helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString()
+        model = helper.make_model(graph, opset_imports=operators, ir_version=9)
+        for name, array in self.constants.items():
+            model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return model.SerializeToString()
 
-    def _embed(self, side: int) -> str:
-        """Grey stands for all three colours, so their filters and statistics fold into one."""
-        filters, bias = self._pair("embeddings.patch_embeddings.projection")
-        filters = filters.reshape(WIDTH, 3, -1) / COLOUR_DEVIATION[:, None]
-        places = self.weights["embeddings.position_embeddings"][0]
-        first = places[:1] + self.weights["embeddings.cls_token"][0]
-        others = _resample_positions(places[1:], side) + bias - filters.sum(axis=2) @ COLOUR_MEAN
-        patches = self._node("MatMul", INPUT, filters.sum(axis=1).T)
-        padded = self._node("Pad", patches, np.array([0, 1, 0, 0, 0, 0], np.int64))
-        return self._node("Add", padded, np.vstack([first, others]))
+    def _embed_patches(self) -> str:
+        """Grey from 0 to 1 stands for three colours from -1 to 1, whose filters fold into one."""
+        filters, bias = self._pair("embeddings.patch_embedding")
+        filters = filters.reshape(WIDTH, 3, PATCH**2).sum(axis=1)
+        return self._float_product("content", 2 * filters, bias - filters.sum(axis=1))
 
-    def _attend(self, tokens: str, layer: str, only_class: bool) -> str:
-        parts = [self._pair(f"{layer}.attention.attention.{n}") for n in ("query", "key", "value")]
+    def _embed_words(self) -> str:
+        vocabulary = self.weights["embeddings.token_embedding.weight"].astype(np.float16)
+        return self._node("Cast", self._node("Gather", vocabulary, "content"), to=_FLOAT32)
+
+    def _attention(self, tokens: str, layer: str) -> str:
+        parts = [self._pair(f"{layer}.self_attn.{part}_proj") for part in "qkv"]
         matrix, bias = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        joined = self._normalised_product(tokens, f"{layer}.norm1", matrix, bias)
-        queries, keys, values = split = [f"{joined}.{part}" for part in range(3)]
-        self.nodes.append(("Split", [joined], split, {"axis": 2, "num_outputs": 3}))
-        if only_class:
-            first = np.zeros(1, np.int64)
-            tokens, queries = (self._node("Gather", x, first, axis=1) for x in (tokens, queries))
+        probe = len(self.probes)
+        joined = self._normalised_product(tokens, f"{layer}.layer_norm1", matrix, bias)
+        queries, keys, values = split = [f"{joined}.{part}" for part in "qkv"]
+        self.nodes.append(("Split", [joined], split, {"axis": 1, "num_outputs": 3}))
+        if self.calibration:
+            means = self.calibration.frozen @ self.calibration.probes[probe]
+            frozen = np.hsplit(means @ matrix.T + bias, 3)
+            keys = self._node("Concat", keys, frozen[1], axis=0)
+            values = self._node("Concat", values, frozen[2], axis=0)
         mixed = self._node(
-            "MultiHeadAttention", queries, keys, values, domain=_CONTRIB, num_heads=HEADS
+            "MultiHeadAttention",
+            self._node("Gather", queries, "padded"),
+            *(self._node("Gather", each, "attended") for each in (keys, values)),
+            *("", "", "bias"),
+            domain=_CONTRIB,
+            num_heads=HEADS,
         )
-        dense, scale = f"{layer}.attention.output.dense", f"{layer}.layer_scale1"
-        return self._node("Add", tokens, self._scaled_product(mixed, dense, scale))
+        packed = self._node("Gather", self._node("Flatten", mixed, axis=2), "packed")
+        return self._product(packed, *self._pair(f"{layer}.self_attn.out_proj"))
 
     def _perceptron(self, tokens: str, layer: str) -> str:
-        wide = self._normalised_product(tokens, f"{layer}.norm2", *self._pair(f"{layer}.mlp.fc1"))
-        wide = self._node("Gelu", wide)
-        return self._scaled_product(wide, f"{layer}.mlp.fc2", f"{layer}.layer_scale2")
+        first, second = (self._pair(f"{layer}.mlp.{name}") for name in ("fc1", "fc2"))
+        wide = self._normalised_product(tokens, f"{layer}.layer_norm2", *first)
+        return self._product(self._node("FastGelu", wide, domain=_CONTRIB), *second)
+
+    def _pool_last_token(self, tokens: str) -> str:
+        last = self._node("Gather", tokens, np.array([-1], np.int64))
+        return self._float_product(self._normalise(last, "final_layer_norm"), *self._pair("head"))
+
+    def _pool_by_attention(self, tokens: str) -> str:
+        """The one query is a constant, so it folds into the keys' matrix. The values' matrix is
+        applied after the tokens have been mixed, when there are few left."""
+        matrices = self.weights["head.attention.in_proj_weight"].reshape(3, HEADS, -1, WIDTH)
+        biases = self.weights["head.attention.in_proj_bias"].reshape(3, HEADS, -1)
+        query = matrices[0] @ self.weights["head.probe"].ravel() + biases[0]
+        keys = np.einsum("hd,hdw->wh", query, matrices[1]) / np.float32(np.sqrt(WIDTH // HEADS))
+
+        padded = self._node("Gather", self._normalise(tokens, "post_layernorm"), "padded")
+        scores = self._node("Transpose", self._node("MatMul", padded, keys), perm=[0, 2, 1])
+        shares = self._node("Softmax", self._node("Add", scores, "pooled"))
+        mixed = self._node("MatMul", shares, padded)
+        by_head = self._node("Transpose", mixed, perm=[1, 0, 2])
+        values = self._node("MatMul", by_head, matrices[2].transpose(0, 2, 1))
+        values = self._node("Flatten", self._node("Transpose", values, perm=[1, 0, 2]))
+        matrix, shift = self._pair("head.attention.out_proj")
+        pooled = self._float_product(values, matrix, shift + matrix @ biases[2].ravel())
+
+        normal = self._normalise(pooled, "head.layernorm")
+        wide = self._float_product(normal, *self._pair("head.mlp.fc1"))
+        wide = self._node("FastGelu", wide, domain=_CONTRIB)
+        return self._node("Add", pooled, self._float_product(wide, *self._pair("head.mlp.fc2")))
+
+    def _normalise(self, tokens: str, norm: str) -> str:
+        return self._node("LayerNormalization", tokens, *self._pair(norm), epsilon=EPSILON)
 
     def _normalised_product(self, tokens: str, norm: str, matrix: Floats, bias: Floats) -> str:
-        gain, shift = self._pair(norm)
-        matrix, bias = matrix * gain, bias + matrix @ shift
-        balance = self._balance(matrix)
-        normal = self._node("LayerNormalization", tokens, 1 / balance, epsilon=EPSILON)
-        return self._product(normal, matrix * balance, bias)
-
-    def _scaled_product(self, tokens: str, dense: str, scale: str) -> str:
-        (matrix, bias), gain = self._pair(dense), self.weights[f"{scale}.lambda1"]
-        balance = self._balance(matrix)
-        if self._rounds():
-            tokens = self._node("Mul", tokens, 1 / balance)
-        return self._product(tokens, matrix * balance * gain[:, None], bias * gain)
-
-    def _rounds(self) -> bool:
-        """Whether the next product is of bytes."""
-        return bool(self.peaks) and len(self.probes) >= _FLOAT_PRODUCTS
-
-    def _balance(self, matrix: Floats) -> Floats:
-        """Factors to move from the next product's inputs to its weights, as SmoothQuant does.
-
-        All inputs share one scale, so a few loud channels would round the others away.
-        """
-        if not self._rounds():
-            return np.ones(matrix.shape[1], np.float32)
-        peaks = self.peaks[len(self.probes)]
-        return np.sqrt((peaks + 0.01) / (np.linalg.norm(matrix, axis=0) + 1e-6))
+        if not self.samples:
+            return self._product(self._normalise(tokens, norm), matrix, bias)
+        # The normalisation centres and balances the channels at no cost.
+        sample, (gain, shift) = self.samples[len(self.probes)], self._pair(norm)
+        centre = (sample.max(axis=0) + sample.min(axis=0)) / 2
+        balance = _balance(sample - centre, matrix)
+        scaled = (gain / balance, (shift - centre) / balance)
+        normal = self._node("LayerNormalization", tokens, *scaled, epsilon=EPSILON)
+        mean = (sample.mean(axis=0) - centre) / balance
+        return self._byte_product(normal, matrix * balance, bias + matrix @ centre, mean)
 
     def _product(self, tokens: str, matrix: Floats, bias: Floats) -> str:
-        rounds = self._rounds()
+        if not self.samples:
+            self.probes.append(tokens)
+            return self._float_product(tokens, matrix, bias)
+        sample = self.samples[len(self.probes)]
+        balance = _balance(sample, matrix)
+        scaled = self._node("Mul", tokens, 1 / balance)
+        return self._byte_product(scaled, matrix * balance, bias, sample.mean(axis=0) / balance)
+
+    def _float_product(self, tokens: str, matrix: Floats, bias: Floats) -> str:
+        return self._node("Gemm", tokens, matrix, bias, transB=1)
+
+    def _byte_product(self, tokens: str, matrix: Floats, bias: Floats, mean: Floats) -> str:
+        """The bias makes up for what rounding the weights does to the `mean` input."""
         self.probes.append(tokens)
-        if not rounds:
-            return self._node("Add", self._node("MatMul", tokens, matrix.T), bias)
         steps = np.abs(matrix).max(axis=1) / _LARGEST_WEIGHT + 1e-20
-        rounded = np.rint(matrix.T / steps).astype(np.int8)
-        return self._node(
-            "DynamicQuantizeMatMul", tokens, rounded, steps, "", bias, domain=_CONTRIB
-        )
+        rounded = np.rint(matrix / steps[:, None])
+        bias = bias + matrix @ mean - steps * (rounded @ mean)
+        inputs = (tokens, rounded.astype(np.int8).T, steps, "", bias)
+        return self._node("DynamicQuantizeMatMul", *inputs, domain=_CONTRIB)
 
     def _pair(self, name: str) -> tuple[Floats, Floats]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
@@ -155,15 +209,10 @@ class _Graph:
         return output
 
 
-def _resample_positions(places: Floats, side: int) -> Floats:
-    """(side², width) of a larger square of position embeddings, by PyTorch's bicubic rule."""
-    old = round(len(places) ** 0.5)
-    centres = (np.arange(side) + 0.5) * old / side - 0.5
-    taps = np.floor(centres).astype(int)[:, None] + np.arange(-1, 3)
-    apart = np.abs(taps - centres[:, None])
-    near, far = (1.25 * apart - 2.25) * apart**2 + 1, -0.75 * (apart - 1) * (apart - 2) ** 2
-    mix = np.zeros((side, old), np.float32)
-    np.add.at(
-        mix, (np.arange(side)[:, None], taps.clip(0, old - 1)), np.where(apart < 1, near, far)
-    )
-    return np.kron(mix, mix) @ places
+def _balance(sample: Floats, matrix: Floats) -> Floats:
+    """Factors to move from a product's inputs to its weights, as SmoothQuant does.
+
+    All inputs share one scale, so a few loud channels would round the others away.
+    """
+    peaks = np.abs(sample).max(axis=0)
+    return np.sqrt(peaks.clip(min=np.median(peaks)) / (np.linalg.norm(matrix, axis=0) + 1e-6))

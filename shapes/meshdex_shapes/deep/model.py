@@ -1,137 +1,141 @@
-"""Finds a model's weights, on the Hugging Face hub or in a folder, and pins them by digest."""
+"""Finds a model's files, on the Hugging Face hub or in a folder, and pins its weights by digest."""
 
 import hashlib
 import json
 import re
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.deep import DEFAULT_MODEL
+from meshdex_shapes.deep import DEFAULT_MODEL, is_retired, why_no_deep
 from meshdex_shapes.errors import ConflictError, InputError, UnavailableError, needs_extra
 
+Half = Literal["vision", "text"]
 Weights = dict[str, NDArray[np.float32]]
 
-LAYERS, HEADS, WIDTH, PATCH, EPSILON = 12, 6, 384, 14, 1e-6
+LAYERS, HEADS, WIDTH, PATCH, EPSILON = 12, 12, 768, 16, 1e-6
+TRAINED_SIDE, TEXT_LENGTH = 14, 64  # in patches, and in tokens
 
-_CONFIG, _WEIGHTS = "config.json", "model.safetensors"
-_EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors")
-_ARCHITECTURE = {
-    "model_type": "dinov2",
-    "num_hidden_layers": LAYERS,
-    "num_attention_heads": HEADS,
-    "hidden_size": WIDTH,
-    "patch_size": PATCH,
-    "hidden_act": "gelu",
-    "use_swiglu_ffn": False,
+CONFIG, VOCABULARY, WEIGHTS = FILES = "config.json", "spiece.model", "model.safetensors"
+
+_REVISIONS = {DEFAULT_MODEL: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"}
+_EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "sentencepiece")
+_SHAPES = {
+    "vision_model.embeddings.patch_embedding.weight": [WIDTH, 3, PATCH, PATCH],
+    "vision_model.embeddings.position_embedding.weight": [TRAINED_SIDE**2, WIDTH],
+    "text_model.embeddings.position_embedding.weight": [TEXT_LENGTH, WIDTH],
 }
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_PIN = re.compile(r"(.+?)(?:@([0-9a-f]{12}))?", re.DOTALL)
+_PIN = re.compile(r"(.+?)(?:@([0-9a-f]{16}))?", re.DOTALL)
 
 
 def pin_model(name_or_folder: str) -> str:
     """NAME_OR_ABSOLUTE_FOLDER@DIGEST, after a download if need be. A pin is checked and kept."""
-    source, path = _locate_weights(name_or_folder)
-    pin = f"{source}@{_digest(path)}"
-    _read(path)
-    return pin
+    source, pinned = _parts(name_or_folder)
+    _check_type(source, _find(source, CONFIG))
+    _find(source, VOCABULARY)
+    path = _find(source, WEIGHTS)
+    _check_shapes(path)
+    with path.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+    if pinned and digest != pinned:
+        raise ConflictError(
+            f"{source} now holds other weights ({digest}) than the collection's ({pinned}): "
+            "put those back, or use the new ones in another collection"
+        )
+    return f"{source}@{digest}"
 
 
-def weights_file(model: str) -> Path:
-    """The file that a pinned model names. Raises ConflictError if it holds other weights now."""
-    if not _parts(model)[1]:
+def model_file(model: str, name: str) -> Path:
+    """One of a pinned model's `FILES`, after a download if need be."""
+    if is_retired(model):
+        raise ConflictError(why_no_deep(model))
+    source, digest = _parts(model)
+    if not digest:
         raise InputError(f"{model!r} is not pinned: it must end in @ and its weights' digest")
-    return _locate_weights(model)[1]
+    return _find(source, name)
 
 
-def load_weights(model: str) -> Weights:
-    """A pinned model's arrays, by their names in the file."""
-    return _read(weights_file(model))
+def load_weights(model: str, half: Half) -> Weights:
+    """The arrays of one half, by name. Raises ConflictError if the weights are not those pinned."""
+    path, prefix = model_file(model, WEIGHTS), f"{half}_model."
+    pin_model(model)
+    from safetensors import safe_open
+
+    with safe_open(path, "numpy") as file:
+        return {
+            name.removeprefix(prefix): file.get_tensor(name).astype(np.float32, copy=False)
+            for name in file.offset_keys()
+            if name.startswith(prefix)
+        }
 
 
 def _parts(model: str) -> tuple[str, str | None]:
-    if not (parts := _PIN.fullmatch(model)):
-        raise InputError(f"name a model, such as {DEFAULT_MODEL}, or a folder that holds one")
-    return parts[1], parts[2]
-
-
-def _locate_weights(model: str) -> tuple[str, Path]:
-    """The hub's name or the absolute folder, and the file of weights."""
+    """The hub's name or the absolute folder, and the digest."""
     if not all(map(find_spec, _EXTRA)):
         raise UnavailableError(needs_extra("the deep method", "deep"))
-    source, digest = _parts(model)
+    if not (parts := _PIN.fullmatch(model)):
+        raise InputError(f"name a model, such as {DEFAULT_MODEL}, or a folder that holds one")
+    source, digest = parts.groups()
     folder = Path(source).expanduser()
     # A pin's folder is absolute, so the working directory cannot change what a pin means.
-    if _HUB_NAME.fullmatch(source) and (digest or not folder.is_dir()):
-        find = _from_hub
-    else:
-        find, source = _from_folder, str(folder.absolute())
-    _check_architecture(source, find(source, _CONFIG))
-    path = find(source, _WEIGHTS)
-    if digest and (found := _digest(path)) != digest:
-        raise ConflictError(
-            f"{source} now holds other weights ({found}) than the collection's ({digest}): "
-            "put those back, or use the new ones in another collection"
-        )
-    return source, path
+    is_on_hub = _HUB_NAME.fullmatch(source) and (digest or not folder.is_dir())
+    return source if is_on_hub else str(folder.absolute()), digest
 
 
-def _from_folder(source: str, name: str) -> Path:
+def _find(source: str, name: str) -> Path:
+    if _HUB_NAME.fullmatch(source):
+        return _from_hub(source, name)
     if not (path := Path(source, name)).is_file():
         raise UnavailableError(
-            f"{path} is missing: a model's folder needs {_CONFIG} and {_WEIGHTS}, "
+            f"{path} is missing: a model's folder needs {', '.join(FILES)}, "
             f"as `hf download {DEFAULT_MODEL} --local-dir FOLDER` leaves them"
         )
     return path
 
 
 def _from_hub(source: str, name: str) -> Path:
+    """The hub's client shows the progress of a download."""
     import huggingface_hub as hub
 
+    revision = _REVISIONS.get(source)
     try:
-        cached = hub.try_to_load_from_cache(source, name)
-        return Path(cached if isinstance(cached, str) else hub.hf_hub_download(source, name))
+        cached = hub.try_to_load_from_cache(source, name, revision=revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        return Path(hub.hf_hub_download(source, name, revision=revision))
     except Exception as error:  # the hub's client lets its transport's own types through
         raise UnavailableError(
             f"{source} is not a folder, and its {name} could not be downloaded "
             f"({type(error).__name__}): check the name and the connection, "
-            f"or give a folder that holds {_CONFIG} and {_WEIGHTS}"
+            f"or give a folder that holds {', '.join(FILES)}"
         ) from error
 
 
-def _check_architecture(source: str, path: Path) -> None:
+def _check_type(source: str, path: Path) -> None:
     try:
-        config = dict(json.loads(path.read_bytes()))
+        found = dict(json.loads(path.read_bytes())).get("model_type")
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not a model's configuration: {error}") from error
-    for key, wanted in _ARCHITECTURE.items():
-        if config.get(key) != wanted:
-            raise InputError(
-                f"{source} has {key} {config.get(key)!r}, not {wanted!r}: "
-                f"the deep method runs only the architecture of {DEFAULT_MODEL}"
-            )
+    if found != "siglip":
+        raise InputError(
+            f"{source} is a model of the type {found!r}: "
+            f"the deep method runs only the architecture of {DEFAULT_MODEL}"
+        )
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:12]
-
-
-def _read(path: Path) -> Weights:
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
+def _check_shapes(path: Path) -> None:
+    from safetensors import SafetensorError, safe_open
 
     try:
-        arrays = load_file(path)
-    except (SafetensorError, TypeError) as error:
+        with safe_open(path, "numpy") as file:
+            found = {
+                name: file.get_slice(name).get_shape() for name in _SHAPES.keys() & file.keys()
+            }
+    except SafetensorError as error:
         raise InputError(f"{path} cannot be read ({error}): download it again") from error
-    # A model that was saved with a classifier on top has this before each name.
-    weights = {
-        name.removeprefix("dinov2."): array.astype(np.float32, copy=False)
-        for name, array in arrays.items()
-    }
-    if f"encoder.layer.{LAYERS - 1}.attention.attention.query.weight" not in weights:
-        raise InputError(f"{path} does not hold the layers of {DEFAULT_MODEL}")
-    return weights
+    if found != _SHAPES:
+        raise InputError(f"{path} does not hold layers of the sizes of {DEFAULT_MODEL}")

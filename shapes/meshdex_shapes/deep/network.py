@@ -1,8 +1,10 @@
-"""Runs the model with ONNX Runtime: in int8 on one core, or in float32 on a CUDA GPU."""
+"""Runs either half of the model with ONNX Runtime: in int8 on a core, or in float32 on a GPU."""
 
 import logging
 import os
+from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -11,13 +13,23 @@ import platformdirs
 from numpy.typing import NDArray
 
 from meshdex_shapes.deep import digest_of, graph, views
-from meshdex_shapes.deep.descriptors import DEEP
-from meshdex_shapes.deep.model import load_weights, weights_file
+from meshdex_shapes.deep.model import VOCABULARY, Half, load_weights, model_file
+from meshdex_shapes.deep.tokens import Tokens, batch, picture_tokens, text_tokens
+from meshdex_shapes.deep.whitening import unit
+from meshdex_shapes.deep.words import word_numbers
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.durable import write_atomically
 from meshdex_shapes.generate import FAMILIES, generate_shapes
 
+# Raised with any change to the graph, its inputs or its calibration. It names the cached graphs.
+GRAPH_VERSION = 1
+
 _CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
+_SAMPLE_TEXTS = (
+    *FAMILIES[:8],
+    *("wine glass", "m3 hex socket screw", "holder for a stepper motor"),
+    "a 3d model of an office chair with wheels",
+)
 
 _log = logging.getLogger(__name__)
 
@@ -30,57 +42,78 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self.session: Any = _runtime().InferenceSession(serialised, options, providers=[provider])
 
-    def class_tokens(self, patches: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(views, width) of (views, side², 14²).
+    def embed(self, sequences: Sequence[Tokens]) -> NDArray[np.float32]:
+        """(sequences, width), each of unit length.
 
-        In int8 the views of one call share their rounding, so give it one shape at a time.
+        In int8 the sequences of one call share their rounding, so give it one shape at a time.
         """
-        return self.session.run(None, {graph.INPUT: patches})[0][:, 0]
+        return unit(self.outputs(sequences, freeze=True)[0])
+
+    def outputs(self, sequences: Sequence[Tokens], freeze: bool) -> list[NDArray[np.float32]]:
+        inputs = batch(sequences, freeze)
+        return self.session.run(None, {i.name: inputs[i.name] for i in self.session.get_inputs()})
+
+
+def embed_pictures(pictures: Sequence[NDArray[np.float32]], model: str) -> NDArray[np.float32]:
+    """(pictures, width) of square grey pictures on white."""
+    return network(model, "vision").embed([picture_tokens(each) for each in pictures])
+
+
+def embed_text(text: str, model: str) -> NDArray[np.float32]:
+    """(width,). The first call loads the text half."""
+    tokens = _tokens_of(text, model)
+    return network(model, "text").embed([tokens])[0]
 
 
 @cache
-def network(model: str) -> Network:
+def network(model: str, half: Half) -> Network:
     """The fastest network for a pinned model on this machine. It lives as long as the process."""
-    weights_file(model)
+    model_file(model, VOCABULARY)  # fails clearly without the extra, or without a pin
     if _GPU in _runtime().get_available_providers():
         _runtime().preload_dlls()  # finds the CUDA libraries that pip has installed
-        on_gpu = float_network(model, _GPU)
+        on_gpu = Network(convert(model, half, int8=False), _GPU)
         # The GPU build of the runtime offers CUDA even where there is no card or driver.
         if _GPU in on_gpu.session.get_providers():
             return on_gpu
-    return _int8_network(model)
+    return _int8_network(model, half)
 
 
-def float_network(model: str, provider: str = _CPU) -> Network:
-    return Network(graph.float_graph(load_weights(model), views.SIDE), provider)
+def convert(model: str, half: Half, int8: bool) -> bytes:
+    """The graph of one half, calibrated on pictures of generated shapes or on a few texts."""
+    weights = load_weights(model, half)
+    if half == "text":
+        samples = [_tokens_of(text, model) for text in _SAMPLE_TEXTS]
+    else:
+        shapes = enumerate(generate_shapes(len(FAMILIES)))
+        seen = [views.pictures(PosedMesh(shape.mesh))[i % views.COUNT] for i, shape in shapes]
+        samples = [picture_tokens(each) for each in seen]
+    probes = Network(graph.probing_graph(weights, half)).outputs(samples, freeze=False)
+    frozen = np.concatenate([each.frozen for each in samples]).T
+    means = frozen / frozen.sum(axis=1, keepdims=True, dtype=np.float32).clip(min=1)
+    return graph.embedding_graph(weights, half, graph.Calibration(probes, means), int8)
 
 
-def _int8_network(model: str) -> Network:
-    name = f"deep-{DEEP.version}-{digest_of(model)}.onnx"
-    path = platformdirs.user_cache_path("meshdex") / name
+def cached_graph(model: str, half: Half) -> Path:
+    name = f"siglip-{half}-{GRAPH_VERSION}-{digest_of(model)}.onnx"
+    return platformdirs.user_cache_path("meshdex") / name
+
+
+def _tokens_of(text: str, model: str) -> Tokens:
+    return text_tokens(word_numbers(text, model_file(model, VOCABULARY)))
+
+
+def _int8_network(model: str, half: Half) -> Network:
+    path = cached_graph(model, half)
     try:
         return Network(path.read_bytes())
     except Exception as error:  # the runtime's own errors share no other base
         _log.info("converting the model, since %s cannot be loaded: %s", path, error)
-    serialised = _convert_to_int8(model)
+    serialised = convert(model, half, int8=True)
     try:
         write_atomically([(path, serialised)])
     except OSError as error:
         _log.warning("the converted model cannot be kept, so each start converts it: %s", error)
     return Network(serialised)
-
-
-def _convert_to_int8(model: str) -> bytes:
-    """The int8 graph, balanced on pictures of generated shapes."""
-    weights = load_weights(model)
-    probe = Network(graph.probing_graph(weights, views.SIDE)).session
-    peaks = []
-    for turn, shape in enumerate(generate_shapes(len(FAMILIES))):
-        patches = views.patches(views.pictures(PosedMesh(shape.mesh)))
-        inputs = probe.run(None, {graph.INPUT: patches[[turn % len(patches)]]})
-        peaks.append([np.abs(each).max(axis=(0, 1)) for each in inputs])
-    highest = [np.max(each, axis=0) for each in zip(*peaks, strict=True)]
-    return graph.int8_graph(weights, views.SIDE, highest)
 
 
 def _runtime() -> ModuleType:

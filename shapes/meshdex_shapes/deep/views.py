@@ -1,23 +1,28 @@
 """The grey pictures that the network sees of a shape.
 
-Files do not agree on which way is up, so the cameras stand in the shape's own frame and take each
-of its axes as up in turn. A moved, rescaled or mirrored copy gives the same pictures.
+The network knows a thing far better when it stands upright, and most files have Y or Z as up. So
+half the cameras stand in the file's axes. The others stand in the shape's own frame, and give the
+same pictures of a moved, rescaled or mirrored copy.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.deep.model import PATCH
+from meshdex_shapes.deep.model import PATCH, TRAINED_SIDE
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.rendering import raster
 from meshdex_shapes.rendering.shading import shade
 from meshdex_shapes.rendering.views import Grid
 from meshdex_shapes.signature.frames import frames
 
-SIDE = 9  # in patches
-SIZE = SIDE * PATCH
+Floats = NDArray[np.float32]
 
-_MARGIN = 0.04
+MARGIN = 3  # pixels
+
+# Blank patches cost nothing, so a slender shape gets a larger picture than a bulky one. Each is
+# sized for about this many patches with ink, which grow as its side to this power.
+_INKED_PATCHES, _GROWTH = 42, 1.6
+_TRIAL_SIDE, _LEAST_SIDE = 10, 7
 
 # From the centroid to the eye, in radii of the shape.
 _DISTANCE = 3.5
@@ -27,70 +32,74 @@ _GREY = np.full((1, 1, 3), 178, np.uint8)
 _NO_AREA = 1e-12
 
 
-def _camera(axis: int, sign: int, azimuth: float, elevation: float) -> NDArray[np.float64]:
+def camera(axis: int, sign: int, azimuth: float, elevation: float) -> NDArray[np.float64]:
     """(3, 3) rightward, downward and towards the eye, with one end of an axis as up."""
     up, (wider, narrower) = sign * np.eye(3)[axis], np.delete(np.eye(3), axis, axis=0)
     turn, tilt = np.radians([azimuth, elevation])
     level = narrower * np.cos(turn) + wider * np.sin(turn)
-    return np.array(
-        [
-            wider * np.cos(turn) - narrower * np.sin(turn),
-            level * np.sin(tilt) - up * np.cos(tilt),
-            level * np.cos(tilt) + up * np.sin(tilt),
-        ]
-    )
+    down, eye = level * np.sin(tilt) - up * np.cos(tilt), level * np.cos(tilt) + up * np.sin(tilt)
+    return np.array([np.cross(eye, down), down, eye])
 
 
-CAMERAS = np.array(
-    [
-        _camera(1, 1, 0, 0),
-        _camera(2, 1, 0, 0),
-        _camera(1, 1, 40, 25),
-        _camera(1, -1, 220, 25),
-        _camera(2, 1, 130, 30),
-        _camera(2, -1, -50, 30),
-        _camera(0, 1, 35, 20),
-        _camera(0, -1, 145, 20),
-    ]
+OWN_CAMERAS = np.array(
+    [camera(1, 1, 0, 0), camera(2, 1, 40, 25), camera(1, 1, 220, 25), camera(0, -1, -40, 22)]
 )
+# From the front and from behind with Y up, and then with Z up.
+FILE_CAMERAS = np.array(
+    [camera(1, 1, 40, 22), camera(1, 1, 220, 22), camera(2, 1, 140, 22), camera(2, 1, 320, 22)]
+)
+COUNT = len(OWN_CAMERAS) + len(FILE_CAMERAS)
 
 
-def pictures(posed: PosedMesh) -> NDArray[np.float32]:
-    """(views, size, size) from 0 to 1, on white."""
-    # Stray vertices, and faces with no area, must not decide the framing.
+def pictures(posed: PosedMesh) -> list[Floats]:
+    """Square pictures from 0 to 1, on white: those of the own cameras, then the file's."""
+    cameras = np.concatenate([OWN_CAMERAS @ _frame(posed), FILE_CAMERAS @ posed.pose.axes.T])
+    return [picture(posed, each) for each in cameras]
+
+
+def picture(posed: PosedMesh, axes: NDArray[np.floating]) -> Floats:
+    """The shape as a camera with these (3, 3) axes in the principal frame sees it."""
+    faces, points = posed.shared(_surface)
+    seen, samples = (
+        _in_perspective(axes.astype(np.float32) @ each, _DISTANCE * posed.pose.radius)
+        for each in (points, posed.samples.points)
+    )
+    low, high = seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True)
+    centre, span = (low + high) / 2, max((high - low)[:2].max(), 1e-6)
+    size = PATCH * side_for((samples - centre)[:2] / span)
+    seen = (seen - centre) * (2 * (size - 2 * MARGIN) / span)
+    corner = np.array([size, size, 2 * size], float)
+    depths = raster.render(seen.T, faces, Grid(-corner, corner, (2 * size, 2 * size, 1))).far[2]
+    image = np.asarray(shade(depths, _GREY))
+    grey, cover = (image[..., channel] / np.float32(255) for channel in (0, 3))
+    return 1 - cover * (1 - grey)
+
+
+def side_for(ink: NDArray[np.floating]) -> int:
+    """The side in patches for a picture with ink at (2, n) points, from -1/2 to 1/2."""
+    size = _TRIAL_SIDE * PATCH
+    columns, rows = ((ink * (size - 2 * MARGIN) + size / 2) // PATCH).clip(0, _TRIAL_SIDE - 1)
+    inked = np.count_nonzero(np.bincount((rows * _TRIAL_SIDE + columns).astype(int)))
+    side = int(_TRIAL_SIDE * (_INKED_PATCHES / inked) ** (1 / _GROWTH) + 0.3)
+    return min(max(side, _LEAST_SIDE), TRAINED_SIDE)
+
+
+def _in_perspective(seen: Floats, distance: float) -> Floats:
+    """(3, n) points in a camera's axes, as an eye this far from the origin sees them."""
+    return seen / (1 - seen[2] / np.float32(distance))
+
+
+def _surface(posed: PosedMesh) -> tuple[NDArray[np.int32], Floats]:
+    """Faces and (3, n) vertices. Stray vertices and faces with no area must not frame a picture."""
     faces = posed.faces[posed.face_areas > _NO_AREA * posed.face_areas.sum()]
     used = np.zeros(len(posed.vertices), np.bool_)
     used[faces] = True
-    points = np.ascontiguousarray(np.where(used[:, None], posed.vertices, 0).T)
-    cameras = (CAMERAS @ _frame(posed)).astype(np.float32)
-    return np.array([_picture(camera @ points, faces, posed.pose.radius) for camera in cameras])
+    return faces, np.ascontiguousarray(np.where(used[:, None], posed.vertices, 0).T)
 
 
-def patches(images: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(views, side², 14²) of (views, size, size), in reading order."""
-    cut = images.reshape(-1, SIDE, PATCH, SIDE, PATCH).transpose(0, 1, 3, 2, 4)
-    return cut.reshape(len(images), SIDE**2, PATCH**2)
-
-
-def _frame(posed: PosedMesh) -> NDArray[np.float32]:
+def _frame(posed: PosedMesh) -> Floats:
     """(3, 3) axes as rows, widest first, each pointing to where the surface reaches further."""
     axes = frames(posed)[1]
     along = axes @ posed.samples.points
     signs = np.where((along * np.abs(along)).sum(axis=1, keepdims=True) < 0, -1, 1)
     return (axes * signs)[np.argsort(-along.var(axis=1))]
-
-
-def _picture(
-    seen: NDArray[np.float32], faces: NDArray[np.int32], radius: float
-) -> NDArray[np.float32]:
-    """(size, size) of (3, n) vertices in a camera's axes, filling the picture."""
-    seen /= 1 - seen[2] / np.float32(_DISTANCE * radius)
-    low, high = seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True)
-    samples = 2 * SIZE
-    seen -= (low + high) / 2
-    seen *= samples * (1 - 2 * _MARGIN) / max((high - low)[:2].max(), 1e-6)
-    corner = np.array([SIZE, SIZE, samples], float)
-    depths = raster.render(seen.T, faces, Grid(-corner, corner, (samples, samples, 1))).far[2]
-    image = np.asarray(shade(depths, _GREY))
-    grey, cover = (image[..., channel] / np.float32(255) for channel in (0, 3))
-    return 1 - cover * (1 - grey)

@@ -1,6 +1,6 @@
 """The table of descriptors. A new one is a file beside this and a line here."""
 
-from meshdex_shapes.deep.descriptors import DEEP, DEEP_SHORTLIST
+from meshdex_shapes.deep import descriptors as deep
 from meshdex_shapes.descriptors import (
     d2,
     depth_buffer,
@@ -29,8 +29,7 @@ DESCRIPTORS: dict[str, Descriptor] = {
         gauges.DESCRIPTOR,
         PAIRS,
         SURFELS,
-        DEEP,
-        DEEP_SHORTLIST,
+        *deep.ALL,
     )
 }
 

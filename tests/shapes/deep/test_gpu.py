@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from meshdex_shapes.deep import network as networks
-from meshdex_shapes.deep.describe import frozen_whitening, view_tokens
+from meshdex_shapes.deep import views
+from meshdex_shapes.deep.tokens import picture_tokens
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.generate import generate_shapes
 
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.deep
 PROVIDERS = """
 import sys
 from meshdex_shapes.deep.network import network
-print(network(sys.argv[1]).session.get_providers())
+print(network(sys.argv[1], "vision").session.get_providers())
 """
 
 
@@ -22,18 +23,15 @@ print(network(sys.argv[1]).session.get_providers())
 def on_card(model):
     if networks._GPU not in networks._runtime().get_available_providers():
         pytest.skip("needs onnxruntime-gpu and an NVIDIA card")
-    return networks.network(model)
+    return networks.network(model, "vision")
 
 
 def test_the_card_is_used_and_agrees_with_the_processor(model, on_card):
     assert on_card.session.get_providers()[0] == networks._GPU
-    on_processor = networks.float_network(model)
+    on_processor = networks.Network(networks.convert(model, "vision", int8=False))
     for shape in generate_shapes(16, seed=9):
-        first, second = (
-            frozen_whitening().pooled(view_tokens(PosedMesh(shape.mesh), loaded))
-            for loaded in (on_card, on_processor)
-        )
-        assert first @ second > 0.999
+        tokens = list(map(picture_tokens, views.pictures(PosedMesh(shape.mesh))))
+        assert (on_card.embed(tokens) * on_processor.embed(tokens)).sum(axis=1).min() > 0.999
 
 
 def test_with_no_card_in_sight_the_processor_takes_over(model, on_card):

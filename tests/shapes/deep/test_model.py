@@ -1,31 +1,35 @@
-import json
-import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from meshdex_shapes.deep import DEFAULT_MODEL, digest_of
-from meshdex_shapes.deep.describe import describe_deep
-from meshdex_shapes.deep.model import pin_model, weights_file
+from meshdex_shapes.deep.model import FILES, load_weights, model_file, pin_model
 from meshdex_shapes.errors import ConflictError, InputError, UnavailableError
 
 WITHOUT_THE_EXTRA = """
 import sys
-sys.modules.update(dict.fromkeys(["onnx", "onnxruntime", "safetensors", "huggingface_hub"]))
-import meshdex_index.search.methods
-from meshdex_shapes.deep.describe import describe_deep
-describe_deep([], "facebook/dinov2-small@0123456789ab")
+extra = ["onnx", "onnxruntime", "safetensors", "huggingface_hub", "sentencepiece"]
+sys.modules.update(dict.fromkeys(extra))
+import meshdex_index.search.by_looks
+from meshdex_shapes.deep.network import embed_text
+embed_text("chair", "google/siglip-base-patch16-224@0123456789abcdef")
 """
 
 
 @pytest.fixture
 def folder(model, tmp_path):
-    copy = tmp_path / "my models" / "dino@home"
+    copy = tmp_path / "my models" / "siglip@home"
     copy.mkdir(parents=True)
-    for name in ("config.json", "model.safetensors"):
-        shutil.copyfile(weights_file(model).with_name(name), copy / name)
+    for name in FILES:
+        (copy / name).symlink_to(model_file(model, name))
     return copy
+
+
+def overwrite(link, text):
+    link.unlink()
+    link.write_text(text)
 
 
 def test_without_the_extra_the_modules_import_and_the_message_says_what_to_install():
@@ -36,23 +40,21 @@ def test_without_the_extra_the_modules_import_and_the_message_says_what_to_insta
 
 
 def test_the_digest_is_what_follows_the_last_at_sign():
-    assert digest_of("/models/dino@home@0123456789ab") == "0123456789ab"
+    assert digest_of("/models/siglip@home@0123456789abcdef") == "0123456789abcdef"
 
 
 @pytest.mark.deep
 def test_a_folder_is_pinned_by_its_absolute_path_and_the_same_digest(model, folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
-    pin = pin_model(folder.name)
     assert model == f"{DEFAULT_MODEL}@{digest_of(model)}"
-    assert pin == f"{folder}@{digest_of(model)}"
-    assert pin_model(pin) == pin
+    assert pin_model(folder.name) == f"{folder}@{digest_of(model)}"
 
 
 @pytest.mark.deep
 def test_a_cached_model_is_found_with_no_call_to_the_hub(model, monkeypatch):
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("a connection was made"))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: pytest.fail("a download"))
-    assert pin_model(DEFAULT_MODEL) == model
+    assert all(model_file(model, name).exists() for name in FILES)
 
 
 @pytest.mark.deep
@@ -64,34 +66,30 @@ def test_a_model_that_cannot_be_downloaded_is_explained(monkeypatch, tmp_path):
 
 
 @pytest.mark.deep
-def test_weights_that_changed_since_they_were_pinned_are_refused(folder):
-    pin = pin_model(str(folder))
-    with (folder / "model.safetensors").open("r+b") as stream:
-        stream.seek(-4, 2)
-        stream.write(bytes(4))
+def test_only_the_pinned_weights_load(folder):
     with pytest.raises(ConflictError, match="other weights"):
-        describe_deep([], pin)
-    assert pin_model(str(folder)) != pin
-
-
-@pytest.mark.deep
-def test_describing_needs_a_pin():
+        load_weights(f"{folder}@{'0' * 16}", "text")
     with pytest.raises(InputError, match="not pinned"):
-        describe_deep([], DEFAULT_MODEL)
+        load_weights(DEFAULT_MODEL, "text")
 
 
 @pytest.mark.deep
 def test_another_architecture_is_refused_by_name(folder):
-    config = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps(config | {"hidden_size": 768}))
-    with pytest.raises(InputError, match="hidden_size 768"):
+    from safetensors.numpy import save_file
+
+    (folder / "model.safetensors").unlink()
+    save_file({"other": np.zeros(1)}, folder / "model.safetensors")
+    with pytest.raises(InputError, match="does not hold"):
+        pin_model(str(folder))
+    overwrite(folder / "config.json", '{"model_type": "dinov2"}')
+    with pytest.raises(InputError, match="type 'dinov2'"):
         pin_model(str(folder))
 
 
 @pytest.mark.deep
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
 def test_a_damaged_or_missing_file_is_named(folder, name):
-    (folder / name).write_text("version 1\noid sha256:0\nsize 88249960\n")
+    overwrite(folder / name, "version 1\noid sha256:0\nsize 88249960\n")
     with pytest.raises(InputError, match=name):
         pin_model(str(folder))
     (folder / name).unlink()

@@ -1,68 +1,62 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
+from meshdex_shapes.deep import graph, views
 from meshdex_shapes.deep import network as networks
-from meshdex_shapes.deep import views
-from meshdex_shapes.deep.describe import frozen_whitening, view_tokens
-from meshdex_shapes.deep.network import float_network, network
+from meshdex_shapes.deep.model import VOCABULARY, load_weights, model_file
+from meshdex_shapes.deep.network import Network, embed_pictures, embed_text
+from meshdex_shapes.deep.tokens import Tokens, picture_tokens, text_tokens
+from meshdex_shapes.deep.whitening import unit
+from meshdex_shapes.deep.words import word_numbers
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
-from meshdex_shapes.generate import generate_shapes
+from meshdex_shapes.errors import InputError
+from tests.models import generated
 
 pytestmark = pytest.mark.deep
 
-_ROWS, _COLUMNS = np.mgrid[:126, :126]
-RIPPLES = views.patches((0.5 + 0.5 * np.sin(_ROWS * _COLUMNS / 400 + _ROWS / 7)).astype("f")[None])
+_ROWS, _COLUMNS = np.mgrid[:224, :224]
+RIPPLES = (0.5 + 0.5 * np.sin(_ROWS * _COLUMNS / 400 + _ROWS / 7)).astype("f")
 
-# Every 48th entry of the class token that transformers' Dinov2Model gives for that picture.
-REFERENCE = [-0.5362, -1.6943, 1.2488, -0.8379, -2.0394, 0.852, 0.7309, 1.0299]
-
-START = """
-import pathlib, sys, platformdirs
-platformdirs.user_cache_path = lambda name: pathlib.Path(sys.argv[2])
-from meshdex_shapes.deep.network import network
-network(sys.argv[1])
-"""
+# Every 96th entry of what transformers' SiglipModel gives for that picture, and for "office chair".
+SEEN = [-0.016, 0.1144, 0.2525, -0.1558, -0.1148, -0.1, -0.438, 0.0174]
+READ = [-0.3615, -0.4064, 0.3213, -0.0274, -0.3053, -0.7706, 0.3131, 0.9208]
 
 
-def started(model, cache, monkeypatch):
-    """The network of a new process whose cache folder is `cache`."""
-    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: cache)
-    return networks._int8_network(model)
+def unabridged(model, half):
+    """The network in float32, with no token frozen."""
+    network = Network(graph.embedding_graph(load_weights(model, half), half))
+    return lambda *sequences: network.outputs(sequences, freeze=False)[0]
 
 
-def test_the_float_graph_gives_what_the_reference_implementation_gives(model):
-    assert float_network(model).class_tokens(RIPPLES)[0, ::48] == pytest.approx(REFERENCE, abs=2e-3)
+def test_the_vision_half_is_the_reference_s_and_its_fast_form_stays_close(model):
+    see, ripples = unabridged(model, "vision"), picture_tokens(RIPPLES)
+    as_trained = Tokens(ripples.content[:196], np.eye(196, dtype="f"), ripples.frozen[:196])
+    assert see(as_trained)[0, ::96] == pytest.approx(SEEN, abs=2e-3)
+    pictures = [views.pictures(PosedMesh(shape.mesh))[6] for shape in generated(3, seed=9)]
+    cosines = unit(see(*map(picture_tokens, pictures))) @ embed_pictures(pictures, model).T
+    assert cosines.diagonal().min() > 0.92
+    assert cosines.argmax(axis=1).tolist() == [0, 1, 2]
 
 
-def test_int8_stays_close_to_float32(model):
-    subjects = [PosedMesh(shape.mesh) for shape in generate_shapes(6, seed=9)]
-    rounded, exact = (
-        frozen_whitening().pooled(np.array([view_tokens(each, loaded) for each in subjects]))
-        for loaded in (network(model), float_network(model))
-    )
-    assert (rounded * exact).sum(axis=1).min() > 0.95
+def test_the_text_half_is_the_reference_s_and_its_fast_form_stays_close(model):
+    numbers = word_numbers("Office chair", model_file(model, VOCABULARY))
+    exact = unabridged(model, "text")(text_tokens(numbers))[0]
+    assert exact[::96] == pytest.approx(READ, abs=2e-3)
+    assert unit(exact) @ embed_text("Office chair", model) > 0.98
 
 
-def test_a_process_loads_the_model_once(model):
-    assert network(model) is network(model)
-
-
-def test_processes_that_start_together_leave_one_usable_graph(model, tmp_path, monkeypatch):
-    command = [sys.executable, "-c", START, model, str(tmp_path)]
-    assert [run.wait() for run in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
-    assert len(list(tmp_path.iterdir())) == 1
-    monkeypatch.setattr(networks, "_convert_to_int8", lambda model: pytest.fail("converted again"))
-    assert np.isfinite(started(model, tmp_path, monkeypatch).class_tokens(RIPPLES)).all()
+def test_a_text_that_the_network_would_not_read_to_its_end_is_refused(model):
+    with pytest.raises(InputError, match="limit is 63"):
+        embed_text("q7 " * 60, model)
 
 
 def test_a_damaged_or_unwritable_cache_changes_no_result(model, tmp_path, monkeypatch):
-    expected = started(model, tmp_path, monkeypatch).class_tokens(RIPPLES)
-    (kept,) = tmp_path.iterdir()
-    whole = kept.read_bytes()
-    kept.write_bytes(whole[:1000])
-    for cache in (kept / "under a file", tmp_path):
-        assert np.array_equal(started(model, cache, monkeypatch).class_tokens(RIPPLES), expected)
-    assert kept.read_bytes() == whole
+    tokens = [text_tokens([868, 2730])]
+    expected = networks.network(model, "text").embed(tokens)
+    whole = networks.cached_graph(model, "text").read_bytes()
+    monkeypatch.setattr(networks, "convert", lambda *_, **__: whole)
+    (damaged := tmp_path / "graph.onnx").write_bytes(whole[:1000])
+    for path in (damaged / "under a file", damaged):
+        monkeypatch.setattr(networks, "cached_graph", lambda *_, path=path: path)
+        assert np.array_equal(networks._int8_network(model, "text").embed(tokens), expected)
+    assert damaged.read_bytes() == whole

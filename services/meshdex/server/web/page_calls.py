@@ -13,6 +13,7 @@ from meshdex.service import Service
 from meshdex.sources.names import ARCHIVES, Role, as_id, is_clutter, role_of, why_unsupported
 from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
 from meshdex_index.values import Failure, Filter
+from meshdex_shapes import pictures
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.limits import MAX_FILE_BYTES
 from meshdex_shapes.readers.formats import FORMATS
@@ -30,6 +31,7 @@ class About:
     suffixes: list[str]
     max_file_bytes: int
     measures: dict[str, str]
+    picture_suffixes: tuple[str, ...] = pictures.SUFFIXES
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from meshdex_index.search.methods import METHODS, method_named
 from meshdex_index.search.partial_match import PARTIAL_METHODS
 from meshdex_index.values import EvaluationPlan
 from meshdex_shapes.errors import ConflictError, InputError
+from meshdex_workers.steps.evaluation import asked
 from meshdex_workers.steps.evaluation.labelled import evaluate_labels
 from meshdex_workers.steps.evaluation.robustness import descriptor_costs, evaluate_robustness
 from meshdex_workers.steps.evaluation.snapshot import Snapshot
@@ -40,6 +41,7 @@ def checked_plan(plan: EvaluationPlan) -> EvaluationPlan:
         _method_named(name, plan)
     if plan.labels and plan.label_key:
         raise InputError("give labels or a label key, not both")
+    asked.check_queries(plan)
     are_weights_valid = all(0 <= weight < 1e100 for weight in (plan.b, plan.threshold))
     if min(plan.sample, plan.seed, plan.screen - 1) < 0 or not are_weights_valid:
         raise InputError("sample, seed, b and threshold cannot be negative, nor screen below 1")
@@ -53,7 +55,7 @@ def _method_named(name: str, plan: EvaluationPlan) -> Method:
 
 
 def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
-    plan = msgspec.json.decode(claim.job.options, type=EvaluationPlan)
+    plan = evaluations.plan_of(claim)
     try:
         result = evaluate(database, claim.collection, plan)
     except (InputError, ConflictError) as error:
@@ -71,15 +73,26 @@ def evaluate(database: Database, collection: CollectionRecord, plan: EvaluationP
     for method in methods:
         method.check_offered(collection)
     snapshot = Snapshot(database, collection, plan.rerank)
-    measure = evaluate_labels if plan.labels or plan.label_key else evaluate_robustness
-    basis = replace(
-        plan, labels=dict(sorted(plan.labels.items())), methods=(), threshold=0, costs=False
-    )
+    if plan.queries or plan.class_names:
+        run = asked.evaluate_queries(snapshot, plan)
+    elif plan.labels or plan.label_key:
+        run = evaluate_labels(snapshot, methods, plan)
+    else:
+        run = evaluate_robustness(snapshot, methods, plan)
     return replace(
-        measure(snapshot, methods, plan),
+        run,
         collection=collection.name,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        basis=hashlib.sha256(json.dumps(vars(basis)).encode()).hexdigest()[:16],
+        basis=_basis(plan),
         shapes=len(snapshot.ids),
         descriptors=descriptor_costs(snapshot) if plan.costs else {},
     )
+
+
+def _basis(plan: EvaluationPlan) -> str:
+    """A digest of all that makes two runs comparable."""
+    labels = dict(sorted(plan.labels.items()))
+    settings = vars(replace(plan, labels=labels, methods=(), threshold=0, costs=False))
+    queries = b"".join(sorted(map(msgspec.json.encode, settings.pop("queries"))))
+    queries += b"classes" * settings.pop("class_names")
+    return hashlib.sha256(json.dumps(settings).encode() + queries).hexdigest()[:16]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from meshdex_index.catalog import shapes
-from meshdex_index.quality.labels import folder_labels, match_labels
+from meshdex_index.quality.labels import MatchedLabels, folder_labels, match_labels
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.quality.scoring import choose_queries, score_method
 from meshdex_index.search.method import Method
@@ -18,13 +18,7 @@ DEFAULT_SAMPLE = 2000
 def evaluate_labels(
     snapshot: Snapshot, methods: Sequence[Method], plan: EvaluationPlan
 ) -> Evaluation:
-    matched = match_labels(plan.labels or _own_labels(snapshot, plan.label_key), snapshot.ids)
-    unmatched = matched.unmatched
-    if unmatched and not matched.classes:
-        raise InputError(
-            f"none of the {len(unmatched):,} labels names one shape: {unmatched[0]!r} "
-            f"is a label, and ids look like {(snapshot.ids or ['(there are none)'])[0]!r}"
-        )
+    matched = classes_of(snapshot, plan)
     queries, sampled = choose_queries(
         snapshot.ids, matched.classes, plan.sample or DEFAULT_SAMPLE, plan.seed
     )
@@ -35,8 +29,18 @@ def evaluate_labels(
             snapshot.ranking, snapshot.ids, matched.classes, queries, plan.screen, plan.b
         )
     return Evaluation(
-        queries=len(queries), unmatched=len(unmatched), sampled=sampled, methods=results
+        queries=len(queries), unmatched=len(matched.unmatched), sampled=sampled, methods=results
     )
+
+
+def classes_of(snapshot: Snapshot, plan: EvaluationPlan) -> MatchedLabels:
+    matched = match_labels(plan.labels or _own_labels(snapshot, plan.label_key), snapshot.ids)
+    if (unmatched := matched.unmatched) and not matched.classes:
+        raise InputError(
+            f"none of the {len(unmatched):,} labels names one shape: {unmatched[0]!r} "
+            f"is a label, and ids look like {(snapshot.ids or ['(there are none)'])[0]!r}"
+        )
+    return matched
 
 
 def _own_labels(snapshot: Snapshot, key: str) -> dict[str, str]:

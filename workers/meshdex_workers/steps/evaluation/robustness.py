@@ -93,9 +93,7 @@ def _finds_original(snapshot: Snapshot, query: Query, original: int) -> bool:
 
 def descriptor_costs(snapshot: Snapshot) -> dict[str, DescriptorCost]:
     rows = sample_rows(snapshot.ids, range(len(snapshot.ids)), _TIMED_SHAPES, 0)
-    timed = [
-        d for d in DESCRIPTORS.values() if d.queue == "ingest" or snapshot.collection.deep_model
-    ]
+    timed = [d for d in DESCRIPTORS.values() if d.queue == "ingest" or snapshot.collection.has_deep]
     timings = []
     for model in filter(None, map(snapshot.model, rows)):
         with contextlib.suppress(MeshError):  # a lost file must not cost a finished run

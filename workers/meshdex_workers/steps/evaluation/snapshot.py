@@ -35,6 +35,14 @@ class Snapshot:
         with self.replica.view(method.index, follow=False) as view:  # nothing else changes it
             self._method, self._view = method, view
 
+    def check_complete(self) -> None:
+        """Refuse to measure a method that some shapes have no descriptor for."""
+        if lacking := len(self.ids) - self._view.selection.count:
+            raise ConflictError(
+                f"{lacking:,} shapes have no current descriptor for {self._method.name}: "
+                "run `meshdex reindex`"
+            )
+
     def first(self, query: Query) -> int | None:
         """The row that a search puts first."""
         slots = self._ranked_slots(query, 1)
@@ -59,6 +67,10 @@ class Snapshot:
                     "run `meshdex reindex`"
                 ) from None
             return np.delete(np.arange(len(self.ids)), row)  # removed meanwhile
+        return self.ranking_of(query, row)
+
+    def ranking_of(self, query: Query, *left_out: int) -> NDArray[np.int64]:
+        """Every row but the query's own, best first."""
         slots = self._ranked_slots(query, len(self.ids))
         if (
             self._view.index and self._view.index.lists
@@ -66,8 +78,8 @@ class Snapshot:
             head = self._ranked_slots(query, 1)
             slots = np.r_[head, slots[~np.isin(slots, head)]]
         rows = self._row_of[slots]
-        if len(rows) < len(self.ids) - 1:  # what a search cannot find comes last
-            rows = np.r_[rows, np.setdiff1d(np.arange(len(self.ids)), np.r_[rows, row])]
+        if len(rows) + len(left_out) < len(self.ids):  # what a search cannot find comes last
+            rows = np.r_[rows, np.setdiff1d(np.arange(len(self.ids)), [*rows, *left_out])]
         return rows
 
     def model(self, row: int) -> StoredModel | None:

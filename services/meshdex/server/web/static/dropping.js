@@ -1,4 +1,4 @@
-// Files dropped anywhere on the page: one is searched with, and several are offered for adding.
+// Files dropped or pasted on the page: one is searched with, and several are offered for adding.
 
 import { fill, h, icon } from "./dom.js";
 import { searchWithFile } from "./queries.js";
@@ -13,11 +13,17 @@ const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 export function acceptDrops() {
   addEventListener("dragenter", (event) => {
     if (!hasFiles(event) || !curtain.hidden) return;
-    const text = isAdding() ? "Drop files or folders to add" : "Drop a model to find its like";
+    const text = isAdding() ? "Drop files or folders to add" : "Drop a model or a picture to search";
     fill(curtain, h("p", null, icon("upload"), text)).hidden = false;
   });
   curtain.addEventListener("dragleave", () => (curtain.hidden = true));
   addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
+  addEventListener("paste", (event) => {
+    const [file] = event.clipboardData.files;
+    // Office programs copy text together with a picture of it.
+    const isTyped = event.target.closest?.("input") && event.clipboardData.getData("text");
+    if (file && !isTyped && !isAdding()) searchWithFile(file);
+  });
   addEventListener("drop", (event) => {
     curtain.hidden = true;
     if (!hasFiles(event)) return;

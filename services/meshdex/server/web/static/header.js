@@ -1,14 +1,15 @@
-// The bar at the top: collection, sections, search by file, theme and key.
+// The bar at the top: collection, sections, search by words and by file, theme and key.
 
 import { key } from "./api.js";
 import { fill, h } from "./dom.js";
 import { chooseQueryFile } from "./queries.js";
 import { go, href, reload } from "./route.js";
+import { searchBox } from "./searchbox.js";
 import { button, iconButton, keepingFocus, select } from "./widgets.js";
 
 const THEME = "meshdex-theme";
 const SECTIONS = [
-  ["shapes", "Shapes", "search", "compare"],
+  ["shapes", "Shapes", "search", "draw", "compare"],
   ["families", "Families", "suggestions"],
   ["duplicates", "Duplicates"],
   ["jobs", "Jobs", "add"],
@@ -44,7 +45,7 @@ export function drawHeader(page) {
     iconButton("theme", "Switch between light and dark", switchTheme),
     page?.about.has_keys && iconButton("key", "Forget the API key", forgetKey),
   );
-  keepingFocus(bar, () => fill(bar, brand, page && navigation(page), tools));
+  keepingFocus(bar, () => fill(bar, brand, page && [navigation(page), searchBox(page)], tools));
 }
 
 function navigation({ view, collection, collections }) {

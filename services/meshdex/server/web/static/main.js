@@ -13,6 +13,7 @@ import { currentRoute } from "./route.js";
 import { guardUploads } from "./uploads.js";
 import { add } from "./views/add.js";
 import { compare } from "./views/compare.js";
+import { draw } from "./views/draw.js";
 import { duplicates } from "./views/duplicates.js";
 import { families } from "./views/families.js";
 import { jobs } from "./views/jobs.js";
@@ -27,6 +28,7 @@ const VIEWS = new Map(
   Object.entries({
     shapes,
     search,
+    draw,
     compare,
     duplicates,
     families,
@@ -58,7 +60,7 @@ async function show() {
     const [about, collections] = await Promise.all(asked);
     page = { ...route, about, collections, signal };
     const view = VIEWS.get(route.view) ?? shapes;
-    const subject = route.params.get("id") ?? capitalised(view.name);
+    const subject = route.params.get("id") ?? route.params.get("text") ?? capitalised(view.name);
     document.title = `${subject} · ${route.collection} · meshdex`;
     drawHeader(page);
     if (document.activeElement.name !== "collection") main.focus({ preventScroll: true });

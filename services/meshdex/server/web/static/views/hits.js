@@ -7,6 +7,7 @@ import { href } from "../route.js";
 import { badge, button, iconButton, link, notice } from "../widgets.js";
 import { toneOf } from "./compare.js";
 import { HITS, NO_FILTERS } from "./filters.js";
+import { poorFit } from "./looks.js";
 
 const SAME_SIZE = 0.005;
 const FOUND = 0.95;
@@ -114,10 +115,13 @@ export function hitList(hits, { query, options, marks, change, isFull }) {
         compareLink({ ...query.link, with: hit.id }),
       ],
     });
+  const lookCard = (hit) =>
+    card(hit, { to: href("search", { id: hit.id, where }), footer: marks.buttons(hit.id) });
   const more = () => change({ k: hits.length + 2 * HITS });
   return [
     isMissing && h("p", { class: "banner warn" }, "Not found. These are only the closest fits."),
-    h("ol", { class: "grid" }, hits.map(hitCard)),
+    poorFit(hits),
+    h("ol", { class: "grid" }, hits.map(query.isLook ? lookCard : hitCard)),
     isFull && h("div", { class: "pager" }, button("Show more", more)),
   ];
 }

@@ -19,8 +19,9 @@ import {
   select,
   warnings,
 } from "../widgets.js";
-import { filterBar, optionsOf, requestOf } from "./filters.js";
+import { filterBar, optionsOf, requestOf, whereControls } from "./filters.js";
 import { Marks, hitList } from "./hits.js";
+import { lookPanel } from "./looks.js";
 
 export async function search(element, page) {
   const { collection, about, signal } = page;
@@ -41,7 +42,10 @@ export async function search(element, page) {
     const before = options;
     options = optionsOf(params);
     marks.follow(options, before);
-    keepingFocus(bar, () => fill(bar, filterBar(options, about, seen, change)));
+    const controls = query.isLook
+      ? whereControls(options.where, seen, change)
+      : filterBar(options, about, seen, change);
+    keepingFocus(bar, () => fill(bar, controls));
     searching?.abort();
     searching = new AbortController();
     const current = AbortSignal.any([signal, searching.signal]);
@@ -58,14 +62,16 @@ export async function search(element, page) {
   }
 
   page.update = (params) => {
-    const isSame = ["id", "file", "units"].every(
+    const isSame = ["id", "text", "file", "units"].every(
       (name) => params.get(name) === page.params.get(name),
     );
     if (isSame) run(params);
     return isSame;
   };
-  const details = shape ? storedDetails(shape, collection) : fileDetails(query, change);
-  const aside = h("aside", { class: "panel query", "aria-label": "Query" }, stage, details);
+  const details = query.isLook
+    ? lookPanel(query, signal)
+    : [stage, shape ? storedDetails(shape, collection) : fileDetails(query, change)];
+  const aside = h("aside", { class: "panel query", "aria-label": "Query" }, details);
   const hits = h(
     "section",
     { "aria-label": "Similar shapes", tabindex: -1 },
@@ -75,6 +81,7 @@ export async function search(element, page) {
   );
   fill(element, h("div", { class: "search" }, aside, hits));
   const searched = run(page.params);
+  if (query.isLook) return searched;
   load(stage, signal, ["Loading the model…", "No 3D view"], async () => {
     const surface = await call("get_surface", { collection, shape: query.ref }, signal);
     const orbit = new Orbit();

@@ -1,0 +1,107 @@
+"""Search by words, by a picture and by a sketch, against the views that `deep` keeps."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.replica.index_spec import IndexSpec, Metric
+from meshdex_index.replica.view import View
+from meshdex_index.search import look_scores
+from meshdex_index.search.method import Method, Query, Ranking, marked_records, with_tail
+from meshdex_index.values import SearchOptions
+from meshdex_shapes.deep import outlines
+from meshdex_shapes.deep.descriptors import DEEP, POINTS, VIEWS
+from meshdex_shapes.deep.queries import describe_picture, describe_words
+from meshdex_shapes.deep.whitening import as_bytes
+from meshdex_shapes.descriptors.signature import DESCRIPTOR as SIGNATURE
+from meshdex_shapes.errors import InputError
+
+SHORTLIST_SIZE = 256
+OUTLINES_CHECKED = 32
+
+_OPTIONS = ("k", "method", "exact", "where", "good", "bad")
+_INDEX = IndexSpec("looks", DEEP, Metric.L2_OF_BYTES, mapped=(DEEP, VIEWS, SIGNATURE))
+
+
+class LookMethod(Method):
+    """The shortlist goes by the mean of each shape's views, and the rerank by the single ones."""
+
+    def __init__(self, name: str, describe: Callable[[Any, str], dict[str, np.ndarray]]) -> None:
+        super().__init__(name, _INDEX, DEEP)
+        self._describe = describe
+
+    def check_options(self, options: SearchOptions) -> None:
+        """Refuse what only a query that is a shape can use."""
+        unusable = [
+            each.name
+            for each in fields(SearchOptions)
+            if each.name not in _OPTIONS and getattr(options, each.name) != each.default
+        ]
+        if options.method.lower() not in ("", "best", "deep"):
+            unusable.append(f"the method {options.method[:100]}")
+        if unusable:
+            raise InputError(f"{unusable[0]} needs a shape as the query, and not {self.name}")
+
+    def describe(
+        self, question: Any, collection: CollectionRecord, run: Callable[..., Any]
+    ) -> Query:
+        arrays = run(self._describe, question, collection.deep_model)
+        return Query({**arrays, DEEP.name: as_bytes(arrays.get("probe", arrays.get("view")))})
+
+    def take_feedback(self, vector: np.ndarray, good: np.ndarray, bad: np.ndarray) -> np.ndarray:
+        return as_bytes(super().take_feedback(vector, good, bad))
+
+    def rerank_size(self, options: SearchOptions) -> int:
+        return SHORTLIST_SIZE
+
+    def rerank(
+        self, view: View, query: Query, shortlist: Ranking, options: SearchOptions
+    ) -> Ranking:
+        head = shortlist.slots[:SHORTLIST_SIZE]
+        views, found = view.records(VIEWS, head)
+        head, views = head[found], views[found]  # some may be removed since this search began
+        if not len(head):
+            return Ranking(head, np.zeros(0))
+        details = {}
+        if "view" in query.arrays:
+            scores = _picture_scores(view, query, head, views)
+        else:
+            products = look_scores.products(views, query.arrays["probe"])
+            scores = look_scores.kind_scores(products, self._similarities(view, head))
+            if "baseline" in query.arrays:
+                details["weak"] = look_scores.is_weak(products + query.arrays["baseline"])
+        if len(query.good) or len(query.bad):
+            marked = np.r_[query.good, query.bad]
+            marked_records(view, DEEP, marked)
+            similarities = self._similarities(view, np.r_[marked, head])
+            scores = look_scores.with_feedback(scores, similarities, len(query.good))
+        reranked = Ranking(head, scores.astype(float), details)
+        by_distance = replace(shortlist, scores=-np.sqrt(-shortlist.scores))
+        ranking = with_tail(
+            reranked.take(view.table.order(head, -scores)), by_distance, SHORTLIST_SIZE
+        )
+        tail = (0, len(ranking.slots) - len(head))
+        padded = {name: np.pad(c, tail, "edge") for name, c in ranking.details.items()}
+        return replace(ranking, details=padded)
+
+    def _similarities(self, view: View, slots: NDArray[np.int64]) -> NDArray[np.float32]:
+        return look_scores.similarities(*(view.records(d, slots)[0] for d in (SIGNATURE, DEEP)))
+
+
+def _picture_scores(
+    view: View, query: Query, slots: NDArray[np.int64], views: NDArray[np.int8]
+) -> NDArray[np.float32]:
+    scores = look_scores.picture_scores(views, query.arrays["view"])
+    if "outline" in query.arrays:
+        best = view.table.order(slots, -scores)[:OUTLINES_CHECKED]
+        misfits = outlines.misfits(query.arrays["outline"], view.records(POINTS, slots[best])[0])
+        scores[best] += look_scores.outline_bonus(misfits)
+    return scores
+
+
+WORDS = LookMethod("words", describe_words)
+PICTURES = LookMethod("pictures", describe_picture)

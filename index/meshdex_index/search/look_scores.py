@@ -1,0 +1,70 @@
+"""The formulas that order a shortlist for words, a sketch or a picture. Arrays in, arrays out."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_index.search.graph_rerank import LEARNED_SHARE
+from meshdex_index.search.neighbourhood import neighbourhood_scores
+from meshdex_shapes.deep.model import WIDTH
+from meshdex_shapes.deep.whitening import unit
+from meshdex_shapes.signature.pairwise import pairwise_similarity
+
+Floats = NDArray[np.float32]
+
+# A soft maximum over a shape's views: a view counts 1/e as much if its cosine is this much lower.
+_VIEW_SOFTNESS = 0.016
+
+# The best candidates are taken as right, by a soft maximum too, and the shapes near them gain.
+_LEAD_SOFTNESS, _LEAD_PULL = 0.005, 0.06
+
+# A shape fits words well if one of its views has this cosine with them.
+_GOOD_FIT = 0.085
+
+# What a perfect outline adds, and the misfit in cells at which it adds 1/e of that.
+_OUTLINE_BONUS, _OUTLINE_SOFTNESS = 0.7, 0.6
+
+# What a shape gains near those marked good and loses near the bad, in spreads of the scores.
+_GOOD_PULL, _BAD_PUSH = 5.0, 3.0
+
+
+def products(views: NDArray[np.int8], probe: Floats) -> Floats:
+    """(n, views) of (n, views × width) stored views."""
+    return np.einsum("nvw,w->nv", views.reshape(len(views), -1, WIDTH), probe, dtype=np.float32)
+
+
+def is_weak(cosines: Floats) -> NDArray[np.bool_]:
+    """(n,) from the (n, views) cosines of views with words."""
+    return cosines.max(axis=1) < _GOOD_FIT
+
+
+def similarities(signatures: NDArray[np.int8], means: NDArray[np.int8]) -> Floats:
+    """(n, n) between shapes, as the method `deep` has them, and symmetric to the last bit."""
+    looks = unit(means.astype(np.float32))
+    geometry = pairwise_similarity(signatures, np.arange(len(signatures)))
+    blended = LEARNED_SHARE * (looks @ looks.T) + (1 - LEARNED_SHARE) * geometry
+    return np.maximum(blended, blended.T)
+
+
+def kind_scores(by_view: Floats, similarity: Floats) -> Floats:
+    """(n,) for words or a sketch, from their (n, views) products and (n, n) `similarities`."""
+    own = _VIEW_SOFTNESS * np.logaddexp.reduce(by_view / _VIEW_SOFTNESS, axis=1)
+    lead = np.exp((own - own.max()) / _LEAD_SOFTNESS)
+    return own + _LEAD_PULL * (lead / lead.sum()) @ neighbourhood_scores(similarity, len(own))
+
+
+def picture_scores(views: NDArray[np.int8], seen: Floats) -> Floats:
+    """(n,) for a whitened picture: its cosine with each shape's best view, and with their mean."""
+    each = unit(views.reshape(len(views), -1, WIDTH).astype(np.float32))
+    return (each @ seen).max(axis=1) + unit(each.mean(axis=1)) @ seen
+
+
+def outline_bonus(misfits: Floats) -> Floats:
+    return _OUTLINE_BONUS * np.exp(-misfits / _OUTLINE_SOFTNESS)
+
+
+def with_feedback(scores: Floats, similarity: Floats, good: int) -> Floats:
+    """`similarity` is between the shapes marked good, then those marked bad, then the scored."""
+    marked = len(similarity) - len(scores)
+    weights = np.full(marked, -_BAD_PUSH / max(marked - good, 1), np.float32)
+    weights[:good] = _GOOD_PULL / max(good, 1)
+    return scores + scores.std() * weights @ neighbourhood_scores(similarity, marked)[:, marked:]

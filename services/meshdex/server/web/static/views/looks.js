@@ -1,0 +1,32 @@
+// What the search view shows of a query that is no shape: words, a picture or a sketch.
+
+import { h } from "../dom.js";
+import { href } from "../route.js";
+import { link } from "../widgets.js";
+import { SKETCH } from "./draw.js";
+
+const NEXT_STEP = "Click a hit to search by its shape.";
+
+export function lookPanel({ name, ref }, signal) {
+  const note = ref.text ? NEXT_STEP : `Your picture is not stored. ${NEXT_STEP}`;
+  const title = h("h1", null, ref.text ? `“${name}”` : name);
+  const back = !ref.text && name === SKETCH && link("Draw on", href("draw"), { symbol: "pencil" });
+  return [
+    ref.file && preview(ref.file.content, signal),
+    h("div", { class: "about" }, h("div", null, title, h("p", { class: "muted" }, note)), back),
+  ];
+}
+
+/** Said above the hits, where even the best of them is weak. */
+export function poorFit(hits) {
+  const text = "Nothing in this collection fits these words well. These come nearest.";
+  return hits.every((hit) => hit.weak) && h("p", { class: "banner warn" }, text);
+}
+
+function preview(file, signal) {
+  const src = URL.createObjectURL(file);
+  signal.addEventListener("abort", () => URL.revokeObjectURL(src));
+  const onerror = () => stage.remove(); // few browsers show HEIC
+  const stage = h("div", { class: "stage" }, h("img", { src, alt: "Your picture", onerror }));
+  return stage;
+}
