@@ -19,6 +19,7 @@ from meshdex_index.catalog.schema import properties
 from meshdex_index.replica import SNAPSHOT_FROM
 from meshdex_index.settings import CATALOG_FILE, Settings
 from meshdex_index.store import FileStore
+from meshdex_index.thumbnails import Thumbnails
 from meshdex_shapes.errors import InputError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
@@ -35,6 +36,10 @@ class Database:
     identity: str
     settings: Settings
     _replicas: "dict[int, Replica]" = field(default_factory=dict)
+
+    @property
+    def thumbnails(self) -> Thumbnails:
+        return Thumbnails(self.index_folder / "thumbnails")
 
     def replica(self, collection: int) -> "Replica":
         """This process's one searchable copy of a collection."""
@@ -79,7 +84,9 @@ class Database:
         changes.trim(self.catalog)
         jobs.prune(self.catalog)
         removed.prune(self.catalog)
-        loose_files.collect(self.catalog, self.store, self.settings.keep_unused_seconds)
+        deleted = loose_files.collect(self.catalog, self.store, self.settings.keep_unused_seconds)
+        if deleted or self.thumbnails.is_sweep_due():
+            self.thumbnails.sweep(lambda hashes: loose_files.in_use(self.catalog, hashes))
 
     def close(self) -> None:
         self._replicas.clear()

@@ -3,12 +3,13 @@
 import contextlib
 import errno
 import hashlib
+import shutil
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import zstandard
 
@@ -23,6 +24,7 @@ PIECE_BYTES = 1 << 20
 _BUCKETS = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
 _THREADS = 8  # with a remote store, they mostly wait
 _FILES_AT_ONCE = 32
+_RESERVED_BYTES = 256 << 20  # of a disk, which derived data leaves to the originals
 _WRITING = threading.BoundedSemaphore(4)  # batches: macOS lets a process open 256 files
 
 
@@ -88,7 +90,7 @@ class FileStore:
         """As `get`, without holding the file in memory. Damage may show only at its end."""
         path, digest = self._path(key), hashlib.sha256()
         with _damage_errors(key), self._absent_if_denied(), _store_errors():
-            with self._remote.open(path) if self._is_remote else Path(path).open("rb") as file:
+            with self._open(path) as file:
                 reader = zstandard.ZstdDecompressor().stream_reader(file)
                 while piece := reader.read(PIECE_BYTES):
                     digest.update(piece)
@@ -121,12 +123,35 @@ class FileStore:
                 with _store_errors(may_be_absent=False):
                     sync_folder(folder)
 
+    def open_derived(self, key: str) -> BinaryIO:
+        return self._open(self._path(key, "derived"))
+
+    def put_derived(self, key: str, content: bytes) -> None:
+        """Keep what was computed from a stored file beside it, for as long as that file is kept."""
+        path = self._path(key, "derived")
+        with _store_errors(may_be_absent=False):
+            if not (self._is_remote or has_room_to_spare(Path(self.location), len(content))):
+                return
+        self._write(path, content)
+        try:
+            with self._absent_if_denied(), _store_errors():
+                self._open(self._path(key)).close()
+        except FileNotFoundError:  # it was deleted meanwhile
+            self._delete(path)
+
     def delete(self, key: str) -> None:
+        self._delete(self._path(key))
+        self._delete(self._path(key, "derived"))  # last: `put_derived` relies on that
+
+    def _delete(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError), _store_errors():
             if self._is_remote:
-                self._remote.rm_file(self._path(key))
+                self._remote.rm_file(path)
             else:
-                Path(self._path(key)).unlink()
+                Path(path).unlink()
+
+    def _open(self, path: str) -> BinaryIO:
+        return self._remote.open(path) if self._is_remote else Path(path).open("rb")
 
     def _read(self, path: str) -> bytes:
         with _store_errors():
@@ -183,8 +208,13 @@ class FileStore:
 
         return fsspec.url_to_fs(self.location, use_listings_cache=False)[0]
 
-    def _path(self, key: str) -> str:
-        return f"{self._root}/{key[:2]}/{key}.zst"
+    def _path(self, key: str, suffix: str = "zst") -> str:
+        return f"{self._root}/{key[:2]}/{key}.{suffix}"
+
+
+def has_room_to_spare(folder: Path, size: int) -> bool:
+    """Whether a folder's disk can take `size` bytes of data that could be computed again."""
+    return shutil.disk_usage(folder).free > size + _RESERVED_BYTES
 
 
 @contextlib.contextmanager

@@ -1,8 +1,8 @@
 """Names what produced a shape and each of its descriptors, so that stale ones can be found."""
 
-from meshdex_shapes.descriptors.describe import MEASURING_VERSION
 from meshdex_shapes.descriptors.registry import DESCRIPTORS
 from meshdex_shapes.readers.formats import FORMATS, reader_version, suffix_of
+from meshdex_shapes.versions import MEASURING_VERSION
 
 
 def version_for(name: str, renderer: str) -> str:

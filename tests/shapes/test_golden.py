@@ -20,7 +20,7 @@ import pytest
 
 from meshdex_shapes.deep import DEFAULT_MODEL
 from meshdex_shapes.deep.model import pin_model
-from meshdex_shapes.descriptors.describe import MEASURING_VERSION, describe, describe_with
+from meshdex_shapes.descriptors.describe import describe, describe_with
 from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.mesh import Mesh
@@ -29,6 +29,7 @@ from meshdex_shapes.readers import read_bodies, read_model
 from meshdex_shapes.readers.formats import FORMATS, suffix_of
 from meshdex_shapes.readers.gltf_buffers import self_contained
 from meshdex_shapes.readers.signatures import format_of
+from meshdex_shapes.versions import MEASURING_VERSION
 
 MESH_FILES = Path(__file__).parents[1] / "mesh-files"
 GOLDEN = Path(__file__).with_name("golden")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog.connection import Catalog, now, writes
+from meshdex_index.catalog.connection import Catalog, now, reads, writes
 from meshdex_index.catalog.schema import items, loose_files, properties, shapes
 from meshdex_index.chunking import chunks
 from meshdex_index.store import FileStore
@@ -37,24 +37,30 @@ def hold(writer: sa.Connection, seconds: float) -> None:
     writer.execute(properties.insert(), {"name": _HOLD, "value": str(now(writer) + seconds)})
 
 
+@reads
 def in_use(reader: sa.Connection, hashes: list[str]) -> set[str]:
     users = (sa.select(t.c.sha256).where(t.c.sha256.in_(hashes)) for t in (shapes, items))
     return set(reader.scalars(sa.union(*users)))
 
 
-def collect(catalog: Catalog, store: FileStore, delay: float) -> None:
-    """Delete files marked over `delay` seconds ago, under the lock that an add must take too."""
+def collect(catalog: Catalog, store: FileStore, delay: float) -> int:
+    """Delete files marked over `delay` seconds ago, under the lock that an add must take too.
+
+    Returns how many there were.
+    """
+    deleted = 0
     with catalog.read() as reader:
         if reader.scalar(sa.select(loose_files.c.sha256).limit(1)) is None:
-            return
+            return deleted
     while True:
         with catalog.write() as writer:
             held = writer.scalar(sa.select(properties.c.value).where(properties.c.name == _HOLD))
             due = sa.select(loose_files.c.sha256).where(loose_files.c.since <= now(writer) - delay)
             hashes = list(writer.scalars(due.limit(100)))
             if not hashes or float(held or 0) > now(writer):
-                return
+                return deleted
             store.check()
             for sha256 in set(hashes) - in_use(writer, hashes):
                 store.delete(sha256)
+                deleted += 1
             unmark(writer, hashes)

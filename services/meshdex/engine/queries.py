@@ -4,6 +4,7 @@ import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from meshdex.engine.core import Core
@@ -16,8 +17,10 @@ from meshdex_index.values import Hit, SearchOptions, address
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_shapes.pictures import is_picture
+from meshdex_shapes.versions import DRAWING_VERSION
 from meshdex_workers import cancellation
 from meshdex_workers.sandbox import comparing
+from meshdex_workers.sandbox.model_inputs import StoredModel
 
 if TYPE_CHECKING:
     from meshdex_index.search.method import Method, Query
@@ -113,4 +116,9 @@ class QueryCalls(Core):
         return self.in_sandbox(comparing.draw_comparison, *models)
 
     def get_thumbnail(self, collection: str, shape: ShapeRef, size: int) -> bytes:
-        return self.in_sandbox(comparing.draw_thumbnail, self.model(collection, shape), size or 256)
+        model, size = self.model(collection, shape), size or 256
+        draw = partial(self.in_sandbox, comparing.draw_thumbnail, model, size)
+        if not isinstance(model, StoredModel):
+            return draw()
+        recipe = f"{model.recipe} {model.body} {size} {DRAWING_VERSION}"
+        return self.database.thumbnails.get(model.sha256, recipe, draw)

@@ -13,9 +13,6 @@ from meshdex_shapes.errors import InputError
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering.renderers import RENDERERS
 
-# Raised whenever the mesh that descriptors see, or a measurement of it, changes for some file.
-MEASURING_VERSION = 2
-
 
 class Model(Protocol):
     """A file or arrays that have not been parsed yet."""

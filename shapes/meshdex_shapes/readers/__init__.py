@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from meshdex_shapes.mesh import Mesh
     from meshdex_shapes.readers.scene import Scene
 
-__all__ = ["read_bodies", "read_model"]
+__all__ = ["read_bodies", "read_model", "read_model_and_bodies"]
 
 
 def read_model(name: str, content: bytes, units: str | None = None) -> Mesh:
@@ -35,6 +35,16 @@ def read_bodies(name: str, content: bytes, units: str | None = None) -> list[Mes
     millimetres = millimetres_per(units)
     with refusals_naming(name):
         return _scene(name, content).bodies(millimetres)
+
+
+def read_model_and_bodies(
+    name: str, content: bytes, units: str | None = None
+) -> tuple[Mesh, list[Mesh]]:
+    """What `read_model` and `read_bodies` give, from one reading of the file."""
+    millimetres = millimetres_per(units)
+    with refusals_naming(name):
+        scene = _scene(name, content)
+        return scene.copy().flatten(millimetres), scene.bodies(millimetres)
 
 
 def _scene(name: str, content: bytes) -> Scene:

@@ -14,17 +14,21 @@ class Format:
         version: raised whenever the reader's result for some file changes.
         extra: the optional dependency group that the reader needs.
         packings: "zip" and "gzip", if a file of this format may be packed so.
+        is_brep: whether its surfaces are curved, and have to be tessellated, which is slow.
     """
 
     module: str
     version: int = 1
     extra: str | None = None
     packings: tuple[str, ...] = ()
+    is_brep: bool = False
 
 
 _GLTF = Format("meshdex_shapes.readers.gltf", version=3)
-_STEP = Format("meshdex_shapes.readers.step", version=4, extra="step", packings=("zip", "gzip"))
-_IGES = Format("meshdex_shapes.readers.iges", extra="step")
+_STEP = Format(
+    "meshdex_shapes.readers.step", version=4, extra="step", packings=("zip", "gzip"), is_brep=True
+)
+_IGES = Format("meshdex_shapes.readers.iges", extra="step", is_brep=True)
 _VRML = Format("meshdex_shapes.readers.vrml", version=2, packings=("gzip",))
 _X3D = Format("meshdex_shapes.readers.x3d", packings=("gzip",))
 _USD = Format("meshdex_shapes.readers.usd", extra="usd", packings=("zip",))
@@ -92,6 +96,12 @@ def reader_version(name: str) -> int:
     """The version of the reader for a file of this name, or 0 where there is none."""
     file_format = FORMATS.get(suffix_of(name))
     return file_format.version if file_format else 0
+
+
+def is_brep(name: str) -> bool:
+    """Whether a file of this name has to be tessellated."""
+    file_format = FORMATS.get(suffix_of(name))
+    return bool(file_format and file_format.is_brep)
 
 
 def millimetres_per(units: str | None) -> float | None:

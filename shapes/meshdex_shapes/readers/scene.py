@@ -61,6 +61,14 @@ class Scene:
     millimetres: float | None = None
     warnings: tuple[str, ...] = ()
 
+    def copy(self) -> "Scene":
+        """The same scene with arrays of its own, which can give its meshes once more."""
+        placements = [
+            (replace(surface, vertices=surface.vertices.copy(), faces=surface.faces.copy()), where)
+            for surface, where in self.placements
+        ]
+        return replace(self, placements=placements)
+
     def flatten(self, assumed_millimetres: float | None) -> Mesh:
         """Every copy of every surface, as one mesh."""
         whole = merge_surfaces([place_copies(*placement) for placement in self.placements])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from meshdex_shapes.errors import InputError
-from meshdex_workers.sandbox.model_inputs import Model, ModelFile, StoredModel
+from meshdex_workers.sandbox.model_inputs import Model, ModelArrays, ModelFile, StoredModel
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,10 @@ def split(model: Model) -> list[Body]:
     """The distinct bodies, as `add` with `parts` would store them."""
     from meshdex_shapes.geometry.writing import ply_bytes
 
-    if isinstance(model, StoredModel) and not model.body:
-        model = model.file()
-    elif not isinstance(model, ModelFile):
+    if isinstance(model, ModelArrays) or (isinstance(model, StoredModel) and model.body):
         model = convert(model, "ply")
-    numbered = list(enumerate(model.load_bodies(), 1)) or [(0, model.load())]
+    whole, *bodies = model.load_with_bodies()
+    numbered = list(enumerate(bodies, 1)) or [(0, whole)]
     return [
         Body(
             n,

@@ -28,10 +28,8 @@ def describe_file(
     model: StoredModel, parts: bool, descriptors: Sequence[Descriptor], renderer: str, network: str
 ) -> list[Geometry]:
     """The whole file, followed with `parts` by each of its distinct bodies."""
-    file = model.file()
-    whole, bodies = file.load(), file.load_bodies() if parts else []
-    del file  # a large scan's bytes are as big as its arrays
-    return [_geometry_of(mesh, descriptors, renderer, network) for mesh in (whole, *bodies)]
+    meshes = model.load_with_bodies() if parts else [model.load()]
+    return [_geometry_of(mesh, descriptors, renderer, network) for mesh in meshes]
 
 
 def _geometry_of(

@@ -5,18 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers import read_bodies, read_model
+from meshdex_shapes.readers import read_model, read_model_and_bodies
 from meshdex_shapes.readers.clouds import CLOUD_FORMATS, Cloud, is_cloud, read_cloud, validate_cloud
-from meshdex_shapes.readers.formats import suffix_of
+from meshdex_shapes.readers.formats import is_brep, reader_version, suffix_of
 from meshdex_shapes.readers.gltf_buffers import as_download
+from meshdex_shapes.versions import MEASURING_VERSION
 
 if TYPE_CHECKING:
     from meshdex_index.catalog.records import FileRecord
     from meshdex_index.store import FileStore
     from meshdex_shapes.mesh import Mesh
+    from meshdex_workers.sandbox.kept_meshes import KeptMeshes
+
+_MOST_REMEMBERED_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,13 @@ class ModelFile:
     units: str = ""
 
     def load(self) -> Mesh:
-        if suffix_of(self.name) in CLOUD_FORMATS:
-            raise MeshError(f"{self.name}: has points but no faces: search with match=part")
+        if is_brep(self.name) and len(self.content) <= _MOST_REMEMBERED_BYTES:
+            return _remembered(self)
+        return self.read()
+
+    def read(self) -> Mesh:
+        """As `load`, but the mesh is not held on to for the next call."""
+        self._refuse_cloud()
         return read_model(self.name, self.content, self.units or None)
 
     def is_cloud(self) -> bool:
@@ -40,13 +50,23 @@ class ModelFile:
             return read_cloud(self.name, self.content, self.units or None)
         return self.load()
 
-    def load_bodies(self) -> list[Mesh]:
-        """Its distinct bodies, or none if the file is just one."""
+    def load_with_bodies(self) -> list[Mesh]:
+        """The whole, followed by its distinct bodies unless it is just one."""
         from meshdex_shapes.geometry.bodies import distinct_bodies
 
-        bodies = distinct_bodies(read_bodies(self.name, self.content, self.units or None))
-        alone = len(bodies) == 1 and 2 * len(bodies[0].faces) > len(self.load().faces)
-        return [] if alone else bodies
+        self._refuse_cloud()
+        whole, objects = read_model_and_bodies(self.name, self.content, self.units or None)
+        bodies = distinct_bodies(objects)
+        alone = len(bodies) == 1 and 2 * len(bodies[0].faces) > len(whole.faces)
+        return [whole] if alone else [whole, *bodies]
+
+    def _refuse_cloud(self) -> None:
+        if suffix_of(self.name) in CLOUD_FORMATS:
+            raise MeshError(f"{self.name}: has points but no faces: search with match=part")
+
+
+# A query is searched, drawn, shown and compared in separate calls, which the same child answers.
+_remembered = lru_cache(maxsize=2)(ModelFile.read)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +142,36 @@ class StoredModel:
                 f"{self.name}: its stored copy is lost or damaged: add it again, with replace"
             ) from None
 
+    @property
+    def recipe(self) -> str:
+        """All that its meshes depend on besides the content. A B-rep has units of its own."""
+        reader = f"{suffix_of(self.name)}{reader_version(self.name)}"
+        return f"{reader} {MEASURING_VERSION} {'' if is_brep(self.name) else self.units}"
+
     def load(self) -> Mesh:
-        return self.file().load_bodies()[self.body - 1] if self.body else self.file().load()
+        """A B-rep is tessellated only once, and a file is split into bodies only once."""
+        if not (self.body or is_brep(self.name)):
+            return self.file().read()
+        if mesh := self._kept().one(self.body):
+            return mesh
+        if self.body:
+            return self.load_with_bodies()[self.body]
+        mesh = self.file().read()
+        self._kept().keep([mesh], has_all_bodies=False)
+        return mesh
+
+    def load_with_bodies(self) -> list[Mesh]:
+        """The whole file, followed by its distinct bodies unless it is just one."""
+        if not (meshes := self._kept().with_bodies()):
+            meshes = self.file().load_with_bodies()
+            if len(meshes) > 1 or is_brep(self.name):
+                self._kept().keep(meshes, has_all_bodies=True)
+        return meshes
+
+    def _kept(self) -> KeptMeshes:
+        from meshdex_workers.sandbox.kept_meshes import KeptMeshes
+
+        return KeptMeshes(self.store, self.sha256, self.recipe)
 
     def load_surface(self) -> Mesh:
         return self.load()
