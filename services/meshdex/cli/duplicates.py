@@ -18,6 +18,7 @@ _HEADINGS = ("group", "id", "relation to the first")
 @click.option("--rescaled", is_flag=True, help="Also group copies of another size.")
 @click.option("--mirrored", is_flag=True, help="Also group mirror images.")
 @click.option("--near-variants", is_flag=True, help="Also group parts with small differences.")
+@click.option("--contained", is_flag=True, help="Also pair files with the shapes that lie in them.")
 @where_option
 @click.option("--against", default="", metavar="NAME", help="Look for copies in this collection.")
 @click.option("--last", is_flag=True, help="Show the latest result, and compare nothing.")
@@ -62,7 +63,7 @@ def duplicates(
         spare = sum(len(group.ids) - 1 for group in groups)
         click.echo(f"{len(groups):,} groups, with {spare:,} shapes besides the first of each")
     if not last and not any(plan.values()):
-        click.echo("--rescaled, --mirrored and --near-variants find more.", err=True)
+        click.echo("--rescaled, --mirrored, --near-variants and --contained find more.", err=True)
 
 
 def _rows(groups: Sequence[DuplicateGroup]) -> Iterator[tuple[int, str, str]]:

@@ -234,16 +234,23 @@ class Collection:
         rescaled: bool = False,
         mirrored: bool = False,
         near_variants: bool = False,
+        contained: bool = False,
         where: Filter | None = None,
         against: str = "",
         progress: Progress | None = None,
     ) -> list[DuplicateGroup]:
         """Groups of identical files and same shapes, and of the other kinds asked for.
 
+        `contained` adds a group for each file that holds other shapes, with that file first.
         With `against`, the name of another collection, each group is one shape of this collection
         followed by its copies in that one. With a read-only key there is no job, and no progress.
         """
-        kinds = {"rescaled": rescaled, "mirrored": mirrored, "near variant": near_variants}
+        kinds = {
+            "rescaled": rescaled,
+            "mirrored": mirrored,
+            "near variant": near_variants,
+            "contained": contained,
+        }
         include = [kind for kind, asked in kinds.items() if asked]
         plan = DuplicatesPlan(tuple(include), plain_filter(where), against)
         try:

@@ -133,3 +133,21 @@ def test_compare_says_how_much_two_revisions_have_in_common(stocked):
     found = stocked.compare(first, random_motion(second, np.random.default_rng(7)))
     assert found.verdict == "different"
     assert (found.first_share, found.second_share) == pytest.approx((0.8, 0.8), abs=0.02)
+
+
+def test_duplicates_pairs_a_supported_print_with_its_model(tmp_path):
+    rng, others = np.random.default_rng(8), {shape.family: shape.mesh for shape in generated(16)}
+    meshes = {
+        "plain": ANIMAL.mesh,
+        "moved": random_motion(ANIMAL.mesh, rng),
+        "larger": scaled(ANIMAL.mesh, 1.5),
+        "supported": damage.on_supports(ANIMAL.mesh, rng),
+        "gear": others["gear"],
+    }
+    with meshdex.open(str(tmp_path / "db.meshdex")) as shapes:
+        shapes.add([write_model(tmp_path / f"{name}.stl", mesh) for name, mesh in meshes.items()])
+        copies, held = shapes.duplicates(contained=True)
+        assert sorted(copies.ids) == ["moved.stl", "plain.stl"]
+        assert (held.ids[0], sorted(held.ids[1:])) == ("supported.stl", sorted(copies.ids))
+        assert held.verdicts == ["", "contained", "contained"]
+        assert "larger.stl" in shapes.duplicates(contained=True, rescaled=True)[-1].ids

@@ -1,16 +1,18 @@
 """Pairs each file with the stored shapes that lie in it, as in a supported print or a plate."""
 
 import logging
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
 
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.chunking import chunks
 from meshdex_index.database import Database
 from meshdex_index.search import hits
 from meshdex_index.search.partial_match import PartialMethod
-from meshdex_index.values import DuplicateGroup, SearchOptions
+from meshdex_index.values import DuplicateGroup, Filter, SearchOptions
 from meshdex_shapes.errors import MeshError, NotFoundError
 from meshdex_shapes.partial import FOUND
 from meshdex_workers import cancellation, sandbox
@@ -23,29 +25,39 @@ CONTAINED = "contained"
 
 # Most files hold no other, and a search that finds nothing spends its whole budget.
 _METHOD = PartialMethod("contents", is_outer=True, rounds=(12, 28))
-_MOST_CONTENTS = 64
+_MOST_CONTENTS, _AT_ONCE = 64, 32
 _SAME_SIZE = 0.005
 _PLAUSIBLE = 0.85  # the coverage from which a hit is measured on the triangles
 
 
 def find_contained(
-    database: Database, collection: CollectionRecord, rescaled: bool
+    database: Database,
+    collection: CollectionRecord,
+    where: Filter | None,
+    rescaled: bool,
+    progress: Callable[[float], None],
 ) -> list[DuplicateGroup]:
     """One group for each file that holds others. That file comes first."""
-    replica = database.replica(collection.key)
-    replica.follow()
+    with database.replica(collection.key).view(None, where) as view:
+        ids = sorted(view.table.ids[view.selection.slots])
     options = SearchOptions(
-        k=_MOST_CONTENTS, size_within=None if rescaled else _SAME_SIZE, min_similarity=_PLAUSIBLE
+        k=_MOST_CONTENTS,
+        where=where,
+        size_within=None if rescaled else _SAME_SIZE,
+        min_similarity=_PLAUSIBLE,
     )
     contents = partial(_contents, database, collection, options)
+    groups = []
     with ThreadPoolExecutor(database.settings.workers) as threads:
-        ids = sorted(replica.table.slot_of)
-        tasks = [threads.submit(copy_context().run, contents, shape_id) for shape_id in ids]
-        return [
-            DuplicateGroup([shape_id, *inner], ["", *[CONTAINED] * len(inner)])
-            for shape_id, task in zip(ids, tasks, strict=True)
-            if (inner := task.result())
-        ]
+        for done, run in enumerate(chunks(ids, _AT_ONCE)):
+            progress(done * _AT_ONCE / len(ids))
+            tasks = [threads.submit(copy_context().run, contents, shape_id) for shape_id in run]
+            for shape_id, task in zip(run, tasks, strict=True):
+                if inner := task.result():
+                    groups.append(
+                        DuplicateGroup([shape_id, *inner], ["", *[CONTAINED] * len(inner)])
+                    )
+    return groups
 
 
 def _contents(

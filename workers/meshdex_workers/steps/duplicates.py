@@ -12,16 +12,21 @@ from meshdex_shapes.comparison.result import (
     SAME_SHAPE,
 )
 from meshdex_shapes.errors import InputError
+from meshdex_workers.steps.containment import CONTAINED, find_contained
 from meshdex_workers.steps.copies.contents import Content, distinct_contents
 from meshdex_workers.steps.copies.grouping import Grouping
 from meshdex_workers.steps.surveys import Progress
 
 PLAN = DuplicatesPlan
 
-_OPTIONAL = (RESCALED, MIRRORED, NEAR_VARIANT)
+_OPTIONAL = (RESCALED, MIRRORED, NEAR_VARIANT, CONTAINED)
 
 
 def check_plan(database: Database, collection: CollectionRecord, plan: DuplicatesPlan) -> None:
+    if CONTAINED in plan.include and plan.against:
+        raise InputError(
+            "contained shapes are looked for within one collection, not against another"
+        )
     if unknown := set(plan.include) - set(_OPTIONAL):
         raise InputError(f"cannot include {min(unknown)!r:.100}: only {', '.join(_OPTIONAL)}")
     if plan.against and collections.find(database.catalog, plan.against).key == collection.key:
@@ -35,7 +40,9 @@ def survey(
     ours, theirs = _contents(database, collection.key, plan.where), None
     if plan.against:
         theirs = _contents(database, collections.find(database.catalog, plan.against).key, None)
-    grouping = Grouping(ours, theirs, [SAME_SHAPE, *plan.include], progress)
+    share = 0.1 if CONTAINED in plan.include else 1.0  # of the time
+    wanted = [SAME_SHAPE, *(kind for kind in plan.include if kind != CONTAINED)]
+    grouping = Grouping(ours, theirs, wanted, lambda done: progress(share * done))
     groups = []
     for leader, members in grouping.groups(database.settings.workers):
         copies = sorted((each, verdict) for content, verdict in members for each in content.ids)
@@ -43,6 +50,11 @@ def survey(
             groups += [_group(shape_id, copies, plan.against) for shape_id in leader.ids if copies]
         elif copies := [(each, IDENTICAL_FILE) for each in leader.ids[1:]] + copies:
             groups.append(_group(leader.ids[0], copies))
+    if CONTAINED in plan.include:
+        asked = plan.where, RESCALED in plan.include
+        groups += find_contained(
+            database, collection, *asked, lambda done: progress(share + (1 - share) * done)
+        )
     return groups
 
 

@@ -17,6 +17,7 @@ const KINDS = {
   rescaled: "Rescaled",
   mirrored: "Mirrored",
   "near variant": "Near variants",
+  contained: "Contained",
 };
 const ALWAYS = "Identical files and same shapes are always grouped, however they are turned or meshed.";
 
