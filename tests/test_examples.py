@@ -50,4 +50,7 @@ def test_a_client_uploads_searches_and_fetches_a_large_model(tmp_path, name, pre
             env={**os.environ, "MESHDEX_API_KEY": KEY},
             text=True,
         )
-    assert output == 'part.stl 1.000 {"material": "pla"} 4500000 bytes\n'
+    assert output.splitlines() == [
+        'part.stl 1.000 {"material": "pla"} 4500000 bytes',
+        "copies: filtered out, part.stl",
+    ]

@@ -1,4 +1,4 @@
-// Adds a model, searches with a filter and fetches a hit, with only the files in proto/.
+// Adds a model, searches, fetches a hit and lists duplicates, with only the files in proto/.
 //
 //   npm install
 //   node client.js localhost:50051 bracket.stl
@@ -35,5 +35,13 @@ for (const hit of hits) {
   const pieces = await stream("StreamFile", { id: hit.id });
   const content = Buffer.concat(pieces.map((piece) => piece.content));
   console.log(hit.id, hit.similarity.toFixed(3), hit.metadataJson, content.length, "bytes");
+}
+
+const { id: job } = await call("StartDuplicates", {});
+await stream("WatchJob", { job });
+for (let start = 0, total = 1; start < total; ) {
+  const page = await call("ListDuplicates", { job, start });
+  for (const group of page.duplicates) console.log("copies:", group.ids.join(", "));
+  [start, total] = [start + page.duplicates.length, Number(page.total)];
 }
 shapes.close();

@@ -1,4 +1,4 @@
-"""Adds a model, searches with a filter and fetches a hit, with only code generated from proto/.
+"""Adds a model, searches, fetches a hit and lists duplicates, with only code from proto/.
 
 pip install grpcio grpcio-tools
 python -m grpc_tools.protoc -I ../../proto --python_out=. --grpc_python_out=. \
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import grpc
 
-from meshdex.v1 import jobs_pb2, shape_search_pb2, shape_search_pb2_grpc, shapes_pb2
+from meshdex.v1 import jobs_pb2, library_pb2, shape_search_pb2, shape_search_pb2_grpc, shapes_pb2
 
 address, path = sys.argv[1], Path(sys.argv[2])
 key = [("authorization", f"Bearer {os.environ.get('MESHDEX_API_KEY', '')}")]
@@ -38,3 +38,11 @@ with grpc.insecure_channel(address) as channel:
         pieces = shapes.StreamFile(shapes_pb2.ShapeRequest(id=hit.id), metadata=key)
         content = b"".join(piece.content for piece in pieces)
         print(hit.id, f"{hit.similarity:.3f}", hit.metadata_json, len(content), "bytes")
+
+    job = shapes.StartDuplicates(shape_search_pb2.StartDuplicatesRequest(), metadata=key)
+    *progress, job = shapes.WatchJob(jobs_pb2.JobRequest(job=job.id), metadata=key)
+    wanted = library_pb2.ListFindingsRequest(job=job.id)
+    while groups := shapes.ListDuplicates(wanted, metadata=key).duplicates:
+        for group in groups:
+            print("copies:", ", ".join(group.ids))
+        wanted.start += len(groups)
