@@ -17,7 +17,6 @@ from OCP.BRepTools import BRepTools
 from OCP.collections import IndexedMap_TopoDS_Shape_TopTools_ShapeMapHasher as ShapeNumbers
 from OCP.gp import gp_Pnt
 from OCP.GProp import GProp_GProps
-from OCP.IMeshTools import IMeshTools_Parameters
 from OCP.Poly import Poly_Triangle
 from OCP.ShapeAnalysis import ShapeAnalysis_Shell
 from OCP.ShapeUpgrade import ShapeUpgrade_ShapeDivideClosed
@@ -138,12 +137,9 @@ def matrix_of(location: TopLoc_Location) -> Transforms:
 
 
 def _mesh(shape: TopoDS_Shape, deflection: float, angle: float) -> _Tessellation:
-    settings = IMeshTools_Parameters()
-    settings.Deflection, settings.Angle = deflection, angle
-    settings.AngleInterior = 4 * angle  # within a face, the deflection is the bound that matters
-    # By default only splines are checked, and a torus can be off by six times the deflection.
-    settings.EnableControlSurfaceDeflectionAllSurfaces = True
-    BRepMesh_IncrementalMesh(shape, settings)
+    # The defaults stay: checking all surfaces' deflection folds some faces over, and a looser
+    # angle inside faces leaves some splines far off.
+    BRepMesh_IncrementalMesh(shape, deflection, False, angle, False)
     numbers = ShapeNumbers()
     TopExp.MapShapes_s(shape, TopAbs_FACE, numbers)
     faces = [TopoDS.Face(numbers.FindKey(each + 1)) for each in range(numbers.Extent())]
