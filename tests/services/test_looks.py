@@ -130,7 +130,10 @@ def test_on_the_page_one_types_pastes_or_draws_and_goes_on_by_shape(server, brow
     expect.set_options(timeout=60_000)
     with browser.new_context() as context:
         page = context.new_page()
-        first, box = page.locator(".results .card").first, page.get_by_label("Search by words")
+        first, box = (
+            page.locator(".results .card").first,
+            page.get_by_label("Search by name or words"),
+        )
         page.goto(server.web_url)
         box.fill("<b>saxophone")
         box.press("Enter")

@@ -2,7 +2,9 @@
 
 import io
 import math
+import os
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from anyascii import anyascii
@@ -18,6 +20,8 @@ MAX_THUMBNAIL_SIZE = 2048
 INK = (32, 40, 52)
 _STEEL_BLUE = np.array([[[138, 176, 222]]], dtype=np.uint8)
 _TILE, _CAPTION, _GAP, _COLUMNS = 256, 46, 12, 5
+
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 def thumbnail(mesh: Mesh, size: int = 256) -> bytes:
@@ -37,7 +41,10 @@ def contact_sheet(tiles: Sequence[tuple[bytes, str]]) -> bytes:
     size = ((columns + 1) * across + (3 if hits else 1) * _GAP, rows * down + _GAP)
     sheet = Image.new("RGB", size, "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
-    for index, (picture, caption) in enumerate(tiles):
+    # Pillow's own font has little beyond ASCII.
+    captions = [list(map(anyascii, caption.splitlines()[:2])) for _, caption in tiles]
+    every_line = [line for lines in captions for line in lines]
+    for index, ((picture, _), lines) in enumerate(zip(tiles, captions, strict=True)):
         row, column = divmod(index - 1, _COLUMNS)
         left, top = (3 * _GAP + (column + 1) * across, _GAP + row * down) if index else (_GAP, _GAP)
         card = (left, top, left + _TILE, top + _TILE + _CAPTION)
@@ -45,8 +52,9 @@ def contact_sheet(tiles: Sequence[tuple[bytes, str]]) -> bytes:
         pen.rounded_rectangle(card, 10, fill, border, width=2)
         tile = Image.open(io.BytesIO(picture)).convert("RGBA").resize((_TILE, _TILE))
         sheet.paste(tile, (left, top), tile)
-        for number, line in enumerate(_caption_lines(caption, font)):
-            pen.text((left + _TILE / 2, top + _TILE + 19 * number), line, INK, font, anchor="ma")
+        for number, line in enumerate(lines):
+            shown = _shorten_apart(line, every_line, font)
+            pen.text((left + _TILE / 2, top + _TILE + 19 * number), shown, INK, font, anchor="ma")
     return png_bytes(sheet)
 
 
@@ -68,14 +76,21 @@ def png_bytes(image: Image.Image) -> bytes:
     return stream.getvalue()
 
 
-def _caption_lines(caption: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> list[str]:
-    """At most two lines that fit a tile. A long line loses its middle: ids differ at the end."""
-    lines = []
-    for line in caption.splitlines()[:2]:
-        plain = anyascii(line)  # Pillow's own font has little beyond ASCII.
-        kept, shown = min(len(plain), 80), plain[:81]
-        while font.getlength(shown) > _TILE - 16:
-            kept -= 1
-            shown = f"{plain[: kept // 3]}...{plain[kept // 3 - kept :]}"
-        lines.append(shown)
-    return lines
+def _shorten_apart(line: str, others: Sequence[str], font: Font) -> str:
+    """`_shorten`, but a line that would then read like another starts where the two differ."""
+    shown = _shorten(line, font)
+    alike = [other for other in others if other != line and _shorten(other, font) == shown]
+    start = len(os.path.commonprefix([line, *alike])) - 4  # noqa: RUF071 (letters, not paths)
+    if not alike or start <= len("..."):
+        return shown
+    return _shorten_apart(f"...{line[start:]}", [f"...{each[start:]}" for each in alike], font)
+
+
+@lru_cache(256)
+def _shorten(line: str, font: Font) -> str:
+    """A line that is too long for a tile loses its middle: most ids differ at the end."""
+    kept, shown = min(len(line), 80), line[:81]
+    while font.getlength(shown) > _TILE - 16:
+        kept -= 1
+        shown = f"{line[: kept // 3]}...{line[kept // 3 - kept :]}"
+    return shown

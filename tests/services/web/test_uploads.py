@@ -103,7 +103,7 @@ def test_a_reload_during_an_upload_says_what_is_missing(page, server, collection
     expect(page.get_by_role("button", name="Go on")).to_be_visible()
     page.on("dialog", lambda dialog: dialog.accept())
     page.reload()
-    expect(page.locator("#uploads")).to_contain_text("2 of 2 files are missing. Choose them")
+    expect(page.locator("#uploads")).to_contain_text("2 of 2 files are missing. Add the same")
     eventually(lambda: server.engine.list_jobs(collection.name, "", 1)[0].state == "interrupted")
     page.get_by_role("link", name="Jobs").click()
     expect(page.locator(".job")).to_contain_text("2 files never arrived")

@@ -69,3 +69,12 @@ def test_a_preview_of_loose_triangles_keeps_the_limit_and_the_shape():
     result = reduce_triangles(mesh_of(loose.vertices + cracks, loose.faces), 1000)
     assert len(result.faces) <= 1000
     assert face_areas(result).sum() == pytest.approx(4 * np.pi, rel=0.25)
+
+
+def test_captions_keep_the_part_of_an_id_that_differs():
+    tile = thumbnail(box(1, 1, 1), 64)
+    ids = [
+        f"prints/robot arm project/{year}/exported for printing/base plate.stl" for year in "123"
+    ]
+    sheet = pixels(contact_sheet([(tile, ""), *[(tile, each) for each in ids]]))
+    assert len({sheet[:, left : left + 256].tobytes() for left in (304, 572, 840)}) == 3

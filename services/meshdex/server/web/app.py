@@ -25,7 +25,7 @@ from meshdex.server.gate import Admission, Gate
 from meshdex.server.memory import Spool
 from meshdex.server.web import arguments
 from meshdex.server.web.guards import SameSiteOnly
-from meshdex.server.web.page_calls import PageCalls, about
+from meshdex.server.web.page_calls import THUMBNAIL_PIXELS, PageCalls, about
 from meshdex.statuses import ReadOnlyError, status_of
 from meshdex_shapes.errors import MeshdexError
 from meshdex_workers.cancellation import Cancellation, CancelledError
@@ -34,7 +34,6 @@ from meshdex_workers.sandbox.model_inputs import ModelFile, StoredModel
 Endpoint = Callable[[Request], Awaitable[Response]]
 Work = Callable[[Request, Spool, Admission], Any]
 
-_THUMBNAIL_PIXELS = 320
 _SPARE_THREADS = 4  # for refusing calls
 
 
@@ -58,6 +57,8 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
             route(rpc.name, _service_work(engine, rpc), rpc.writes)
     page = PageCalls(engine)
     for call in (
+        page.list_methods,
+        page.draw_turned,
         page.get_surface,
         page.get_deviation,
         page.get_report,
@@ -173,5 +174,5 @@ def _thumbnail(engine: Engine, request: Request) -> Response:
     }
     if request.headers.get("if-none-match") == headers["etag"]:
         return Response(status_code=304, headers=headers)
-    picture = engine.get_thumbnail(collection, shape, _THUMBNAIL_PIXELS)
+    picture = engine.get_thumbnail(collection, shape, THUMBNAIL_PIXELS)
     return Response(picture, headers=headers, media_type="image/png")

@@ -15,10 +15,13 @@ from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
 from meshdex_index.values import Failure, Filter
 from meshdex_shapes import pictures
 from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.errors import NotFoundError
 from meshdex_shapes.limits import MAX_FILE_BYTES
 from meshdex_shapes.readers.formats import FORMATS
 from meshdex_shapes.readers.gltf_buffers import self_contained
-from meshdex_workers.sandbox.model_inputs import ModelFile
+from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
+
+THUMBNAIL_PIXELS = 320
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,6 @@ class About:
 
     has_keys: bool
     may_write: bool
-    methods: list[str]
     suffixes: list[str]
     max_file_bytes: int
     measures: dict[str, str]
@@ -43,15 +45,27 @@ class Sorted:
 
 
 def about(has_keys: bool, may_write: bool) -> About:
-    from meshdex_index.search.methods import METHODS
-
     measures = {measure: MEASURE_NAMES[measure] for measure in WATCHED_MEASURES}
-    return About(has_keys, may_write, list(METHODS), list(FORMATS), MAX_FILE_BYTES, measures)
+    return About(has_keys, may_write, list(FORMATS), MAX_FILE_BYTES, measures)
 
 
 class PageCalls:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+
+    def list_methods(self, collection: str) -> list[str]:
+        """Those that are on for the collection. None is, if it does not exist yet."""
+        from meshdex_index.search.methods import METHODS
+
+        try:
+            record = self._engine.collection(collection)
+        except NotFoundError:
+            return []
+        return [name for name, method in METHODS.items() if method.is_offered(record)]
+
+    def draw_turned(self, collection: str, id: str, like: ModelArrays) -> bytes | None:
+        model = self._engine.model(collection, ShapeRef(id))
+        return self._engine.in_sandbox(surfaces.turned_thumbnail, model, like, THUMBNAIL_PIXELS)
 
     def get_surface(self, collection: str, shape: ShapeRef) -> Surface:
         return self._engine.in_sandbox(surfaces.surface_of, self._engine.model(collection, shape))

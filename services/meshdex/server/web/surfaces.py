@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.mesh import Mesh
-from meshdex_workers.sandbox.model_inputs import Model
+from meshdex_workers.sandbox.model_inputs import Model, ModelArrays
 
-_MAX_TRIANGLES = 100_000
+_MAX_TRIANGLES, _COARSE_TRIANGLES = 100_000, 2000
 _CREASE_COSINE = 0.8
+_VISIBLE_SHARE = 0.25  # of the colour scale
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Surface:
         creases: (k, 2, 3) float32 ends of the sharp edges.
         radius: of that ball, in the model's `units`.
         deviations: (n,) float32 from 0 to 1, or empty.
+        coarse: a small copy, which the page hands back to have hits turned like it.
     """
 
     vertices: bytes
@@ -31,16 +33,21 @@ class Surface:
     radius: float
     units: str | None
     deviations: bytes = b""
+    coarse: ModelArrays | None = None
 
 
 @dataclass(frozen=True)
 class Deviation:
-    """Two aligned surfaces in one frame. A deviation of 1 is `top`, in the first's `units`."""
+    """Two aligned surfaces in one frame. A deviation of 1 is `top`, in `units`.
+
+    `spot` is where they are farthest apart, or None if that is too little to see.
+    """
 
     first: Surface
     second: Surface
     top: float
     units: str | None
+    spot: list[float] | None
 
 
 def surface_of(model: Model) -> Surface:
@@ -48,7 +55,20 @@ def surface_of(model: Model) -> Surface:
     from meshdex_shapes.rendering.pictures import reduce_triangles
 
     mesh = reduce_triangles(as_mesh(model.load_surface()), _MAX_TRIANGLES)
-    return _surface(mesh, mesh, *_ball(mesh.vertices))
+    centre, radius = _ball(mesh.vertices)
+    coarse = reduce_triangles(mesh, _COARSE_TRIANGLES)
+    points = ((coarse.vertices - centre) / radius).round(5)
+    arrays = ModelArrays(points.ravel().tolist(), coarse.faces.ravel().tolist())
+    return replace(_surface(mesh, mesh, centre, radius), coarse=arrays)
+
+
+def turned_thumbnail(model: Model, like: Model, size: int) -> bytes | None:
+    """A thumbnail of `model` facing the way that `like` does. None if its usual one does so."""
+    from meshdex_shapes.comparison.turning import turn_like
+    from meshdex_shapes.rendering.pictures import thumbnail
+
+    turned = turn_like(model.load(), like.load())
+    return thumbnail(turned, size) if turned else None
 
 
 def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviation:
@@ -58,7 +78,8 @@ def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviati
     from meshdex_shapes.rendering.pictures import reduce_triangles
 
     fixed = as_mesh(first.load_surface())
-    moved = place_second(as_mesh(second.load_surface()), comparison)
+    moving = as_mesh(second.load_surface())
+    moved = place_second(moving, comparison)
     in_place = replace(comparison, transform=tuple(np.eye(4).ravel()))
     centre, radius = _ball(np.vstack([fixed.vertices, moved.vertices]))
     top = top_of_scale(prepare(fixed), comparison)
@@ -68,9 +89,16 @@ def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviati
         plain = _surface(fine, reduce_triangles(mesh, _MAX_TRIANGLES), centre, radius)
         return replace(plain, deviations=(distances / top).astype("<f4").tobytes())
 
-    return Deviation(
-        colour_by_distance(fixed, moved), colour_by_distance(moved, fixed), top, fixed.units
-    )
+    sides = colour_by_distance(fixed, moved), colour_by_distance(moved, fixed)
+    # A file that names no units has those of a shape that it fits without rescaling.
+    units = fixed.units or (moving.units if comparison.scale == 1 else None)
+    return Deviation(*sides, top, units, _farthest_point(sides))
+
+
+def _farthest_point(surfaces: tuple[Surface, Surface]) -> list[float] | None:
+    points = np.frombuffer(b"".join(each.vertices for each in surfaces), "<f4").reshape(-1, 3)
+    shares = np.frombuffer(b"".join(each.deviations for each in surfaces), "<f4")
+    return points[shares.argmax()].tolist() if shares.max() > _VISIBLE_SHARE else None
 
 
 def _ball(points: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:

@@ -56,6 +56,12 @@ export async function picture(query) {
   return (await send(`thumbnail?${new URLSearchParams(query)}`, {})).blob();
 }
 
+/** The picture that a call draws, or null if it draws none. */
+export async function drawing(name, values, signal) {
+  const blob = await (await post(name, values, signal)).blob();
+  return blob.type === "image/png" ? blob : null;
+}
+
 export function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }

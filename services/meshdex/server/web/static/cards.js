@@ -1,78 +1,33 @@
-// Shapes as cards. A thumbnail is fetched only when it is near the screen, and few at a time.
+// Shapes as cards.
 
-import { picture } from "./api.js";
-import { h, icon } from "./dom.js";
+import { h } from "./dom.js";
 import { plain, splitId } from "./format.js";
-import { currentRoute, href } from "./route.js";
+import { href } from "./route.js";
+import { thumbnail } from "./thumbnails.js";
 
-// Browsers open six connections to a server: this leaves half of them for searches.
-const AT_ONCE = 3;
 const TAIL = 9;
-const queries = new Map();
-const near = new Set();
-let running = 0;
+const SHOWN_KEYS = 4;
 
-const observer = new IntersectionObserver(
-  (entries) => {
-    for (const { target, isIntersecting } of entries)
-      near[isIntersecting ? "add" : "delete"](target);
-    fetchNext();
-  },
-  { rootMargin: "300px" },
-);
+const pathOf = (shape) => splitId(shape.body ? shape.file : shape.id);
 
-function forget(frame) {
-  observer.unobserve(frame);
-  near.delete(frame);
-  queries.delete(frame);
-}
-
-function fetchNext() {
-  for (const frame of queries.keys()) if (!frame.isConnected) forget(frame);
-  for (const frame of near) {
-    if (running === AT_ONCE) return;
-    const query = queries.get(frame);
-    forget(frame);
-    if (query) show(frame, query);
-  }
-}
-
-async function show(frame, query) {
-  running++;
-  try {
-    const src = URL.createObjectURL(await picture(query));
-    const onload = () => URL.revokeObjectURL(src);
-    frame.append(h("img", { src, alt: "", draggable: "false", onload }));
-  } catch (error) {
-    frame.title = error.message;
-    frame.append(icon("alert"));
-  }
-  running--;
-  fetchNext();
-}
-
-export function thumbnail({ id, sha256 = "", collection = currentRoute().collection }) {
-  const frame = h("span", { class: "thumbnail" });
-  queries.set(frame, { collection, id, sha256 });
-  observer.observe(frame);
-  return frame;
-}
-
-/** `shape` is a Shape, a Hit or just {id}. Clicking the card searches with it. */
-export function card(shape, { to = href("search", { id: shape.id }), overlay, footer } = {}) {
-  const { folder, name } = splitId(shape.body ? shape.file : shape.id);
-  const values = Object.values(shape.metadata ?? {})
-    .slice(0, 4)
-    .map(plain);
-  const details = [shape.body && `Body ${shape.body}`, folder, ...values].filter(Boolean);
+/**
+ * `shape` is a Shape, a Hit or just {id}. Clicking the card searches with it, or leads `to` a link.
+ * It is told apart from its namesakes `among` the shapes of its list. `turned` gives a better picture.
+ */
+export function card(shape, options = {}) {
+  const { to = href("search", { id: shape.id }), among = [], turned, overlay, footer } = options;
+  const entries = Object.entries(shape.metadata ?? {}).slice(0, SHOWN_KEYS);
+  const details = entries.map(([key, value]) => `${key}: ${plain(value)}`);
+  if (shape.body) details.unshift(`Body ${shape.body}`);
   return h(
     "li",
     { class: "card", "data-id": shape.id },
     h(
       "a",
       { href: to, title: shape.id, draggable: "false" },
-      thumbnail(shape),
-      h("span", { class: "name" }, headAndTail(name)),
+      thumbnail(shape, turned),
+      h("span", { class: "name" }, headAndTail(pathOf(shape).name)),
+      folderLine(pathOf(shape), among.map(pathOf)),
       h("span", { class: "details" }, details.join(" · ").slice(0, 200)),
     ),
     overlay && h("div", { class: "overlay" }, overlay),
@@ -85,5 +40,25 @@ function headAndTail(name) {
   const letters = [...name];
   return [letters.slice(0, -TAIL), letters.slice(-TAIL)].map((part) =>
     h("span", null, part.join("")),
+  );
+}
+
+/** The end of the folder's path or, where others have the same name, all that differs from theirs. */
+function folderLine({ folder, name }, paths) {
+  const rivals = paths.filter((path) => path.name === name && path.folder !== folder);
+  if (!rivals.length) return h("span", { class: "folder" }, h("bdi", null, folder));
+  const [own, ...others] = [{ folder }, ...rivals].map((path) =>
+    path.folder.split("/").slice(0, -1),
+  );
+  const isShared = (place) => others.every((other) => other.at(place) === own.at(place));
+  const shortest = others.reduce((least, other) => Math.min(least, other.length), own.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest - 1 && isShared(head)) head++;
+  while (head + tail < shortest - 1 && isShared(-1 - tail)) tail++;
+  const steps = [head && "…", ...own.slice(head, own.length - tail), tail && "…"];
+  return h(
+    "span",
+    { class: "folder distinct" },
+    steps.filter(Boolean).map((step) => `${step}/`),
   );
 }

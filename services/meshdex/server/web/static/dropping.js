@@ -1,8 +1,10 @@
 // Files dropped or pasted on the page: one is searched with, and several are offered for adding.
 
+import { joinBuffers } from "./choosing.js";
 import { fill, h, icon } from "./dom.js";
 import { searchWithFile } from "./queries.js";
 import { currentRoute } from "./route.js";
+import { selfContained } from "./uploads.js";
 import { offerForAdding } from "./views/add.js";
 import { toast } from "./widgets.js";
 
@@ -13,7 +15,9 @@ const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 export function acceptDrops() {
   addEventListener("dragenter", (event) => {
     if (!hasFiles(event) || !curtain.hidden) return;
-    const text = isAdding() ? "Drop files or folders to add" : "Drop a model or a picture to search";
+    const text = isAdding()
+      ? "Drop files or folders to add"
+      : "Drop a model or a picture to search";
     fill(curtain, h("p", null, icon("upload"), text)).hidden = false;
   });
   curtain.addEventListener("dragleave", () => (curtain.hidden = true));
@@ -36,14 +40,15 @@ async function take(transfer) {
   // All must be read from the transfer before the first await, which empties it.
   const items = [...transfer.items].filter((item) => item.kind === "file");
   const dropped = items.map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
-  const [{ entry, file }, ...others] = dropped;
-  if (!isAdding() && !others.length && !entry?.isDirectory) return searchWithFile(file);
   const found = [];
   for (const { entry, file } of dropped) {
     if (entry?.isDirectory) await walk(entry, found);
     else found.push({ id: file.name, file });
   }
-  offerForAdding(found);
+  const mayBeQuery = !isAdding() && !dropped.some(({ entry }) => entry?.isDirectory);
+  const models = mayBeQuery ? await joinBuffers(found) : [];
+  if (models.length === 1) searchWithFile(await selfContained(models[0]));
+  else offerForAdding(found);
 }
 
 async function walk(folder, found) {

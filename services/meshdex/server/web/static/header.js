@@ -1,15 +1,15 @@
-// The bar at the top: collection, sections, search by words and by file, theme and key.
+// The bar at the top: the search box, sections, collection, theme and key.
 
 import { key } from "./api.js";
 import { fill, h } from "./dom.js";
-import { chooseQueryFile } from "./queries.js";
 import { go, href, reload } from "./route.js";
 import { searchBox } from "./searchbox.js";
-import { button, iconButton, keepingFocus, select } from "./widgets.js";
+import { iconButton, keepingFocus, select } from "./widgets.js";
 
 const THEME = "meshdex-theme";
 const SECTIONS = [
-  ["shapes", "Shapes", "search", "draw", "compare"],
+  ["shapes", "Shapes", "search", "draw"],
+  ["compare", "Compare"],
   ["families", "Families", "suggestions"],
   ["duplicates", "Duplicates"],
   ["jobs", "Jobs", "add"],
@@ -37,15 +37,13 @@ function forgetKey() {
 export function drawHeader(page) {
   const logo = h("img", { src: "logo.svg", alt: "" });
   const brand = h("a", { class: "brand", href: href("shapes") }, logo, h("span", null, "meshdex"));
-  const search = { symbol: "search", kind: "primary", "aria-label": "Search with a file" };
   const tools = h(
     "div",
     { class: "tools" },
-    page && button("Search with a file", chooseQueryFile, search),
     iconButton("theme", "Switch between light and dark", switchTheme),
     page?.about.has_keys && iconButton("key", "Forget the API key", forgetKey),
   );
-  keepingFocus(bar, () => fill(bar, brand, page && [navigation(page), searchBox(page)], tools));
+  keepingFocus(bar, () => fill(bar, brand, page && [searchBox(page), navigation(page)], tools));
 }
 
 function navigation({ view, collection, collections }) {
@@ -54,7 +52,7 @@ function navigation({ view, collection, collections }) {
     h("a", { href: href(name), "aria-current": name === current ? "page" : null }, label);
   const choose = (chosen) => go(current, { collection: chosen });
   return [
-    select(collections, collection, choose, { name: "collection", "aria-label": "Collection" }),
     h("nav", { "aria-label": "Sections" }, SECTIONS.map(tab)),
+    select(collections, collection, choose, { name: "collection", "aria-label": "Collection" }),
   ];
 }

@@ -9,7 +9,7 @@ import { fill, h } from "./dom.js";
 import { acceptDrops } from "./dropping.js";
 import { capitalised } from "./format.js";
 import { drawHeader } from "./header.js";
-import { currentRoute } from "./route.js";
+import { currentRoute, remember } from "./route.js";
 import { guardUploads } from "./uploads.js";
 import { add } from "./views/add.js";
 import { compare } from "./views/compare.js";
@@ -56,9 +56,12 @@ async function show() {
   const element = h("div", { class: "view" }, waiting("Loading…"));
   fill(main, element);
   try {
-    const asked = ["about", "list_collections"].map((name) => call(name, {}, signal));
-    const [about, collections] = await Promise.all(asked);
-    page = { ...route, about, collections, signal };
+    const [about, collections, methods] = await Promise.all([
+      call("about", {}, signal),
+      call("list_collections", {}, signal),
+      call("list_methods", { collection: route.collection }, signal),
+    ]);
+    page = { ...route, about, collections, methods, hasLooks: methods.includes("deep"), signal };
     const view = VIEWS.get(route.view) ?? shapes;
     const subject = route.params.get("id") ?? route.params.get("text") ?? capitalised(view.name);
     document.title = `${subject} · ${route.collection} · meshdex`;
@@ -85,7 +88,7 @@ addEventListener("keyrefused", () => {
 
 // Views arrive after the browser would restore the position, so the page does that itself.
 history.scrollRestoration = "manual";
-addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), true);
+addEventListener("click", () => remember({ scrolled: scrollY }), true);
 
 drawHeader(null);
 acceptDrops();

@@ -1,21 +1,46 @@
 // The query that a URL names: a stored shape by id, words, or a file that this tab was given.
 
 import { ApiError } from "./api.js";
-import { chooseFiles, tooLarge } from "./choosing.js";
-import { go } from "./route.js";
+import { chooseFiles, joinBuffers, tooLarge } from "./choosing.js";
+import { currentRoute, go, reload } from "./route.js";
+import { selfContained } from "./uploads.js";
+import { button, notice, toast } from "./widgets.js";
 
 const KEPT_FILES = 20;
 const files = new Map();
 
-export function searchWithFile(file, options = {}) {
-  const token = Math.random().toString(36).slice(2, 10);
+/** Hold a file, and give the token by which URLs name it. */
+export function keep(file, token = Math.random().toString(36).slice(2, 10)) {
   files.set(token, file);
   if (files.size > KEPT_FILES) files.delete(files.keys().next().value);
-  go("search", { file: token, ...options });
+  return token;
 }
 
-export function chooseQueryFile() {
-  chooseFiles({}, ([{ file }]) => searchWithFile(file));
+/** If the URL's own file is lost, this takes its place, so that its filters and marks stay. */
+export function searchWithFile(file, options = {}) {
+  const token = currentRoute().params.get("file");
+  if (!token || files.has(token)) return go("search", { file: keep(file), ...options });
+  keep(file, token);
+  reload();
+}
+
+/** Ask for one file, or a .gltf file with its buffers, and give it to `take`. */
+export function chooseQuery(take = searchWithFile) {
+  async function chosen(all) {
+    const [first, ...others] = await joinBuffers(all);
+    if (others.length) throw new Error("choose one file, or a .gltf file with its buffers");
+    take(await selfContained(first));
+  }
+  chooseFiles({ multiple: true }, (all) => chosen(all).catch(toast));
+}
+
+export function lostFile() {
+  const choose = button("Choose a file", () => chooseQuery(), {
+    symbol: "upload",
+    kind: "primary",
+  });
+  const text = "A file to search with is never stored. Your filters and marks are kept for it.";
+  return notice("upload", "Choose the file again", text, choose);
 }
 
 /**

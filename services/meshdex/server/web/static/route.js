@@ -26,3 +26,8 @@ export function go(view, values) {
 export function reload() {
   dispatchEvent(new Event("reload"));
 }
+
+/** Keep values with this entry of the tab's history: they last through Back and a reload. */
+export function remember(values) {
+  history.replaceState({ ...history.state, ...values }, "");
+}

@@ -1,21 +1,35 @@
-// The box in the top bar, which searches by what the user types. Beside it is the way to draw.
+// The one box for every query: a name or words to type, a file to choose, or a sketch to draw.
 
 import { h, icon } from "./dom.js";
+import { chooseQuery } from "./queries.js";
 import { go, href } from "./route.js";
-import { form, link } from "./widgets.js";
+import { button, form, link } from "./widgets.js";
 
-export function searchBox({ params }) {
+/** Without `hasLooks`, the collection cannot be searched by words, pictures or sketches. */
+export function searchBox({ params, hasLooks }) {
   const input = h("input", {
     type: "search",
     name: "text",
-    value: params.get("text") ?? "",
-    placeholder: "Describe a shape",
-    "aria-label": "Search by words",
+    value: params.get("text") ?? params.get("words"),
+    placeholder: hasLooks ? "A name, words or a file" : "A name or a file",
+    "aria-label": "Search by name or words",
     enterkeyhint: "search",
   });
-  const submit = () => input.value.trim() && go("search", { text: input.value.trim() });
-  const label = "Search with a sketch";
-  const draw = { symbol: "pencil", kind: "quiet", title: label, "aria-label": label };
-  const attributes = { class: "searchbox", role: "search" };
-  return form(attributes, submit, icon("search"), input, link("", href("draw"), draw));
+
+  function submit() {
+    const typed = input.value.trim();
+    if (typed && hasLooks) go("search", { text: typed });
+    else go("shapes", { words: typed });
+  }
+
+  const kinds = hasLooks ? "A model, a scan or a picture" : "A model or a scan";
+  const tool = (symbol, title, label) => ({ symbol, kind: "quiet", title, "aria-label": label });
+  return form(
+    { class: "searchbox", role: "search" },
+    submit,
+    icon("search"),
+    input,
+    button("File", () => chooseQuery(), tool("upload", kinds, "Search with a file")),
+    hasLooks && link("Sketch", href("draw"), tool("pencil", "Draw it", "Search with a sketch")),
+  );
 }

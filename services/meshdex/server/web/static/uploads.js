@@ -141,4 +141,4 @@ export function guardUploads() {
   }
 }
 
-export const HOW_TO_FINISH = "Choose them all again: those that arrived are not stored twice.";
+export const HOW_TO_FINISH = "Add the same files again: those that arrived are not stored twice.";

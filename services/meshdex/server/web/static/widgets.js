@@ -2,7 +2,6 @@
 
 import { fill, h, icon } from "./dom.js";
 import { capitalised } from "./format.js";
-import { chooseQueryFile } from "./queries.js";
 
 export const UNITS = [["", "As saved"], "mm", "cm", "m", "in", "ft"];
 
@@ -88,17 +87,38 @@ export function waiting(text) {
 }
 
 export function failure(title, error, retry) {
-  const mayPass = !error.status || error.status >= 429;
+  const { mayPass = true } = error;
   const element = notice("alert", title, error.message, mayPass && button("Try again", retry));
   element.classList.add("failed");
   element.role = "alert";
   return element;
 }
 
-export function lostFile() {
-  const choose = button("Choose a file", chooseQueryFile, { symbol: "upload", kind: "primary" });
-  const text = "A file to search with is never stored, so a link or a reload cannot bring it back.";
-  return notice("upload", "Choose the file again", text, choose);
+/** A dialogue whose button calls `action`. It gives true once that is done, or false if cancelled. */
+export function ask({ title, label, kind = "primary" }, action, ...content) {
+  const problem = h("p", { class: "bad", role: "alert" });
+  async function submit() {
+    try {
+      await action();
+      dialog.close("done");
+    } catch (error) {
+      fill(problem, capitalised(error.message));
+    }
+  }
+  const buttons = [
+    button("Cancel", () => dialog.close()),
+    h("button", { class: `button ${kind}` }, label),
+  ];
+  const parts = [h("h2", null, title), content, problem, h("div", { class: "row" }, buttons)];
+  const dialog = h("dialog", { class: "panel", "aria-label": title }, form({}, submit, parts));
+  document.querySelector(".view").append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "done");
+    };
+  });
 }
 
 /** Fill `element` with what `produce` returns, showing the wait and any error in its place. */

@@ -1,5 +1,8 @@
 // An orthographic camera that circles the origin with z up, and the gestures that move it.
 
+/** How much of the view's shorter side the unit ball fills, before any zoom. */
+export const VIEW_RADIUS = 0.9;
+
 const DEGREE = Math.PI / 180;
 const HOME = { turn: -52 * DEGREE, tilt: 28 * DEGREE, zoom: 1, across: 0, upward: 0 };
 const STEP = 10 * DEGREE;
@@ -18,6 +21,17 @@ export class Orbit extends EventTarget {
     const { turn, tilt } = this.pose;
     const [x, y, level, z] = [Math.cos(turn), Math.sin(turn), Math.cos(tilt), Math.sin(tilt)];
     return [-y, x, 0, -x * z, -y * z, level, x * level, y * level, z];
+  }
+
+  /** A function that gives a point's place in `element`, as pixels [from its left, from its top]. */
+  projection({ clientWidth: width, clientHeight: height }) {
+    const { zoom, across, upward } = this.pose;
+    const [axes, unit] = [this.axes(), (VIEW_RADIUS * zoom * Math.min(width, height)) / 2];
+    const along = (at, [x, y, z]) => axes[at] * x + axes[at + 1] * y + axes[at + 2] * z;
+    return (point) => [
+      width / 2 + unit * (along(0, point) + across),
+      height / 2 - unit * (along(3, point) + upward),
+    ];
   }
 
   listenTo(element) {

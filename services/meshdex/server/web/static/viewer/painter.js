@@ -1,5 +1,7 @@
 // Draws one surface with WebGL 2: lit faces, sharp edges, and deviations that lie hidden.
 
+import { VIEW_RADIUS } from "./orbit.js";
+
 const VERTEX_SHADER = `#version 300 es
 uniform mat3 axes;
 uniform vec2 shift, scale;
@@ -35,9 +37,6 @@ void main() {
   else if (share > 0.25) colour = vec4(paint() / 255., 1) * 0.25;
   else discard;
 }`;
-
-/** How much of the view's shorter side the unit ball fills, before any zoom. */
-export const VIEW_RADIUS = 0.9;
 
 const [FACES, CREASES, HIDDEN] = [0, 1, 2];
 

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { toast } from "../widgets.js";
-import { VIEW_RADIUS, decoded } from "./painter.js";
+import { decoded } from "./painter.js";
 
 const HELP = "Drag a box around the region. Enter takes the middle, and Escape cancels.";
 const LEAST_PIXELS = 8;
@@ -22,11 +22,13 @@ export function markRegion(stage, surface, orbit, name, marked) {
   });
 
   function finish(pixels) {
-    const triangles = within(surface, wallsOf(pixels, cover, orbit));
+    const triangles = within(surface, wallsOf(pixels, orbit.projection(cover)));
     box.hidden = true;
     if (!triangles.length) return toast(new Error("the box holds none of the shape"));
     cover.remove();
-    marked(new File([stlOf(triangles, surface.radius)], `Region of ${name.replace(/\.\w+$/, "")}.stl`));
+    marked(
+      new File([stlOf(triangles, surface.radius)], `Region of ${name.replace(/\.\w+$/, "")}.stl`),
+    );
   }
 
   cover.onpointerdown = (event) => {
@@ -55,13 +57,15 @@ export function markRegion(stage, surface, orbit, name, marked) {
 }
 
 /** Four functions of a point, each of which is positive on the inner side of the box. */
-function wallsOf({ left, top, width, height }, { clientWidth, clientHeight }, orbit) {
-  const { zoom, across, upward } = orbit.pose;
-  const [axes, unit] = [orbit.axes(), (VIEW_RADIUS * zoom * Math.min(clientWidth, clientHeight)) / 2];
-  const along = (at, [x, y, z]) => axes[at] * x + axes[at + 1] * y + axes[at + 2] * z;
-  const fromLeft = (point) => clientWidth / 2 + unit * (along(0, point) + across) - left;
-  const fromTop = (point) => clientHeight / 2 - unit * (along(3, point) + upward) - top;
-  return [fromLeft, fromTop, (point) => width - fromLeft(point), (point) => height - fromTop(point)];
+function wallsOf({ left, top, width, height }, project) {
+  const fromLeft = (point) => project(point)[0] - left;
+  const fromTop = (point) => project(point)[1] - top;
+  return [
+    fromLeft,
+    fromTop,
+    (point) => width - fromLeft(point),
+    (point) => height - fromTop(point),
+  ];
 }
 
 function within(surface, walls) {
@@ -69,7 +73,9 @@ function within(surface, walls) {
   const faces = new Uint32Array(decoded(surface.faces).buffer);
   const triangles = [];
   for (let at = 0; at < faces.length; at += 3) {
-    const corners = [...faces.subarray(at, at + 3)].map((n) => [...vertices.subarray(3 * n, 3 * n + 3)]);
+    const corners = [...faces.subarray(at, at + 3)].map((n) => [
+      ...vertices.subarray(3 * n, 3 * n + 3),
+    ]);
     const [first, ...rest] = walls.reduce(clipped, corners);
     for (let n = 1; n < rest.length; n++) triangles.push([first, rest[n - 1], rest[n]]);
   }

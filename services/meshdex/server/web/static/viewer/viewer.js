@@ -2,12 +2,12 @@
 
 import { h } from "../dom.js";
 import { iconButton, notice } from "../widgets.js";
-import { Orbit } from "./orbit.js";
 import { painter } from "./painter.js";
 
 const HELP = "Drag or use the arrow keys to turn; with Shift, to move. Scroll, + and - zoom.";
 
-export function viewer(surface, name, signal, orbit = new Orbit()) {
+/** A `spot`, if one is given, is ringed. */
+export function viewer(surface, name, signal, orbit, spot = null) {
   signal.throwIfAborted();
   const label = `3D view of ${name}. ${HELP}`;
   const canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": label });
@@ -16,15 +16,24 @@ export function viewer(surface, name, signal, orbit = new Orbit()) {
   let paint = painter(gl, surface);
   let frame = 0;
 
+  const ring = spot && h("span", { class: "ring", role: "img", "aria-label": "Largest deviation" });
+
+  function draw() {
+    paint(orbit);
+    if (!spot) return;
+    const [left, top] = orbit.projection(canvas)(spot);
+    ring.style.translate = `${left}px ${top}px`;
+  }
+
   function redraw() {
     cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => paint(orbit));
+    frame = requestAnimationFrame(draw);
   }
 
   const resizing = new ResizeObserver(() => {
     canvas.width = canvas.clientWidth * devicePixelRatio;
     canvas.height = canvas.clientHeight * devicePixelRatio;
-    paint(orbit);
+    draw();
   });
   resizing.observe(canvas);
   orbit.listenTo(canvas);
@@ -41,6 +50,7 @@ export function viewer(surface, name, signal, orbit = new Orbit()) {
   });
   return [
     canvas,
+    ring,
     h("span", { class: "hint", title: HELP }, "Drag to turn"),
     iconButton("reset", "Reset the view", () => orbit.reset()),
   ];

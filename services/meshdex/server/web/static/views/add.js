@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { chooseFiles, joinBuffers, tooLarge } from "../choosing.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
-import { currentRoute, go, reload } from "../route.js";
+import { currentRoute, go, reload, remember } from "../route.js";
 import { upload, uploads } from "../uploads.js";
 import {
   UNITS,
@@ -33,13 +33,18 @@ export function offerForAdding(files) {
       displaced.push(each.id);
     chosen.set(each.id, each);
   }
-  if (currentRoute().view === "add") reload();
+  if (currentRoute().view === "add") showFromTheTop();
   else go("add");
 }
 
 function clear() {
   chosen.clear();
   displaced = [];
+  showFromTheTop();
+}
+
+function showFromTheTop() {
+  remember({ scrolled: 0 });
   reload();
 }
 
@@ -57,7 +62,8 @@ export async function add(element, page) {
   );
   const note = "A file's id is its name, or its path from the folder you choose.";
   const panel = h("div", { class: "panel adding" }, picker(plan, about), settings(plan));
-  fill(element, h("div", { class: "narrow" }, heading("Add files", note), sent, panel));
+  const parts = chosen.size ? [panel, sent] : [sent, panel];
+  fill(element, h("div", { class: "narrow" }, heading("Add files", note), parts));
 }
 
 /** {files, rejected, skipped}: what to send, what cannot be read, and what is no model. */
@@ -131,7 +137,6 @@ function settings({ files, rejected, skipped }) {
     await upload(target, entries, { replace, parts, rejected, skipped: skipped.length });
     choices = {};
     clear();
-    scrollTo(0, 0);
   }
 
   const choose = (name) => (value) => (choices[name] = value);

@@ -15,8 +15,9 @@ export function swatch(place) {
 export function chart(title, labels, lines) {
   const known = lines.flatMap(({ values }) => values).filter(Number.isFinite);
   const [lowest, highest] = [Math.min(1, ...known), Math.max(0, ...known)];
-  const topFor = (step) => Math.max(4, Math.ceil(highest / step)) * step;
-  const step = [0.01, 0.02, 0.05, 0.1].find((each) => topFor(each) - 4 * each <= lowest) ?? 0.25;
+  const topFor = (step) => Math.max(4 * step, 1 - Math.floor((1 - highest) / step) * step);
+  const step =
+    [0.01, 0.02, 0.05, 0.1, 0.15].find((each) => topFor(each) - 4 * each <= lowest) ?? 0.25;
   const top = topFor(step);
   const x = (place) => `${10 + 80 * (labels.length > 1 ? place / (labels.length - 1) : 0.5)}%`;
   const y = (share) => `${(100 * (top - share)) / (4 * step)}%`;

@@ -2,12 +2,13 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { capitalised, length } from "../format.js";
-import { queryOf } from "../queries.js";
+import { capitalised, length, splitId } from "../format.js";
+import { lostFile, queryOf } from "../queries.js";
 import { href } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
 import { viewer } from "../viewer/viewer.js";
-import { facts, heading, link, load, lostFile, waiting, warnings } from "../widgets.js";
+import { facts, heading, link, load, waiting, warnings } from "../widgets.js";
+import { picker } from "./picker.js";
 
 const VERDICTS = {
   "identical file": ["good", "The two files are the same, byte for byte."],
@@ -18,6 +19,7 @@ const VERDICTS = {
   different: ["bad", "Even at their closest fit, the surfaces lie far apart."],
 };
 
+const UNNAMED_UNITS = "file units";
 const FOUND = 0.95;
 const percent = (share) => `${Math.floor(100 * share)}%`;
 
@@ -35,53 +37,72 @@ function headline({ verdict, first_share: first, second_share: second }) {
     : [`${percent((first + second) / 2)} in common`, "warn", colours];
 }
 
-export async function compare(element, { collection, params, about, signal }) {
-  const first = queryOf(params, about);
-  if (!first) return fill(element, lostFile());
-  const second = params.get("with") ?? "";
-  const pair = { collection, first: first.ref, second: { id: second } };
+// In a URL the first shape is `id` or `file`, and the second is `with` or `withFile`.
+const asSecond = ({ id, file, units }) => ({ with: id, withFile: file, withUnits: units });
+
+function secondOf(params, about) {
+  const [id, file, units] = ["with", "withFile", "withUnits"].map((name) => params.get(name) ?? "");
+  return queryOf(new URLSearchParams({ id, file, units }), about);
+}
+
+export async function compare(element, page) {
+  const { collection, params, about, signal } = page;
+  const [first, second] = [queryOf(params, about), secondOf(params, about)];
+  if (!first && params.has("file")) return fill(element, lostFile());
+  if (!first || !second) return chooseMissing(element, page, first, second);
+  const pair = { collection, first: first.ref, second: second.ref };
   fill(element, waiting("Aligning the two shapes…"));
   const comparison = await call("compare", pair, signal);
   const [words, tone, explanation] = headline(comparison);
-  const [summary, views] = [figures(comparison), h("div")];
   const title = h("span", { class: `verdict ${tone}` }, words);
-  const swap = first.ref.id && href("compare", { id: second, with: first.ref.id });
+  const swapped = href("compare", { ...second.link, ...asSecond(first.link) });
+  const measured = h("div");
   fill(
     element,
-    heading(title, explanation, swap && link("Swap", swap, { symbol: "compare" })),
+    heading(title, explanation, link("Swap", swapped, { symbol: "compare" })),
     warnings(comparison.warnings),
-    summary,
-    views,
+    measured,
     transform(comparison),
   );
-  await load(
-    views,
-    signal,
-    ["Measuring the deviation…", "The deviation cannot be shown"],
-    async () => {
-      const deviation = await call("get_deviation", { ...pair, comparison }, signal);
-      summary.replaceWith(figures(comparison, deviation));
-      const orbit = new Orbit();
-      const side = (role, name, to, surface) => {
-        const caption = [
-          h("span", { class: "muted" }, role),
-          h("a", { href: href("search", to) }, name),
-        ];
-        const stage = h("div", { class: "stage" }, viewer(surface, name, signal, orbit));
-        return h("figure", { class: "panel" }, h("figcaption", null, caption), stage);
-      };
-      const sides = [
-        side("First", first.name, first.link, deviation.first),
-        side("Second, aligned", second, { id: second }, deviation.second),
+  const texts = ["Measuring the deviation…", "The deviation cannot be shown"];
+  await load(measured, signal, texts, async () => {
+    const deviation = await call("get_deviation", { ...pair, comparison }, signal);
+    const orbit = new Orbit();
+    const spot = ["near variant", "different"].includes(comparison.verdict) ? deviation.spot : null;
+    function side(role, { name, link: own }, surface, other) {
+      const caption = [
+        h("span", { class: "muted" }, role),
+        h("a", { href: href("search", own) }, name),
+        h("a", { class: "change", href: href("compare", other) }, "Change"),
       ];
-      return [h("div", { class: "pair" }, sides), legend(deviation)];
-    },
-  );
+      const stage = h("div", { class: "stage" }, viewer(surface, name, signal, orbit, spot));
+      return h("figure", { class: "panel" }, h("figcaption", null, caption), stage);
+    }
+    const sides = [
+      side("First", first, deviation.first, asSecond(second.link)),
+      side("Second, aligned", second, deviation.second, first.link),
+    ];
+    return [
+      figures(comparison, deviation),
+      h("div", { class: "pair" }, sides),
+      legend(deviation, spot),
+    ];
+  });
 }
 
-function figures(comparison, { top = 0, units } = {}) {
+function chooseMissing(element, page, first, second) {
+  const known = first ?? second;
+  const title = known
+    ? `Compare ${splitId(known.name).name} with…`
+    : "Compare two shapes: choose the first";
+  const paramsFor = (chosen) =>
+    first ? { ...first.link, ...asSecond(chosen) } : { ...chosen, ...asSecond(second?.link ?? {}) };
+  return picker(element, page, title, paramsFor, known);
+}
+
+function figures(comparison, { top, units }) {
   const { mean_deviation, max_deviation, scale, mirrored, first_share, second_share } = comparison;
-  const distance = (value) => length(value < Math.max(top / 1000, 1e-12) ? 0 : value, units);
+  const distance = (value) => length(value < top / 1000 ? 0 : value, units ?? UNNAMED_UNITS);
   const list = facts([
     ["Largest deviation", distance(max_deviation)],
     ["Mean deviation", distance(mean_deviation)],
@@ -94,14 +115,21 @@ function figures(comparison, { top = 0, units } = {}) {
   return list;
 }
 
-function legend({ top, units }) {
-  const ticks = [0, top / 2, top].map((value) => h("span", null, length(value, units)));
+function legend({ top, units }, isRinged) {
+  const ring = isRinged ? " The ring marks the largest." : "";
+  const ticks = [0, top / 2, top].map((value) =>
+    h("span", null, length(value, units ?? UNNAMED_UNITS)),
+  );
   return h(
     "div",
     { class: "legend" },
     h("div", { class: "ramp" }),
     h("div", { class: "ticks" }, ticks),
-    h("p", { class: "muted" }, "Distance from the other surface. Hidden differences show through."),
+    h(
+      "p",
+      { class: "muted" },
+      `Distance from the other surface.${ring} Hidden differences show through.`,
+    ),
   );
 }
 

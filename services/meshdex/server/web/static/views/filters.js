@@ -3,6 +3,7 @@
 import { fill, h } from "../dom.js";
 import { plain } from "../format.js";
 import { checkbox, field, form, iconButton, select } from "../widgets.js";
+import { methodOptions } from "./methods.js";
 
 export const HITS = 20;
 export const NO_FILTERS = { size: "", similarity: "", where: [] };
@@ -12,7 +13,7 @@ const SIMILARITIES = [
   ...[50, 70, 80, 90, 95].map((n) => [`${n / 100}`, `${n}% or more`]),
 ];
 const MATCHES = [
-  ["", "Similar shapes"],
+  ["", "Similar"],
   ["part", "Its whole"],
   ["contents", "Its contents"],
 ];
@@ -23,14 +24,15 @@ export function optionsOf(params) {
   const one = (name) => [name, params.get(name) ?? ""];
   const all = (name) => [name, params.getAll(name)];
   return Object.fromEntries([
-    ...["match", "method", "rerank", "size", "similarity", "k"].map(one),
+    ...["match", "method", "rerank", "size", "similarity", "k", "order"].map(one),
     ...["verify", "distinct"].map(one),
     ...["where", "good", "bad"].map(all),
   ]);
 }
 
 export function requestOf(options) {
-  const { match, method, rerank, size, similarity, k, where, good, bad, verify, distinct } = options;
+  const { match, method, rerank, size, similarity, k, where, good, bad, verify, distinct } =
+    options;
   const whole = { method: method || "best", rerank: !!rerank, verify: !!verify, good, bad };
   return {
     ...(match ? { match } : whole),
@@ -42,18 +44,17 @@ export function requestOf(options) {
   };
 }
 
-export function filterBar(options, about, seen, change) {
+export function filterBar(options, methods, seen, change) {
   const choice = (label, name, choices) =>
     field(
       label,
       select(choices, options[name], (value) => change({ [name]: value }), { name }),
     );
-  const methods = about.methods.map((name) => (name === "best" ? ["", "Best"] : name));
   const toggle = (label, name) =>
     checkbox(label, !!options[name], (on) => change({ [name]: on && "1" }), { name });
   return [
     choice("Find", "match", MATCHES),
-    !options.match && choice("Method", "method", methods),
+    !options.match && choice("Method", "method", methodOptions(methods)),
     !options.match && isFromPapers(options.method) && toggle("Rerank", "rerank"),
     choice("Size", "size", SIZES),
     choice(options.match ? "Coverage" : "Similarity", "similarity", SIMILARITIES),

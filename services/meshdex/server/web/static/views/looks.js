@@ -1,10 +1,13 @@
 // What the search view shows of a query that is no shape: words, a picture or a sketch.
 
+import { call } from "../api.js";
+import { card } from "../cards.js";
 import { h } from "../dom.js";
 import { href } from "../route.js";
 import { link } from "../widgets.js";
 import { SKETCH } from "./draw.js";
 
+const NAMED = 4;
 const NEXT_STEP = "Click a hit to search by its shape.";
 
 export function lookPanel({ name, ref }, signal) {
@@ -15,6 +18,17 @@ export function lookPanel({ name, ref }, signal) {
     ref.file && preview(ref.file.content, signal),
     h("div", { class: "about" }, h("div", null, title, h("p", { class: "muted" }, note)), back),
   ];
+}
+
+/** The first few shapes that have the words in their id, name or metadata, if any has. */
+export async function nameMatches(collection, words, where, signal) {
+  const asked = { collection, words, where, limit: NAMED };
+  const { shapes, next } = await call("find_shapes", asked, signal);
+  const all = next && h("a", { href: href("shapes", { words, where }) }, "Show all");
+  const title = (text, more) => h("div", { class: "order" }, h("h2", null, text), more);
+  const cards = shapes.map((shape) => card(shape, { among: shapes }));
+  if (!shapes.length) return null;
+  return [title("By name", all), h("ul", { class: "grid named" }, cards), title("By looks")];
 }
 
 /** Said above the hits, where even the best of them is weak. */

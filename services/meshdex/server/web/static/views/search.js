@@ -1,34 +1,27 @@
 // One query: the shape itself, its options, and the hits.
 
-import { call, download } from "../api.js";
+import { call, drawing } from "../api.js";
 import { fill, h } from "../dom.js";
-import { length, plain, rounded, splitId, whole } from "../format.js";
-import { queryOf, searchWithFile } from "../queries.js";
-import { go, href } from "../route.js";
+import { splitId } from "../format.js";
+import { lostFile, queryOf, searchWithFile } from "../queries.js";
+import { go } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
 import { markRegion } from "../viewer/region.js";
 import { viewer } from "../viewer/viewer.js";
-import {
-  UNITS,
-  button,
-  facts,
-  field,
-  keepingFocus,
-  load,
-  lostFile,
-  select,
-  warnings,
-} from "../widgets.js";
+import { UNITS, button, field, keepingFocus, load, select } from "../widgets.js";
+import { storedDetails } from "./details.js";
 import { filterBar, optionsOf, requestOf, whereControls } from "./filters.js";
-import { Marks, hitList } from "./hits.js";
-import { lookPanel } from "./looks.js";
+import { hitList } from "./hits.js";
+import { lookPanel, nameMatches } from "./looks.js";
+import { Marks } from "./marks.js";
 
 export async function search(element, page) {
-  const { collection, about, signal } = page;
+  const { collection, about, methods, signal } = page;
   const query = queryOf(page.params, about);
   if (!query) return fill(element, lostFile());
   const shape = query.ref.id && (await call("get_shape", { collection, id: query.ref.id }, signal));
-  const stage = h("div", { class: "stage" });
+  const model = !query.isLook && modelView(query, page);
+  const named = h("div");
   const [bar, results] = [h("div", { class: "filters" }), h("div", { class: "results" })];
   const marks = new Marks((changes) => change(changes));
   const seen = new Map(); // id -> metadata of every hit so far, to suggest filters
@@ -44,20 +37,25 @@ export async function search(element, page) {
     marks.follow(options, before);
     const controls = query.isLook
       ? whereControls(options.where, seen, change)
-      : filterBar(options, about, seen, change);
+      : filterBar(options, methods, seen, change);
     keepingFocus(bar, () => fill(bar, controls));
     searching?.abort();
     searching = new AbortController();
     const current = AbortSignal.any([signal, searching.signal]);
+    if (query.ref.text) {
+      const list = () => nameMatches(collection, query.ref.text, options.where, current);
+      load(named, current, ["", "Names cannot be searched"], list);
+    }
     return load(results, current, [!before && "Searching…", "The search failed"], async () => {
       const request = { collection, ...query.ref, ...requestOf(options) };
       const hits = await call("search", request, current);
       if (hits[0]?.coverage != null && !options.match) {
         options.match = "part"; // the query is a point cloud
-        fill(bar, filterBar(options, about, seen, change));
+        fill(bar, filterBar(options, methods, seen, change));
       }
       for (const hit of hits) seen.set(hit.id, hit.metadata);
-      return hitList(hits, { query, options, marks, change, isFull: hits.length === request.k });
+      const isFull = hits.length === request.k;
+      return hitList(hits, { query, options, marks, change, turn: model.turn, isFull });
     });
   }
 
@@ -70,60 +68,45 @@ export async function search(element, page) {
   };
   const details = query.isLook
     ? lookPanel(query, signal)
-    : [stage, shape ? storedDetails(shape, collection) : fileDetails(query, change)];
+    : [model.stage, shape ? storedDetails(shape, page) : fileDetails(query, change)];
   const aside = h("aside", { class: "panel query", "aria-label": "Query" }, details);
   const hits = h(
     "section",
     { "aria-label": "Similar shapes", tabindex: -1 },
     bar,
+    named,
     results,
     marks.tray,
   );
   fill(element, h("div", { class: "search" }, aside, hits));
-  const searched = run(page.params);
-  if (query.isLook) return searched;
+  await run(page.params);
+}
+
+/** The query in 3D, and a function that draws a stored shape facing as the query does. */
+function modelView(query, { collection, signal }) {
+  const stage = h("div", { class: "stage" });
+  const turned = new Map(); // id -> its picture, which a change of filter leaves as it is
+  let fetching;
   load(stage, signal, ["Loading the model…", "No 3D view"], async () => {
-    const surface = await call("get_surface", { collection, shape: query.ref }, signal);
+    const surface = await (fetching = call(
+      "get_surface",
+      { collection, shape: query.ref },
+      signal,
+    ));
     const orbit = new Orbit();
     const marked = (file) => searchWithFile(file, { match: "part", units: surface.units });
     const mark = () => markRegion(stage, surface, orbit, splitId(query.name).name, marked);
     const attributes = { symbol: "region", kind: "quiet mark" };
     return [viewer(surface, query.name, signal, orbit), button("Mark a region", mark, attributes)];
   });
-  await searched;
-}
 
-function storedDetails(shape, collection) {
-  const { folder, name } = splitId(shape.id);
-  const { id, units } = shape;
-  const [long, middle, short] = shape.extents.toSorted((a, b) => b - a);
-  const holder = h("a", { href: href("search", { id: shape.file }) }, shape.file);
-  const metadata = Object.entries(shape.metadata).map(([key, value]) => [key, plain(value)]);
-  const save = () => download("get_file", { collection, id });
-  const saveBody = () => download("extract_shape", { collection, shape: { id } });
-  return h(
-    "div",
-    { class: "about" },
-    h("div", null, h("h1", null, name), folder && h("p", { class: "muted" }, folder)),
-    shape.body && h("p", null, `Body ${shape.body} of `, holder),
-    warnings(shape.warnings),
-    h(
-      "details",
-      { open: !matchMedia("(max-width: 860px)").matches },
-      h("summary", null, "Details"),
-      facts([
-        shape.body && ["Name", shape.name],
-        shape.body && ["Quantity", whole(shape.quantity)],
-        ["Principal extents", `${rounded(long)} × ${rounded(middle)} × ${length(short, units)}`],
-        ["Area", length(shape.area, units && `${units}²`)],
-        ["Triangles", whole(shape.triangles)],
-        shape.source && ["Source", shape.source],
-      ]),
-      metadata.length > 0 && facts(metadata),
-      shape.body && button("Download this body", saveBody, { symbol: "download" }),
-      button("Download the original", save, { symbol: "download" }),
-    ),
-  );
+  async function turn(id) {
+    const { coarse: like } = await fetching;
+    if (!turned.has(id))
+      turned.set(id, await drawing("draw_turned", { collection, id, like }, signal));
+    return turned.get(id);
+  }
+  return { stage, turn };
 }
 
 function fileDetails(query, change) {

@@ -2,16 +2,16 @@
 
 import { call, download } from "../api.js";
 import { card } from "../cards.js";
-import { fill, h, icon } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import { go, href } from "../route.js";
-import { button, form, heading, link, load, notice } from "../widgets.js";
+import { button, heading, link, load, notice } from "../widgets.js";
 import { whereControls } from "./filters.js";
 
 const PAGE = 60;
-const cameFrom = new Map(); // a page's link -> the link of the page before it
 
-export async function shapes(element, { collection, collections, params, about, signal }) {
+export async function shapes(element, page) {
+  const { collection, collections, params, about, signal } = page;
   const asked = { words: params.get("words") ?? "", where: params.getAll("where") };
   const after = params.get("after") ?? "";
   const count = await call("count_shapes", { collection }, signal);
@@ -28,22 +28,21 @@ export async function shapes(element, { collection, collections, params, about, 
     return fill(element, notice("cube", "No shapes yet", text, adding, others.map(open)));
   }
   const change = (changes) => go("shapes", { ...asked, ...changes });
-  const hint = "Click a shape, or drop a file anywhere, to find its like.";
   const save = () => download("get_table", { collection, ...asked });
   const exporting = button("Export CSV", save, { symbol: "download" });
   const [results, seen] = [h("div"), new Map()];
   fill(
     element,
-    heading(counted(count, "shape"), hint, findForm(asked.words, change), adding),
+    heading(asked.words ? `Named “${asked.words}”` : counted(count, "shape"), hint(page), adding),
     h("div", { class: "filters" }, whereControls(asked.where, seen, change, exporting)),
     results,
   );
   await load(results, signal, ["", "This cannot be listed"], async () => {
-    const page = await call("find_shapes", { collection, ...asked, after, limit: PAGE }, signal);
-    for (const shape of page.shapes) seen.set(shape.id, shape.metadata);
-    if (!page.shapes.length) return notice("search", "No shapes found", reasonForNone(asked));
-    const cards = page.shapes.map((shape) => card(shape));
-    return [h("ul", { class: "grid" }, cards), pager(asked, after, page.next)];
+    const found = await call("find_shapes", { collection, ...asked, after, limit: PAGE }, signal);
+    for (const shape of found.shapes) seen.set(shape.id, shape.metadata);
+    if (!found.shapes.length) return notice("search", "No shapes found", reasonForNone(asked));
+    const cards = found.shapes.map((shape) => card(shape, { among: found.shapes }));
+    return [h("ul", { class: "grid" }, cards), pager(asked, after, found.next)];
   });
 }
 
@@ -53,27 +52,28 @@ function reasonForNone({ words, where }) {
   return among && "None passes the filters.";
 }
 
-function findForm(words, change) {
-  const label = "Find by name";
-  const input = h("input", {
-    type: "search",
-    value: words,
-    placeholder: label,
-    "aria-label": label,
-  });
-  const find = () => change({ words: input.value.trim() });
-  return form({ class: "jump", role: "search" }, find, icon("search"), input);
+function hint({ hasLooks }) {
+  if (hasLooks)
+    return "Click a shape to find its like, or drop a model, a scan or a picture anywhere.";
+  return [
+    "Click a shape to find its like, or drop a model or a scan anywhere. ",
+    "Words, pictures and sketches need ",
+    h("code", null, "meshdex reindex --deep"),
+    ".",
+  ];
 }
 
 function pager(asked, after, next) {
   const from = (start) => href("shapes", { ...asked, after: start });
   const [here, following] = [from(after), from(next)];
-  if (next) cameFrom.set(following, here);
+  // The server pages only forwards, so the tab notes which page led to each.
+  if (next) sessionStorage.setItem(`before ${following}`, here);
+  const previous = sessionStorage.getItem(`before ${here}`);
   return h(
     "nav",
     { class: "pager", "aria-label": "Pages" },
     after && link("First", from("")),
-    cameFrom.has(here) && link("Previous", cameFrom.get(here), { symbol: "back" }),
+    previous && link("Previous", previous, { symbol: "back" }),
     next && link("Next", following, { symbol: "next", kind: "reversed" }),
   );
 }

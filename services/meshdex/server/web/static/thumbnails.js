@@ -1,0 +1,67 @@
+// A thumbnail is fetched only when it is near the screen, and few at a time.
+
+import { picture } from "./api.js";
+import { fill, h, icon } from "./dom.js";
+import { currentRoute } from "./route.js";
+
+// Browsers open six connections to a server: this leaves half of them for searches.
+const AT_ONCE = 3;
+const sources = new Map(); // a frame -> the functions that are still to give it a picture
+const near = new Set();
+let running = 0;
+
+const observer = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries)
+      near[isIntersecting ? "add" : "delete"](target);
+    fetchNext();
+  },
+  { rootMargin: "300px" },
+);
+
+/** `better` may give a picture to take the place of the usual one, which is quicker to get. */
+export function thumbnail({ id, sha256 = "", collection = currentRoute().collection }, better) {
+  const frame = h("span", { class: "thumbnail" });
+  enqueue(frame, [() => picture({ collection, id, sha256 }), better].filter(Boolean));
+  return frame;
+}
+
+function enqueue(frame, remaining) {
+  sources.set(frame, remaining);
+  observer.observe(frame);
+}
+
+function forget(frame) {
+  observer.unobserve(frame);
+  near.delete(frame);
+  sources.delete(frame);
+}
+
+function fetchNext() {
+  for (const frame of sources.keys()) if (!frame.isConnected) forget(frame);
+  for (const frame of near) {
+    if (running === AT_ONCE) return;
+    const remaining = sources.get(frame);
+    forget(frame);
+    if (remaining) show(frame, remaining);
+  }
+}
+
+async function show(frame, [source, ...later]) {
+  running++;
+  try {
+    const blob = await source();
+    if (blob) fill(frame, image(blob));
+    if (later.length) enqueue(frame, later);
+  } catch (error) {
+    frame.title = error.message;
+    if (!frame.firstChild) frame.append(icon("alert"));
+  }
+  running--;
+  fetchNext();
+}
+
+function image(blob) {
+  const src = URL.createObjectURL(blob);
+  return h("img", { src, alt: "", draggable: "false", onload: () => URL.revokeObjectURL(src) });
+}

@@ -1,0 +1,116 @@
+"""Reading hits, coming back to them, choosing shapes to compare, and editing a shape."""
+
+import numpy as np
+from playwright.sync_api import expect
+
+from meshdex_shapes.geometry.writing import stl_bytes
+from meshdex_shapes.mesh import Mesh
+from tests.services.web.parts import HOLED_PLATE, PLATE, model
+from tests.services.web.test_page import (
+    CHAIR,
+    choose,
+    drop,
+    expect_cards,
+    hit_ids,
+    press,
+    visit,
+)
+
+
+def test_hits_explain_their_order_and_only_offered_methods_are_listed(page, server):
+    visit(page, server, "search", id=CHAIR)
+    expect_cards(page, hit_ids(server))
+    figures = page.locator(".card .footer b")
+    expect(figures).to_have_text([f"#{rank}" for rank in range(1, 21)])
+    expect(page.locator(".card", has_text="chair-001")).to_contain_text("material: oak")
+    page.get_by_label("Order").select_option("similarity")
+    expect(figures.first).to_contain_text("%")
+    percents = [int(text[:-1]) for text in figures.all_inner_texts()]
+    assert percents == sorted(percents, reverse=True)
+    methods = page.get_by_label("Method").locator("option").all_inner_texts()
+    assert all(": " in each and not each.startswith("deep") for each in methods)
+
+
+def test_a_turned_revision_is_drawn_like_the_query(page, server, collection):
+    on_its_side = Mesh(np.roll(HOLED_PLATE.vertices, 1, axis=1), HOLED_PLATE.faces)
+    collection.add([model("a.stl", PLATE), model("b.stl", on_its_side)])
+    with page.expect_response("**/draw_turned") as drawing:
+        visit(page, server, "search", collection=collection.name, id="a.stl")
+        page.locator(".card").scroll_into_view_if_needed()
+    assert drawing.value.headers["content-type"] == "image/png"
+
+
+def test_marks_and_filters_last_through_back_and_a_reload(page, server, library):
+    visit(page, server, "jobs")
+    drop(page, "mine.stl", (library.parent / CHAIR).read_bytes())
+    page.get_by_label("Size").select_option("0.5")
+    page.wait_for_url("**size=0.5")
+    expect(page.locator(".results")).not_to_have_attribute("aria-busy", "true")
+    page.get_by_label("More like this").nth(1).click()
+
+    def expect_both():
+        expect(page.get_by_label("More like this").nth(1)).to_have_attribute("aria-pressed", "true")
+        expect(page.get_by_label("Size")).to_have_value("0.5")
+
+    page.locator(".card > a").first.click()
+    expect(page.get_by_role("heading", name="chair-000.stl")).to_be_visible()
+    page.go_back()
+    expect_both()
+    page.reload()
+    choose(page, "Choose a file", library.parent / CHAIR)
+    expect_both()
+
+
+def test_two_shapes_are_picked_and_their_difference_is_ringed(page, server):
+    visit(page, server, "compare", collection="plates")
+    page.get_by_title("holed.stl").click()
+    expect(page.get_by_role("heading", name="Compare holed.stl with")).to_be_visible()
+    mine = {"name": "mine.stl", "mimeType": "model/stl", "buffer": stl_bytes(PLATE)}
+    choose(page, "Choose a file", mine)
+    expect(page.locator(".figures dd").first).to_have_text("4 mm")
+    expect(page.get_by_role("img", name="Largest deviation")).to_have_count(2)
+    page.get_by_role("link", name="Change").last.click()
+    page.get_by_label("Find by name").fill("copy")
+    page.keyboard.press("Enter")
+    expect_cards(page, ["copy.stl"])
+
+
+def test_copies_in_deep_folders_are_told_apart_and_listed(page, server, collection):
+    folders = ["2023/exported", "2024/exported", "2024/old"]
+    ids = [f"prints/robot arm project/{folder}/stl/plate.stl" for folder in folders]
+    for shape_id in ids:
+        collection.add(model("plate.stl", PLATE), id=shape_id)
+    visit(page, server, "duplicates", collection=collection.name)
+    press(page, "Find duplicates")
+    expect(page.locator(".card .folder")).to_have_text([f"…/{each}/…/" for each in folders])
+    with page.expect_download() as saving:
+        press(page, "Download the list")
+    assert all(each in saving.value.path().read_text("utf-8") for each in ids)
+
+
+def test_metadata_is_edited_and_the_shape_removed(page, server, collection):
+    kept = {"part": 12345678901234567891, "note": "two\nlines"}
+    collection.add(model("a.stl", PLATE), metadata={**kept, "grams": 5, "code": "7", "old": 1})
+    page.set_viewport_size({"width": 1280, "height": 800})
+    visit(page, server, "search", collection=collection.name, id="a.stl")
+    expect(page.get_by_role("button", name="Download the original")).to_be_in_viewport(ratio=1)
+    press(page, "Edit metadata")
+    for key, text in (("grams", "7.50"), ("code", "8")):
+        page.locator(f"[value={key}] + input").fill(text)
+    press(page, "Delete old")
+    press(page, "Add a key")
+    page.keyboard.type("grams")
+    page.get_by_label("Value", exact=True).last.fill("1.10")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("given twice")
+    page.get_by_label("Key", exact=True).last.fill("revision")
+    press(page, "Save")
+    expect(page.locator(".query dl").last).to_contain_text("revision")
+    edited = {"grams": 7.5, "code": "8", "revision": "1.10"}
+    assert collection.get("a.stl").metadata == kept | edited
+    press(page, "Remove")
+    press(page, "Cancel")
+    assert collection.ids() == ["a.stl"]
+    press(page, "Remove")
+    press(page, "Remove the shape")
+    expect(page.get_by_text("No shapes yet")).to_be_visible()
