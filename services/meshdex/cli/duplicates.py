@@ -1,17 +1,13 @@
 """`meshdex duplicates`."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from meshdex import DuplicateGroup
 from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, target_options
 from meshdex.cli.finding import where_option
 from meshdex.cli.output import print_json, print_table, survey_progress
-
-_HEADINGS = ("group", "id", "relation to the first")
 
 
 @click.command()
@@ -36,6 +32,8 @@ def duplicates(
     **plan: Any,
 ) -> None:
     """Group identical files and copies of one shape. Nothing is deleted."""
+    from meshdex.reports.duplicates import HEADINGS, table_rows
+
     if last and any(plan.values()):
         raise click.UsageError("--last shows the groups as they were asked for: give it alone")
     with target.open(broker=broker) as shapes:
@@ -52,11 +50,11 @@ def duplicates(
     if csv:
         from meshdex.reports.tables import csv_bytes
 
-        csv.write_bytes(csv_bytes([_HEADINGS, *_rows(groups)]))
+        csv.write_bytes(csv_bytes([HEADINGS, *table_rows(groups)]))
     if as_json:
         print_json({"groups": groups})
         return
-    print_table(_HEADINGS, _rows(groups))
+    print_table(HEADINGS, table_rows(groups))
     if against := plan["against"]:
         click.echo(f"{len(groups):,} shapes have a copy in {against}")
     else:
@@ -64,9 +62,3 @@ def duplicates(
         click.echo(f"{len(groups):,} groups, with {spare:,} shapes besides the first of each")
     if not last and not any(plan.values()):
         click.echo("--rescaled, --mirrored, --near-variants and --contained find more.", err=True)
-
-
-def _rows(groups: Sequence[DuplicateGroup]) -> Iterator[tuple[int, str, str]]:
-    for number, group in enumerate(groups, 1):
-        for shape_id, verdict in zip(group.ids, group.verdicts, strict=True):
-            yield number, shape_id, verdict

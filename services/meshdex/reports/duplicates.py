@@ -1,12 +1,13 @@
-"""Groups of duplicates as a page."""
+"""Groups of duplicates as a page, or as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from meshdex.reports.rendering import Thumbnail, render
 from meshdex_index.values import DuplicateGroup
 from meshdex_shapes.comparison.result import IDENTICAL_FILE
 
+HEADINGS = ("group", "id", "relation to the first")
 MAX_PICTURES = 2000  # about 20 MB; shapes past these are listed by name
 
 
@@ -19,3 +20,9 @@ def duplicates_report(groups: Sequence[DuplicateGroup], thumbnail: Thumbnail) ->
     )
     pictured = dict(islice(drawn_from, MAX_PICTURES))
     return render("duplicates.html", thumbnail, groups=groups, pictured=pictured)
+
+
+def table_rows(groups: Sequence[DuplicateGroup]) -> Iterator[tuple[int, str, str]]:
+    for number, group in enumerate(groups, 1):
+        for shape_id, verdict in zip(group.ids, group.verdicts, strict=True):
+            yield number, shape_id, verdict

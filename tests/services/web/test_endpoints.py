@@ -27,7 +27,7 @@ READING = ("search", "compare", "draw", "find", "get", "list", "count", "sort", 
 READING += ("plan", "embed", "extract")
 CALLS = [name for name, rpc in RPCS.items() if not rpc.streams]
 PAGE_CALLS = ["get_surface", "get_deviation", "get_report", "sort_files", "about"]
-PAGE_CALLS += ["list_methods", "draw_turned", "find_namesakes"]
+PAGE_CALLS += ["list_methods", "draw_turned", "find_namesakes", "get_duplicates_table"]
 
 
 @pytest.fixture(scope="module")

@@ -63,6 +63,7 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         page.get_deviation,
         page.get_report,
         page.get_table,
+        page.get_duplicates_table,
         page.pack_gltf,
         page.find_namesakes,
         page.sort_files,

@@ -12,7 +12,7 @@ from meshdex.server.web.surfaces import Deviation, Surface
 from meshdex.service import Service
 from meshdex.sources.names import ARCHIVES, Role, as_id, is_clutter, role_of, why_unsupported
 from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
-from meshdex_index.values import Failure, Filter
+from meshdex_index.values import DuplicateGroup, Failure, Filter
 from meshdex_shapes import pictures
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import NotFoundError
@@ -88,6 +88,12 @@ class PageCalls:
 
         found = self._collection(collection).find(words, where=where)
         return ModelFile(f"{collection or 'default'}.csv", table_writer(".csv")(list(found), None))
+
+    def get_duplicates_table(self, groups: list[DuplicateGroup]) -> ModelFile:
+        from meshdex.reports.duplicates import HEADINGS, table_rows
+        from meshdex.reports.tables import csv_bytes
+
+        return ModelFile("duplicates.csv", csv_bytes([HEADINGS, *table_rows(groups)]))
 
     def pack_gltf(self, file: ModelFile, buffers: list[ModelFile]) -> ModelFile:
         """A .gltf file and its buffers, named by their paths from its folder, as one file."""

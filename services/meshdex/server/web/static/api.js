@@ -36,10 +36,7 @@ export async function fetchFile(name, values) {
 
 /** Save a call's answer as a file. */
 export async function download(name, values) {
-  save(await fetchFile(name, values));
-}
-
-export function save(file) {
+  const file = await fetchFile(name, values);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
   link.download = file.name;

@@ -5,6 +5,7 @@ import { fill, h } from "./dom.js";
 import { button } from "./widgets.js";
 
 const NOT_FOUND = 404;
+const MOST_AT_ONCE = 1000;
 
 /** A page of the findings of `values.job`, or of the latest job. Null if none has finished. */
 export async function findings(kind, values, signal) {
@@ -14,6 +15,16 @@ export async function findings(kind, values, signal) {
     if (error.status === NOT_FOUND && !values.job) return null;
     throw error;
   }
+}
+
+/** Every finding of the job of which `first` is a page. */
+export async function allFindings(kind, { job, total }) {
+  const all = [];
+  for (let start = 0; start < total; start += MOST_AT_ONCE) {
+    const asked = { collection: job.collection, job: job.id, start, limit: MOST_AT_ONCE };
+    all.push(...(await findings(kind, asked))[kind]);
+  }
+  return all;
 }
 
 /** The job of this kind that is running, if one is. */

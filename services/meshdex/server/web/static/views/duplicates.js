@@ -1,13 +1,23 @@
 // Groups of copies. Finding them is a job, whose result the server keeps.
 
-import { call } from "../api.js";
+import { call, download } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted, moment } from "../format.js";
 import { go, href, reload } from "../route.js";
-import { findings, findingsList, followSurvey, runningSurvey } from "../surveys.js";
-import { badge, button, checkbox, field, heading, inSteps, load, notice } from "../widgets.js";
-import { select, toast } from "../widgets.js";
+import { allFindings, findings, findingsList, followSurvey, runningSurvey } from "../surveys.js";
+import {
+  badge,
+  button,
+  checkbox,
+  field,
+  heading,
+  inSteps,
+  load,
+  notice,
+  select,
+  toast,
+} from "../widgets.js";
 import { toneOf } from "./compare.js";
 import { whereControls } from "./filters.js";
 import { compareLink } from "./hits.js";
@@ -19,7 +29,8 @@ const KINDS = {
   "near variant": "Near variants",
   contained: "Contained",
 };
-const ALWAYS = "Identical files and same shapes are always grouped, however they are turned or meshed.";
+const ALWAYS =
+  "Identical files and same shapes are always grouped, however they are turned or meshed.";
 
 export async function duplicates(element, page) {
   const { collection, params, about, signal } = page;
@@ -41,7 +52,7 @@ export async function duplicates(element, page) {
     load(results, signal, ["Comparing shapes…", "The search failed"], async () => {
       const groups = await call("find_duplicates", { collection, ...plan }, signal);
       const list = inSteps(h("div", { class: "groups" }), groups, PAGE, group);
-      return outcome(groups.length, plan, Date.now(), list);
+      return outcome(groups.length, plan, Date.now(), list, () => groups);
     });
   const find = button("Find duplicates", about.may_write ? start : waitForAll, { kind: "primary" });
   const others = names.filter((name) => name !== collection);
@@ -66,7 +77,11 @@ function controls(plan, others) {
   const places = [["", "This collection"], ...others];
   const against = select(places, plan.against, (name) => change({ against: name }));
   return [
-    h("div", { class: "row", role: "group", "aria-label": "Also group" }, Object.entries(KINDS).map(box)),
+    h(
+      "div",
+      { class: "row", role: "group", "aria-label": "Also group" },
+      Object.entries(KINDS).map(box),
+    ),
     others.length > 0 && field("Look in", against),
     whereControls(plan.where, new Map(), change),
   ];
@@ -74,10 +89,12 @@ function controls(plan, others) {
 
 function stored(found, page) {
   const list = findingsList("duplicates", found, h("div", { class: "groups" }), group, page);
-  return outcome(found.total, found.plan, found.job.created, list);
+  return outcome(found.total, found.plan, found.job.created, list, () =>
+    allFindings("duplicates", found),
+  );
 }
 
-function outcome(total, { include, where, against }, time, list) {
+function outcome(total, { include, where, against }, time, list, everyGroup) {
   const filters = [where ?? []].flat().map((w) => (w.length ? w : JSON.stringify(w)));
   const scope = [
     filters.length && `among ${filters.join(" and ")}`,
@@ -87,17 +104,27 @@ function outcome(total, { include, where, against }, time, list) {
   ];
   const asked = scope.filter(Boolean).join(", ");
   if (!total) return notice("check", "No duplicates", `None were found, ${asked}.`);
-  return [h("p", { class: "summary", role: "status" }, `${counted(total, "group")}, ${asked}`), list];
+  const summary = h(
+    "p",
+    { class: "muted", role: "status" },
+    `${counted(total, "group")}, ${asked}`,
+  );
+  const save = async () => download("get_duplicates_table", { groups: await everyGroup() });
+  const saving = button("Download the list", save, { symbol: "download" });
+  return [h("div", { class: "order" }, summary, saving), list];
 }
 
 function group({ ids, verdicts, against }) {
   const members = ids.map((id, place) => ({ id, verdict: verdicts[place] }));
   const member = ({ id, verdict }) => {
-    if (!verdict) return card({ id }, { footer: badge("reference") });
+    if (!verdict) return card({ id }, { among: members, footer: badge("reference") });
     const footer = [badge(verdict, toneOf(verdict))];
     const elsewhere = { id, collection: against };
-    if (against) return card(elsewhere, { to: href("search", elsewhere), footer });
-    return card({ id }, { footer: [footer, compareLink({ id: ids[0], with: id })] });
+    if (against) return card(elsewhere, { to: href("search", elsewhere), among: members, footer });
+    return card(
+      { id },
+      { among: members, footer: [footer, compareLink({ id: ids[0], with: id })] },
+    );
   };
   return h(
     "section",
