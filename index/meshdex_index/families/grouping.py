@@ -1,6 +1,7 @@
 """Sorts shapes into families: those whose searches find the same shapes belong together."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,14 +64,15 @@ def _search_each(population: Population) -> _Hits:
     original, view = np.full(len(population.view.selection.mask), -1), population.view
     shape = len(population.slots), 2 * _NEIGHBOURS  # some will turn out to be copies of others
     slots, (similarity, scores), row = np.full(shape, -1), np.zeros((2, *shape), np.float32), 0
-    for done, slot in enumerate(population.slots.tolist()):
-        population.progress(0.9 * done / shape[0])
+    unmet = (slot for slot in population.slots.tolist() if original[slot] < 0)
+    rank = partial(population.method.rank, view, count=1, options=SearchOptions())
+    for slot, ranking in population.search_each(unmet, rank):
+        population.progress(0.9 * row / shape[0])
         if original[slot] >= 0:
             continue
         original[slot], row = slot, row + 1
-        if (query := population.query(slot)) is None:
+        if ranking is None:
             continue
-        ranking = population.method.rank(view, query, 1, SearchOptions())
         alike = ranking.details["similarity"]
         found = ranking.slots[: len(alike)]
         original[found[(alike >= COPY_SIMILARITY) & (original[found] < 0)]] = slot

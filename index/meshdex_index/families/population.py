@@ -1,12 +1,15 @@
 """The shapes that pass a filter, held still while each is searched for among the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_index.catalog.collections import CollectionRecord
+from meshdex_index.chunking import chunks
 from meshdex_index.database import Database
 from meshdex_index.replica.replica import Replica
 from meshdex_index.replica.view import View
@@ -14,6 +17,10 @@ from meshdex_index.search.embeddings import graph_method, lacks_descriptor
 from meshdex_index.search.graph_method import GraphMethod
 from meshdex_index.search.method import OutdatedQueryError, Query
 from meshdex_index.values import Filter
+
+Result = TypeVar("Result")
+
+_SEARCHES_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +35,7 @@ class Population:
     view: View
     slots: NDArray[np.int64]
     progress: Callable[[float], None]
+    threads: int
 
     def query(self, slot: int) -> Query | None:
         """None for a shape that has been removed meanwhile."""
@@ -35,6 +43,19 @@ class Population:
             return self.method.stored_query(self.view, slot)
         except OutdatedQueryError:
             return None
+
+    def search_each(
+        self, slots: Iterable[int], search: Callable[[Query], Result]
+    ) -> Iterator[tuple[int, Result | None]]:
+        """Each slot with its result, in order. `slots` is read only a little ahead."""
+
+        def answer(slot: int) -> Result | None:
+            query = self.query(slot)
+            return search(query) if query else None
+
+        with ThreadPoolExecutor(self.threads) as threads:
+            for run in chunks(slots, _SEARCHES_AT_ONCE):
+                yield from zip(run, threads.map(answer, run), strict=True)
 
     def among(self, slots: NDArray[np.int64]) -> View:
         passes = np.zeros(len(self.view.selection.mask), np.bool_)
@@ -57,4 +78,5 @@ def select_population(
     with replica.view(method.index, where, follow=False) as view:
         for slot in slots[~view.selection.mask[slots]][:1]:
             raise lacks_descriptor(ids[slot], method)
-        return Population(method, view, slots[np.argsort(ids[slots])], progress)
+        in_order = slots[np.argsort(ids[slots])]
+        return Population(method, view, in_order, progress, database.settings.workers)

@@ -6,7 +6,8 @@ others, and how often that is right turns a vote's outcome into a confidence.
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from meshdex_index.families.values import Suggestion
 from meshdex_index.filters.language import Scalar
 from meshdex_index.filters.matching import token_of
 from meshdex_index.replica.view import View
-from meshdex_index.search.method import Ranking
+from meshdex_index.search.method import Query, Ranking
 from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import InputError
 
@@ -59,23 +60,27 @@ def suggest(population: Population, key: str, labels: Mapping[int, Any]) -> list
         raise InputError(
             f"to suggest {key[:100]!r}, give it to a few shapes first, with at least two values"
         )
-    voters = population.among(labelled)
+    poll = partial(_vote, population, population.among(labelled), kinds)
     checked = labelled[:: -(-len(labelled) // _MOST_CHECKED)].tolist()
-    trials = {slot: vote for slot in checked if (vote := _vote(population, voters, kinds, slot))}
+    trials = {slot: vote for slot, vote in population.search_each(checked, poll) if vote}
     weights = fit_logistic(
         np.reshape([vote.evidence for vote in trials.values()], (-1, len(_PRIOR))),
         np.array([kinds[vote.voter] == kinds[slot] for slot, vote in trials.items()]),
         _PRIOR,
     )
     found, ids = [], population.view.table.ids
-    for done, slot in enumerate(population.slots.tolist()):
-        population.progress(done / len(population.slots))
-        if slot not in kinds and (vote := _vote(population, voters, kinds, slot)):
+    unlabelled = [slot for slot in population.slots.tolist() if slot not in kinds]
+    for done, (slot, vote) in enumerate(population.search_each(unlabelled, poll)):
+        population.progress(done / len(unlabelled))
+        if vote:
             confidence = float(_sigmoid(weights @ vote.evidence))
             found.append(
                 Suggestion(ids[slot], key, labels[vote.voter], confidence, ids[vote.voter])
             )
-    return sorted(found, key=lambda suggestion: -suggestion.confidence)
+    found.sort(key=lambda suggestion: -suggestion.confidence)
+    # Laplace's rule of succession: so few trials, even if all were right, would show no more.
+    ceiling = (len(trials) + 1) / (len(trials) + 2)
+    return [replace(each, confidence=min(each.confidence, ceiling)) for each in found]
 
 
 def _kind(value: Any) -> str:
@@ -84,10 +89,8 @@ def _kind(value: Any) -> str:
 
 
 def _vote(
-    population: Population, voters: View, kinds: Mapping[int, str], slot: int
+    population: Population, voters: View, kinds: Mapping[int, str], query: Query
 ) -> _Vote | None:
-    if (query := population.query(slot)) is None:
-        return None
     # The unlabelled shapes stay among the candidates: they link a shape to the rest of its kind.
     method, options = population.method, SearchOptions()
     size = method.rerank_size(options)
@@ -95,7 +98,7 @@ def _vote(
     for view, count in ((voters, _FEWEST_VOTERS), (population.view, size)):
         near, distances = method.shortlist(view, query, count + 1, options)
         near = near[view.table.order(near, distances)]
-        candidates |= dict.fromkeys(near[near != slot][:count].tolist())
+        candidates |= dict.fromkeys(near[near != query.slot][:count].tolist())
     shortlist = np.array(list(candidates)[:size], np.int64)
     ranking = method.rerank(
         population.view, query, Ranking(shortlist, np.zeros(len(shortlist))), options
