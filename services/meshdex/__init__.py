@@ -8,7 +8,7 @@
 from meshdex.client.api import compare, connect, open, read
 from meshdex.client.collection import Collection
 from meshdex.client.sync import SyncReport
-from meshdex.messages import AddReport, SearchResult, ShapePage
+from meshdex.messages import AddReport, Part, SearchResult, ShapePage
 from meshdex.statuses import OverloadedError
 from meshdex_index.families.values import Family, Suggestion
 from meshdex_index.quality.results import Evaluation
@@ -56,6 +56,7 @@ __all__ = [
     "ModelFile",
     "NotFoundError",
     "OverloadedError",
+    "Part",
     "RemovedShape",
     "Schedule",
     "SearchResult",

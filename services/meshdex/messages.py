@@ -43,6 +43,23 @@ class SearchResult:
 
 
 @dataclass(frozen=True)
+class Part:
+    """One distinct body of an assembly.
+
+    Attributes:
+        body: Its number in the assembly, or 0 if that is all one body.
+        known: Whether the same shape is stored.
+        hits: The same shapes, and then those that are mirrored, near variants or a little rescaled.
+    """
+
+    body: int
+    name: str
+    quantity: int
+    known: bool
+    hits: list[Hit]
+
+
+@dataclass(frozen=True)
 class ShapePage:
     """Pass `next` as `after` for the following page; it is empty on the last."""
 

@@ -76,6 +76,9 @@ def test_it_is_filled_in_and_searched_like_any_method(tmp_path):
         assert hits[0].similarity == shapes.search(scaled(MUG, 3))[0].similarity
         marked = shapes.search(id="gear", where={"new": True}, good="mug", method="deep")
         assert [hit.id for hit in marked] == ["tall"]
+        vectors = shapes.vectors(method="deep")[1]
+        assert vectors[1] @ shapes.embed(MUG, method="deep") == pytest.approx(1, abs=1e-3)
+        assert [len(family.ids) for family in shapes.families(method="deep")] == [2, 1]
         assert shapes.evaluate(methods="deep", sample=1).methods["deep"].robustness["rotated"] == 1
 
 

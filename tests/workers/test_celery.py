@@ -41,6 +41,8 @@ def test_two_workers_give_the_pools_results_and_beat_starts_runs(redis_server, l
                     both = [each.search(shape.mesh, method=method) for each in (shapes, local)]
                     assert ranked(both[0]) == ranked(both[1])
 
+            assert shapes.families() == local.families()
+
             shapes.evaluations.schedule("often", "1s", "folders", methods="esa")
             run, *_ = eventually(shapes.evaluations.list)
             expected = local.evaluate("folders", methods="esa")

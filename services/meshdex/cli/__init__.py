@@ -8,6 +8,7 @@ import click
 
 from meshdex.cli import (
     adding,
+    assemblies,
     comparing,
     demo,
     duplicates,
@@ -41,6 +42,7 @@ for command in (
     finding.find,
     comparing.compare,
     duplicates.duplicates,
+    assemblies.parts,
     families.families,
     families.suggest,
     shapes.list_shapes,

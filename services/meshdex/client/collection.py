@@ -17,7 +17,7 @@ from meshdex.client.notebook import Gallery, caption_hit
 from meshdex.client.surveys import findings
 from meshdex.client.sync import Folders, SyncReport, sync
 from meshdex.client.watch import watch
-from meshdex.messages import AddReport, SearchRequest, SearchResult, ShapePage, ShapeRef
+from meshdex.messages import AddReport, Part, SearchRequest, SearchResult, ShapePage, ShapeRef
 from meshdex.service import Service
 from meshdex.submission import Incoming, Progress
 from meshdex_index.chunking import chunks
@@ -263,6 +263,18 @@ class Collection:
         """What the latest `duplicates` found. The shapes may have changed since."""
         latest = self._service.list_duplicates(self.name, "", 0, 1).job
         return findings(self._service, latest, self._service.list_duplicates, None)
+
+    def find_parts(
+        self,
+        assembly: ModelLike | None = None,
+        *,
+        id: str | None = None,
+        units: str | None = None,
+        where: Filter | None = None,
+    ) -> list[Part]:
+        """Each distinct body of a model or a stored shape, and whether it is stored already."""
+        asked = shape_ref(assembly, id, units)
+        return self._service.find_parts(self.name, asked, plain_filter(where))
 
     def families(
         self,

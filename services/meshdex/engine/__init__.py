@@ -1,15 +1,15 @@
 """The one engine behind Python, the command line, gRPC and the web page."""
 
+from meshdex.engine.assemblies import AssemblyCalls
 from meshdex.engine.evaluations import EvaluationCalls
 from meshdex.engine.jobs import JobCalls
 from meshdex.engine.library import LibraryCalls
-from meshdex.engine.queries import QueryCalls
 from meshdex.engine.shapes import ShapeCalls
 from meshdex.engine.surveys import SurveyCalls
 from meshdex.engine.sync import SyncCalls
 
 
 class Engine(
-    QueryCalls, ShapeCalls, LibraryCalls, SurveyCalls, JobCalls, SyncCalls, EvaluationCalls
+    AssemblyCalls, ShapeCalls, LibraryCalls, SurveyCalls, JobCalls, SyncCalls, EvaluationCalls
 ):
     """Implements `meshdex.service.Service` on a database. It is safe to share between threads."""
