@@ -101,7 +101,9 @@ def measure(name: str, size: int, folder: Path, workers: int | None) -> None:
         with meshdex.open(folder / "db", "copies", **settings) as others:
             others.add(leaks)
             found = others.duplicates(against="default")
+        began = time.perf_counter()
         shapes.add(leaks)
+        ingesting += time.perf_counter() - began
         began = time.perf_counter()
         groups = shapes.duplicates()
         grouping = time.perf_counter() - began

@@ -59,7 +59,13 @@ class Direction:
 
     def is_exact(self) -> bool:
         """Whether rounding alone explains every point of the source."""
-        return self._farthest(NO_EXCUSES, self.tolerance, self.tolerance) == 0
+        source, gap = self.source, self.tolerance + SMALLEST_GAP * self.size
+        for points in (source.face_centres, source.corners):
+            if self.distances(points).max() > self.tolerance * self.unit:
+                return False
+        # A hole in a solid has walls, whose centres would have been off.
+        are_solids = source.gauges.root_volume > 0 and self.target.gauges.root_volume > 0
+        return are_solids or self._farthest(NO_EXCUSES, gap, gap) == 0
 
     def has_gap(self) -> bool:
         """Whether the target lacks a part of the source that lies between its check points."""

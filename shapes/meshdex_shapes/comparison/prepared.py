@@ -115,7 +115,7 @@ class Prepared:
         return np.hstack([self.samples(half)[order], centres]).reshape(-1, 3)
 
     @cached_property
-    def _corners(self) -> Floats:
+    def corners(self) -> Floats:
         """(n, 3) the distinct vertices of the tree's triangles, in the tree's order."""
         used = self.mesh.faces[self.tree.faces].ravel()
         firsts = first_equal_rows(self._surface.edges.keys[used].view(np.int64)[:, None].copy())
@@ -125,13 +125,13 @@ class Prepared:
     def check_points(self) -> Floats:
         """(n, 3) every vertex, face centre and middle of a cylinder's hinge."""
         midpoints = self.slack.anchored_midpoints(self.tree)
-        return np.vstack([self._corners, midpoints, self.face_centres])
+        return np.vstack([self.corners, midpoints, self.face_centres])
 
     @cached_property
     def check_sample(self) -> Floats:
         """(n, 3) some of the vertices, and as many probes."""
         count = PROBE_COUNT // 4
-        return np.vstack([self._corners[:: -(-len(self._corners) // count)], self.probes[:count]])
+        return np.vstack([self.corners[:: -(-len(self.corners) // count)], self.probes[:count]])
 
     def distances_from(self, points: Floats) -> Floats:
         """(n,) to the surface, from (n, 3) points in the mesh's own coordinates."""

@@ -180,6 +180,18 @@ def test_one_more_hole_makes_a_near_variant(solid, hole):
         assert (result.verdict, result.scale, result.mirrored) == ("near variant", 1, False)
 
 
+def test_a_hole_in_an_open_sheet_makes_a_near_variant():
+    def top_of(solid):
+        whole = mesh(solid)
+        return mesh_of(
+            whole.vertices, whole.faces[(whole.vertices[whole.faces, 2] > 0).all(axis=1)]
+        )
+
+    sheet = block(100, 60, 2)
+    holed = elsewhere(top_of(sheet - rod(4, 0.4, at=(13, 9, 0))))
+    assert compare(top_of(sheet), holed).verdict == "near variant"
+
+
 def test_the_largest_deviation_is_at_the_middle_of_a_hole():
     plate = block(100, 60, 0.2)
     result = compare(mesh(plate), elsewhere(mesh(plate - rod(1, 2, 64, at=(13, 9, 0)))))
