@@ -317,3 +317,12 @@ def test_families_are_sorted_and_labels_suggested_and_exported(page, server, col
     with page.expect_download() as saving:
         press(page, "Export CSV")
     assert len(saving.value.path().read_text("utf-8").splitlines()) == 5
+
+
+def test_the_parts_of_a_file_are_looked_up(page, server, library):
+    gear = meshdex.read(library / "gear" / "gear-000.stl")
+    visit(page, server, "shapes")
+    drop(page, "plate.stl", stl_bytes(merge_meshes([gear, translate(PLATE, (900, 0, 0))])))
+    page.get_by_role("link", name="Which parts are stored?").click()
+    expect(page.locator(".summary")).to_contain_text("1 of 2 parts")
+    expect(page.locator(".card").first).to_contain_text("gear-000.stl")

@@ -8,7 +8,7 @@ import { iconButton, keepingFocus, select } from "./widgets.js";
 
 const THEME = "meshdex-theme";
 const SECTIONS = [
-  ["shapes", "Shapes", "search", "draw"],
+  ["shapes", "Shapes", "search", "draw", "parts"],
   ["compare", "Compare"],
   ["families", "Families", "suggestions"],
   ["duplicates", "Duplicates"],

@@ -18,6 +18,7 @@ import { duplicates } from "./views/duplicates.js";
 import { families } from "./views/families.js";
 import { jobs } from "./views/jobs.js";
 import { keyForm } from "./views/key.js";
+import { parts } from "./views/parts.js";
 import { quality } from "./views/quality.js";
 import { search } from "./views/search.js";
 import { shapes } from "./views/shapes.js";
@@ -33,6 +34,7 @@ const VIEWS = new Map(
     duplicates,
     families,
     suggestions,
+    parts,
     jobs,
     add,
     quality,

@@ -7,6 +7,7 @@ import { go, href, reload } from "../route.js";
 import { uploadVersions } from "../uploads.js";
 import { ask, button, facts, link, warnings } from "../widgets.js";
 import { editMetadata } from "./metadata.js";
+import { partsLink } from "./parts.js";
 import { chooseVersion } from "./problems.js";
 
 export function storedDetails(shape, { collection, about }) {
@@ -26,6 +27,7 @@ export function storedDetails(shape, { collection, about }) {
       { class: "actions" },
       button("Download the original", save, { symbol: "download" }),
       link("Compare…", href("compare", { id })),
+      !shape.body && partsLink({ id }),
       shape.body && button("Download this body", saveBody, { symbol: "download" }),
     ),
     about.may_write && h("div", { class: "actions edits" }, edits(shape, collection)),

@@ -12,6 +12,7 @@ import { UNITS, button, field, keepingFocus, load, select } from "../widgets.js"
 import { storedDetails } from "./details.js";
 import { filterBar, optionsOf, requestOf, whereControls } from "./filters.js";
 import { hitList } from "./hits.js";
+import { partsLink } from "./parts.js";
 import { lookPanel, nameMatches } from "./looks.js";
 import { Marks } from "./marks.js";
 
@@ -113,5 +114,6 @@ function fileDetails(query, change) {
   const note = h("p", { class: "muted" }, "Your file. It is not stored.");
   const units = select(UNITS, query.link.units, (chosen) => change({ units: chosen }));
   const title = h("div", null, h("h1", null, query.name), note);
-  return h("div", { class: "about" }, title, field("Units, if the file names none", units));
+  const unitsField = field("Units, if the file names none", units);
+  return h("div", { class: "about" }, title, unitsField, partsLink(query.link));
 }

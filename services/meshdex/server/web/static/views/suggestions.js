@@ -54,7 +54,7 @@ function results(found, page) {
   }
   const accepting = [field("Confidence", floor), button("Write these values", accept)];
   const suggestion = ({ id, value, confidence }) => {
-    const chance = h("span", { class: "muted" }, `${Math.floor(100 * confidence)}%`);
+    const chance = badge(`${Math.floor(100 * confidence)}%`);
     return card({ id }, { footer: [badge(plain(value).slice(0, 40), "info"), chance] });
   };
   return [
