@@ -12,7 +12,8 @@ const pathOf = (shape) => splitId(shape.body ? shape.file : shape.id);
 
 /**
  * `shape` is a Shape, a Hit or just {id}. Clicking the card searches with it, or leads `to` a link.
- * It is told apart from its namesakes `among` the shapes of its list. `turned` gives a better picture.
+ * It is told apart from its namesakes `among` the shapes of its list. `turned` may give a picture
+ * that faces as the query does.
  */
 export function card(shape, options = {}) {
   const { to = href("search", { id: shape.id }), among = [], turned, overlay, footer } = options;
@@ -43,7 +44,7 @@ function headAndTail(name) {
   );
 }
 
-/** The end of the folder's path or, where others have the same name, all that differs from theirs. */
+/** The end of the folder's path, or all of it that differs from its namesakes' paths. */
 function folderLine({ folder, name }, paths) {
   const rivals = paths.filter((path) => path.name === name && path.folder !== folder);
   if (!rivals.length) return h("span", { class: "folder" }, h("bdi", null, folder));

@@ -28,7 +28,7 @@ export async function upload(collection, files, { rejected = [], skipped = 0, ..
   return job;
 }
 
-/** Store files over the shapes that have their ids. A shape keeps its units, unless given others. */
+/** Store files over the shapes that have their ids. Each keeps its units, unless given others. */
 export async function uploadVersions(collection, files) {
   const versions = [];
   for (const each of files) {

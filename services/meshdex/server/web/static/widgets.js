@@ -94,7 +94,7 @@ export function failure(title, error, retry) {
   return element;
 }
 
-/** A dialogue whose button calls `action`. It gives true once that is done, or false if cancelled. */
+/** A dialogue whose button calls `action`. Gives true once that is done, or false if cancelled. */
 export function ask({ title, label, kind = "primary" }, action, ...content) {
   const problem = h("p", { class: "bad", role: "alert" });
   async function submit() {

@@ -23,7 +23,7 @@ export class Orbit extends EventTarget {
     return [-y, x, 0, -x * z, -y * z, level, x * level, y * level, z];
   }
 
-  /** A function that gives a point's place in `element`, as pixels [from its left, from its top]. */
+  /** A function that gives a point's place in `element`, in pixels from its left and top. */
   projection({ clientWidth: width, clientHeight: height }) {
     const { zoom, across, upward } = this.pose;
     const [axes, unit] = [this.axes(), (VIEW_RADIUS * zoom * Math.min(width, height)) / 2];

@@ -60,7 +60,7 @@ function edits(shape, collection) {
   const { id, body, parts } = shape;
 
   async function remove() {
-    const lost = `Its metadata${parts ? ", its bodies" : ""} and the stored copy of its file go too.`;
+    const lost = `Its metadata${parts ? ", its bodies" : ""} and its stored file go too.`;
     const act = () => call("remove_shapes", { collection, ids: [id] });
     const question = { title: `Remove ${id}?`, label: "Remove the shape", kind: "danger" };
     if (await ask(question, act, h("p", null, `${lost} This cannot be undone.`)))
@@ -72,6 +72,6 @@ function edits(shape, collection) {
   const edit = async () => (await editMetadata(shape, collection)) && reload();
   return [
     button("Edit metadata", edit),
-    !body && [button("New version", replace), button("Remove", remove)], // a body goes with its file
+    !body && [button("New version", replace), button("Remove", remove)], // a body has no file
   ];
 }

@@ -78,8 +78,8 @@ function conditionForm(conditions, seen, change) {
     autocomplete: "off",
     autocapitalize: "off",
     required: true,
-    placeholder: "material=pla, or shape.length<50",
-    title: "KEY=A,B or KEY!=A or KEY=5..20 or KEY>=5, then Enter",
+    placeholder: "material=pla",
+    title: "KEY=A,B or KEY!=A or KEY=5..20 or KEY>=5 or shape.length<50, then Enter",
     onfocus: () =>
       fill(
         suggestions,

@@ -9,7 +9,7 @@ import { button, form, heading, load, notice } from "../widgets.js";
 
 const OFFERED = 24;
 
-/** `paramsFor` turns the choice, {id} or {file}, into the URL's. Those `like` a query come first. */
+/** `paramsFor` turns the choice, {id} or {file}, into a URL's. Shapes `like` a query come first. */
 export async function picker(element, { collection, signal }, title, paramsFor, like) {
   const results = h("div");
   const label = "Find by name";
