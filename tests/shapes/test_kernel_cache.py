@@ -29,11 +29,11 @@ def run(tmp_path):
     for name, source in (("outer", OUTER), ("inner", INNER), ("constants", "STEP = 1")):
         (package / f"{name}.py").write_text(source)
 
-    def run(cache=tmp_path / "cache"):
+    def run(cache=tmp_path / "cache", **more):
         done = subprocess.run(
             [sys.executable, "-B", "-c", "from toy.outer import twice; print(twice(0))"],
             cwd=tmp_path,
-            env={**os.environ, "NUMBA_CACHE_DIR": str(cache)},
+            env={**os.environ, "NUMBA_CACHE_DIR": str(cache), **more},
             capture_output=True,
             text=True,
             check=True,
@@ -56,6 +56,13 @@ def test_a_damaged_cache_mends_itself(run, tmp_path):
         path.write_bytes(path.read_bytes()[:100])
     assert run()[0] == 2
     assert run() == (2, "")
+
+
+def test_an_image_serves_its_kernels_to_a_container_with_an_empty_cache(run, tmp_path):
+    image = str(tmp_path / "image")
+    run(image, MESHDEX_IMAGE_KERNELS=image)
+    assert run(MESHDEX_IMAGE_KERNELS=image) == (2, "")
+    assert not (tmp_path / "cache").exists()
 
 
 def test_without_a_writable_cache_it_works_and_says_what_to_set(run, tmp_path):

@@ -20,7 +20,8 @@ from typing import Any
 
 import numba
 import platformdirs
-from numba.core import caching, compiler, serialize
+from llvmlite import binding as llvm
+from numba.core import caching, compiler, config, registry, serialize
 from numba.core.runtime import rtsys
 
 from meshdex_shapes import notices
@@ -28,6 +29,15 @@ from meshdex_shapes.durable import write_atomically
 
 _KEEP_SECONDS = 30 * 86_400  # after its last use
 _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+_IMAGE_FOLDER = os.environ.get("MESHDEX_IMAGE_KERNELS")
+_X86_64_V3 = ("avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
+
+# An image runs on other processors than the one that built it, so its kernels are compiled for
+# what nearly all servers have. Numba would otherwise use every feature of this very processor.
+if _IMAGE_FOLDER and all(map(llvm.get_host_cpu_features().get, _X86_64_V3)):
+    os.environ.setdefault("NUMBA_CPU_NAME", "x86-64-v3")
+    os.environ.setdefault("NUMBA_CPU_FEATURES", "")
+    config.reload_config()
 
 
 class KernelCache(caching.NullCache):
@@ -38,17 +48,20 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        try:
-            stored = zlib.decompress(self._path(sig, target_context).read_bytes())
-        except (OSError, zlib.error):
-            notices.tell_once("Compiling kernels that are used for the first time here.")
-            return None
-        return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored))
+        name = self._file_name(sig)
+        for folder in folders():
+            try:
+                stored = zlib.decompress((folder / name).read_bytes())
+            except (OSError, zlib.error):
+                continue
+            return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored))
+        notices.tell_once("Compiling kernels that are used for the first time here.")
+        return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # addresses that mean nothing to another process
             return
-        path = self._path(sig, cres.target_context)
+        path = folders()[0] / self._file_name(sig)
         try:
             write_atomically([(path, zlib.compress(serialize.dumps(cres._reduce()), 1))])
             _delete_unused(path.parent)
@@ -58,19 +71,24 @@ class KernelCache(caching.NullCache):
                 "start compiles them again: set NUMBA_CACHE_DIR to a folder that can be written."
             )
 
-    def _path(self, sig: Any, target_context: Any) -> Path:
+    def _file_name(self, sig: Any) -> str:
         module, name = self._function.__module__, self._function.__qualname__
-        machine = (sys.version, numba.__version__, target_context.codegen().magic_tuple())
-        switches = [os.environ.get(name) for name in ("NUMBA_BOUNDSCHECK", "NUMBA_OPT")]
-        key = f"{module} {name} {sig} {machine} {switches} {_source_digest(module)}"
-        return _folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
+        key = f"{module} {name} {sig} {compilation_target()} {_source_digest(module)}"
+        return f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
+
+
+def compilation_target() -> str:
+    """All that compiled code depends on besides its source: the processor, versions, switches."""
+    processor = registry.cpu_target.target_context.codegen().magic_tuple()
+    switches = [os.environ.get(name) for name in ("NUMBA_BOUNDSCHECK", "NUMBA_OPT")]
+    return f"{sys.version} {numba.__version__} {processor} {switches}"
 
 
 @cache
-def _folder() -> Path:
-    return Path(
-        os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("meshdex") / "kernels"
-    )
+def folders() -> tuple[Path, ...]:
+    """The folder that new kernels go to, and then that of a container image, which is only read."""
+    own = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("meshdex") / "kernels"
+    return tuple(Path(folder) for folder in (own, _IMAGE_FOLDER) if folder)
 
 
 @cache

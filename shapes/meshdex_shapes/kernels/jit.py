@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
-
 from meshdex_shapes.kernels.cache import KernelCache
+from meshdex_shapes.kernels.dispatcher import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,6 +29,7 @@ def scan_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    options.update(nopython=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher: Any = Kernel(function, {}, options)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
