@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.geometry.sampling import Samples
+from meshdex_shapes.kernels.blocks import greater, kernel_input, lesser
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.vec3 import dot
 from meshdex_shapes.rendering.views import Grid
 
 RESOLUTION = 64
@@ -20,13 +23,15 @@ class FramedMesh(PosedMesh):
 
     def __init__(self, posed: PosedMesh, axes: NDArray[np.float32]) -> None:
         super().__init__(posed.surface)
-        coordinates = axes @ posed.vertices.T
-        low, high = coordinates.min(axis=1).astype(float), coordinates.max(axis=1).astype(float)
+        vertices, box = np.empty_like(posed.vertices), np.empty((2, 3))
+        source = kernel_input(posed.vertices, np.float32).ravel()
+        _turn(source, kernel_input(axes, np.float32), vertices.ravel(), box)
+        low, high = box
         self.pose = replace(
             posed.pose,
             axes=axes @ posed.pose.axes,
             variances=axes**2 @ posed.pose.variances,
-            vertices=posed.vertices @ axes.T,
+            vertices=vertices,
             low=low,
             high=high,
         )
@@ -36,3 +41,26 @@ class FramedMesh(PosedMesh):
         sides = _MARGIN * np.sqrt(np.maximum(high - low, _THINNEST * longest) * longest)
         grid = Grid((low + high - sides) / 2, (low + high + sides) / 2, (RESOLUTION,) * 3)
         self.views = self.render(self.vertices, self.faces, grid)
+
+
+@fast_kernel
+def _turn(
+    source: NDArray[np.float32],
+    axes: NDArray[np.float32],
+    target: NDArray[np.float32],
+    box: NDArray[np.float64],
+) -> None:
+    """Turn flat (3n,) points, and fill `box` with their low and high corners, in one pass."""
+    to_x = axes[0, 0], axes[0, 1], axes[0, 2]
+    to_y = axes[1, 0], axes[1, 1], axes[1, 2]
+    to_z = axes[2, 0], axes[2, 1], axes[2, 2]
+    low_x = low_y = low_z = np.float32(1e30)
+    high_x = high_y = high_z = np.float32(-1e30)
+    for i in range(len(source) // 3):
+        point = source[3 * i], source[3 * i + 1], source[3 * i + 2]
+        x, y, z = dot(to_x, point), dot(to_y, point), dot(to_z, point)
+        target[3 * i], target[3 * i + 1], target[3 * i + 2] = x, y, z
+        low_x, low_y, low_z = lesser(low_x, x), lesser(low_y, y), lesser(low_z, z)
+        high_x, high_y, high_z = greater(high_x, x), greater(high_y, y), greater(high_z, z)
+    box[0, 0], box[0, 1], box[0, 2] = low_x, low_y, low_z
+    box[1, 0], box[1, 1], box[1, 2] = high_x, high_y, high_z
