@@ -9,8 +9,10 @@ import contextlib
 import mmap
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +24,8 @@ from meshdex_shapes.kernels.jit import kernel
 Fetch = Callable[[Descriptor, NDArray[np.int64]], Iterator[tuple[NDArray[np.int64], np.ndarray]]]
 
 _MOST_WARMED_BYTES, _WARMED_AT_ONCE = 8 << 30, 8 << 20
+_MOST_PREFETCHED = 2000
+_IN_MEMORY_SECONDS = 5e-6  # copying a record takes far less, and reading it from a disk far more
 _NOTHING = np.frombuffer(b"", np.uint64)
 
 
@@ -71,6 +75,7 @@ class RecordCache:
         self._width = -(-self._bytes // 8)
         self._mapped = self._warmed = _NOTHING
         self._inode = 0
+        self._waits_for_disk = True
         self._mapping = threading.Lock()
 
     def get(
@@ -78,7 +83,11 @@ class RecordCache:
     ) -> tuple[np.ndarray, NDArray[np.bool_]]:
         """The (n, length) descriptors of `slots`, and which exist. `fingerprints` is by slot."""
         words = np.empty((len(slots), self._width), np.uint64)
-        found = _gather(self._map(), slots, fingerprints, words)
+        mapped, began = self._map(), time.perf_counter()
+        if self._waits_for_disk and len(slots) <= _MOST_PREFETCHED:
+            self._prefetch(mapped, slots)
+        found = _gather(mapped, slots, fingerprints, words)
+        self._waits_for_disk = time.perf_counter() - began > _IN_MEMORY_SECONDS * len(slots)
         records = words.view(np.uint8)[:, : self._bytes].view(self._descriptor.dtype)
         if not found.all():
             words[~found] = 0
@@ -103,6 +112,16 @@ class RecordCache:
         """Give back the room of removed shapes' records. The others are fetched again."""
         with contextlib.suppress(OSError):
             self._path.unlink()
+
+    def _prefetch(self, mapped: NDArray[np.uint64], slots: NDArray[np.int64]) -> None:
+        """Ask the disk for all these records at once. Page faults would wait for each in turn."""
+        if mapped is _NOTHING or not hasattr(mmap, "MADV_WILLNEED"):
+            return
+        mapping, stride = cast(Any, mapped.base).obj, 8 * (self._width + 1)
+        for start in (slots * stride).tolist():
+            if start < len(mapping):
+                into_page = start % mmap.PAGESIZE
+                mapping.madvise(mmap.MADV_WILLNEED, start - into_page, into_page + stride)
 
     def _map(self) -> NDArray[np.uint64]:
         """A mapping of the file at its present length, since reading past the end would crash."""
