@@ -9,6 +9,7 @@ demo: .venv/.installed
 
 test: .venv/.installed-dev
 	scripts/install_test_programs.sh
+	$(BIN)/meshdex warm-up
 	$(BIN)/pytest --numprocesses 2 --dist loadscope $(PYTEST_ARGS)
 
 # Downloads the model of the method `deep`.

@@ -11,10 +11,12 @@ COPY --from=build /opt/meshdex /opt/meshdex
 RUN apt-get update \
     && apt-get install -y --no-install-recommends libgl1 libx11-6 libarchive-tools \
     && rm -r /var/lib/apt/lists
+ENV PATH=/opt/meshdex/bin:$PATH \
+    MESHDEX_IMAGE_KERNELS=/opt/meshdex/kernels
+RUN NUMBA_CACHE_DIR=$MESHDEX_IMAGE_KERNELS meshdex warm-up
 RUN useradd --uid 10001 --create-home meshdex \
     && install -d -o meshdex -g meshdex /data/files /cache
-ENV PATH=/opt/meshdex/bin:$PATH \
-    NUMBA_CACHE_DIR=/cache/kernels \
+ENV NUMBA_CACHE_DIR=/cache/kernels \
     MESHDEX_INDEX_FOLDER=/cache/indexes
 USER 10001
 WORKDIR /data

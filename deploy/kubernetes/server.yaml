@@ -26,7 +26,7 @@ spec:
             - {name: grpc, containerPort: 50051}
             - {name: web, containerPort: 8050}
             - {name: metrics, containerPort: 9090}
-          # A new pod compiles its kernels and builds its index before it is ready.
+          # A new pod builds its index before it is ready, and any kernels that the image lacks.
           startupProbe:
             grpc: {port: 50051, service: meshdex.v1.ShapeSearch}
             periodSeconds: 5

@@ -47,13 +47,13 @@ class View:
         stored, found = self.records(self.spec.descriptor, self.selection.slots)
         per_shape, dimensions = self.spec.layout
         rows = np.ascontiguousarray(self.spec.vectors(stored)).reshape(-1, dimensions)
-        distances = _squared_distances(vector, rows).reshape(-1, per_shape).min(axis=1)[found]
+        distances = squared_distances(vector, rows).reshape(-1, per_shape).min(axis=1)[found]
         last = np.partition(distances, count - 1)[count - 1] if len(distances) > count else np.inf
         return self.selection.slots[found][distances <= last], distances[distances <= last]
 
 
 @kernel
-def _squared_distances(query: NDArray[np.int8], rows: NDArray[np.int8]) -> NDArray[np.float32]:
+def squared_distances(query: NDArray[np.int8], rows: NDArray[np.int8]) -> NDArray[np.float32]:
     distances, own = np.empty(len(rows), np.float32), dot(query, query)
     for i, row in enumerate(rows):
         distances[i] = own + dot(row, row) - 2 * dot(query, row)

@@ -60,6 +60,7 @@ for command in (
     operating.serve,
     operating.worker,
     operating.beat,
+    operating.warm_up,
     operating.backup,
     operating.restore,
     adding.reindex,

@@ -30,7 +30,7 @@ def demo(count: int, picture: Path | None, web: bool, as_json: bool) -> None:
         folder = Path(scratch)
         manifest, query = _write_shapes(folder, count)
         say(f"Generated {count} shapes.")
-        options = ServeOptions(port=0, web_port=0 if web else None)
+        options = ServeOptions(port=0, web_port=0 if web else None, compiles_first=web)
         with (
             Server(Settings(db=str(folder / "demo.meshdex")), options) as server,
             meshdex.connect(server.address, api_key="") as shapes,

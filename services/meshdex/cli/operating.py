@@ -1,4 +1,4 @@
-"""The commands of a deployment: serve, worker, beat, backup and restore."""
+"""The commands of a deployment: serve, worker, beat, warm-up, backup and restore."""
 
 import gc
 import os
@@ -126,6 +126,20 @@ def beat(log_level: str, **given: Any) -> None:
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     run_beat(open_when_up(_worker_settings(given, log_level)))
+
+
+@click.command("warm-up")
+@workers_option
+@json_option
+def warm_up(workers: int | None, as_json: bool) -> None:
+    """Compile every kernel now, so that no later command waits for one."""
+    from meshdex.server.warm_up import compile_kernels
+
+    compiled = compile_kernels(load_settings(workers=workers).workers)
+    if as_json:
+        print_json({"compiled": compiled})
+    else:
+        click.echo("Every kernel is compiled." if compiled else "They were compiled already.")
 
 
 def _worker_settings(given: dict[str, Any], log_level: str) -> Settings:

@@ -17,6 +17,7 @@ from meshdex.messages import SearchRequest
 from meshdex.server.gate import UPLOAD_MEGABYTES, Gate
 from meshdex.server.metrics import CatalogMetrics
 from meshdex.server.rpc import GrpcServer
+from meshdex.server.warm_up import compile_for_server
 from meshdex_index.catalog import collections
 from meshdex_index.catalog.changes import DroppedError
 from meshdex_index.database import open_when_up
@@ -36,7 +37,10 @@ _GRACE_SECONDS = 20.0
 
 @dataclass(frozen=True)
 class ServeOptions:
-    """A port of 0 takes any free one. `roots` are where clients may have the server read."""
+    """A port of 0 takes any free one. `roots` are where clients may have the server read.
+
+    Without `compiles_first` it is ready sooner, and each call compiles the kernels that it needs.
+    """
 
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT
@@ -49,6 +53,7 @@ class ServeOptions:
     roots: Sequence[str] = ()
     max_calls: int = 64
     upload_megabytes: int = UPLOAD_MEGABYTES
+    compiles_first: bool = True
 
 
 class Server:
@@ -88,6 +93,8 @@ class Server:
             self._serve_web(options.web_port)
         if options.metrics_port is not None:
             self._serve_metrics(options.metrics_port, stack)
+        if options.compiles_first:
+            compile_for_server(settings.workers)
         self._warm_up()
         self._grpc.set_ready(True)
         for chore in (self._follow, self._maintain):
