@@ -32,7 +32,7 @@ from meshdex_shapes.partial import damage
 from meshdex_shapes.pictures import masks
 from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.clouds import read_cloud
-from meshdex_workers.sandbox.model_inputs import ModelFile
+from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 _PLY = (
     b"ply\nformat %b 1.0\nelement vertex 4\nproperty uchar x\nproperty uchar y\nproperty uchar z\n"
@@ -68,7 +68,7 @@ def rehearse(workers: int) -> None:
                 steps = [threads.submit(_read_each_format), threads.submit(_match_a_picture)]
                 chair = _add(shapes)
                 steps += [
-                    threads.submit(_compare, shapes, PageCalls(engine)),
+                    threads.submit(_compare, shapes, PageCalls(engine), chair),
                     threads.submit(_search_for_pieces, shapes, chair),
                     threads.submit(_search, shapes),
                 ]
@@ -104,7 +104,7 @@ def _add(shapes: Collection) -> Mesh:
     return chair
 
 
-def _compare(shapes: Collection, page: PageCalls) -> None:
+def _compare(shapes: Collection, page: PageCalls, chair: Mesh) -> None:
     for copy in ("moved", "shuffled", "finer"):
         shapes.compare("chair", copy)
     shapes.compare("mug", "coarser")
@@ -112,6 +112,7 @@ def _compare(shapes: Collection, page: PageCalls) -> None:
     comparison = shapes.compare("chair", "mug")
     page.get_deviation(shapes.name, ShapeRef("chair"), ShapeRef("mug"), comparison)
     page.get_surface(shapes.name, ShapeRef("chair"))
+    page.draw_turned(shapes.name, "moved", ModelArrays(chair.vertices.ravel(), chair.faces.ravel()))
     shapes.duplicates(rescaled=True, mirrored=True, near_variants=True)
 
 
