@@ -139,6 +139,10 @@ def test_on_the_page_one_types_pastes_or_draws_and_goes_on_by_shape(server, brow
         box.press("Enter")
         expect(page.get_by_text("Nothing in this collection fits")).to_be_visible()
         expect(page.get_by_role("heading")).to_have_text("“<b>saxophone”")
+        box.fill("chair")
+        box.press("Enter")
+        expect(page.locator(".named .card")).to_have_attribute("data-id", CHAIR)
+        expect(first).to_have_attribute("data-id", CHAIR)
 
         page.evaluate(paste, list(png(render(FAMILIES["mug"]))))
         expect(page.get_by_alt_text("Your picture")).to_be_visible()
@@ -156,4 +160,4 @@ def test_on_the_page_one_types_pastes_or_draws_and_goes_on_by_shape(server, brow
         expect(first).to_have_attribute("data-id", CHAIR)
         expect(first).not_to_contain_text("%")
         first.get_by_role("link").click()
-        expect(first).to_contain_text("%")
+        expect(first).to_contain_text("size")
