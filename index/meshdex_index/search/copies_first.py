@@ -15,14 +15,28 @@ from meshdex_index.search.method import Query, Ranking
 from meshdex_shapes.comparison.bounds import mismatch, spreads
 from meshdex_shapes.descriptors.gauges import DESCRIPTOR as GAUGES
 from meshdex_shapes.descriptors.signature import DESCRIPTOR as SIGNATURE
-from meshdex_shapes.signature.matching import COPY_SIMILARITY, VARIANT_SIMILARITY, match
+from meshdex_shapes.geometry.gauges import Gauges
+from meshdex_shapes.kernels.blocks import kernel_input
+from meshdex_shapes.signature.matching import (
+    COPY_SIMILARITY,
+    REFLECTED,
+    TURNED,
+    VARIANT_SIMILARITY,
+    Matches,
+    blend_terms,
+    terms,
+)
 
 _CROWD = 32  # with this many close variants in the shortlist, the right one may be outside it
 _SIZE_WINDOW, _RECALLED = 0.03, 32
 _FITTING = 1.0  # a mismatch under this marks a copy, even at a variant's similarity
-# In units of the mismatch: for needing another scale, for each e-fold of it, for being a mirror
-# image, and for each unit that the rerank's score lacks, which mostly breaks ties.
-_RESCALING_COST, _SIZE_COST, _MIRROR_COST, _SCORE_COST = 0.5, 2.0, 1.0, 2.0
+# In units of the mismatch: for needing another scale, for each e-fold of the gap in size, and for
+# each unit of similarity that is lacking.
+_RESCALING_COST, _SIZE_COST, _UNLIKE_COST = 0.3, 0.06, 2.0
+_SAME_SIZE = 1e-4
+# How much better a shape fits reflected, and what that costs. Remeshing alone can cause 0.005.
+_HANDEDNESS, _MIRROR_COSTS = (0.0, 0.006, 0.02), (0.0, 0.1, 1.2)
+_EXTENTS = [Gauges._fields.index(side) for side in ("length", "width", "height")]
 _UNMEASURED = 10.0  # the mismatch of a shape that waits for its gauges
 
 
@@ -36,8 +50,8 @@ def put_copies_first(view: View, query: Query, ranking: Ranking) -> Ranking:
         ranking, count = _recall_by_size(view, query, ours, ranking, count)
     slots, similarity = ranking.slots[:count], ranking.details["similarity"][:count]
     costs, fits = _costs(view, query, ours, slots)
-    costs += _MIRROR_COST * ranking.details["mirrored"][:count]
-    costs += _SCORE_COST * (COPY_BONUS + 1 - ranking.scores[:count])
+    costs += np.interp(COPY_BONUS + similarity - ranking.scores[:count], _HANDEDNESS, _MIRROR_COSTS)
+    costs += _UNLIKE_COST * (1 - similarity)
     if len(query.same_file):
         costs[np.isin(slots, query.same_file)] = -0.5
     scores = ranking.scores.copy()
@@ -60,15 +74,18 @@ def _costs(
     view: View, query: Query, ours: np.ndarray | None, slots: NDArray[np.int64]
 ) -> tuple[np.ndarray, NDArray[np.bool_]]:
     """How ill each shape's measurements fit the query's, and whether they fit as they are."""
-    growth = _SIZE_COST * np.log1p(np.abs(np.log(view.table.sizes[slots] / (query.size or 1))))
-    real, scaled = np.full((2, len(slots)), _UNMEASURED)
+    gaps = np.abs(np.log(view.table.sizes[slots] / (query.size or 1)))
+    rescaling = _RESCALING_COST + _SIZE_COST * np.log1p(gaps / _SAME_SIZE)
+    real, scaled = np.full(len(slots), np.inf), np.full(len(slots), _UNMEASURED)
     theirs, found = view.records(GAUGES, slots)
     if ours is not None:
         theirs = theirs[found]
         real[found] = mismatch(ours, theirs)
-        scaled[found] = mismatch(ours, theirs * (spreads(ours) / spreads(theirs))[:, None])
+        theirs *= (spreads(ours) / spreads(theirs))[:, None]
+        theirs[:, _EXTENTS] = ours[_EXTENTS]  # those of a round part vary in the fifth digit
+        scaled[found] = mismatch(ours, theirs)
     # Rounding must not outweigh the order of sizes among rescaled copies.
-    return np.minimum(real, scaled.round(1) + _RESCALING_COST) + growth, real < _FITTING
+    return np.minimum(real, scaled.round(1) + rescaling), real < _FITTING
 
 
 def _recall_by_size(
@@ -86,9 +103,12 @@ def _recall_by_size(
     slots, costs = slots[found], mismatch(ours, theirs[found])
     costs[np.isin(slots, query.same_file)] = -1
     slots = slots[view.table.order(slots, costs)[:_RECALLED]]
-    matches = match(query.arrays[SIGNATURE.name], view.records(SIGNATURE, slots)[0])
+    signatures = query.arrays[SIGNATURE.name], view.records(SIGNATURE, slots)[0]
+    compared = terms(*(kernel_input(each, np.int8) for each in signatures))
+    matches = Matches(*blend_terms(compared))
     is_close = matches.similarity >= VARIANT_SIMILARITY
-    scores = COPY_BONUS + matches.similarity - (1 - COPY_SIMILARITY) * matches.mirrored
+    handedness = np.clip(compared[REFLECTED] - compared[TURNED], 0, _HANDEDNESS[-1])
+    scores = COPY_BONUS + matches.similarity - handedness
     is_kept = ~np.isin(ranking.slots, slots[is_close])
     details = {
         name: np.concatenate([getattr(matches, name)[is_close], column])
