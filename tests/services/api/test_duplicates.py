@@ -3,7 +3,9 @@ import pytest
 import trimesh
 
 import meshdex
+from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.search.methods import BEST
+from meshdex_index.settings import Settings
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, scaled
@@ -141,3 +143,13 @@ def test_a_lost_file_is_named_and_not_passed_over(tmp_path, lost):
         stored.unlink()
         with pytest.raises(meshdex.MeshdexError, match=f"{lost} cannot be compared.*lost"):
             shapes.duplicates()
+
+
+def test_a_read_only_key_gets_the_groups_without_a_job(tmp_path):
+    keys = {"write_keys": ["w" * 32], "read_keys": ["r" * 32]}
+    with Server(Settings(db=str(tmp_path)), ServeOptions(port=0, **keys)) as server:
+        with meshdex.connect(server.address, api_key="w" * 32) as shapes:
+            add_all(shapes, {"a": left_hand_bracket(), "b": left_hand_bracket()})
+        with meshdex.connect(server.address, api_key="r" * 32) as shapes:
+            assert [group.ids for group in shapes.duplicates()] == [["a", "b"]]
+            assert {job.kind for job in shapes.jobs.list()} == {"add"}
