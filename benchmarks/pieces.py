@@ -1,6 +1,6 @@
 """How often a piece, a scan or a supported print finds its whole first.
 
-python -m benchmarks.pieces accuracy [QUERIES]   on two sets, at real size and at any scale
+python -m benchmarks.pieces accuracy [QUERIES [ROW ...]]   on two sets, at real size and any scale
 python -m benchmarks.pieces bunny                three real laser scans
 python -m benchmarks.pieces absent [QUERIES]     how often a hit is called found with the whole gone
 python -m benchmarks.pieces growth [QUERIES]     among 1,000 to 20,000 ingested shapes
@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -128,12 +128,14 @@ def first_hits(
     return f"{100 * right / count:.1f} ({100 * own / count:.0f})"
 
 
-def accuracy(queries: int) -> None:
+def accuracy(queries: int, *rows: str) -> None:
     libraries = princeton(), printed_parts()
     sizes = ", ".join(f"{len(library.files)} {library.name}" for library in libraries)
     print(f"Among {sizes}\n\n| Query | Queries | Princeton | any scale | Thor | any scale |")
     with meshdex.open(libraries[0].db) as first, meshdex.open(libraries[1].db) as second:
         for title, kind in KINDS.items():
+            if rows and not title.startswith(rows):
+                continue
             count = round(queries * kind.share_of_queries)
             cells = (
                 first_hits(shapes, library, kind, free, count) if free in kind.scales else ""
@@ -161,26 +163,22 @@ def is_irregular(mesh: Mesh) -> bool:
 
 
 def absent(queries: int) -> None:
-    print("| Set | Query | Shapes | Queries | Called found | And not a twin |")
-    for library in (princeton(), printed_parts()):
+    print("| Query | Set | Shapes | Queries | Called found | And not a twin |")
+    for title, library in product(("A third", "One depth view"), (princeton(), printed_parts())):
+        outcomes = {True: [], False: []}
         with meshdex.open(library.db) as shapes:
-            for title in ("A third", "One depth view"):
-                outcomes = {True: [], False: []}
-                for number, whole, rng in library.sample(queries if library.asked > 100 else 72):
-                    shapes.update(library.id_of(number), {"number": number})
-                    query, source = make_query(KINDS[title], whole, rng, False)
-                    hits = shapes.search(query, match="part", where=f"number!={number}")
-                    assert hits and all(hit.id != library.id_of(number) for hit in hits)
-                    found = [hit for hit in hits if hit.coverage >= FOUND]
-                    twins = (fits_as_well(shapes, KINDS[title], query, source, h) for h in found)
-                    outcomes[is_irregular(whole)].append((bool(found), bool(found) > any(twins)))
-                for irregular, rows in outcomes.items():
-                    shares = " | ".join(f"{share:.1%}" for share in np.mean(rows or [[0, 0]], 0))
-                    sort = "irregular" if irregular else "with flat faces"
-                    print(
-                        f"| {library.name} | {title} | {sort} | {len(rows)} | {shares} |",
-                        flush=True,
-                    )
+            for number, whole, rng in library.sample(min(queries, library.asked)):
+                shapes.update(library.id_of(number), {"number": number})
+                query, source = make_query(KINDS[title], whole, rng, False)
+                hits = shapes.search(query, match="part", where=f"number!={number}")
+                assert hits and all(hit.id != library.id_of(number) for hit in hits)
+                found = [hit for hit in hits if hit.coverage >= FOUND]
+                twins = (fits_as_well(shapes, KINDS[title], query, source, hit) for hit in found)
+                outcomes[is_irregular(whole)].append((bool(found), bool(found) > any(twins)))
+        for irregular, rows in outcomes.items():
+            shares = " | ".join(f"{share:.1%}" for share in np.mean(rows or [[0, 0]], 0))
+            sort = "irregular" if irregular else "with flat faces"
+            print(f"| {title} | {library.name} | {sort} | {len(rows)} | {shares} |", flush=True)
 
 
 def other_shapes() -> Iterator[Mesh]:
@@ -211,4 +209,4 @@ def growth(queries: int) -> None:
 
 if __name__ == "__main__":
     measure = {each.__name__: each for each in (accuracy, bunny, absent, growth)}[sys.argv[1]]
-    measure(int(sys.argv[2]) if len(sys.argv) > 2 else 120)
+    measure(int(sys.argv[2]) if len(sys.argv) > 2 else 120, *sys.argv[3:])

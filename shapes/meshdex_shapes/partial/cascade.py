@@ -65,7 +65,7 @@ class _Search:
         self.finished: set[Fit] = set()
         self.retries: Counter[int] = Counter()
         # A scan's strays and edges keep even a true fit a little short.
-        self.shortfall = 0.005 * bool(query.surfels.noise)
+        self.shortfall = 0.005 if query.surfels.noise and not query.is_blurred else 0.0
 
     def run_round(self, trials: Sequence[Trial]) -> None:
         new = sorted({trial.row for trial in trials} - self.pairings.keys())

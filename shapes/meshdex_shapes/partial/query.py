@@ -1,6 +1,6 @@
 """A query's side of partial matching, worked out once for all of its candidates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +38,7 @@ PIECE = Reading("piece", PIECE_HEAD, 2 ** (np.arange(-17, 4) / 6), 2, 1.0)
 VIEW = Reading("view", VIEW_HEAD, 2 ** (np.arange(-7, 6) / 8), 2, 0.9)
 PATCH = Reading("patch", PIECE_HEAD, 2 ** (np.arange(-14, 2) / 6), 3, 0.1)
 WHOLE = Reading("whole", WHOLE_HEAD, 2 ** (np.arange(-1, 2) / 24), 2, 0.4, depth=24)
+_LIKELY_WHOLE = replace(WHOLE, share=2.0, depth=128)
 HOLDER = Reading("holder", HOLDER_HEAD, 2 ** (np.arange(-2, 19) / 8), 2, 1.0)
 READINGS = (PIECE, VIEW, PATCH, WHOLE, HOLDER)
 
@@ -68,7 +69,14 @@ class Query:
     def readings(self) -> tuple[Reading, ...]:
         if self.is_outer:
             return HOLDER, WHOLE
-        return (VIEW, PATCH, WHOLE) if self.surfels.noise else (PIECE,)
+        if not self.surfels.noise:
+            return (PIECE,)
+        return VIEW, PATCH, _LIKELY_WHOLE if self.is_blurred else WHOLE
+
+    @cached_property
+    def is_blurred(self) -> bool:
+        """Whether both sides of walls mix in a cloud's normals, which they do not in one view."""
+        return bool(self.surfels.trust.mean() < 0.6)
 
     def vectors(self, reading: Reading, scales: Floats) -> Singles:
         """(scales, width) under the reading's head."""
