@@ -127,8 +127,9 @@ def test_on_the_page_one_types_pastes_or_draws_and_goes_on_by_shape(server, brow
         clipboardData.items.add(new File([new Uint8Array(bytes)], "image.png"));
         document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
     }"""
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=120_000)
     with browser.new_context() as context:
+        context.set_default_timeout(120_000)  # a first run compiles kernels
         page = context.new_page()
         first, box = (
             page.locator(".results .card").first,
