@@ -76,7 +76,7 @@ class LookMethod(Method):
                 details["weak"] = look_scores.is_weak(products + query.arrays["baseline"])
         if len(query.good) or len(query.bad):
             marked = np.r_[query.good, query.bad]
-            marked_records(view, DEEP, marked)
+            marked_records(view, DEEP, marked)  # refuses one that the network has not seen
             similarities = self._similarities(view, np.r_[marked, head])
             scores = look_scores.with_feedback(scores, similarities, len(query.good))
         reranked = Ranking(head, scores.astype(float), details)
@@ -96,10 +96,9 @@ def _picture_scores(
     view: View, query: Query, slots: NDArray[np.int64], views: NDArray[np.int8]
 ) -> NDArray[np.float32]:
     scores = look_scores.picture_scores(views, query.arrays["view"])
-    if "outline" in query.arrays:
-        best = view.table.order(slots, -scores)[:OUTLINES_CHECKED]
-        misfits = outlines.misfits(query.arrays["outline"], view.records(POINTS, slots[best])[0])
-        scores[best] += look_scores.outline_bonus(misfits)
+    best = view.table.order(slots, -scores)[:OUTLINES_CHECKED]
+    misfits = outlines.misfits(query.arrays["outline"], view.records(POINTS, slots[best])[0])
+    scores[best] += look_scores.outline_bonus(misfits)
     return scores
 
 

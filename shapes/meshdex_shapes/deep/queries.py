@@ -1,8 +1,8 @@
 """From words, a picture or a sketch to the arrays that stored shapes are compared with.
 
 Words and sketches name a kind of thing, and give a `probe`: its product with a stored view says how
-well that shows it. A picture shows one thing, and gives its whitened embedding as `view`, with an
-`outline` if the object could be cut out.
+well that shows it. A picture shows one thing, and gives its whitened embedding as `view`, with its
+`outline`.
 """
 
 from typing import Protocol
@@ -15,9 +15,11 @@ from meshdex_shapes.deep.outlines import outline_of
 from meshdex_shapes.deep.whitening import Floats, frozen_whitening, unit
 from meshdex_shapes.deep.words import Words
 from meshdex_shapes.pictures.reading import read_picture
-from meshdex_shapes.pictures.subjects import Subject, cluttered_subjects, plain_subject
+from meshdex_shapes.pictures.subjects import Subject, cluttered_subject, plain_subject
 
 Arrays = dict[str, np.ndarray]
+
+_UNCUT_WEIGHT = 0.5
 
 
 class PictureFile(Protocol):
@@ -46,8 +48,12 @@ def describe_picture(file: PictureFile, model: str) -> Arrays:
 
 
 def _describe_cluttered(picture: Image.Image, model: str) -> Arrays:
-    subject = cluttered_subjects(picture)[0]
-    return {"view": _view(subject, model), "outline": outline_of(subject.cover)}
+    """The cut may have lost parts of the object, so all that lies in its box counts too."""
+    subject = cluttered_subject(picture)
+    uncut = Subject(subject.colours, np.ones_like(subject.cover)).as_object()
+    around = unit(frozen_whitening().whiten(embed_pictures([uncut], model)[0]))
+    view = unit(_view(subject, model) + _UNCUT_WEIGHT * around)
+    return {"view": view, "outline": outline_of(subject.cover)}
 
 
 def _view(subject: Subject, model: str) -> Floats:

@@ -1,7 +1,7 @@
 """Guesses which part of a cluttered picture is the object, by colour alone.
 
 Each guess starts from a seed, and grows to the pixels whose colours are commoner in it than
-around it, as GrabCut does. The network then says which guess is a thing.
+around it, as GrabCut does. The most prominent result is taken.
 """
 
 import numpy as np
@@ -22,14 +22,14 @@ _SIDE = 160  # of the picture in which seeds are found, and of the window in whi
 _CLUSTERS = (3, 6, 12)
 _SEEDS, _ROUNDS, _BINS = 8, 4, 20
 _SURE = 0.7  # a pixel joins if the object has this share of its colour
-_SAME = 0.7  # two guesses are one if their intersection is this share of their union
+_SAME = 0.7  # two seeds are one if their intersection is this share of their union
 
 # Shading changes brightness over one object more than it changes hue.
 _BRIGHTNESS_WEIGHT = 0.35
 
 
-def guesses(picture: Image.Image, count: int) -> list[Mask]:
-    """Up to `count` different masks of the size of an RGB picture, the likeliest first."""
+def object_mask(picture: Image.Image) -> Mask:
+    """Of the size of an RGB picture. It is all of it, if nothing stands out."""
     small = picture.copy()
     small.thumbnail((_SIDE, _SIDE))
     colours = _colours(small)
@@ -37,12 +37,12 @@ def guesses(picture: Image.Image, count: int) -> list[Mask]:
     seeds.sort(key=lambda seed: -_prominence(seed, colours))
     y, x = np.mgrid[-1 : 1 : small.height * 1j, -1 : 1 : small.width * 1j]
     middle = x * x + y * y < 0.3  # for an object of many colours
-    found: list[Mask] = []
-    for seed in [middle, *_distinct(seeds, _SEEDS)]:
-        if (mask := _grow(picture, seed)) is not None:
-            found.append(mask)
-    found.sort(key=lambda mask: -_prominence(resize(mask, small.size) > 0.5, colours))
-    return _distinct(found, count)
+    grown = (_grow(picture, seed) for seed in [middle, *_distinct(seeds, _SEEDS)] if seed.any())
+    return max(
+        (mask for mask in grown if mask is not None),
+        key=lambda mask: _prominence(resize(mask, small.size) > 0.5, colours),
+        default=np.ones((picture.height, picture.width), np.bool_),
+    )
 
 
 def _colours(picture: Image.Image) -> Floats:

@@ -15,7 +15,6 @@ from meshdex_shapes.pictures.masks import Floats, bounding_box, in_square
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _MEAN_GREY = 0.55  # that of a view
 _DRAWING_MARGIN = 16
-_GUESSES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +70,8 @@ def plain_subject(picture: Image.Image, name: str) -> Subject | None:
     return Subject.crop(colours, mask if alpha is None else alpha * mask, ink)
 
 
-def cluttered_subjects(picture: Image.Image) -> list[Subject]:
-    """Some guesses at the object in a picture with no plain background, the likeliest first."""
+def cluttered_subject(picture: Image.Image) -> Subject:
+    """A guess at the object in a picture with no plain background."""
     opaque = picture.convert("RGB")
     colours = np.asarray(opaque, np.float32) / np.float32(255)
-    return [Subject.crop(colours, mask) for mask in clutter.guesses(opaque, _GUESSES)]
+    return Subject.crop(colours, clutter.object_mask(opaque))

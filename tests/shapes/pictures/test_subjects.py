@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.pictures.masks import in_square, local_mean, regions
-from meshdex_shapes.pictures.subjects import cluttered_subjects, plain_subject
+from meshdex_shapes.pictures.subjects import cluttered_subject, plain_subject
 from tests.models import generated
 from tests.pictures import clutter, placed, render, sketched_chair
 
@@ -50,7 +50,14 @@ def test_a_window_s_round_corners_and_shadow_are_not_its_object():
 def test_an_object_is_cut_out_of_clutter():
     scene = placed(MUG, clutter())
     assert plain_subject(scene, "") is None
-    assert overlap(cluttered_subjects(scene)[0]) > 0.9
+    assert overlap(cluttered_subject(scene)) > 0.9
+
+
+@pytest.mark.parametrize("size", [(1, 40), (900, 3), (50, 50)])
+def test_noise_of_any_size_gives_something_to_search_with(size):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8))
+    noise = noise.convert("RGBA")
+    assert np.isfinite((plain_subject(noise, "") or cluttered_subject(noise)).as_object()).all()
 
 
 @pytest.mark.parametrize(
