@@ -13,8 +13,12 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 import meshdex
-from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
+
+try:
+    from meshdex.server.lifecycle import ServeOptions, Server
+except ModuleNotFoundError:
+    from meshdex.serving import ServeOptions, Server  # in release 0.1.0
 
 Timings = Iterator[tuple[str, float]]
 
