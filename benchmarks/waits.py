@@ -105,7 +105,7 @@ def short_page_cache(run: Run) -> Iterator[Row]:
 
     A search reads as many records from any large collection, so this one stands for a million.
     """
-    count, scan = 2000 if run.is_small else 20_000, search.flat_scan_milliseconds()
+    count, scan = 1000 if run.is_small else 10_000, search.flat_scan_milliseconds()
     ids = search.some_ids(count, 0, 200)
     with meshdex.open(generated(count)) as shapes:
         replica = shapes._service.database.replica(1)
