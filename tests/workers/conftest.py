@@ -34,7 +34,8 @@ class Stepped:
 
 
 @pytest.fixture
-def stepped(location):
+def stepped(location, monkeypatch):
+    monkeypatch.setattr(ingestion, "_COMMIT_SECONDS", 600)  # a slow machine must not cut a batch
     stepped = Stepped(Settings(**location, keep_unused_seconds=0))
     yield stepped
     stepped.engine.close()

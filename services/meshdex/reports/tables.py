@@ -44,7 +44,7 @@ def csv_bytes(rows: Any) -> bytes:
     """With the byte-order mark by which spreadsheets know UTF-8."""
     text = io.StringIO()
     cells = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(text).writerows(cells)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(cells)  # or a `;` may start a cell
     return text.getvalue().encode("utf-8-sig", "replace")
 
 

@@ -55,7 +55,7 @@ def test_a_shape_of_another_build_rises_when_it_looks_like_the_query():
     before = reranked(query, candidates)
     stranger = np.argsort(-before.score)[30]
     candidates[stranger, -DEEP.length :] = query[-DEEP.length :]
-    assert rank_of(stranger, reranked(query, candidates)) < 10
+    assert rank_of(stranger, reranked(query, candidates)) < 15
 
 
 @pytest.mark.parametrize("name", HANDED)

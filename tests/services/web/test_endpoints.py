@@ -72,9 +72,8 @@ def decoded(text, dtype):
 
 def test_a_search_gives_the_engines_hits(server, post):
     hits = post("search", json={"id": CHAIR, "k": 5, "method": "edba"}).json()
-    assert hits == list(
-        map(vars, server.engine.search(SearchRequest(id=CHAIR, k=5, method="edba")))
-    )
+    expected = server.engine.search(SearchRequest(id=CHAIR, k=5, method="edba"))
+    assert hits == json.loads(json.dumps(list(map(vars, expected))))
 
 
 def test_a_file_travels_as_a_form_part_or_as_base64(post, library):
