@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from meshdex_index import metadata
@@ -20,6 +21,8 @@ from meshdex_index.chunking import chunks
 from meshdex_index.filters.facts import format_of
 from meshdex_index.values import Json, Shape
 from meshdex_shapes.errors import NotFoundError
+
+_decode_extents = msgspec.json.Decoder(tuple[float, ...]).decode  # once for each hit
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ def hit_fields(catalog: Catalog, collection: int, slots: Iterable[int]) -> dict[
             "file": file,
             "body": body,
             "name": body_name or name,
-            "extents": tuple(json.loads(extents)),
+            "extents": _decode_extents(extents),
             "units": units,
             "metadata": json.loads(values),
         }

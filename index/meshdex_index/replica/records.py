@@ -25,7 +25,8 @@ Fetch = Callable[[Descriptor, NDArray[np.int64]], Iterator[tuple[NDArray[np.int6
 
 _MOST_WARMED_BYTES, _WARMED_AT_ONCE = 8 << 30, 8 << 20
 _MOST_PREFETCHED = 2000
-_IN_MEMORY_SECONDS = 5e-6  # copying a record takes far less, and reading it from a disk far more
+_LEAST_TIMED = 32  # for fewer records, the call itself takes most of the time
+_IN_MEMORY_SECONDS = 8e-6  # copying a record takes far less, and reading it from a disk far more
 _NOTHING = np.frombuffer(b"", np.uint64)
 
 
@@ -87,7 +88,8 @@ class RecordCache:
         if self._waits_for_disk and len(slots) <= _MOST_PREFETCHED:
             self._prefetch(mapped, slots)
         found = _gather(mapped, slots, fingerprints, words)
-        self._waits_for_disk = time.perf_counter() - began > _IN_MEMORY_SECONDS * len(slots)
+        if len(slots) >= _LEAST_TIMED:
+            self._waits_for_disk = time.perf_counter() - began > _IN_MEMORY_SECONDS * len(slots)
         records = words.view(np.uint8)[:, : self._bytes].view(self._descriptor.dtype)
         if not found.all():
             words[~found] = 0
