@@ -1,29 +1,32 @@
 """Generates large collections from the descriptors of really ingested shapes.
 
 Each generated shape lies between one real shape and one of its hundred nearest, is drawn a little
-towards a third from anywhere, and has some noise. It has every descriptor and no mesh file.
+towards a third from anywhere, and has some noise. It has the first one's proportions, at a half to
+twice its size. It has no mesh file, and of the descriptors only those that `best` reads: the others
+would quadruple the catalog, and a search never touches their pages.
 """
 
 import json
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import faiss
 import numpy as np
 
 from benchmarks.workspace import DATABASES, built, ingested
-from meshdex_index.catalog import shapes
+from meshdex_index.catalog import collections, shapes, words
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.database import Database, open_database
 from meshdex_index.settings import Settings
-from meshdex_index.versions import version_for
+from meshdex_index.versions import release, version_for
 from meshdex_shapes.deep import whitening
-from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
+from meshdex_shapes.descriptors.registry import DESCRIPTORS
 from meshdex_shapes.descriptors.shortlist import RADIUS
 
-_RUN = 5000
-BLENDED = ("signature", "shortlist")  # the others only take up their room
+_RUN = 1000
+BLENDED = ("signature", "shortlist")
 BLENDED_LOOKS = ("deep", "deep-views")
 _LENGTHS = {"shortlist": RADIUS, "deep": whitening.RADIUS}
 
@@ -35,14 +38,15 @@ def metadata_of(number: int) -> dict[str, int]:
 
 
 class Blender:
-    """From a data set or a database, with the named descriptors or else all geometric ones.
+    """From a data set or a database, with the named descriptors.
 
     Attributes:
         origins: For each shape made so far, the id of the real one that it is nearest to.
     """
 
-    def __init__(self, source: str | Path = "library", names: Iterable[str] = ()) -> None:
-        names = names or [each.name for each in descriptors_on("ingest")]
+    def __init__(
+        self, source: str | Path = "library", names: Iterable[str] = (*BLENDED, "gauges")
+    ) -> None:
         db = source if isinstance(source, Path) else ingested(source)
         self.origins: list[str] = []
         with closing(open_database(Settings(db=str(db)))) as real:
@@ -51,7 +55,7 @@ class Blender:
             slots = np.flatnonzero(replica.table.alive)
             slots = slots[np.argsort(replica.table.ids[slots])]
             self._real = {name: replica.records(DESCRIPTORS[name], slots)[0] for name in names}
-            self._ids = replica.table.ids[slots]
+            self._ids, self._sizes = replica.table.ids[slots], replica.table.sizes[slots]
         vectors = self._real["shortlist"].astype(np.float32)
         self._nearest = faiss.knn(vectors, vectors, 100)[1]
 
@@ -69,8 +73,12 @@ class Blender:
             if name in _LENGTHS:
                 mixed *= _LENGTHS[name] / np.linalg.norm(mixed, axis=1, keepdims=True)
             arrays[name] = np.rint(mixed).clip(-127, 127).astype(np.int8)
+        scales = 2 ** rng.uniform(-1, 1, count)
+        sizes = (self._sizes[first] * scales).tolist()
+        if "gauges" in arrays:
+            arrays["gauges"] *= scales[:, None]
         return [
-            indexed_file(number, {name: array[row] for name, array in arrays.items()})
+            indexed_file(number, {name: array[row] for name, array in arrays.items()}, sizes[row])
             for row, number in enumerate(numbers)
         ]
 
@@ -86,9 +94,7 @@ def generated_id(number: int) -> str:
     return f"library/shelf-{number // 1000:04}/part-{number:07}.stl"
 
 
-def indexed_file(
-    number: int, arrays: dict[str, np.ndarray], size: float = 50.0
-) -> shapes.IndexedFile:
+def indexed_file(number: int, arrays: dict[str, np.ndarray], size: float) -> shapes.IndexedFile:
     shape_id = generated_id(number)
     columns = {
         "id": shape_id,
@@ -109,11 +115,16 @@ def indexed_file(
 
 
 def generated(count: int) -> Path:
-    """A database of `count` generated shapes, with its index built as `meshdex add` leaves it."""
+    """A database of `count` generated shapes, with its index built as `meshdex add` leaves it.
+
+    It lacks the words that `find` looks through, which would double the time to build it.
+    """
 
     def fill(db: Path) -> None:
         with closing(open_database(Settings(db=str(db)))) as database:
-            Blender().fill(database, count)
+            with mock.patch.object(words, "enter", lambda *_: None):
+                Blender().fill(database, count)
             database.prepare_indexes(1, count)
+            collections.update(database.catalog, 1, reindexed_to=release())  # or a server would
 
     return built(DATABASES / f"generated-{count}", fill)
