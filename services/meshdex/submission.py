@@ -3,13 +3,15 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
 from meshdex.messages import AddReport
+from meshdex.pages import every_page
 from meshdex.service import Service
 from meshdex.sources import Rejected, Skipped, Source
 from meshdex_index import metadata
-from meshdex_index.values import AddOptions, Failure, FileEntry, FileWarning, Job
+from meshdex_index.values import AddOptions, Failure, FileEntry, Job
 from meshdex_shapes.errors import InputError, MeshdexError
 
 Progress = Callable[[Job], None]
@@ -136,28 +138,18 @@ def _wait_for_end(service: Service, job_id: str, progress: Progress | None) -> J
 
 
 def failures(service: Service, job: str) -> Iterator[Failure]:
-    page = service.list_failures(job, 0, 1000)
-    yield from page.failures
-    while page.next:
-        page = service.list_failures(job, page.next, 1000)
-        yield from page.failures
-
-
-def warnings(service: Service, job: str) -> Iterator[FileWarning]:
-    page = service.list_warnings(job, 0, 1000)
-    yield from page.warnings
-    while page.next:
-        page = service.list_warnings(job, page.next, 1000)
-        yield from page.warnings
+    pages = every_page(partial(service.list_failures, job), start=0)
+    return (failure for page in pages for failure in page.failures)
 
 
 def report(service: Service, job: Job) -> AddReport:
     listed = list(failures(service, job.id)) if job.failed or job.unsupported else []
+    pages = every_page(partial(service.list_warnings, job.id), start=0) if job.warnings else ()
     return AddReport(
         *(job.id, job.added, job.replaced, job.unchanged, job.skipped, job.pending),
         failed=[failure for failure in listed if not failure.unsupported],
         unsupported=[failure for failure in listed if failure.unsupported],
         state=job.state,
         cancelled=job.cancelled,
-        warnings=list(warnings(service, job.id)) if job.warnings else [],
+        warnings=[warning for page in pages for warning in page.warnings],
     )

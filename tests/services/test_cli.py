@@ -8,8 +8,8 @@ from PIL import Image
 
 import meshdex
 from meshdex.cli import main
-from meshdex.cli.common import parsed_metadata
-from meshdex.cli.searching import parsed_fraction
+from meshdex.cli.common import parse_metadata
+from meshdex.cli.searching import parse_fraction
 from tests.models import generated, scaled, write_library, write_model
 
 SHAPES = generated(32)
@@ -186,10 +186,10 @@ def test_help_imports_nothing_heavy():
 def test_typed_values_keep_their_spelling():
     entries = ("part=007", "rev=1.10", "grams=4", "ok=true", "x=NaN", '{"a": [1]}')
     expected = {"part": "007", "rev": "1.10", "grams": 4, "ok": True, "x": "NaN", "a": [1]}
-    assert parsed_metadata(entries) == expected
-    assert parsed_fraction("10%") == parsed_fraction("0.1") == 0.1
+    assert parse_metadata(entries) == expected
+    assert parse_fraction("10%") == parse_fraction("0.1") == 0.1
     with pytest.raises(meshdex.InputError, match="percentage"):
-        parsed_fraction("10")
+        parse_fraction("10")
 
 
 def test_duplicates_keep_names_as_text_in_csv_and_html(home):

@@ -9,7 +9,7 @@ from meshdex import AddReport, SyncReport
 from meshdex.cli.common import (
     Target,
     broker_option,
-    parsed_metadata,
+    parse_metadata,
     setting,
     store_option,
     target_options,
@@ -68,7 +68,7 @@ def add(target: Target, as_json: bool, paths: tuple[str, ...], **given: Any) -> 
     settings = {name: given[name] for name in ("broker", "workers", "store")}
     options = {name: given[name] for name in ("prefix", "replace", "parts", "renderer")}
     options["deep_model"] = given["deep_model"] if given["deep"] else ""
-    adding = {**options, "units": given["units"], "metadata": parsed_metadata(given["metadata"])}
+    adding = {**options, "units": given["units"], "metadata": parse_metadata(given["metadata"])}
     wait = not given["detach"]
     if not given["broker"]:
         target.start_parsers()

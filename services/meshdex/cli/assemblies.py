@@ -1,12 +1,11 @@
 """`meshdex parts`."""
 
-from pathlib import Path
-
 import click
 
 from meshdex.cli.common import Target, target_options
 from meshdex.cli.finding import full_id, where_option
 from meshdex.cli.output import print_json, print_table, progress_bar
+from meshdex.client.inputs import names_a_file
 from meshdex.messages import Part
 
 
@@ -21,7 +20,7 @@ def parts(
     """Say which parts of an assembly, a file or an id, the collection has already."""
     target.start_parsers()
     with target.open() as shapes, progress_bar("Comparing"):
-        if Path(assembly).is_file() or "://" in assembly:
+        if names_a_file(assembly):
             found = shapes.find_parts(assembly, units=units, where=where)
         else:
             found = shapes.find_parts(id=full_id(shapes, assembly), where=where)

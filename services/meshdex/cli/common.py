@@ -123,7 +123,7 @@ def target_options(command: Command) -> Command:
     return with_target
 
 
-def parsed_value(text: str) -> Any:
+def parse_value(text: str) -> Any:
     """Typed text as a JSON value, if JSON spells it exactly so. Thus 007 and 1.10 stay text."""
     try:
         value = json.loads(text)
@@ -133,15 +133,15 @@ def parsed_value(text: str) -> Any:
         return text
 
 
-def parsed_metadata(entries: tuple[str, ...]) -> Json:
+def parse_metadata(entries: tuple[str, ...]) -> Json:
     """One metadata object from typed entries, each KEY=VALUE or a JSON object."""
     metadata = {}
     for entry in entries:
         key, equals, value = entry.partition("=")
-        if isinstance(whole := parsed_value(entry), dict):
+        if isinstance(whole := parse_value(entry), dict):
             metadata.update(whole)
         elif key and equals and not entry.startswith("{"):
-            metadata[key] = parsed_value(value)
+            metadata[key] = parse_value(value)
         else:
             raise InputError(f"{entry!r} is neither KEY=VALUE nor a JSON object")
     return metadata

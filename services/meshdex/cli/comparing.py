@@ -8,7 +8,7 @@ import meshdex
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id
 from meshdex.cli.output import print_json, show_warnings
-from meshdex.client.inputs import model_file
+from meshdex.client.inputs import model_file, names_a_file
 from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, overlap_in_words
 from meshdex_workers import sandbox
 from meshdex_workers.sandbox import comparing
@@ -35,8 +35,7 @@ def compare(target: Target, as_json: bool, first: str, second: str, picture: Pat
     else:
         with target.open() as shapes:
             first, second = (
-                each if Path(each).is_file() or "://" in each else full_id(shapes, each)
-                for each in (first, second)
+                each if names_a_file(each) else full_id(shapes, each) for each in (first, second)
             )
             result = shapes.compare(first, second)
             if picture:

@@ -22,13 +22,15 @@ where_option = click.option(
     help="material=pla,abs, material!=pla, grams=1..5, made>=2024, shape.length<50, "
     "shape.format=step, shape.folder=gears, or JSON; may be repeated.",
 )
+after_option = click.option("--after", default="", metavar="ID", help="Start after this id.")
+limit_option = click.option("--limit", default=100, show_default=True, help="At most 1,000.")
 
 
 @click.command()
 @click.argument("words", nargs=-1)
 @where_option
-@click.option("--after", default="", metavar="ID", help="Start after this id.")
-@click.option("--limit", default=100, show_default=True, help="At most 1,000.")
+@after_option
+@limit_option
 @target_options
 def find(
     target: Target,
@@ -98,9 +100,9 @@ def full_id(shapes: Collection, typed: str, will_change: bool = False) -> str:
         click.echo(f"{clean(typed)} is {clean(certain[0])}", err=True)
         return certain[0]
     if certain:
-        raise InputError(f"{typed[:300]!r} could be {_listing(certain)}")
+        raise InputError(f"{typed[:300]!r} could be {_list_some(certain)}")
     if ending or others:
-        raise NotFoundError(f"there is no shape {typed[:300]!r}: try {_listing(ending + others)}")
+        raise NotFoundError(f"there is no shape {typed[:300]!r}: try {_list_some(ending + others)}")
     return typed
 
 
@@ -117,5 +119,5 @@ def id_or_typed(shapes: Collection, typed: str) -> str:
         return typed
 
 
-def _listing(ids: list[str]) -> str:
+def _list_some(ids: list[str]) -> str:
     return ", ".join(islice(ids, _LISTED)) + (" or others" if ids[_LISTED:] else "")

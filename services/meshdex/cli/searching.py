@@ -64,7 +64,7 @@ def search(
     count = len(files) + len(ids) + len(texts)
     if not count or (picture and count > 1):
         raise click.UsageError("give a file, --id or --text" + (": one, to draw" if count else ""))
-    options["size_within"] = parsed_fraction(options["size_within"])
+    options["size_within"] = parse_fraction(options["size_within"])
     if files:
         target.start_parsers()
     with target.open() as shapes:
@@ -189,7 +189,7 @@ def _query_tile(shapes: Collection, file: str | Path | None, shape_id: str | Non
     return png_bytes(Image.new("RGBA", (1, 1)))
 
 
-def parsed_fraction(text: str | None) -> float | None:
+def parse_fraction(text: str | None) -> float | None:
     if text is None:
         return None
     try:

@@ -4,8 +4,15 @@ from pathlib import Path
 
 import click
 
-from meshdex.cli.common import OUTPUT_FILE, Target, parsed_metadata, target_options
-from meshdex.cli.finding import dimensions, full_id, print_page, where_option
+from meshdex.cli.common import OUTPUT_FILE, Target, parse_metadata, target_options
+from meshdex.cli.finding import (
+    after_option,
+    dimensions,
+    full_id,
+    limit_option,
+    print_page,
+    where_option,
+)
 from meshdex.cli.output import clean, compact, print_json
 from meshdex.sources.names import Role, role_of
 from meshdex_index.values import Shape
@@ -15,8 +22,8 @@ from meshdex_shapes.readers.gltf_buffers import buffer_path, is_packed, unpack
 
 @click.command("list")
 @where_option
-@click.option("--after", default="", metavar="ID", help="Start after this id.")
-@click.option("--limit", default=100, show_default=True, help="At most 1,000.")
+@after_option
+@limit_option
 @target_options
 def list_shapes(
     target: Target, as_json: bool, where: tuple[str, ...], after: str, limit: int
@@ -64,7 +71,7 @@ def update(
     """Edit a shape's metadata. KEY=null deletes a key."""
     with target.open() as shapes:
         shape_id = full_id(shapes, shape_id, will_change=True)
-        _show(shapes.update(shape_id, parsed_metadata(metadata), replace=replace), as_json)
+        _show(shapes.update(shape_id, parse_metadata(metadata), replace=replace), as_json)
 
 
 @click.command()

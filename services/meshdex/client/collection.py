@@ -2,36 +2,42 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
-from dataclasses import replace as changed
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from meshdex import sources, submission
+from meshdex import submission
+from meshdex.client.adding import Adder, add_options
 from meshdex.client.arguments import AddArguments, JobArguments, Queries, SearchArguments
-from meshdex.client.inputs import ModelLike, PathLike, is_pair, model_file, search_query, shape_ref
+from meshdex.client.inputs import (
+    ModelLike,
+    PathLike,
+    as_list,
+    model_or_id,
+    search_query,
+    shape_ref,
+)
 from meshdex.client.jobs import Evaluations, Jobs, Labels
 from meshdex.client.notebook import Gallery, caption_hit
+from meshdex.client.searching import search_each, search_options
 from meshdex.client.surveys import findings
 from meshdex.client.sync import Folders, SyncReport, sync
 from meshdex.client.watch import watch
-from meshdex.messages import AddReport, Part, SearchRequest, SearchResult, ShapePage, ShapeRef
+from meshdex.messages import AddReport, Part, SearchRequest, SearchResult, ShapePage
+from meshdex.pages import PAGE_SIZE, every_page
 from meshdex.service import Service
-from meshdex.submission import Incoming, Progress
+from meshdex.submission import Progress
 from meshdex_index.chunking import chunks
 from meshdex_index.families.values import FamiliesPlan, Family, Suggestion, SuggestionsPlan
 from meshdex_index.filters.language import plain_filter
 from meshdex_index.metadata import as_json, storable
 from meshdex_index.quality.results import Evaluation
-from meshdex_index.search.options import check_options
 from meshdex_index.values import (
-    AddOptions,
     DuplicateGroup,
     DuplicatesPlan,
     EvaluationPlan,
-    FileEntry,
     Filter,
     Hit,
     Json,
@@ -41,23 +47,13 @@ from meshdex_index.values import (
     Status,
 )
 from meshdex_shapes.comparison.result import Comparison
-from meshdex_shapes.deep import DEFAULT_MODEL
 from meshdex_shapes.durable import write_atomically
 from meshdex_shapes.errors import AccessError, InputError, NotFoundError
-from meshdex_shapes.readers.formats import millimetres_per
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-_SEARCHES_PER_CALL = 32
-
-
-def _as_list(values: Any) -> list[Any]:
-    """One value, or several, as a list."""
-    one = isinstance(values, str | bytes | os.PathLike) or not isinstance(values, Iterable)
-    return [values] if one or is_pair(values) else list(values)
 
 
 class Collection:
@@ -99,24 +95,9 @@ class Collection:
             renderer, deep, deep_model: As in `reindex`.
             wait: If false, return once the files are safely stored.
         """
-        metadata = as_json(metadata)
-        id = id if id is None else storable(id)
-        millimetres_per(units)
-        given = _as_list(models)
-        paths = [os.fspath(model) for model in given if isinstance(model, str | os.PathLike)]
-        uploads = [model for model in given if not isinstance(model, str | os.PathLike)]
-        if not id and not all(isinstance(model, ModelFile) for model in uploads):
-            model_file(uploads[0])
-            raise InputError("a mesh has no name: give it an id")
-        files = (model_file(model, units) for model in uploads)
-        found: Iterable[Incoming] = chain(
-            (FileEntry(prefix + f.name, f.name, f.content, units=f.units or None) for f in files),
-            self._scan(paths, prefix),
-        )
-        if id:
-            found = [_with_id(found, prefix + id)]
-        options = _add_options(replace, parts, renderer, deep, deep_model)
-        return self._submit(found, metadata, units, options, wait, progress)
+        options = add_options(replace, parts, renderer, deep, deep_model)
+        adder = Adder(self._service, self.name, self._origin, metadata, units, options, progress)
+        return adder.submit(adder.find(models, prefix, id), wait)
 
     def add_on_server(
         self,
@@ -127,8 +108,8 @@ class Collection:
         **options: Unpack[JobArguments],
     ) -> AddReport:
         """Like `add`, but the server reads the paths, which must be under one of its roots."""
-        listed = _as_list(paths)
-        return self._service.add(self.name, [], listed, prefix, _add_options(**options), not wait)
+        listed = as_list(paths)
+        return self._service.add(self.name, [], listed, prefix, add_options(**options), not wait)
 
     def sync(
         self,
@@ -157,11 +138,8 @@ class Collection:
 
     def removed(self) -> Iterator[RemovedShape]:
         """What is kept of the shapes that a sync removed in the last 30 days."""
-        page = self._service.list_removed(self.name, "", 1000)
-        yield from page.shapes
-        while page.next:
-            page = self._service.list_removed(self.name, page.next, 1000)
-            yield from page.shapes
+        pages = every_page(partial(self._service.list_removed, self.name))
+        return (shape for page in pages for shape in page.shapes)
 
     def search(
         self,
@@ -188,8 +166,9 @@ class Collection:
         With `deep` on, `query` may be a picture or a sketch, or `text` may say what to find.
         `units` are those of a query whose format declares none. `SearchOptions` explains the rest.
         """
-        request = self._request(_fields_of(SearchOptions, locals()))
-        hits = self._service.search(request(**search_query(query, id, text, units)))
+        options = search_options(_fields_of(SearchOptions, locals()))
+        asked = search_query(query, id, text, units)
+        hits = self._service.search(SearchRequest(collection=self.name, **asked, **options))
         return Gallery(hits, self.thumbnail, caption_hit)
 
     def search_batch(
@@ -202,31 +181,19 @@ class Collection:
         **options: Unpack[SearchArguments],
     ) -> list[SearchResult]:
         """`search` for each of `queries`, then `ids`, then `texts`. A bad one gets an `error`."""
-        request = self._request(options)
-        asked: list[tuple[Any, Any, Any]] = [(query, None, None) for query in _as_list(queries)]
-        asked += [(None, shape_id, None) for shape_id in _as_list(ids)]
-        asked += [(None, None, text) for text in _as_list(texts)]
-        results = []
-        for start in range(0, len(asked), _SEARCHES_PER_CALL):
-            run: list[SearchRequest | SearchResult] = []
-            for query in asked[start : start + _SEARCHES_PER_CALL]:
-                try:
-                    run.append(request(**search_query(*query, units)))
-                except (InputError, NotFoundError) as error:
-                    run.append(SearchResult([], str(error)))
-            answers = iter(
-                self._service.search_batch([r for r in run if isinstance(r, SearchRequest)])
-            )
-            results += [r if isinstance(r, SearchResult) else next(answers) for r in run]
-        return results
+        template = SearchRequest(collection=self.name, **search_options(options))
+        asked: list[tuple[Any, Any, Any]] = [(query, None, None) for query in as_list(queries)]
+        asked += [(None, shape_id, None) for shape_id in as_list(ids)]
+        asked += [(None, None, text) for text in as_list(texts)]
+        return list(search_each(self._service, template, asked, units))
 
     def compare(self, first: ModelLike, second: ModelLike) -> Comparison:
         """Align two shapes and say how they differ. A string that names no file is an id."""
-        return self._service.compare(self.name, self._either(first), self._either(second))
+        return self._service.compare(self.name, model_or_id(first), model_or_id(second))
 
     def comparison_picture(self, first: ModelLike, second: ModelLike) -> bytes:
         """A PNG of both surfaces, coloured by their distance from the other."""
-        return self._service.draw_comparison(self.name, self._either(first), self._either(second))
+        return self._service.draw_comparison(self.name, model_or_id(first), model_or_id(second))
 
     def duplicates(
         self,
@@ -312,7 +279,7 @@ class Collection:
 
     def accept(self, suggestions: Suggestion | Iterable[Suggestion]) -> int:
         """Write suggested values where the key is still missing, and say how many that was."""
-        runs = chunks(_as_list(suggestions), 1000)
+        runs = chunks(as_list(suggestions), PAGE_SIZE)
         return sum(self._service.accept_suggestions(self.name, run) for run in runs)
 
     def get(self, id: str) -> Shape:
@@ -320,7 +287,7 @@ class Collection:
 
     def get_many(self, ids: Iterable[str]) -> list[Shape]:
         """The shapes of `ids` in their order, a thousand to a call. Each must exist."""
-        runs = chunks(map(storable, _as_list(ids)), 1000)
+        runs = chunks(map(storable, as_list(ids)), PAGE_SIZE)
         return [shape for run in runs for shape in self._service.get_shapes(self.name, run)]
 
     def update(self, id: str, metadata: Json, *, replace: bool = False) -> Shape:
@@ -329,23 +296,15 @@ class Collection:
 
     def remove(self, ids: str | Iterable[str], *, missing_ok: bool = False) -> int:
         """Remove shapes and their bodies, and say how many. An unknown id stops the whole call."""
-        return self._service.remove_shapes(
-            self.name, list(map(storable, _as_list(ids))), missing_ok
-        )
+        return self._service.remove_shapes(self.name, list(map(storable, as_list(ids))), missing_ok)
 
     def find(self, words: str = "", *, where: Filter | None = None) -> Iterator[Shape]:
         """The shapes that pass `where` and have every word, in order of id.
 
         A word may be in the id, the name or the metadata, in any case and within a longer word.
         """
-
-        def onwards(page: ShapePage) -> Iterator[Shape]:
-            yield from page.shapes
-            while page.next:
-                page = self.page(page.next, 1000, words=words, where=where)
-                yield from page.shapes
-
-        return onwards(self.page("", 1000, words=words, where=where))
+        pages = every_page(partial(self.page, words=words, where=where))
+        return (shape for page in pages for shape in page.shapes)
 
     def page(
         self, after: str = "", limit: int = 100, *, words: str = "", where: Filter | None = None
@@ -357,9 +316,7 @@ class Collection:
         return self._service.find_shapes(self.name, *asked, after, limit)
 
     def ids(self) -> list[str]:
-        pages = [self._service.list_ids(self.name, "", 1000)]
-        while pages[-1].next:
-            pages.append(self._service.list_ids(self.name, pages[-1].next, 1000))
+        pages = every_page(partial(self._service.list_ids, self.name))
         return [shape_id for page in pages for shape_id in page.ids]
 
     def file(self, id: str) -> ModelFile:
@@ -452,9 +409,8 @@ class Collection:
         These stay with the collection: `renderer`, which is "builtin" or "pyrender"; and `deep`,
         which turns that method on, with the default model or with `deep_model`.
         """
-        job = self._service.reindex(
-            self.name, _add_options(False, False, renderer, deep, deep_model)
-        )
+        options = add_options(renderer=renderer, deep=deep, deep_model=deep_model)
+        job = self._service.reindex(self.name, options)
         return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
 
     def status(self) -> Status:
@@ -500,83 +456,13 @@ class Collection:
         wait: bool = True,
         **options: Unpack[JobArguments],
     ) -> Folders:
-        def add(found: Iterable[Incoming]) -> AddReport:
-            return self._submit(found, values, units, job_options, wait, progress)
-
-        values, job_options = as_json(metadata), _add_options(**options)
-        millimetres_per(units)
-        paths = [os.fspath(folder) for folder in _as_list(folders)]
-        return Folders(paths, prefix, self._origin, self._service, self.name, self, self._scan, add)
-
-    def _submit(
-        self,
-        found: Iterable[Incoming],
-        metadata: Json,
-        units: str | None,
-        options: AddOptions,
-        wait: bool,
-        progress: Progress | None,
-    ) -> AddReport:
-        incoming = (_with_defaults(each, metadata, units) for each in found)
-        job = submission.submit(self._service, self.name, incoming, options, progress)
-        return self.jobs.wait(job.id, progress) if wait else submission.report(self._service, job)
-
-    def _scan(self, paths: Sequence[str], prefix: str) -> Iterator[Incoming]:
-        def placed(found: Any) -> Any:
-            here = self._origin and "://" not in found.location
-            return changed(found, location=self._origin + found.location) if here else found
-
-        return map(placed, sources.scan(paths, prefix))
-
-    def _request(self, options: Mapping[str, Any]) -> Callable[..., SearchRequest]:
-        given = _plain(options)
-        if "where" in given:
-            given["where"] = plain_filter(given["where"])
-        for marked in given.keys() & {"good", "bad"}:
-            given[marked] = tuple(map(storable, _as_list(given[marked])))
-        check_options(SearchOptions(**given))
-        return lambda **query: SearchRequest(collection=self.name, **query, **given)
-
-    def _either(self, shape: ModelLike) -> ShapeRef:
-        if isinstance(shape, str) and not os.path.isfile(shape) and "://" not in shape:  # noqa: PTH113
-            return ShapeRef(id=storable(shape))
-        return shape_ref(shape, None)
+        origin, service = self._origin, self._service
+        adder = Adder(service, self.name, origin, metadata, units, add_options(**options), progress)
+        paths = [os.fspath(folder) for folder in as_list(folders)]
+        add = partial(adder.submit, wait=wait)
+        return Folders(paths, prefix, origin, service, self.name, self, adder.scan, add)
 
 
 def _fields_of(options: type, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a call's arguments that are fields of a dataclass."""
     return {each.name: arguments[each.name] for each in fields(options) if each.name in arguments}
-
-
-def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given, with NumPy's values as Python's."""
-    given = {name: value for name, value in options.items() if value is not None}
-    return {name: v.tolist() if hasattr(v, "tolist") else v for name, v in given.items()}
-
-
-def _add_options(
-    replace: bool = False,
-    parts: bool = False,
-    renderer: str = "",
-    deep: bool = False,
-    deep_model: PathLike = "",
-) -> AddOptions:
-    network = os.fspath(deep_model or (DEFAULT_MODEL if deep else ""))
-    return AddOptions(bool(replace), bool(parts), renderer or "", network)
-
-
-def _with_id(found: Iterable[Incoming], shape_id: str) -> Incoming:
-    models = (each for each in found if not isinstance(each, sources.Skipped))
-    first, second = next(models, None), next(models, None)
-    if first is None or second is not None:
-        raise InputError("an id names exactly one model: use a prefix for several")
-    if isinstance(first, sources.Rejected):
-        return changed(first, id=shape_id)
-    return changed(first, id=shape_id, explicit_id=True)
-
-
-def _with_defaults(found: Incoming, metadata: Json | None, units: str | None) -> Incoming:
-    if not isinstance(found, FileEntry | sources.Source) or not (metadata or units):
-        return found
-    merged = {**(metadata or {}), **(found.metadata or {})}
-    return changed(found, metadata=merged, units=found.units or units)

@@ -1,12 +1,13 @@
 """Gathers a collection's vectors, a page at a time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex.messages import VectorPage
+from meshdex.pages import every_page
 from meshdex.service import Service
 from meshdex_index.values import Filter, Shape
 
@@ -23,9 +24,7 @@ def gather_vectors(
     """What `keep` takes from each of n shapes, and their (n, d) vectors."""
     rows: list[Row] = []
     runs = []
-    page: VectorPage | None = None
-    while page is None or page.next:
-        page = service.list_vectors(collection, where, method, page.next if page else "", 1000)
+    for page in every_page(partial(service.list_vectors, collection, where, method)):
         rows += map(keep, page.shapes)
         runs.append(np.array(page.values, np.float32).reshape(-1, page.dimensions))
     return rows, np.concatenate(runs)

@@ -1,6 +1,7 @@
 """Turns what Python callers hand in (paths, meshes, bytes) into what the engine takes."""
 
 import os
+from collections.abc import Iterable
 from numbers import Integral, Real
 from pathlib import PurePath
 from types import SimpleNamespace
@@ -35,7 +36,13 @@ PathLike = str | os.PathLike[str]
 ModelLike = PathLike | ModelFile | HasArrays | tuple[Any, Any] | Points
 
 
-def is_pair(model: Any) -> bool:
+def as_list(values: Any) -> list[Any]:
+    """One value, or several, as a list."""
+    one = isinstance(values, str | bytes | os.PathLike) or not isinstance(values, Iterable)
+    return [values] if one or _is_pair(values) else list(values)
+
+
+def _is_pair(model: Any) -> bool:
     """Whether this is (vertices, faces), and not two models. In a list, faces must be integers."""
     if not isinstance(model, tuple | list) or len(model) != 2:
         return False
@@ -74,6 +81,16 @@ def shape_ref(model: ModelLike | None, shape_id: str | None, units: str | None =
         "" if shape_id is None else storable(shape_id),
         None if model is None else model_file(model, units),
     )
+
+
+def names_a_file(text: str) -> bool:
+    """Whether text that could be an id or a path is a URL, or the path of a file that exists."""
+    return "://" in text or os.path.isfile(text)  # noqa: PTH113
+
+
+def model_or_id(shape: ModelLike) -> ShapeRef:
+    is_id = isinstance(shape, str) and not names_a_file(shape)
+    return ShapeRef(id=storable(cast(str, shape))) if is_id else shape_ref(shape, None)
 
 
 def search_query(

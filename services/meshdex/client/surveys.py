@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from meshdex import submission
+from meshdex.pages import PAGE_SIZE
 from meshdex.service import Service
 from meshdex.submission import Progress
 from meshdex_index.values import Job
@@ -14,7 +15,7 @@ from meshdex_shapes.errors import ConflictError, InputError, MeshdexError
 def findings(
     service: Service, job: Job, list_page: Callable[..., Any], progress: Progress | None
 ) -> list[Any]:
-    """`list_page` is the call that lists this kind of job's findings."""
+    """Wait for a survey's job to end, and fetch all that it found with the call `list_page`."""
     try:
         report = submission.wait(service, job.id, progress)
     except KeyboardInterrupt:
@@ -27,7 +28,7 @@ def findings(
         raise ConflictError(f"job {job.id} was {report.state}")
     found: list[Any] = []
     while True:
-        page = list_page(job.collection, job.id, len(found), 1000)
+        page = list_page(job.collection, job.id, len(found), PAGE_SIZE)
         found += getattr(page, job.kind)
         if len(found) >= page.total:
             return found

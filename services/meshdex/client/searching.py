@@ -1,0 +1,50 @@
+"""Turns the arguments of `search` and `search_batch` into requests."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from meshdex.client.inputs import ModelLike, as_list, search_query
+from meshdex.messages import SearchRequest, SearchResult
+from meshdex.service import Service
+from meshdex_index.chunking import chunks
+from meshdex_index.filters.language import plain_filter
+from meshdex_index.metadata import storable
+from meshdex_index.search.options import check_options
+from meshdex_index.values import SearchOptions
+from meshdex_shapes.errors import InputError, NotFoundError
+
+_SEARCHES_PER_CALL = 32
+
+
+def search_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The checked fields of `SearchOptions`: without those that are None, in Python's own types."""
+    given = {
+        name: value.tolist() if hasattr(value, "tolist") else value
+        for name, value in options.items()
+        if value is not None
+    }
+    if "where" in given:
+        given["where"] = plain_filter(given["where"])
+    for marked in given.keys() & {"good", "bad"}:
+        given[marked] = tuple(map(storable, as_list(given[marked])))
+    check_options(SearchOptions(**given))
+    return given
+
+
+def search_each(
+    service: Service,
+    template: SearchRequest,
+    queries: Sequence[tuple[ModelLike | None, str | None, str | None]],
+    units: str | None,
+) -> Iterator[SearchResult]:
+    """Search as `template` says for each (model, id, text). One that cannot be read is an error."""
+    for run in chunks(queries, _SEARCHES_PER_CALL):
+        asked: list[SearchRequest | SearchResult] = []
+        for query in run:
+            try:
+                asked.append(replace(template, **search_query(*query, units)))
+            except (InputError, NotFoundError) as error:
+                asked.append(SearchResult([], str(error)))
+        answers = iter(service.search_batch([r for r in asked if isinstance(r, SearchRequest)]))
+        yield from (r if isinstance(r, SearchResult) else next(answers) for r in asked)
