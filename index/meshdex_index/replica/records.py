@@ -31,14 +31,14 @@ _NOTHING = np.frombuffer(b"", np.uint64)
 
 
 @kernel
-def _checksum(words: NDArray[np.uint64], fingerprint: int) -> np.uint64:
+def _checksum(words: NDArray[np.uint64], row: int, fingerprint: int) -> np.uint64:
     plain = np.uint64(fingerprint)
     salted = np.uint64(0)
     salt = np.uint64(fingerprint)
-    for word in words:
+    for place in range(words.shape[1]):
         salt += np.uint64(0x9E3779B97F4A7C15)  # differs by position, so that order counts
-        plain += word
-        salted += word ^ salt
+        plain += words[row, place]
+        salted += words[row, place] ^ salt
     return plain * np.uint64(0xBF58476D1CE4E5B9) + salted
 
 
@@ -48,23 +48,24 @@ def _gather(
     slots: NDArray[np.int64],
     fingerprints: NDArray[np.int64],
     words: NDArray[np.uint64],
-) -> NDArray[np.bool_]:
-    """Copy the records of `slots` into `words` (n, width), and say which are sound."""
+    sound: NDArray[np.bool_],
+) -> None:
+    """Copy the records of `slots` into `words` (n, width), and mark those that are `sound`."""
     width = words.shape[1]
-    sound = np.zeros(len(slots), np.bool_)
-    for row, slot in enumerate(slots):
-        start = slot * (width + 1)
+    for row in range(len(slots)):
+        start = slots[row] * (width + 1)
         if start + width < len(mapped):
-            record, copy = mapped[start : start + width], words[row]
             for place in range(width):
-                copy[place] = record[place]
-            sound[row] = _checksum(copy, fingerprints[slot]) == mapped[start + width]
-    return sound
+                words[row, place] = mapped[np.uint64(start + place)]
+            sound[row] = _checksum(words, row, fingerprints[slots[row]]) == mapped[start + width]
 
 
 @kernel
 def _touch(mapped: NDArray[np.uint64]) -> np.uint64:
-    return mapped[:: mmap.PAGESIZE // 8].sum()
+    total = np.uint64(0)
+    for place in range(0, len(mapped), mmap.PAGESIZE // 8):
+        total += mapped[place]
+    return total
 
 
 class RecordCache:
@@ -84,10 +85,11 @@ class RecordCache:
     ) -> tuple[np.ndarray, NDArray[np.bool_]]:
         """The (n, length) descriptors of `slots`, and which exist. `fingerprints` is by slot."""
         words = np.empty((len(slots), self._width), np.uint64)
+        found = np.zeros(len(slots), np.bool_)
         mapped, began = self._map(), time.perf_counter()
         if self._waits_for_disk and len(slots) <= _MOST_PREFETCHED:
             self._prefetch(mapped, slots)
-        found = _gather(mapped, slots, fingerprints, words)
+        _gather(mapped, slots, fingerprints, words, found)
         if len(slots) >= _LEAST_TIMED:
             self._waits_for_disk = time.perf_counter() - began > _IN_MEMORY_SECONDS * len(slots)
         records = words.view(np.uint8)[:, : self._bytes].view(self._descriptor.dtype)
@@ -149,10 +151,10 @@ class RecordCache:
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with open(self._path, "r+b", 0, opener=_open_or_create) as file:
-                for slot, record in zip(slots.tolist(), words, strict=True):
-                    checksum = np.uint64(_checksum(record, fingerprints[slot]))
+                for row, slot in enumerate(slots.tolist()):
+                    checksum = np.uint64(_checksum(words, row, fingerprints[slot]))
                     file.seek(slot * stride)
-                    file.write(record.tobytes() + checksum.tobytes())
+                    file.write(words[row].tobytes() + checksum.tobytes())
                 # Grow in steps, since each change of length costs readers a new mapping.
                 if file.tell() >= os.fstat(file.fileno()).st_size:
                     file.seek(file.tell() + file.tell() // 16)

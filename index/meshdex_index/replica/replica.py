@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,6 @@ from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.errors import ConflictError
 
 _MAX_SELECTIONS = 64
-_NEIGHBOURS_AT_ONCE = 256
 _SLOT_COLUMNS = ("id", "size", "fingerprint")
 
 
@@ -67,23 +65,6 @@ class Replica:
                     yield View(self.table, selection, self.records, spec, index, self.fetch)
                     return
             self._load(spec, keys)
-
-    def neighbours(
-        self, spec: IndexSpec, slots: Iterable[int], count: int, where: Filter | None = None
-    ) -> Iterator[tuple[int, NDArray[np.int64]]]:
-        """Each of `slots` with its `count` nearest other shapes or more, the nearest first.
-
-        Those without the descriptor are left out. No lock is held while the caller works.
-        """
-        for run in chunks(slots, _NEIGHBOURS_AT_ONCE):
-            found = []
-            with self.view(spec, where) as view:
-                stored, exists = view.records(spec.descriptor, np.array(run))
-                for slot, vector in compress(zip(run, spec.vectors(stored), strict=True), exists):
-                    near, distances = view.nearest(vector, count + 1, exact=False)
-                    near = near[view.table.order(near, distances)]
-                    found.append((slot, near[near != slot]))
-            yield from found
 
     def follow(self) -> None:
         head = changes.head(self.catalog, self.collection)

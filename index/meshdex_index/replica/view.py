@@ -55,6 +55,6 @@ class View:
 @kernel
 def squared_distances(query: NDArray[np.int8], rows: NDArray[np.int8]) -> NDArray[np.float32]:
     distances, own = np.empty(len(rows), np.float32), dot(query, query)
-    for i, row in enumerate(rows):
-        distances[i] = own + dot(row, row) - 2 * dot(query, row)
+    for i in range(len(rows)):
+        distances[i] = own + dot(rows[i], rows[i]) - 2 * dot(query, rows[i])
     return distances

@@ -1,5 +1,6 @@
 """Orders the shortlist of `best` and of `deep`, and applies relevance feedback."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,111 +63,94 @@ def rerank(
         raise ValueError(f"each row needs the same {LENGTH} bytes or more")
     shapes = np.concatenate([good, bad, candidates]) if len(good) or len(bad) else candidates
     own, shapes = kernel_input(query, np.int8), kernel_input(shapes, np.int8)
-    return Reranked(*_rerank(own, shapes, len(good), len(good) + len(bad)))
-
-
-@kernel
-def _rerank(
-    query: NDArray[np.int8], shapes: NDArray[np.int8], good: int, marked: int
-) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.bool_]]:
-    """The fields of `Reranked`. In `shapes`, the good end at row `good` and the bad at `marked`.
-
-    It is all one kernel, so that a search gives up the GIL only once.
-    """
-    compared = terms(query, shapes)
+    marked = len(good) + len(bad)
+    compared = terms(own, shapes)
     matched, mirrored = blend_terms(compared)
+
     # Exact duplicates become one node: they get one score, and cannot crowd the graph.
-    distinct, places = _distinct(shapes[marked:])
-    nodes = np.concatenate((np.arange(marked), marked + distinct))
-    similarity = _with_query_row(matched[nodes], pairwise_similarity(shapes, nodes))
-    graph = (
-        _blend_with_learned(similarity, query, shapes, nodes) if len(query) > LENGTH else similarity
-    )
+    nodes, node_of = np.arange(len(shapes)), np.arange(len(shapes))
+    nodes = nodes[: _merge_twins(shapes, marked, nodes, node_of)]
+    similarity = np.ones((1 + len(nodes), 1 + len(nodes)), np.float32)  # the query comes first
+    similarity[0, 1:] = similarity[1:, 0] = matched[nodes]
+    similarity[1:, 1:] = pairwise_similarity(shapes, nodes)
+    graph = similarity
+    if len(query) > LENGTH:
+        graph = similarity.copy()
+        _blend_in_learned(np.vstack([own[LENGTH:], shapes[nodes, LENGTH:]]), graph)
+
     nearness = neighbourhood_scores(graph, 1 + marked)
-
-    # Feedback may reorder near variants, or it could do nothing among a thousand bolts.
-    least_copy = np.float32(COPY_SIMILARITY if marked else VARIANT_SIMILARITY)
-    score = np.empty(len(places), np.float32)
-    for row, place in enumerate(places):
-        shape, node = marked + row, 1 + marked + place
-        if matched[shape] >= least_copy:
-            handedness = compared[REFLECTED, shape] - compared[TURNED, shape]
-            score[row] = COPY_BONUS + matched[shape] - min(max(handedness, 0.0), _MIRROR_COST)
-        else:
-            score[row] = _feedback_score(nearness[:, node], similarity[:, node], 1 + good)
-    return score, matched[marked:], mirrored[marked:]
+    score = np.empty(len(shapes), np.float32)
+    _score(nearness, similarity, 1 + len(good), node_of, compared, matched, score)
+    return Reranked(score[marked:], matched[marked:], mirrored[marked:])
 
 
 @kernel
-def _with_query_row(own: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Border the (n, n) similarities of the `others` with the query's `own`, as row 0."""
-    whole = np.ones((1 + len(own), 1 + len(own)), np.float32)
-    for i in range(len(own)):
-        whole[0, 1 + i] = whole[1 + i, 0] = own[i]
-        row = whole[1 + i, 1:]
-        for j in range(len(own)):
-            row[j] = others[i, j]
-    return whole
+def _merge_twins(
+    rows: NDArray[np.int8], start: int, nodes: NDArray[np.int64], node_of: NDArray[np.int64]
+) -> int:
+    """From `start` on, list each distinct row once in `nodes`, sorted by its bytes.
+
+    Fills in each row's place in that list, and returns the list's length.
+    """
+    count, length = start, rows.shape[1]
+    for row in range(start, len(rows)):
+        low, high, order = start, count, 1
+        while low < high and order:
+            middle, place = (low + high) // 2, 0
+            while place < length - 1 and rows[row, place] == rows[nodes[middle], place]:
+                place += 1
+            order = (rows[row, place] & 0xFF) - (rows[nodes[middle], place] & 0xFF)
+            if order > 0:
+                low = middle + 1
+            else:
+                high = middle
+        if order:
+            for later in range(count, high, -1):
+                nodes[later] = nodes[later - 1]
+            for earlier in range(start, row):
+                node_of[earlier] += node_of[earlier] >= high
+            nodes[high] = row
+            count += 1
+        node_of[row] = high
+    return count
 
 
 @kernel
-def _feedback_score(
-    nearness: NDArray[np.float32], similarity: NDArray[np.float32], wanted: int
-) -> float:
-    """A shape's mean pull to the query and the good (the first `wanted`), less that to the bad."""
-    score = 0.0
-    for source in range(len(nearness)):
-        pull = nearness[source] + _CLOSE_GAIN * max(similarity[source] - _CLOSE, 0.0)
-        score += pull / wanted if source < wanted else -_BAD_COST * pull / (len(nearness) - wanted)
-    return score
-
-
-@kernel
-def _blend_with_learned(
-    geometry: NDArray[np.float32],
-    query: NDArray[np.int8],
-    shapes: NDArray[np.int8],
-    nodes: NDArray[np.int64],
-) -> NDArray[np.float32]:
-    """The similarities, blended with the cosines of what follows the signatures."""
-    looks = np.concatenate((query[LENGTH:].reshape(1, -1), shapes[nodes, LENGTH:]))
+def _blend_in_learned(looks: NDArray[np.int8], similarity: NDArray[np.float32]) -> None:
+    """Blend the cosines of (n, length) learned arrays into (n, n) similarities."""
     lengths = np.empty(len(looks))
-    fused = np.empty_like(geometry)
     for i in range(len(looks)):
-        lengths[i] = np.sqrt(max(dot(looks[i], looks[i]), 1.0))
+        lengths[i] = math.sqrt(max(dot(looks[i], looks[i]), 1.0))
         for j in range(i + 1):
             cosine = dot(looks[i], looks[j]) / (lengths[i] * lengths[j])
-            fused[i, j] = LEARNED_SHARE * cosine + (1 - LEARNED_SHARE) * geometry[i, j]
-            fused[j, i] = fused[i, j]
-    return fused
+            similarity[i, j] = LEARNED_SHARE * cosine + (1 - LEARNED_SHARE) * similarity[i, j]
+            similarity[j, i] = similarity[i, j]
 
 
 @kernel
-def _distinct(rows: NDArray[np.int8]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """One index for each distinct row, sorted by its bytes, and each row's place among those."""
-    distinct, twins, count = np.empty(len(rows), np.int64), np.arange(len(rows)), 0
-    for row in range(len(rows)):
-        low, high = 0, count
-        while low < high and twins[row] == row:
-            middle = (low + high) // 2
-            order = _compare_bytes(rows[row], rows[distinct[middle]])
-            if not order:
-                twins[row] = distinct[middle]
-            low, high = (middle + 1, high) if order > 0 else (low, middle)
-        if twins[row] == row:
-            for later in range(count, low, -1):
-                distinct[later] = distinct[later - 1]
-            distinct[low] = row
-            count += 1
-    places = np.empty(len(rows), np.int64)
-    for place in range(count):
-        places[distinct[place]] = place
-    return distinct[:count], places[twins]
-
-
-@kernel
-def _compare_bytes(first: NDArray[np.int8], second: NDArray[np.int8]) -> int:
-    for place in range(len(first)):
-        if first[place] != second[place]:
-            return int(first[place] & 0xFF) - int(second[place] & 0xFF)
-    return 0
+def _score(
+    nearness: NDArray[np.float32],
+    similarity: NDArray[np.float32],
+    wanted: int,
+    node_of: NDArray[np.int64],
+    compared: NDArray[np.float64],
+    matched: NDArray[np.float32],
+    score: NDArray[np.float32],
+) -> None:
+    """A copy scores by its similarity. Any other shape scores its mean pull to the query and the
+    good, which are the first `wanted` rows of `nearness`, less that to the bad."""
+    sources = len(nearness)
+    # Feedback may reorder near variants, or it could do nothing among a thousand bolts.
+    least_copy = np.float32(COPY_SIMILARITY if sources > 1 else VARIANT_SIMILARITY)
+    for shape in range(len(score)):
+        if matched[shape] >= least_copy:
+            handedness = compared[REFLECTED, shape] - compared[TURNED, shape]
+            score[shape] = COPY_BONUS + matched[shape] - min(max(handedness, 0.0), _MIRROR_COST)
+            continue
+        node, total = 1 + node_of[shape], 0.0
+        for source in range(sources):
+            pull = nearness[source, node] + _CLOSE_GAIN * max(
+                similarity[source, node] - _CLOSE, 0.0
+            )
+            total += pull / wanted if source < wanted else -_BAD_COST * pull / (sources - wanted)
+        score[shape] = total

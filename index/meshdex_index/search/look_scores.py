@@ -38,11 +38,10 @@ def is_weak(cosines: Floats) -> NDArray[np.bool_]:
 
 
 def similarities(signatures: NDArray[np.int8], means: NDArray[np.int8]) -> Floats:
-    """(n, n) between shapes, as the method `deep` has them, and symmetric to the last bit."""
+    """(n, n) between shapes, as the method `deep` has them."""
     looks = unit(means.astype(np.float32))
     geometry = pairwise_similarity(signatures, np.arange(len(signatures)))
-    blended = LEARNED_SHARE * (looks @ looks.T) + (1 - LEARNED_SHARE) * geometry
-    return np.maximum(blended, blended.T)
+    return LEARNED_SHARE * (looks @ looks.T) + (1 - LEARNED_SHARE) * geometry
 
 
 def kind_scores(by_view: Floats, similarity: Floats) -> Floats:

@@ -4,9 +4,12 @@ Two shapes of one kind may differ more than either does from a stranger, yet be 
 of close neighbours. Walks along a nearest-neighbour graph find such chains.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.simd import (
     WIDTH,
@@ -17,6 +20,9 @@ from meshdex_shapes.kernels.simd import (
     smaller,
     store,
 )
+
+Floats = NDArray[np.float32]
+Places = NDArray[np.uint32]
 
 _NEIGHBOURS, _STEPS = 8, 5
 _RUN = 4 * WIDTH  # columns that are summed in registers at a time
@@ -32,58 +38,121 @@ _SHARPNESS, _FADING, _CAP = 10.0, 0.3, 0.6
 _DIRECT = np.float32(0.2)
 
 
-@fast_kernel
-def neighbourhood_scores(similarity: NDArray[np.float32], sources: int) -> NDArray[np.float32]:
-    """(sources, n) how near each shape is to each of the first few, from a symmetric (n, n).
+def neighbourhood_scores(similarity: Floats, sources: int) -> Floats:
+    """(sources, n) how near each shape is to each of the first few, from (n, n) similarities."""
+    count = len(similarity)
+    if similarity.shape != (count, count) or not count:
+        raise ValueError(f"similarities must form a square, not {similarity.shape}")
+    similarity = kernel_input(similarity, np.float32)
 
-    No BLAS here: its sums depend on its threads, and those would compete with other searches.
-    """
-    hubness, walks = _walk(similarity)
-    scores = np.empty((min(sources, len(walks)), len(walks)), np.float32)
-    for source in range(len(scores)):
-        for i in range(len(walks)):
-            overlap = np.float32(0)
-            for k in range(walks.shape[1]):
-                overlap += walks[source, k] * walks[i, k]
-            scores[source, i] = overlap + _DIRECT * (similarity[source, i] - hubness[i])
+    nearest = np.zeros((count, min(_NEIGHBOURS, count - 1)), np.uint32)
+    floors = np.full(count, -1e30, np.float32)
+    _find_nearest(similarity, np.empty((_NEIGHBOURS + 1) * WIDTH, np.float32), floors, nearest)
+
+    hubness, degrees = np.zeros((2, count), np.float32)
+    weights = np.empty(nearest.shape, np.float32)
+    _weigh_edges(similarity, nearest, hubness, degrees, weights)
+
+    starts, ends = np.zeros(count + 2, np.uint32), np.empty(2 * nearest.size, np.uint32)
+    strengths = np.empty(2 * nearest.size, np.float32)
+    _list_both_ways(nearest, weights, degrees, starts, ends, strengths)
+
+    width = -(-count // _RUN) * _RUN
+    walks, spare = aligned_empty(2 * count * width).reshape(2, count, width)
+    walks.fill(0)
+    _walk(starts, ends, strengths, walks, spare)
+
+    scores = np.empty((min(sources, count), count), np.float32)
+    _overlap(similarity, hubness, walks, scores)
     return scores
 
 
 @fast_kernel
-def _walk(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Each shape's (n,) penalty as a hub, and a unit row for the places that its walks visit."""
-    count = len(similarity)
-    wanted = min(_NEIGHBOURS, count - 1)
-    nearest = np.empty((count, wanted), np.int64)
-    hubness = np.zeros(count, np.float32)
-    floors = _floors(similarity)
-    for i in range(count):
-        _find_nearest(similarity[i], i, floors[i], nearest[i])
-        for j in nearest[i]:
-            hubness[i] += _HUB * similarity[i, j] / wanted
+def _find_nearest(similarity: Floats, highest: Floats, floors: Floats, nearest: Places) -> None:
+    """Fill each row of `nearest` with the places of that column's highest values, bar its own.
 
-    weights = np.empty((count, wanted), np.float32)
-    degrees = np.zeros(count, np.float32)
+    A first pass finds, without branching, how high they are, so that the second meets few others.
+    """
+    count, wanted = nearest.shape
+    for first in range(0, count if count >= WIDTH else 0, WIDTH):
+        start = min(first, count - WIDTH)
+        for rank in range(_NEIGHBOURS + 1):  # one may be the shape itself
+            store(highest, rank * WIDTH, broadcast(-1e30))
+        for j in range(count):
+            values = load(similarity, j * count + start)
+            for rank in range(_NEIGHBOURS + 1):
+                held = load(highest, rank * WIDTH)
+                store(highest, rank * WIDTH, larger(held, values))
+                values = smaller(held, values)
+        store(floors, start, load(highest, _NEIGHBOURS * WIDTH))
+    for i in range(count if wanted else 0):
+        found, floor, least = 0, floors[i], np.float32(-1e30)
+        for j in range(count):
+            value = similarity[j, i]
+            if value >= floor and value > least and j != i:
+                found = min(found + 1, wanted)
+                rank = found - 1
+                while rank and similarity[nearest[i, rank - 1], i] < value:
+                    nearest[i, rank] = nearest[i, rank - 1]
+                    rank -= 1
+                nearest[i, rank] = j
+                if found == wanted:
+                    least = similarity[nearest[i, wanted - 1], i]
+
+
+@fast_kernel
+def _weigh_edges(
+    similarity: Floats, nearest: Places, hubness: Floats, degrees: Floats, weights: Floats
+) -> None:
+    """Fill in each shape's penalty as a hub, the weights of its edges, and their sum."""
+    count, wanted = nearest.shape
     for i in range(count):
-        for rank, j in enumerate(nearest[i]):
+        for rank in range(wanted):
+            hubness[i] += _HUB * similarity[i, nearest[i, rank]] / wanted
+    for i in range(count):
+        for rank in range(wanted):
+            j = nearest[i, rank]
             corrected = min(similarity[i, j] - hubness[i] - hubness[j], _CAP)
-            weights[i, rank] = np.exp(_SHARPNESS * corrected) / (1 + _FADING * rank)
+            weights[i, rank] = math.exp(_SHARPNESS * corrected) / (1 + _FADING * rank)
             degrees[i] += weights[i, rank]
             degrees[j] += weights[i, rank]
-    for i in range(count):
-        for rank, j in enumerate(nearest[i]):
-            weights[i, rank] /= np.sqrt(degrees[i] * degrees[j])
 
-    starts, ends, strengths = _both_ways(nearest, weights)
-    width = -(-count // _RUN) * _RUN
-    walks = aligned_empty(count * width).reshape(count, width)
-    following = aligned_empty(count * width).reshape(count, width)
-    walks[:] = 0
+
+@fast_kernel
+def _list_both_ways(
+    nearest: Places,
+    weights: Floats,
+    degrees: Floats,
+    starts: Places,
+    ends: Places,
+    strengths: Floats,
+) -> None:
+    """Each edge from both of its ends: shape i gets those from `starts[i]` to `starts[i + 1]`."""
+    count, wanted = nearest.shape
+    for i in range(count):
+        for rank in range(wanted):
+            starts[nearest[i, rank] + 2] += 1
+    for i in range(count):  # one place late: each start moves on as its edges are entered
+        starts[i + 2] += starts[i + 1] + wanted
+    for i in range(count):
+        for rank in range(wanted):
+            here, there = i, int(nearest[i, rank])
+            strength = weights[i, rank] / math.sqrt(degrees[here] * degrees[there])
+            for _ in range(2):
+                ends[starts[here + 1]], strengths[starts[here + 1]] = there, strength
+                starts[here + 1] += 1
+                here, there = there, here
+
+
+@fast_kernel
+def _walk(starts: Places, ends: Places, strengths: Floats, walks: Floats, spare: Floats) -> None:
+    """Fill the zeroed rows of `walks` with how much each shape's walks visit each place."""
+    count, width = walks.shape
     for i in range(count):  # the first step, while the rows are still sparse
         walks[i, i] = 1
         for edge in range(starts[i], starts[i + 1]):
             walks[i, ends[edge]] += strengths[edge]
-    for _ in range(_STEPS - 1):
+    for _ in range(_STEPS - 1):  # an even number, so the last lands in the caller's `walks`
         for k in range(0, width, _RUN):
             for i in range(count):
                 a = b = c = d = broadcast(0)
@@ -93,74 +162,31 @@ def _walk(similarity: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray
                     b += weight * load(walks, there + WIDTH)
                     c += weight * load(walks, there + 2 * WIDTH)
                     d += weight * load(walks, there + 3 * WIDTH)
-                for part, summed in enumerate((a, b, c, d)):
-                    store(following, i * width + k + part * WIDTH, summed)
+                store(spare, i * width + k, a)
+                store(spare, i * width + k + WIDTH, b)
+                store(spare, i * width + k + 2 * WIDTH, c)
+                store(spare, i * width + k + 3 * WIDTH, d)
         for i in range(count):
-            following[i, i] += 1
-        walks, following = following, walks
+            spare[i, i] += 1
+        walks, spare = spare, walks
+
+
+@fast_kernel
+def _overlap(similarity: Floats, hubness: Floats, walks: Floats, scores: Floats) -> None:
+    """Make unit rows of the roots of `walks`, and fill `scores` from their products.
+
+    No BLAS here: its sums depend on its threads, and those would compete with other searches.
+    """
+    count, width = walks.shape
     for i in range(count):
         total = np.float32(0)
         for k in range(width):
             total += walks[i, k]
         for k in range(width):
-            walks[i, k] = np.sqrt(walks[i, k] / total)
-    return hubness, walks
-
-
-@fast_kernel
-def _both_ways(
-    nearest: NDArray[np.int64], weights: NDArray[np.float32]
-) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]:
-    """Each edge from both of its ends: shape i has those from `starts[i]` to `starts[i + 1]`."""
-    count, wanted = nearest.shape
-    starts = np.zeros(count + 1, np.uint32)
-    for end in nearest.ravel():
-        starts[end + 1] += 1
-    for i in range(count):
-        starts[i + 1] += starts[i] + wanted
-    ends, strengths = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
-    free = starts.copy()
-    for i in range(count):
-        for rank in range(wanted):
-            other = int(nearest[i, rank])
-            for here, there in ((i, other), (other, i)):
-                ends[free[here]], strengths[free[here]] = there, weights[i, rank]
-                free[here] += 1
-    return starts, ends, strengths
-
-
-@fast_kernel
-def _floors(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(n,) a lower bound on the similarity of each shape's nearest, found without branching."""
-    count = len(similarity)
-    floors = np.full(count, -1e30, np.float32)
-    highest = np.empty((_NEIGHBOURS + 1, WIDTH), np.float32)  # one may be the shape itself
-    for first in range(0, count if count >= WIDTH else 0, WIDTH):
-        start = min(first, count - WIDTH)
-        highest[:] = -1e30
-        for row in range(count):
-            values = load(similarity, row * count + start)
-            for rank in range(_NEIGHBOURS + 1):
-                held = load(highest, rank * WIDTH)
-                store(highest, rank * WIDTH, larger(held, values))
-                values = smaller(held, values)
-        store(floors, start, load(highest, _NEIGHBOURS * WIDTH))
-    return floors
-
-
-@fast_kernel
-def _find_nearest(
-    row: NDArray[np.float32], own: int, floor: np.float32, nearest: NDArray[np.int64]
-) -> None:
-    """Fill `nearest` with the places of the row's highest values, best first, bar its own."""
-    found, least = 0, np.float32(-1e30)
-    for j in range(len(row)):
-        if row[j] >= floor and row[j] > least and j != own:
-            found = min(found + 1, len(nearest))
-            rank = found - 1
-            while rank and row[nearest[rank - 1]] < row[j]:
-                nearest[rank] = nearest[rank - 1]
-                rank -= 1
-            nearest[rank] = j
-            if found == len(nearest):
-                least = row[nearest[-1]]
+            walks[i, k] = math.sqrt(walks[i, k] / total)
+    for source in range(len(scores)):
+        for i in range(count):
+            overlap = np.float32(0)
+            for k in range(width):
+                overlap += walks[source, k] * walks[i, k]
+            scores[source, i] = overlap + _DIRECT * (similarity[source, i] - hubness[i])

@@ -20,6 +20,7 @@ from meshdex.server.web.page_calls import PageCalls
 from meshdex.service import Service
 from meshdex_index.database import open_database
 from meshdex_index.replica import view
+from meshdex_index.search.graph_rerank import rerank
 from meshdex_index.search.methods import METHODS
 from meshdex_index.settings import Settings
 from meshdex_shapes.deep import outlines
@@ -32,6 +33,7 @@ from meshdex_shapes.partial import damage
 from meshdex_shapes.pictures import masks
 from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.clouds import read_cloud
+from meshdex_shapes.signature.layout import LENGTH
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 _PLY = (
@@ -156,6 +158,8 @@ def _match_a_picture() -> None:
     square = np.ones((8, 8), np.float32)
     masks.regions(square.astype(np.int64))
     outlines.misfits(outlines.outline_of(square), np.ones((1, 3 * outlines.POINTS), np.int8))
+    with_looks = np.ones((2, LENGTH + 1), np.int8)
+    rerank(with_looks[0], with_looks, with_looks[:0], with_looks[:0])
 
 
 def _as_in_a_large_collection(engine: Engine) -> None:

@@ -7,6 +7,7 @@ and leaves the octree out.
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.simd import (
     WIDTH,
@@ -51,47 +52,75 @@ _POSED_WEIGHT = POSED_WEIGHT + OCTREE_WEIGHT * _OCTREE_SLOPE
 _OFFSET = OCTREE_WEIGHT * (1 - _OCTREE_SLOPE)
 
 
-@fast_kernel
 def pairwise_similarity(
     signatures: NDArray[np.int8], rows: NDArray[np.int64]
 ) -> NDArray[np.float32]:
     """The symmetric (n, n) similarities between the signatures that (n,) `rows` picks."""
-    count = len(rows)
-    tiles = _tiles(signatures, rows)
-    scales = _inverse_lengths(tiles)
-    products = aligned_empty(9 * KINDS * WIDTH)
-    results = aligned_empty(count * WIDTH)
+    count, padded = len(rows), -(-len(rows) // WIDTH) * WIDTH
+    tiles = aligned_empty(padded * len(_PAIRS)).view(np.int32)
+    tiles[count // WIDTH * _TILE :] = 0
+    squares = np.empty((FRAMES + 1, padded), np.float32)
+    _fill_tiles(kernel_input(signatures, np.int8), rows, tiles, squares)
+    products, results = aligned_empty(9 * KINDS * WIDTH), aligned_empty(count * WIDTH)
     similarity = np.empty((count, count), np.float32)
-    for start in range(0, count, WIDTH):
-        stop, others = min(start + WIDTH, count), _tile_offset(start)
-        results[:] = -1
-        # A frame at a time, so that the tiles' part of it stays in the first cache.
-        for frame in range(FRAMES):
-            skip, scale = _PART_STARTS[frame] * WIDTH, load(scales[frame], start)
-            for i in range(stop):
-                _multiply(tiles, _tile_offset(i) + skip, others + skip, products)
-                cosine = _best_alignment(products) * scale * broadcast(scales[frame, i])
-                store(results, i * WIDTH, larger(load(results, i * WIDTH), cosine))
-        for i in range(stop):
-            free = _free_products(tiles, _tile_offset(i), others) * load(scales[FRAMES], start)
-            posed = broadcast(_POSED_WEIGHT) * load(results, i * WIDTH) + broadcast(_OFFSET)
-            store(results, i * WIDTH, posed + broadcast(FREE_WEIGHT * scales[FRAMES, i]) * free)
-            for j in range(max(i, start), stop):
-                similarity[i, j] = similarity[j, i] = results[i * WIDTH + j - start]
+    _compare_tiles(tiles, np.reciprocal(np.sqrt(squares)), products, results, similarity)
     return similarity
 
 
 @fast_kernel
-def _tiles(signatures: NDArray[np.int8], rows: NDArray[np.int64]) -> NDArray[np.int32]:
-    """Sixteen shapes side by side, pair after pair, with each pair widened to two int16."""
-    tiles = aligned_empty(-(-len(rows) // WIDTH) * _TILE).view(np.int32)
-    tiles[len(rows) // WIDTH * _TILE :] = 0
-    for i, row in enumerate(rows):
-        signature, start = signatures[row], _tile_offset(i)
-        for pair, byte in enumerate(_PAIRS):
-            low, high = np.int32(signature[byte]), np.int32(signature[np.uint64(byte + 1)])
+def _fill_tiles(
+    signatures: NDArray[np.int8],
+    rows: NDArray[np.int64],
+    tiles: NDArray[np.int32],
+    squares: NDArray[np.float32],
+) -> None:
+    """Put sixteen shapes side by side, pair after pair, with each pair widened to two int16.
+
+    `squares` (parts, n) gets the squared length of each frame, and of the free part.
+    """
+    for i in range(len(rows)):
+        row, start = np.uint64(rows[i]), _tile_offset(i)
+        for pair in range(len(_PAIRS)):
+            byte = _PAIRS[pair]
+            low, high = signatures[row, byte], signatures[row, np.uint64(byte + 1)]
             tiles[np.uint64(start + pair * WIDTH)] = (high << 16) | (low & 0xFFFF)
-    return tiles
+    for part in range(FRAMES + 1):
+        for start in range(0, len(rows), WIDTH):
+            sums = broadcast_int(0)
+            for pair in range(_PART_STARTS[part], _PART_STARTS[part + 1]):
+                values = load(tiles, _tile_offset(start) + pair * WIDTH)
+                sums = add_pairs(sums, values, values)
+            store(squares, part * squares.shape[1] + start, larger(as_real(sums), broadcast(1)))
+
+
+@fast_kernel
+def _compare_tiles(
+    tiles: NDArray[np.int32],
+    scales: NDArray[np.float32],
+    products: NDArray[np.float32],
+    results: NDArray[np.float32],
+    similarity: NDArray[np.float32],
+) -> None:
+    """Fill `similarity`, given one over the length of each part. The other two are scratch."""
+    count, padded = len(similarity), scales.shape[1]
+    for start in range(0, count, WIDTH):
+        stop, others = min(start + WIDTH, count), _tile_offset(start)
+        for i in range(stop):
+            store(results, i * WIDTH, broadcast(-1))
+        # A frame at a time, so that the tiles' part of it stays in the first cache.
+        for frame in range(FRAMES):
+            skip, scale = _PART_STARTS[frame] * WIDTH, load(scales, frame * padded + start)
+            for i in range(stop):
+                _multiply(tiles, _tile_offset(i) + skip, others + skip, products)
+                cosine = _best_alignment(products) * scale * broadcast(scales[frame, i])
+                store(results, i * WIDTH, larger(load(results, i * WIDTH), cosine))
+        scale = load(scales, FRAMES * padded + start)
+        for i in range(stop):
+            free = _free_products(tiles, _tile_offset(i), others) * scale
+            posed = broadcast(_POSED_WEIGHT) * load(results, i * WIDTH) + broadcast(_OFFSET)
+            store(results, i * WIDTH, posed + broadcast(FREE_WEIGHT * scales[FRAMES, i]) * free)
+            for j in range(max(i, start), stop):
+                similarity[i, j] = similarity[j, i] = results[i * WIDTH + j - start]
 
 
 @fast_kernel
@@ -101,39 +130,26 @@ def _tile_offset(shape: int) -> int:
 
 
 @fast_kernel
-def _inverse_lengths(tiles: NDArray[np.int32]) -> NDArray[np.float32]:
-    """(parts, n) one over the length of each frame, and of the free part."""
-    squares = np.empty((FRAMES + 1, len(tiles) // _TILE * WIDTH), np.float32)
-    for part in range(FRAMES + 1):
-        for start in range(0, squares.shape[1], WIDTH):
-            sums = broadcast_int(0)
-            for pair in range(_PART_STARTS[part], _PART_STARTS[part + 1]):
-                values = load(tiles, _tile_offset(start) + pair * WIDTH)
-                sums = add_pairs(sums, values, values)
-            store(squares[part], start, larger(as_real(sums), broadcast(1)))
-    return np.reciprocal(np.sqrt(squares))
-
-
-@fast_kernel
 def _multiply(
     tiles: NDArray[np.int32], own: int, others: int, products: NDArray[np.float32]
 ) -> None:
-    """For each kind of column, each axis of one shape times each axis of a tile of others."""
-    for kind in range(KINDS):
-        xx = xy = xz = yx = yy = yz = zx = zy = zz = broadcast_int(0)
-        for column in range(_STARTS[kind], _STARTS[kind + 1]):
-            row = 3 * WIDTH * column
-            x = load(tiles, others + row)
-            y = load(tiles, others + row + WIDTH)
-            z = load(tiles, others + row + 2 * WIDTH)
-            pair = broadcast_int(tiles[np.uint64(own + row)])
-            xx, xy, xz = add_pairs(xx, pair, x), add_pairs(xy, pair, y), add_pairs(xz, pair, z)
-            pair = broadcast_int(tiles[np.uint64(own + row + WIDTH)])
-            yx, yy, yz = add_pairs(yx, pair, x), add_pairs(yy, pair, y), add_pairs(yz, pair, z)
-            pair = broadcast_int(tiles[np.uint64(own + row + 2 * WIDTH)])
-            zx, zy, zz = add_pairs(zx, pair, x), add_pairs(zy, pair, y), add_pairs(zz, pair, z)
-        for axes, product in enumerate((xx, xy, xz, yx, yy, yz, zx, zy, zz)):
-            store(products, (axes * KINDS + kind) * WIDTH, as_real(product))
+    """For each kind of column, each axis of one shape times each axis of a tile of others.
+
+    It takes one of the shape's axes at a time, since nine sums would not fit AVX2's registers.
+    """
+    for axis in range(3):
+        for kind in range(KINDS):
+            x = y = z = broadcast_int(0)
+            for column in range(_STARTS[kind], _STARTS[kind + 1]):
+                row = 3 * WIDTH * column
+                pair = broadcast_int(tiles[np.uint64(own + row + axis * WIDTH)])
+                x = add_pairs(x, pair, load(tiles, others + row))
+                y = add_pairs(y, pair, load(tiles, others + row + WIDTH))
+                z = add_pairs(z, pair, load(tiles, others + row + 2 * WIDTH))
+            start = (3 * axis * KINDS + kind) * WIDTH
+            store(products, start, as_real(x))
+            store(products, start + KINDS * WIDTH, as_real(y))
+            store(products, start + 2 * KINDS * WIDTH, as_real(z))
 
 
 @fast_kernel

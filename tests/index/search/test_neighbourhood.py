@@ -31,3 +31,18 @@ def test_the_kernels_agree_with_the_definition(count):
     np.testing.assert_allclose(
         neighbourhood_scores(similarity, 3), defined_scores(similarity.astype(float))[:3], atol=1e-4
     )
+
+
+@pytest.mark.parametrize("count", [1, 2, 40])
+def test_a_matrix_need_not_be_symmetric(count):
+    similarity = np.random.default_rng(count).random((count, count))
+    similarity[:, : count // 2] += 1  # so each row's highest are far below those columns' own
+    scores = neighbourhood_scores(similarity, 3)
+    assert scores.shape == (min(3, count), count)
+    assert np.isfinite(scores).all()
+
+
+def test_values_that_are_no_numbers_and_other_forms_cannot_crash_it():
+    assert neighbourhood_scores(np.full((40, 40), np.nan), 1).shape == (1, 40)
+    with pytest.raises(ValueError, match="square"):
+        neighbourhood_scores(np.ones((40, 20)), 1)
