@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import cast
 
 from meshdex import sources, submission
-from meshdex.engine.core import Core, page_size
+from meshdex.engine.core import Core, fetch_page, page_size
 from meshdex.messages import AddReport, FailurePage, WarningPage
 from meshdex.service import Service
 from meshdex.sources.roots import Roots
@@ -114,16 +115,12 @@ class JobCalls(Core):
         return jobs.recent(self.catalog, self.collection(collection).key, before, page_size(limit))
 
     def list_failures(self, job: str, after: int, limit: int) -> FailurePage:
-        size = page_size(limit)
-        found = jobs.failures(self.catalog, job, after, size + 1)
-        next_page = found[size - 1][0] if len(found) > size else 0
-        return FailurePage([failure for _, failure in found[:size]], next_page)
+        found, last = fetch_page(partial(jobs.failures, self.catalog, job, after), limit)
+        return FailurePage([failure for _, failure in found], last[0] if last else 0)
 
     def list_warnings(self, job: str, after: int, limit: int) -> WarningPage:
-        size = page_size(limit)
-        found = jobs.warnings(self.catalog, job, after, size + 1)
-        next_page = found[size - 1][0] if len(found) > size else 0
-        return WarningPage([warning for _, warning in found[:size]], next_page)
+        found, last = fetch_page(partial(jobs.warnings, self.catalog, job, after), limit)
+        return WarningPage([warning for _, warning in found], last[0] if last else 0)
 
     def retry_job(self, job: str) -> Job:
         jobs.retry(self.catalog, job)

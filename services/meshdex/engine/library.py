@@ -1,6 +1,8 @@
 """Work on a whole collection: finding, sorting into families, and exporting."""
 
-from meshdex.engine.core import MAX_PAGE, Core, page_size
+from functools import partial
+
+from meshdex.engine.core import MAX_PAGE, Core, fetch_page
 from meshdex.messages import ShapePage, ShapeRef, VectorPage
 from meshdex_index import metadata
 from meshdex_index.catalog import shapes
@@ -62,6 +64,7 @@ class LibraryCalls(Core):
         self, collection: str, words: str, where: Filter | None, after: str, limit: int
     ) -> tuple[list[ShapeRecord], str]:
         """A page of shapes, and the `after` of the next."""
-        key, size = self.collection(collection).key, page_size(limit)
-        rows = finding.find(self.database, key, words, where, after, size + 1)
-        return rows[:size], rows[size - 1].id if rows[size:] else ""
+        key = self.collection(collection).key
+        fetch = partial(finding.find, self.database, key, words, where, after)
+        rows, last = fetch_page(fetch, limit)
+        return rows, last.id if last else ""

@@ -1,8 +1,9 @@
 """Getting, listing, editing and removing shapes and collections."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from meshdex.engine.core import Core, page_size
+from meshdex.engine.core import Core, fetch_page
 from meshdex.messages import IdPage, ShapePage
 from meshdex_index import metadata as checks
 from meshdex_index.catalog import collections, edits, shapes
@@ -15,14 +16,14 @@ class ShapeCalls(Core):
         return shapes.as_shape(shapes.by_id(self.catalog, self.collection(collection).key, id))
 
     def list_shapes(self, collection: str, after: str, limit: int) -> ShapePage:
-        size = page_size(limit)
-        found = shapes.page(self.catalog, self.collection(collection).key, after, size + 1)
-        return ShapePage(found[:size], found[size - 1].id if found[size:] else "")
+        key = self.collection(collection).key
+        found, last = fetch_page(partial(shapes.page, self.catalog, key, after), limit)
+        return ShapePage(found, last.id if last else "")
 
     def list_ids(self, collection: str, after: str, limit: int) -> IdPage:
-        size = page_size(limit)
-        found = shapes.page_of_ids(self.catalog, self.collection(collection).key, after, size + 1)
-        return IdPage(found[:size], found[size - 1] if found[size:] else "")
+        key = self.collection(collection).key
+        found, last = fetch_page(partial(shapes.page_of_ids, self.catalog, key, after), limit)
+        return IdPage(found, last or "")
 
     def get_file(self, collection: str, id: str) -> ModelFile:
         return self._model_of(collection, id).original()

@@ -1,6 +1,8 @@
 """Following renames and deletions, and what is kept of the shapes that went."""
 
-from meshdex.engine.core import Core, page_size
+from functools import partial
+
+from meshdex.engine.core import Core, fetch_page
 from meshdex.messages import RemovedPage
 from meshdex_index.catalog import removed, sync
 from meshdex_index.values import FolderChanges, SyncPlan
@@ -14,7 +16,6 @@ class SyncCalls(Core):
         return sync.apply(self.catalog, self.collection(collection).key, changes)
 
     def list_removed(self, collection: str, after: str, limit: int) -> RemovedPage:
-        size = page_size(limit)
-        found = removed.page(self.catalog, self.collection(collection).key, after, size + 1)
-        next_page = found[size - 1][0] if found[size:] else ""
-        return RemovedPage([shape for _, shape in found[:size]], next_page)
+        key = self.collection(collection).key
+        found, last = fetch_page(partial(removed.page, self.catalog, key, after), limit)
+        return RemovedPage([shape for _, shape in found], last[0] if last else "")
