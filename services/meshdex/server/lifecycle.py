@@ -143,9 +143,13 @@ class Server:
         """Redo what an upgrade outdated, and load what the first search would wait for."""
         for record in collections.every(self.engine.catalog):
             with contextlib.suppress(MeshdexError):
-                if record.reindexed_to != release() and self.engine.get_status(record.name).stale:
+                if record.reindexed_to == release():
+                    continue
+                if self.engine.get_status(record.name).stale:
                     job = self.engine.reindex(record.name, AddOptions())
                     log.warning("reindexing", extra={"collection": record.name, "job": job.id})
+                else:  # looking reads every descriptor's row, so the next start shall not
+                    collections.update(self.engine.catalog, record.key, reindexed_to=release())
         with contextlib.suppress(MeshdexError):
             for shape in self.engine.list_shapes(collections.DEFAULT, "", 1).shapes:
                 self.engine.search(SearchRequest(id=shape.id))
