@@ -73,10 +73,12 @@ class Run:
             (folder / name).write_bytes(stl_bytes(mesh))
         return folder
 
-    def probe(self, name: str, tree: Path) -> dict[str, float]:
+    def probe(self, name: str, tree: Path, models: Path | None = None) -> dict[str, float]:
         """Milliseconds by title, as measured by the code of `tree`."""
+        db = self.scratch / f"{name}-{'now' if tree == ROOT else 'then'}" / "db"
         path = os.pathsep.join(str(tree / package) for package in _PACKAGES)
-        program = [sys.executable, "-P", ROOT / "benchmarks/waits_probe.py", name, self.parts]
+        program = [sys.executable, "-P", ROOT / "benchmarks/waits_probe.py", name]
+        program += [models or self.parts, db]
         return json.loads(subprocess.check_output(program, env={**os.environ, "PYTHONPATH": path}))
 
     def against_release(self, name: str) -> Iterator[Row]:
@@ -91,6 +93,16 @@ def thumbnails(run: Run) -> Iterator[Row]:
         if "first" not in title:
             interface = title.rpartition(", ")[2]
             yield title, now[title], "Two searches by id", 2 * now[f"Search, {interface}"]
+
+
+def search_by_id(run: Run) -> Iterator[Row]:
+    """On the Princeton half. The two sides take turns, since the machine's speed drifts."""
+    models, rounds = (run.parts, 1) if run.is_small else (dataset("psb-train") / "db", 5)
+    trees = ROOT, run.release
+    taken = [[run.probe("search_by_id", tree, models) for tree in trees] for _ in range(rounds)]
+    for title in taken[0][0]:
+        now, then = np.median([[side[title] for side in pair] for pair in taken], axis=0)
+        yield title, now, "0.1.0", then
 
 
 def ingestion_speed(run: Run) -> Iterator[Row]:
@@ -134,6 +146,7 @@ def short_page_cache(run: Run) -> Iterator[Row]:
 
 ROWS: dict[str, Callable[[Run], Iterator[Row]]] = {
     "thumbnails": thumbnails,
+    "search-by-id": search_by_id,
     "compare": lambda run: run.against_release("compare"),
     "first-use": lambda run: run.against_release("first_use"),
     "ingestion": ingestion_speed,

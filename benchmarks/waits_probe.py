@@ -5,7 +5,6 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -73,6 +72,23 @@ def thumbnails(parts: Path, db: Path) -> Timings:
                 yield f"Thumbnail, {title}, {interface}", milliseconds(partial(draw, name))
 
 
+def search_by_id(models: Path, db: Path) -> Timings:
+    """`db` may be left from an earlier run of this side."""
+    with meshdex.open(db) as shapes:
+        if not len(shapes):
+            shapes.add(models)
+    with (
+        Server(Settings(db=str(db)), ServeOptions(port=0)) as server,
+        meshdex.connect(server.address) as remote,
+        meshdex.open(db) as local,
+    ):
+        ids = local.ids()[::2]
+        for interface, shapes in (("`open`", local), ("gRPC", remote)):
+            for _ in range(2):  # the first round fills the caches
+                taken = [milliseconds(partial(shapes.search, id=each), 1) for each in ids]
+            yield f"Search by id, {len(local)} shapes, {interface}", statistics.median(taken)
+
+
 def compare(parts: Path, db: Path) -> Timings:
     with meshdex.open(db) as shapes:
         shapes.add(sorted(parts.glob("*.stl")))
@@ -102,6 +118,7 @@ def first_use(parts: Path, db: Path) -> Timings:
 
 
 if __name__ == "__main__":
-    probe = {each.__name__: each for each in (thumbnails, compare, first_use)}[sys.argv[1]]
-    with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(dict(probe(Path(sys.argv[2]), Path(scratch) / "db"))))
+    probe = {each.__name__: each for each in (thumbnails, search_by_id, compare, first_use)}[
+        sys.argv[1]
+    ]
+    print(json.dumps(dict(probe(Path(sys.argv[2]), Path(sys.argv[3])))))
