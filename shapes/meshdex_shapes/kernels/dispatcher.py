@@ -5,6 +5,7 @@ code. But a function that a kernel calls, be it ours or Numba's own `np.zeros`, 
 kernel as LLVM IR, and needs none of the three. This uses Numba's internals, as the cache does.
 """
 
+import gc
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,9 @@ from llvmlite import binding as llvm
 from numba import types
 from numba.core import codegen, registry, targetconfig
 from numba.core.compiler_lock import global_compiler_lock
+
+# The compiler makes millions of objects. At the usual pace, collecting them is a tenth of its time.
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 class Kernel(registry.CPUDispatcher):
@@ -29,9 +33,12 @@ class Kernel(registry.CPUDispatcher):
         generator = registry.cpu_target.target_context.codegen()
         with global_compiler_lock:  # so a program's own Numba code never meets `_Library`
             usual, generator._library_class = generator._library_class, _Library
+            thresholds = gc.get_threshold()
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             try:
                 return super().compile(sig)
             finally:
+                gc.set_threshold(*thresholds)
                 generator._library_class = usual
 
 

@@ -19,6 +19,11 @@ def fast_kernel(function: Function) -> Function:
     return _compile(function, fastmath=True)
 
 
+def bare_kernel(function: Function) -> Function:
+    """Like `fast_kernel`, for code that allocates nothing. It counts no references to arrays."""
+    return _compile(function, fastmath=True, _nrt=False)
+
+
 def scan_kernel(function: Function) -> Function:
     """Like `kernel`, for code that allocates nothing.
 

@@ -116,6 +116,17 @@ def where_positive(typing: Any, test: Any, then: Any, otherwise: Any) -> Any:
 
 
 @_intrinsic
+def ceil(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function = builder.module.declare_intrinsic(
+            f"llvm.ceil.v{WIDTH}f32", (), ir.FunctionType(_VECTOR, [_VECTOR])
+        )
+        return builder.call(function, arguments)
+
+    return _LANES(_LANES), generate
+
+
+@_intrinsic
 def total(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         single = ir.FloatType()

@@ -1,8 +1,8 @@
 """The built-in renderer: a scanline rasteriser that needs no GL, display or GPU.
 
 One pass over the faces draws both sides of all three views. For each block of triangles it sets
-up edges and depth planes in a vectorised loop, drops those that hold no pixel's centre, and then
-covers the rest's spans sixteen pixels at a time.
+up edges and depth planes in a vectorised loop, drops those that hold no pixel's centre, lists the
+rest's spans, and fills them. Each step is a flat loop, so that few branches are mispredicted.
 """
 
 from itertools import accumulate
@@ -10,16 +10,25 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.kernels import simd
 from meshdex_shapes.kernels.blocks import BLOCK, Point, gather, kernel_input
-from meshdex_shapes.kernels.jit import fast_kernel
-from meshdex_shapes.kernels.simd import Lanes
+from meshdex_shapes.kernels.jit import bare_kernel, fast_kernel
+from meshdex_shapes.kernels.simd import (
+    WIDTH,
+    aligned_empty,
+    broadcast,
+    ceil,
+    larger,
+    load,
+    smaller,
+    store,
+    where_positive,
+)
 from meshdex_shapes.rendering.views import EMPTY, IMAGE_AXES, Grid, Views
 
 # An axis of an image: which of the vertices' axes it is, its origin, and its pixels a unit.
 _Axis = tuple[int, np.float32, np.float32]
 
-_LANE_NUMBERS = np.arange(simd.WIDTH, dtype=np.float32)
+_LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
 
 # Spans are widened by this much of a pixel, so that rounding opens no crack along a shared edge.
 _SLACK = np.float32(1e-3)
@@ -31,13 +40,20 @@ _EDGE_ON, _LEVEL = np.float32(1e-9), np.float32(1e-12)
 _FIRST_ROW, _STOP_ROW, _X_TOP, _Y_TOP, _Z_TOP, _X_MIDDLE, _Y_MIDDLE = range(7)
 _LONG_SLOPE, _UPPER_SLOPE, _LOWER_SLOPE, _DZ_DX, _DZ_DY, _Z_LOW, _Z_HIGH, _FIELDS = range(7, 15)
 
+# The rows of the list of spans: the first pixel, the pixels, the first depth, and the triangle.
+_START, _LENGTH, _DEPTH, _OWNER = range(4)
+_ROOM = 784  # spans that are listed before they are filled: they stay in the first cache
+_MOST_PIXELS = 1 << 24  # of an image, as a float32 holds their numbers
+
 
 def render(vertices: NDArray[np.float32], faces: NDArray[np.int32], grid: Grid) -> Views:
     """Near and far images of (n, 3) vertices and (m, 3) faces, on all three axes of a grid."""
     shapes = [(grid.resolution[row], grid.resolution[column]) for row, column in IMAGE_AXES]
-    starts = [0, *accumulate(rows * columns for rows, columns in shapes)]
-    length = (starts[3] // simd.WIDTH + 1) * simd.WIDTH  # whole groups of lanes
-    near, far = simd.aligned_empty(2 * length).reshape(2, length)
+    sizes = [rows * columns for rows, columns in shapes]
+    if max(sizes) > _MOST_PIXELS:
+        raise ValueError(f"an image has at most {_MOST_PIXELS:,} pixels, not {max(sizes):,}")
+    starts = [0, *accumulate(-(-size // WIDTH) * WIDTH for size in sizes)]  # whole groups of lanes
+    near, far = aligned_empty(2 * starts[3]).reshape(2, -1)
     near[:], far[:] = EMPTY, -EMPTY
     pitch = grid.pitch
     _draw(
@@ -50,8 +66,8 @@ def render(vertices: NDArray[np.float32], faces: NDArray[np.int32], grid: Grid) 
     )
     return Views(
         grid,
-        tuple(near[starts[i] : starts[i + 1]].reshape(shapes[i]) for i in range(3)),
-        tuple(far[starts[i] : starts[i + 1]].reshape(shapes[i]) for i in range(3)),
+        tuple(near[starts[i] : starts[i] + sizes[i]].reshape(shapes[i]) for i in range(3)),
+        tuple(far[starts[i] : starts[i] + sizes[i]].reshape(shapes[i]) for i in range(3)),
     )
 
 
@@ -72,6 +88,7 @@ def _draw(
     corners = np.empty((3, 3, BLOCK), np.float32)
     setup = np.empty((_FIELDS, BLOCK), np.float32)
     visible = np.empty(BLOCK, np.uint32)
+    spans, lists = np.empty((4, _ROOM), np.float32), np.empty((2, _ROOM), np.uint32)
     zero, one = np.float32(0), np.float32(1)
     for start in range(0, len(faces), BLOCK):
         count = gather(vertices, faces, start, corners)
@@ -106,7 +123,8 @@ def _draw(
             for i in range(count):
                 visible[np.uint64(kept)] = i
                 kept += setup[_FIRST_ROW, i] < setup[_STOP_ROW, i]
-            _scan(setup, visible[:kept], layout[1, axis], layout[0, column], near, far)
+            images = near[layout[1, axis] :], far[layout[1, axis] :]
+            _scan(setup, visible[:kept], layout[0, column], spans, lists, *images)
 
 
 @fast_kernel
@@ -128,59 +146,95 @@ def _by_rising_y(a: Point, b: Point, c: Point) -> tuple[Point, Point, Point]:
     return a, b, c
 
 
-@fast_kernel
+@bare_kernel
 def _scan(
     setup: NDArray[np.float32],
     visible: NDArray[np.uint32],
-    image_start: int,
     columns: int,
+    spans: NDArray[np.float32],
+    lists: NDArray[np.uint32],
     near: NDArray[np.float32],
     far: NDArray[np.float32],
 ) -> None:
-    """Cover the spans of one block's triangles in one image, a group of lanes at a time.
+    """Find the spans of one block's triangles in one image, sixteen rows at a time, and fill them.
 
-    The compiler's own vectoriser would leave a span's ends, most of the work, to a scalar loop.
+    Most triangles have a few rows, so a loop over single rows would mispredict its end for each.
     """
-    width = np.float32(columns)
+    count, width = 0, broadcast(columns)
     for i in visible:
-        x_top, y_top, z_top = setup[_X_TOP, i], setup[_Y_TOP, i], setup[_Z_TOP, i]
-        x_middle, y_middle = setup[_X_MIDDLE, i], setup[_Y_MIDDLE, i]
-        long_slope, upper_slope, lower_slope = (
-            setup[_LONG_SLOPE, i],
-            setup[_UPPER_SLOPE, i],
-            setup[_LOWER_SLOPE, i],
-        )
-        dz_dx, dz_dy = setup[_DZ_DX, i], setup[_DZ_DY, i]
-        z_low, z_high = simd.broadcast(setup[_Z_LOW, i]), simd.broadcast(setup[_Z_HIGH, i])
-        for row in range(int(setup[_FIRST_ROW, i]), int(setup[_STOP_ROW, i])):
-            y = np.float32(row)
-            long_side = x_top + (y - y_top) * long_slope
-            short_side = x_middle + (y - y_middle) * (upper_slope if y < y_middle else lower_slope)
-            left = min(max(np.ceil(min(long_side, short_side) - _SLACK), np.float32(0)), width)
-            right = min(
-                max(max(long_side, short_side) + _SLACK, np.float32(-1)), width - np.float32(1)
+        x_top, z_top = broadcast(setup[_X_TOP, i]), broadcast(setup[_Z_TOP, i])
+        row, stop = int(setup[_FIRST_ROW, i]), int(setup[_STOP_ROW, i])
+        while row < stop:
+            y = load(_LANE_NUMBERS, 0) + broadcast(row)
+            past_top = y - broadcast(setup[_Y_TOP, i])
+            past_middle = y - broadcast(setup[_Y_MIDDLE, i])
+            slope = where_positive(
+                past_middle, broadcast(setup[_LOWER_SLOPE, i]), broadcast(setup[_UPPER_SLOPE, i])
             )
-            pixel = image_start + row * columns + int(left)
-            remaining = int(np.floor(right)) - int(left)
-            z = z_top + (left - x_top) * dz_dx + (y - y_top) * dz_dy
-            group = pixel & -simd.WIDTH
-            while True:
-                steps = simd.load(_LANE_NUMBERS, 0) + simd.broadcast(group - pixel)
-                outside = simd.larger(simd.broadcast(0) - steps, steps - simd.broadcast(remaining))
-                depths = simd.broadcast(z) + simd.broadcast(dz_dx) * steps
-                # A sliver's plane is mostly rounding error, so keep to its corners' depths.
-                depths = simd.smaller(simd.larger(depths, z_low), z_high)
-                _depth_test(near, far, group, depths, outside)
-                group += simd.WIDTH
-                if group > pixel + remaining:
-                    break
+            long_side = x_top + past_top * broadcast(setup[_LONG_SLOPE, i])
+            short_side = broadcast(setup[_X_MIDDLE, i]) + past_middle * slope
+            left = larger(ceil(smaller(long_side, short_side) - broadcast(_SLACK)), broadcast(0))
+            right = smaller(ceil(larger(long_side, short_side) + broadcast(_SLACK)), width)
+            z = z_top + (left - x_top) * broadcast(setup[_DZ_DX, i])
+            z += past_top * broadcast(setup[_DZ_DY, i])
+            store(spans, _START * _ROOM + count, y * width + left)
+            store(spans, _LENGTH * _ROOM + count, right - left)
+            store(spans, _DEPTH * _ROOM + count, z)
+            store(spans, _OWNER * _ROOM + count, broadcast(np.int32(i)))
+            count += min(stop - row, WIDTH)
+            row += WIDTH
+            if count > _ROOM - WIDTH:
+                _fill(setup, spans, count, lists, near, far)
+                count = 0
+    _fill(setup, spans, count, lists, near, far)
 
 
-@fast_kernel
-def _depth_test(
-    near: NDArray[np.float32], far: NDArray[np.float32], start: int, depths: Lanes, outside: Lanes
+@bare_kernel
+def _fill(
+    setup: NDArray[np.float32],
+    spans: NDArray[np.float32],
+    count: int,
+    lists: NDArray[np.uint32],
+    near: NDArray[np.float32],
+    far: NDArray[np.float32],
 ) -> None:
-    """Widen a group of pixels' ranges to hold `depths`, except where `outside` is positive."""
-    nearest, farthest = simd.load(near, start), simd.load(far, start)
-    simd.store(near, start, simd.where_positive(outside, nearest, simd.smaller(depths, nearest)))
-    simd.store(far, start, simd.where_positive(outside, farthest, simd.larger(depths, farthest)))
+    """Widen each pixel's range of depths to hold the first `count` spans.
+
+    Half of them are empty, and most others have a pixel or two, so they are sorted into `lists`
+    first. A sliver's plane is mostly rounding error, so depths are kept to those of its corners.
+    """
+    shorts = longs = 0
+    for span in range(count):
+        lists[0, np.uint64(shorts)] = lists[1, np.uint64(longs)] = span
+        length = int(spans[_LENGTH, span])
+        shorts += (length > 0) & (length <= 2)
+        longs += length > 2
+    for span in lists[0, :shorts]:
+        i, first = _whole(spans[_OWNER, span]), _whole(spans[_START, span])
+        further = spans[_LENGTH, span] - np.float32(1)
+        last, low, high = first + _whole(further), setup[_Z_LOW, i], setup[_Z_HIGH, i]
+        z_first = min(max(spans[_DEPTH, span], low), high)
+        z_last = min(max(spans[_DEPTH, span] + further * setup[_DZ_DX, i], low), high)
+        at_first = min(near[first], z_first), max(far[first], z_first)
+        near[last], far[last] = min(near[last], z_last), max(far[last], z_last)
+        near[first], far[first] = at_first
+    for span in lists[1, :longs]:
+        i, start = _whole(spans[_OWNER, span]), int(spans[_START, span])
+        further = spans[_LENGTH, span] - np.float32(1)
+        z_low, z_high = broadcast(setup[_Z_LOW, i]), broadcast(setup[_Z_HIGH, i])
+        z_start, dz_dx = broadcast(spans[_DEPTH, span]), broadcast(setup[_DZ_DX, i])
+        group, end = start & -WIDTH, start + int(further)
+        while group <= end:
+            steps = load(_LANE_NUMBERS, 0) + broadcast(group - start)
+            outside = larger(broadcast(0) - steps, steps - broadcast(further))
+            depths = smaller(larger(z_start + dz_dx * steps, z_low), z_high)
+            nearest, farthest = load(near, group), load(far, group)
+            store(near, group, where_positive(outside, nearest, smaller(depths, nearest)))
+            store(far, group, where_positive(outside, farthest, larger(depths, farthest)))
+            group += WIDTH
+
+
+@bare_kernel
+def _whole(number: np.float32) -> np.uint32:
+    """Through int32, which takes one instruction. An unsigned index needs no test for its sign."""
+    return np.uint32(np.int32(number))
