@@ -24,7 +24,7 @@ export const key = {
 /** A call's JSON answer. `content` in the values may be a File. */
 export async function call(name, values = {}, signal = null) {
   const response = await post(name, values, signal);
-  return JSON.parse(await response.text(), keepingLongNumbers);
+  return JSON.parse(await response.text(), keepLongNumbers);
 }
 
 /** A call's answer as a File. */
@@ -45,7 +45,7 @@ export async function download(name, values) {
 }
 
 /** A call that outlives the page. Nobody is left to hear its answer. */
-export function parting(name, values) {
+export function callOnLeaving(name, values) {
   send(name, { method: "POST", body: JSON.stringify(values), keepalive: true }).catch(() => {});
 }
 
@@ -54,7 +54,7 @@ export async function picture(query) {
 }
 
 /** The picture that a call draws, or null if it draws none. */
-export async function drawing(name, values, signal) {
+export async function fetchDrawing(name, values, signal) {
   const blob = await (await post(name, values, signal)).blob();
   return blob.type === "image/png" ? blob : null;
 }
@@ -97,7 +97,7 @@ async function send(path, request) {
 }
 
 // A part number in metadata may have more digits than a JavaScript number holds.
-function keepingLongNumbers(_, value, context) {
+function keepLongNumbers(_, value, context) {
   const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
   return isRounded && /^-?\d+$/.test(context?.source) ? context.source : value;
 }

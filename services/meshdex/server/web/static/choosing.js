@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { splitId } from "./format.js";
+import { toast } from "./widgets.js";
 
 /** Open the browser's dialogue. `chosen` is called unless the user cancels. */
 export function chooseFiles(attributes, chosen) {
@@ -9,6 +10,16 @@ export function chooseFiles(attributes, chosen) {
   const onchange = () => input.files.length && chosen([...input.files].map(named));
   const input = h("input", { type: "file", ...attributes, onchange });
   input.click();
+}
+
+/** Ask for one model, and give it to `take`. With `multiple`, it may be a .gltf and its buffers. */
+export function chooseModel(multiple, take) {
+  async function chosen(all) {
+    const [first, ...others] = await joinBuffers(all);
+    if (others.length) throw new Error("choose one file, or a .gltf file with its buffers");
+    await take(first);
+  }
+  chooseFiles({ multiple }, (all) => chosen(all).catch(toast));
 }
 
 /** Each .gltf file gets as its `buffers` the files that it names, and those leave the list. */

@@ -1,11 +1,11 @@
 // Builds elements. Strings only ever become text nodes, so nothing that users wrote is markup.
 
 export function h(tag, attributes, ...children) {
-  return built(document.createElement(tag), attributes, children);
+  return build(document.createElement(tag), attributes, children);
 }
 
 export function svg(tag, attributes, ...children) {
-  return built(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
 /** Replace an element's children. Lists are flattened; false, null and "" are left out. */
@@ -14,7 +14,7 @@ export function fill(element, ...children) {
   return element;
 }
 
-function built(element, attributes, children) {
+function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) element.style.setProperty(name, value);

@@ -4,7 +4,7 @@ import { key } from "./api.js";
 import { fill, h } from "./dom.js";
 import { go, href, reload } from "./route.js";
 import { searchBox } from "./searchbox.js";
-import { iconButton, keepingFocus, select } from "./widgets.js";
+import { iconButton, redrawWithFocus, select } from "./widgets.js";
 
 const THEME = "meshdex-theme";
 const SECTIONS = [
@@ -43,7 +43,7 @@ export function drawHeader(page) {
     iconButton("theme", "Switch between light and dark", switchTheme),
     page?.about.has_keys && iconButton("key", "Forget the API key", forgetKey),
   );
-  keepingFocus(bar, () => fill(bar, brand, page && [searchBox(page), navigation(page)], tools));
+  redrawWithFocus(bar, () => fill(bar, brand, page && [searchBox(page), navigation(page)], tools));
 }
 
 function navigation({ view, collection, collections }) {

@@ -1,10 +1,10 @@
 // The query that a URL names: a stored shape by id, words, or a file that this tab was given.
 
 import { ApiError } from "./api.js";
-import { chooseFiles, joinBuffers, tooLarge } from "./choosing.js";
+import { chooseModel, tooLarge } from "./choosing.js";
 import { currentRoute, go, reload } from "./route.js";
 import { selfContained } from "./uploads.js";
-import { button, notice, toast } from "./widgets.js";
+import { button, notice } from "./widgets.js";
 
 const KEPT_FILES = 20;
 const files = new Map();
@@ -26,12 +26,7 @@ export function searchWithFile(file, options = {}) {
 
 /** Ask for one file, or a .gltf file with its buffers, and give it to `take`. */
 export function chooseQuery(take = searchWithFile) {
-  async function chosen(all) {
-    const [first, ...others] = await joinBuffers(all);
-    if (others.length) throw new Error("choose one file, or a .gltf file with its buffers");
-    take(await selfContained(first));
-  }
-  chooseFiles({ multiple: true }, (all) => chosen(all).catch(toast));
+  chooseModel(true, async (model) => take(await selfContained(model)));
 }
 
 export function lostFile() {

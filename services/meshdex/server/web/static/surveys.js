@@ -2,6 +2,7 @@
 
 import { call, pause } from "./api.js";
 import { fill, h } from "./dom.js";
+import { plain } from "./format.js";
 import { button } from "./widgets.js";
 
 const NOT_FOUND = 404;
@@ -73,4 +74,10 @@ export function findingsList(kind, first, list, draw, { collection, signal }) {
   const more = button("Show more", async () => append(await findings(kind, asked(), signal)));
   append(first);
   return [list, h("div", { class: "pager" }, more)];
+}
+
+/** A survey's filter in words, such as "among material=pla". Empty if it has none. */
+export function scopeOf(where) {
+  const filters = [where ?? []].flat().map(plain);
+  return filters.length ? `among ${filters.join(" and ")}` : "";
 }

@@ -1,6 +1,6 @@
 // Sends files to jobs. An upload goes on in every view, and shows in a banner above them all.
 
-import { call, fetchFile, parting } from "./api.js";
+import { call, callOnLeaving, fetchFile } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted, whole } from "./format.js";
 import { href } from "./route.js";
@@ -129,7 +129,7 @@ export function guardUploads() {
   const open = () => [...uploads.values()].filter((each) => each.isOpen);
   addEventListener("beforeunload", (event) => open().length && event.preventDefault());
   addEventListener("pagehide", () => {
-    for (const { job } of open()) parting("close_job", { job: job.id, interrupted: true });
+    for (const { job } of open()) callOnLeaving("close_job", { job: job.id, interrupted: true });
     const lost = open().map(({ job, missing, files }) => [job.collection, missing, files.length]);
     sessionStorage.setItem(CUT_SHORT, JSON.stringify(lost));
   });

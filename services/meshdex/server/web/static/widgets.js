@@ -151,7 +151,7 @@ export function inSteps(list, items, step, draw) {
 }
 
 /** Redraw, and keep the keyboard on the control that has the same `name` as before. */
-export function keepingFocus(element, redraw) {
+export function redrawWithFocus(element, redraw) {
   const name = element.contains(document.activeElement) && document.activeElement.name;
   redraw();
   if (name) element.querySelector(`[name="${CSS.escape(name)}"]`)?.focus({ preventScroll: true });

@@ -42,13 +42,13 @@ const [FACES, CREASES, HIDDEN] = [0, 1, 2];
 
 /** A function that draws the surface as an Orbit sees it. */
 export function painter(gl, surface) {
-  const program = linked(gl);
+  const program = linkProgram(gl);
   const [axes, shift, scale, pass] = ["axes", "shift", "scale", "pass"].map((name) =>
     gl.getUniformLocation(program, name),
   );
 
   function upload(base64, target) {
-    const bytes = decoded(base64);
+    const bytes = fromBase64(base64);
     gl.bindBuffer(target, gl.createBuffer());
     gl.bufferData(target, bytes, gl.STATIC_DRAW);
     return bytes.length / 4;
@@ -102,12 +102,12 @@ export function painter(gl, surface) {
   };
 }
 
-export function decoded(base64) {
+export function fromBase64(base64) {
   const text = atob(base64);
   return new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
 }
 
-function linked(gl) {
+function linkProgram(gl) {
   const program = gl.createProgram();
   const sources = [
     [gl.VERTEX_SHADER, VERTEX_SHADER],

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { toast } from "../widgets.js";
-import { decoded } from "./painter.js";
+import { fromBase64 } from "./painter.js";
 
 const HELP = "Drag a box around the region. Enter takes the middle, and Escape cancels.";
 const LEAST_PIXELS = 8;
@@ -69,21 +69,21 @@ function wallsOf({ left, top, width, height }, project) {
 }
 
 function within(surface, walls) {
-  const vertices = new Float32Array(decoded(surface.vertices).buffer);
-  const faces = new Uint32Array(decoded(surface.faces).buffer);
+  const vertices = new Float32Array(fromBase64(surface.vertices).buffer);
+  const faces = new Uint32Array(fromBase64(surface.faces).buffer);
   const triangles = [];
   for (let at = 0; at < faces.length; at += 3) {
     const corners = [...faces.subarray(at, at + 3)].map((n) => [
       ...vertices.subarray(3 * n, 3 * n + 3),
     ]);
-    const [first, ...rest] = walls.reduce(clipped, corners);
+    const [first, ...rest] = walls.reduce(clip, corners);
     for (let n = 1; n < rest.length; n++) triangles.push([first, rest[n - 1], rest[n]]);
   }
   return triangles;
 }
 
 /** One step of Sutherland and Hodgman's clipping. */
-function clipped(polygon, wall) {
+function clip(polygon, wall) {
   return polygon.flatMap((point, n) => {
     const next = polygon[(n + 1) % polygon.length];
     const [here, there] = [wall(point), wall(next)];

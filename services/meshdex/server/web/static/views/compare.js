@@ -20,8 +20,9 @@ const VERDICTS = {
 };
 
 const UNNAMED_UNITS = "file units";
-const FOUND = 0.95;
-const percent = (share) => `${Math.floor(100 * share)}%`;
+/** The share of a surface that must lie on another for it to count as found there. */
+export const FOUND = 0.95;
+const wholePercent = (share) => `${Math.floor(100 * share)}%`;
 
 export const toneOf = (verdict) => VERDICTS[verdict]?.[0] ?? "info";
 
@@ -34,7 +35,7 @@ function headline({ verdict, first_share: first, second_share: second }) {
   const [inner, outer] = first > second ? ["first", "second"] : ["second", "first"];
   return Math.max(first, second) >= FOUND
     ? [`The ${inner} lies on the ${outer}`, "info", colours]
-    : [`${percent((first + second) / 2)} in common`, "warn", colours];
+    : [`${wholePercent((first + second) / 2)} in common`, "warn", colours];
 }
 
 // In a URL the first shape is `id` or `file`, and the second is `with` or `withFile`.
@@ -106,8 +107,8 @@ function figures(comparison, { top, units }) {
   const list = facts([
     ["Largest deviation", distance(max_deviation)],
     ["Mean deviation", distance(mean_deviation)],
-    ["First on the second", percent(first_share)],
-    ["Second on the first", percent(second_share)],
+    ["First on the second", wholePercent(first_share)],
+    ["Second on the first", wholePercent(second_share)],
     ["Second scaled by", scale.toLocaleString("en", { maximumSignificantDigits: 5 })],
     ["Second mirrored", mirrored ? "Yes" : "No"],
   ]);

@@ -5,7 +5,14 @@ import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted, moment } from "../format.js";
 import { go, href, reload } from "../route.js";
-import { allFindings, findings, findingsList, followSurvey, runningSurvey } from "../surveys.js";
+import {
+  allFindings,
+  findings,
+  findingsList,
+  followSurvey,
+  runningSurvey,
+  scopeOf,
+} from "../surveys.js";
 import {
   badge,
   button,
@@ -33,16 +40,15 @@ const ALWAYS =
   "Identical files and same shapes are always grouped, however they are turned or meshed.";
 
 export async function duplicates(element, page) {
-  const { collection, params, about, signal } = page;
+  const { collection, collections, params, about, signal } = page;
   const plan = {
     include: Object.keys(KINDS).filter((kind) => params.getAll("include").includes(kind)),
     where: params.getAll("where"),
     against: params.get("against") ?? "",
   };
-  const [found, running, names] = await Promise.all([
+  const [found, running] = await Promise.all([
     findings("duplicates", { collection, limit: PAGE }, signal),
     runningSurvey("duplicates", page),
-    call("list_collections", {}, signal),
   ]);
   const [progress, results] = [h("div"), h("div")];
   const follow = (job) => followSurvey(job, progress, "Comparing shapes", page).then(reload);
@@ -55,8 +61,11 @@ export async function duplicates(element, page) {
       return outcome(groups.length, plan, Date.now(), list, () => groups);
     });
   const find = button("Find duplicates", about.may_write ? start : waitForAll, { kind: "primary" });
-  const others = names.filter((name) => name !== collection);
-  fill(results, found ? stored(found, page) : notice("copies", "Find the copies here", ALWAYS));
+  const others = collections.filter((name) => name !== collection);
+  fill(
+    results,
+    found ? storedOutcome(found, page) : notice("copies", "Find the copies here", ALWAYS),
+  );
   fill(
     element,
     heading("Duplicates", "Nothing is ever deleted here.", find),
@@ -87,7 +96,7 @@ function controls(plan, others) {
   ];
 }
 
-function stored(found, page) {
+function storedOutcome(found, page) {
   const list = findingsList("duplicates", found, h("div", { class: "groups" }), group, page);
   return outcome(found.total, found.plan, found.job.created, list, () =>
     allFindings("duplicates", found),
@@ -95,9 +104,8 @@ function stored(found, page) {
 }
 
 function outcome(total, { include, where, against }, time, list, everyGroup) {
-  const filters = [where ?? []].flat().map((w) => (w.length ? w : JSON.stringify(w)));
   const scope = [
-    filters.length && `among ${filters.join(" and ")}`,
+    scopeOf(where),
     against && `against ${against}`,
     include.length && `including ${include.join(", ")}`,
     `as of ${moment(time)}`,

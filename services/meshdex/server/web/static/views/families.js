@@ -5,7 +5,7 @@ import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted, moment, whole } from "../format.js";
 import { go, href, reload } from "../route.js";
-import { findings, findingsList, followSurvey, runningSurvey } from "../surveys.js";
+import { findings, findingsList, followSurvey, runningSurvey, scopeOf } from "../surveys.js";
 import { badge, button, field, heading, inSteps, link, notice, select, toast } from "../widgets.js";
 import { whereControls } from "./filters.js";
 
@@ -48,9 +48,7 @@ export async function families(element, page) {
 
 function overview(found, page) {
   const { job, plan, total } = found;
-  const filters = [plan.where ?? []].flat().map((w) => (w.length ? w : JSON.stringify(w)));
-  const among = filters.length ? ` among ${filters.join(" and ")}` : "";
-  const count = `${whole(total)} ${total === 1 ? "family" : "families"}`;
+  const count = `${whole(total)} ${total === 1 ? "family" : "families"} ${scopeOf(plan.where)}`;
   const family = ({ ids, typical }, number) =>
     card(
       { id: typical },
@@ -60,7 +58,7 @@ function overview(found, page) {
       },
     );
   return [
-    h("p", { class: "summary", role: "status" }, `${count}${among}, as of ${moment(job.created)}`),
+    h("p", { class: "summary", role: "status" }, `${count.trim()}, as of ${moment(job.created)}`),
     findingsList("families", found, h("ul", { class: "grid" }), family, page),
   ];
 }

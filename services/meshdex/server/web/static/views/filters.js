@@ -83,7 +83,7 @@ function conditionForm(conditions, seen, change) {
     onfocus: () =>
       fill(
         suggestions,
-        suggested(seen).map((value) => h("option", { value })),
+        suggestFilters(seen).map((value) => h("option", { value })),
       ),
     oninput: (event) => event.inputType === "insertReplacementText" && submit(),
   });
@@ -91,7 +91,7 @@ function conditionForm(conditions, seen, change) {
   return form({ class: "condition" }, submit, field("Filter", input), suggestions);
 }
 
-function suggested(seen) {
+function suggestFilters(seen) {
   const pairs = [...seen.values()].flatMap(Object.entries);
   const scalars = pairs.filter(([, value]) => typeof value !== "object");
   const written = scalars.map(([key, value]) => `${key}=${plain(value)}`);

@@ -5,12 +5,11 @@ import { h } from "../dom.js";
 import { length, rounded } from "../format.js";
 import { href } from "../route.js";
 import { badge, button, link, notice, select } from "../widgets.js";
-import { toneOf } from "./compare.js";
+import { FOUND, toneOf } from "./compare.js";
 import { HITS, NO_FILTERS } from "./filters.js";
 import { poorFit } from "./looks.js";
 
 const SAME_SIZE = 0.005;
-const FOUND = 0.95;
 const WORTH_TURNING = 0.7; // shapes that are less alike have no way of facing alike
 const ORDERS = [
   ["", "Best first"],

@@ -5,7 +5,7 @@ import { fill, h } from "../dom.js";
 import { capitalised, counted, moment, whole } from "../format.js";
 import { href } from "../route.js";
 import { HOW_TO_FINISH, uploads } from "../uploads.js";
-import { badge, button, keepingFocus, link } from "../widgets.js";
+import { badge, button, link, redrawWithFocus } from "../widgets.js";
 import { failureList, warningList } from "./problems.js";
 
 const KINDS = { add: "Add files", reindex: "Reindex", deep: "Deep views", evaluate: "Evaluation" };
@@ -76,7 +76,7 @@ function jobRow(page, refresh) {
       lacksFiles && link("Add files", href("add", { collection: job.collection })),
     ];
     const missing = `${counted(job.unsent, "file")} never arrived. ${HOW_TO_FINISH}`;
-    keepingFocus(top, () =>
+    redrawWithFocus(top, () =>
       fill(
         top,
         h("div", null, progress(job, page), lacksFiles && h("p", { class: "warn" }, missing)),

@@ -1,11 +1,11 @@
 // A job's failures and warnings, each failure with the way to mend it.
 
 import { call } from "../api.js";
-import { chooseFiles, joinBuffers } from "../choosing.js";
+import { chooseModel } from "../choosing.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import { uploadVersions, uploads } from "../uploads.js";
-import { button, toast } from "../widgets.js";
+import { button } from "../widgets.js";
 
 const PAGE = 100;
 // The server's advice where an id is taken. Here a button does what it says.
@@ -68,12 +68,7 @@ export function failureList(job, open, page, changed) {
 
 /** Ask for the file to store under `id`. A .gltf file may be chosen together with its buffers. */
 export function chooseVersion(id, chosen) {
-  async function take(files) {
-    const [file, ...others] = await joinBuffers(files);
-    if (others.length) throw new Error("choose one model");
-    await chosen({ ...file, id });
-  }
-  chooseFiles({ multiple: /\.gltf$/i.test(id) }, (files) => take(files).catch(toast));
+  chooseModel(/\.gltf$/i.test(id), (file) => chosen({ ...file, id }));
 }
 
 function problems(job, kind, title, open, { signal }, row, actions) {

@@ -5,7 +5,7 @@ import { fill, h } from "../dom.js";
 import { capitalised, counted, moment, percent, whole } from "../format.js";
 import { go, href, reload } from "../route.js";
 import { followSurvey, runningSurvey } from "../surveys.js";
-import { badge, button, heading, keepingFocus, notice, select, toast } from "../widgets.js";
+import { badge, button, heading, notice, redrawWithFocus, select, toast } from "../widgets.js";
 import { chart, swatch } from "./chart.js";
 
 const RUNS = 100;
@@ -38,7 +38,7 @@ export async function quality(element, page) {
   }
   page.update = (params) => {
     const run = runs.find(({ number }) => number === Number(params.get("run"))) ?? runs[0];
-    keepingFocus(body, () => fill(body, history(runs, run, params.get("measure"), page)));
+    redrawWithFocus(body, () => fill(body, history(runs, run, params.get("measure"), page)));
     return true;
   };
   page.update(page.params);

@@ -1,6 +1,6 @@
 // One query: the shape itself, its options, and the hits.
 
-import { call, drawing } from "../api.js";
+import { call, fetchDrawing } from "../api.js";
 import { fill, h } from "../dom.js";
 import { splitId } from "../format.js";
 import { lostFile, queryOf, searchWithFile } from "../queries.js";
@@ -8,7 +8,7 @@ import { go } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
 import { markRegion } from "../viewer/region.js";
 import { viewer } from "../viewer/viewer.js";
-import { UNITS, button, field, keepingFocus, load, select } from "../widgets.js";
+import { UNITS, button, field, load, redrawWithFocus, select } from "../widgets.js";
 import { storedDetails } from "./details.js";
 import { filterBar, optionsOf, requestOf, whereControls } from "./filters.js";
 import { hitList } from "./hits.js";
@@ -39,7 +39,7 @@ export async function search(element, page) {
     const controls = query.isLook
       ? whereControls(options.where, seen, change)
       : filterBar(options, methods, seen, change);
-    keepingFocus(bar, () => fill(bar, controls));
+    redrawWithFocus(bar, () => fill(bar, controls));
     searching?.abort();
     searching = new AbortController();
     const current = AbortSignal.any([signal, searching.signal]);
@@ -104,7 +104,7 @@ function modelView(query, { collection, signal }) {
   async function turn(id) {
     const { coarse: like } = await fetching;
     if (!turned.has(id))
-      turned.set(id, await drawing("draw_turned", { collection, id, like }, signal));
+      turned.set(id, await fetchDrawing("draw_turned", { collection, id, like }, signal));
     return turned.get(id);
   }
   return { stage, turn };
