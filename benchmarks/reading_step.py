@@ -67,8 +67,8 @@ def exact_area(path: Path) -> float:
     from meshdex_shapes.readers import brep_document, brep_meshing, step, step_arcs
 
     reader = STEPControl_Reader()
-    text = step_arcs.with_arcs_mended(*step.checked_text(path.read_bytes()))
-    with brep_document.quietly():
+    text = step_arcs.mend_arcs(*step.checked_text(path.read_bytes()))
+    with brep_document.silence_reports():
         reader.ReadStream("", io.BytesIO(text))
         reader.TransferRoots()
     return brep_meshing.exact_area(reader.OneShape(), adaptive=True)

@@ -17,7 +17,8 @@ def _cores() -> int:
 
 @dataclass(frozen=True)
 class Settings:
-    """
+    """What `meshdex.open`, a server or a worker is set up with.
+
     Attributes:
         db: A folder, or a PostgreSQL URL.
         store: A folder or fsspec URL for the original files; recorded when the database is made.

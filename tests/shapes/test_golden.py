@@ -25,11 +25,12 @@ from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.surfels import EVEN_COUNT, unpack
-from meshdex_shapes.readers import read_bodies, read_model
+from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.formats import FORMATS, suffix_of
 from meshdex_shapes.readers.gltf_buffers import self_contained
 from meshdex_shapes.readers.signatures import format_of
 from meshdex_shapes.versions import MEASURING_VERSION
+from tests.shapes.readers.bracket import read_bodies
 
 MESH_FILES = Path(__file__).parents[1] / "mesh-files"
 GOLDEN = Path(__file__).with_name("golden")

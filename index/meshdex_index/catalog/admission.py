@@ -76,7 +76,10 @@ def _storable_source(source: str) -> str:
 
 
 class _Known:
-    """The latest word on some ids and sources: a queued item if there is one, else the shape."""
+    """What the collection has under some entries' ids and sources.
+
+    `latest` has the queued item of an id if there is one, and else its stored shape.
+    """
 
     def __init__(self, reader: sa.Connection, collection: int, entries: Sequence[FileEntry]):
         self.stored: dict[str, ShapeRecord] = {}

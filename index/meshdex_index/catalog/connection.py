@@ -1,8 +1,6 @@
 """Opens a SQLite or PostgreSQL catalog and runs its transactions."""
 
 import os
-import shutil
-import sqlite3
 import threading
 import time
 import weakref
@@ -14,32 +12,18 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog import schema
+from meshdex_index.catalog import drivers, schema
 from meshdex_shapes.errors import (
     ConflictError,
     InputError,
-    MeshdexError,
     UnavailableError,
-    needs_extra,
 )
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _WRITE_LOCK = 0x6D657368
-WAIT_SECONDS = 120
 _MOST_HELD = 4
-_FULL_BELOW_BYTES = 1 << 20
-_TOO_LARGE = "a number is too large for the catalog"
-# For libpq, unless the URL says otherwise.
-_POSTGRES_OPTIONS = {
-    "client_encoding": "utf8",  # or a SQL_ASCII database gives bytes for text
-    "connect_timeout": "10",
-    # The system's own probes take two hours to notice a host that has vanished.
-    "keepalives_idle": "30",
-    "keepalives_interval": "10",
-    "keepalives_count": "3",
-}
 
 
 def now(writer: sa.Connection) -> float:
@@ -54,7 +38,9 @@ class Catalog:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._closed = False
         self._turn = threading.Lock()
-        self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        self._engine = (
+            drivers.sqlite_engine(url) if self.is_sqlite else drivers.postgres_engine(url)
+        )
         self._held: list[sa.PoolProxiedConnection] = []  # idle, and kept out of the pool
         _CATALOGS.add(self)
 
@@ -67,9 +53,9 @@ class Catalog:
             with self._engine.connect() as connection:
                 yield connection
         except OverflowError as error:
-            raise InputError(_TOO_LARGE) from error
+            raise InputError(drivers.TOO_LARGE) from error
         except sa.exc.DBAPIError as error:
-            if explained := _disk_error(error, self._engine.url) or _user_error(error):
+            if explained := drivers.explain(error, self._engine.url):
                 raise explained from error
             raise
 
@@ -229,99 +215,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork)
 
 
-def _disk_error(error: sa.exc.DBAPIError, url: sa.URL) -> MeshdexError | None:
-    """Where the disk is full, SQLite mostly says "disk I/O error" or "unable to open"."""
-    name = getattr(error.orig, "sqlite_errorname", "")
-    if not name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
-        return None
-    folder = Path(url.database or "").parent
-    with suppress(OSError):
-        if name == "SQLITE_FULL" or shutil.disk_usage(folder).free < _FULL_BELOW_BYTES:
-            return UnavailableError(f"the disk that holds {folder} is full")
-    if name in ("SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE"):
-        return UnavailableError(
-            f"cannot write in {folder}: a quota is full, or the disk is failing"
-        )
-    return None
-
-
-def _user_error(error: sa.exc.DBAPIError) -> MeshdexError | None:
-    """What to tell the user, or None if the fault lies in our own SQL."""
-    cause, state = str(error.orig).partition("\n")[0], getattr(error.orig, "sqlstate", None)
-    if state == "22003":  # numeric_value_out_of_range
-        return InputError(_TOO_LARGE)
-    if state == "42P07":  # duplicate_table
-        return ConflictError(f"{cause}: give meshdex a database of its own")
-    is_refused = isinstance(error, sa.exc.IntegrityError | sa.exc.ProgrammingError)
-    if not is_refused or state == "42501":  # insufficient_privilege
-        return UnavailableError(f"the catalog is unavailable: {cause}")
-    return None if error.statement else InputError(f"the database's URL is not valid: {cause}")
-
-
 def _revision(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-
-def _sqlite_engine(url: sa.URL) -> sa.Engine:
-    if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
-        raise UnavailableError(
-            f"meshdex needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}"
-        )
-    engine = sa.create_engine(
-        url,
-        isolation_level="AUTOCOMMIT",
-        max_overflow=-1,
-        pool_use_lifo=True,
-        connect_args={"timeout": WAIT_SECONDS},
-    )
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA cache_size = -16384")
-        connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
-        if connection.execute("PRAGMA page_count").fetchone() == (
-            0,
-        ):  # later, it would take a lock
-            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-        _use_write_ahead_log(connection)
-
-    return engine
-
-
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    # The switch does not wait for locks, and processes may create one database together.
-    deadline = time.monotonic() + WAIT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
-def _postgres_engine(url: sa.URL) -> sa.Engine:
-    try:
-        engine = sa.create_engine(
-            url.set(drivername="postgresql+psycopg", query={**_POSTGRES_OPTIONS, **url.query}),
-            isolation_level="AUTOCOMMIT",
-            max_overflow=-1,
-            pool_use_lifo=True,
-            pool_pre_ping=True,
-        )
-    except ImportError as error:
-        raise InputError(needs_extra("PostgreSQL", "postgres")) from error
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        """A pooler such as PgBouncer makes up the process id that it gives a client. It may run
-        each transaction on another connection, which lacks our prepared statements."""
-        (pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
-        if pid != connection.info.backend_pid:
-            connection.prepare_threshold = None
-
-    return engine

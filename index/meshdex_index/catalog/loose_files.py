@@ -18,7 +18,10 @@ _HOLD = "keep files until"
 
 @writes
 def mark(writer: sa.Connection, hashes: Iterable[str], at_once: bool = False) -> None:
-    """With `at_once` the delay is waived, which is safe only while no add is under way."""
+    """Note that these files may have lost their last user.
+
+    With `at_once` the delay is waived, which is safe only while no add is under way.
+    """
     for chunk in chunks(set(hashes) - {""}):
         unmark(writer, chunk)
         rows = [{"sha256": sha256, "since": 0 if at_once else now(writer)} for sha256 in chunk]

@@ -57,7 +57,10 @@ class Returns:
         return {record.id for records in self._at.values() for record in records}
 
     def match(self, source: str, stamp: str, sha256: str, chosen_id: str) -> RemovedRecord | None:
-        """Other content at the path counts as an edit, unless it is known as another part's."""
+        """The shape that was removed from this path, if the file there is its return.
+
+        Other content at the path counts as an edit, unless it is known as another part's.
+        """
         there = [each for each in self._at.get(source, []) if chosen_id in ("", each.id)]
         same = [each for each in there if each.sha256 == sha256]
         same.sort(key=lambda each: identity(each.stamp) != identity(stamp))

@@ -67,12 +67,8 @@ shapes = sa.Table(
     tables,
     *_file_columns(),
     _required_column("slot", sa.BigInteger),
-    _required_column(
-        "fingerprint", sa.BigInteger
-    ),  # random: proves that a cached record is this one
-    _required_column(
-        "item", sa.BigInteger
-    ),  # the work item that wrote it: older ones may not overwrite
+    _required_column("fingerprint", sa.BigInteger),  # random: tells a cached record's shape
+    _required_column("item", sa.BigInteger),  # that wrote it: an older one may not overwrite it
     _required_column("version", sa.Text),  # of the reader, renderer and measurements
     _required_column("file", Name),
     _required_column("body", sa.Integer),

@@ -114,6 +114,16 @@ def scan(
         last = rows[-1][0]
 
 
+def metadata_values(catalog: Catalog, collection: int, key: str, by: str) -> dict[Any, Any]:
+    """Each shape's value for a metadata key, under its column `by`. Empty text is no value."""
+    return {
+        name: value
+        for rows in scan(catalog, collection, by, "metadata")
+        for _, name, text in rows
+        if (value := json.loads(text).get(key)) not in (None, "")
+    }
+
+
 def every(
     catalog: Catalog, collection: int, *where: sa.ColumnElement[bool]
 ) -> Iterator[ShapeRecord]:
@@ -257,16 +267,18 @@ def mark_seen(writer: sa.Connection, collection: int, files: Iterable[str], when
 def rename(writer: sa.Connection, collection: int, new_ids: Mapping[str, str]) -> None:
     """Give files and their bodies other ids, which they may take from each other."""
     rows = find(writer, collection, "file", new_ids)
-    passing = secrets.token_hex(8)
+    interim = secrets.token_hex(8)
     for row in rows:
-        update(writer, row, id=f"{passing}{row.slot}")
+        update(writer, row, id=f"{interim}{row.slot}")
     for row in rows:
         update(writer, row, id=body_id(new_ids[row.file], row.body), file=new_ids[row.file])
-    changes.log(writer, collection, [row.slot for row in rows])
 
 
 def own_metadata(rows: Sequence[ShapeRecord]) -> dict[str, str]:
-    """What was set on single bodies of a file, which comes first, by each body's measures."""
+    """The metadata that single bodies have beyond their file's. `rows` start with the file.
+
+    Each is keyed by its body's triangles and area, which outlast a change to the other bodies.
+    """
     inherited, own = json.loads(rows[0].metadata), {}
     for body in rows[1:]:
         values = json.loads(body.metadata).items()

@@ -5,7 +5,8 @@ import sqlite3
 from typing import Any
 
 from meshdex_index.catalog import schema
-from meshdex_index.catalog.connection import WAIT_SECONDS, Catalog
+from meshdex_index.catalog.connection import Catalog
+from meshdex_index.catalog.drivers import WAIT_SECONDS
 from meshdex_shapes.errors import UnavailableError
 
 _PAGES_AT_ONCE = 10_000  # other writers get their turn in between

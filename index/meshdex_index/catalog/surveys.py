@@ -32,7 +32,7 @@ def start(
 
 @writes
 def record_progress(writer: sa.Connection, claim: leases.Claim, percent: int) -> bool:
-    """Says whether the job is still wanted."""
+    """Store how far a job has come, and say whether it is still wanted."""
     writer.execute(job_rows.update().where(job_rows.c.id == claim.job.id).values(percent=percent))
     return bool(leases.still_pending(writer, claim))
 
@@ -50,16 +50,16 @@ def store(writer: sa.Connection, claim: leases.Claim, found: Sequence[Any]) -> N
             writer.execute(findings.insert(), chunk)
         record_progress(writer, claim, 100)
         jobs.settle(writer, [(item, "added")])
-        older = writer.scalars(_finished(item.collection, claim.job.kind).offset(KEPT)).all()
+        older = writer.scalars(_finished_jobs(item.collection, claim.job.kind).offset(KEPT)).all()
         older = [job_id for job_id in older if job_id != item.job]
         writer.execute(findings.delete().where(findings.c.job.in_(older)))
         writer.execute(job_rows.delete().where(job_rows.c.id.in_(older)))
 
 
 @reads
-def finished(reader: sa.Connection, collection: int, kind: str, job_id: str) -> JobRecord:
+def finished_job(reader: sa.Connection, collection: int, kind: str, job_id: str) -> JobRecord:
     """The job of that id, or with none the latest of its kind."""
-    if not (job_id := job_id or reader.scalar(_finished(collection, kind).limit(1)) or ""):
+    if not (job_id := job_id or reader.scalar(_finished_jobs(collection, kind).limit(1)) or ""):
         raise NotFoundError(f"no {kind} job has finished in this collection")
     job = jobs.by_id(reader, job_id)
     if (job.collection, job.kind) != (collection, kind):
@@ -79,7 +79,7 @@ def page(reader: sa.Connection, job_id: str, start: int, limit: int) -> tuple[li
     return list(map(json.loads, found)), 0 if last is None else last + 1
 
 
-def _finished(collection: int, kind: str) -> sa.Select:
+def _finished_jobs(collection: int, kind: str) -> sa.Select:
     alike = (job_rows.c.collection == collection) & (job_rows.c.kind == kind)
     done = sa.select(job_rows.c.id).where(alike, job_rows.c.added > 0)
     return done.order_by(job_rows.c.created.desc())

@@ -21,7 +21,10 @@ from meshdex_index.values import FolderChanges, FoundFile, SyncPlan
 
 @dataclass
 class _Move:
-    """`heir` is the shape that the file got at its new path, if it was added there already."""
+    """A shape that follows its file `to` a path, where it will have this `id`.
+
+    `heir` is the shape that the file got at its new path, if it was added there already.
+    """
 
     shape: ShapeRecord
     to: FoundFile
@@ -72,14 +75,16 @@ class _Planner:
         self._shapes = self._by_file(changes.left)
         self._at = {file.path: file for file in self._found}
         self._removed = {
-            File(record.source, record.stamp, record.sha256, _typed(record, record.bodies)): record
+            File(
+                record.source, record.stamp, record.sha256, _user_values(record, record.bodies)
+            ): record
             for record in removed.find(
                 reader, collection, "sha256", {f.sha256 for f in self._found}
             )
         }
         self._pairs, contested = renames.pair_up([*self._shapes, *self._removed], [*self._found])
         for new, rivals in contested.items():
-            self._doubt(_contested(new, rivals))
+            self._doubt(_explain_contest(new, rivals))
         self._keep_edited_in_place()
         self._choose_steps(changes.folders)
         self._keep_ids_that_clash()
@@ -91,13 +96,13 @@ class _Planner:
         for shape in shapes.find(self._reader, self._collection, "id", left):
             groups.setdefault((left[shape.id], shape.sha256), []).append(shape)
         return {
-            File(path, group[0].stamp, sha256, self._typed_on(group)): group
+            File(path, group[0].stamp, sha256, self._user_values_of(group)): group
             for (path, sha256), group in sorted(groups.items())
         }
 
-    def _typed_on(self, group: Sequence[ShapeRecord]) -> str:
+    def _user_values_of(self, group: Sequence[ShapeRecord]) -> str:
         bodies = (shapes.own_metadata(shapes.bodies_of(self._reader, shape)) for shape in group)
-        return "".join(map(_typed, group, map(json.dumps, bodies)))
+        return "".join(map(_user_values, group, map(json.dumps, bodies)))
 
     def _keep_edited_in_place(self) -> None:
         """Saving a copy and then editing the original leaves the same files as renaming it and
@@ -160,7 +165,7 @@ class _Planner:
         }
         pairs, contested = renames.pair_up(gone, [*later])
         for new, rivals in contested.items():
-            self._doubt(_contested(new, rivals))
+            self._doubt(_explain_contest(new, rivals))
         return {
             old: later[new]
             for old, new in pairs.items()
@@ -202,13 +207,13 @@ def _id_at(shape: FileRecord, found: FoundFile) -> str:
     return shape.id if stays else metadata.checked_id(found.id)
 
 
-def _typed(file: FileRecord, bodies: str) -> str:
+def _user_values(file: FileRecord, bodies: str) -> str:
     """All that a user gave a file, as one text, which is empty where there is nothing."""
     typed = file.explicit_id and file.id, json.loads(file.metadata), file.given_units, file.parts
     return json.dumps([*typed, bodies], sort_keys=True) if any(typed) else ""
 
 
-def _contested(new: File, rivals: Sequence[File]) -> str:
+def _explain_contest(new: File, rivals: Sequence[File]) -> str:
     more = f" and {len(rivals) - 2:,} more" if len(rivals) > 2 else ""
     return (
         f"{new.path} has the content of {rivals[0].path} and {rivals[1].path}{more}, whose "

@@ -39,7 +39,7 @@ class _Hits:
 
 
 def sort_into_families(population: Population, breadth: float = 1.0) -> list[Family]:
-    """The largest first. Every shape is in one, if only on its own."""
+    """The families, the largest first. Every shape is in one, if only on its own."""
     if not len(population.slots):
         return []
     hits = _search_each(population)

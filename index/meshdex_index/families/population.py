@@ -25,7 +25,8 @@ _SEARCHES_AT_ONCE = 128
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """
+    """The shapes that a survey looks at, and the means to search among them.
+
     Attributes:
         slots: In order of id, so that results do not depend on the order of adding.
         progress: Takes the share that is done. It raises if the work is no longer wanted.
@@ -38,7 +39,7 @@ class Population:
     threads: int
 
     def query(self, slot: int) -> Query | None:
-        """None for a shape that has been removed meanwhile."""
+        """The query that a stored shape makes, or None if it has been removed meanwhile."""
         try:
             return self.method.stored_query(self.view, slot)
         except OutdatedQueryError:
@@ -70,11 +71,11 @@ def select_population(
     where: Filter | None,
     progress: Callable[[float], None],
 ) -> Population:
-    """It has a replica of its own, which never moves on and so holds up no search."""
+    """The shapes that pass `where`, in a replica of their own, so that no search is held up."""
     method = graph_method(method_name, collection)
     replica = Replica(database.catalog, database.index_folder, collection.key)
-    with replica.view(None, where) as passing:
-        slots, ids = passing.selection.slots, passing.table.ids
+    with replica.view(None, where) as selected:
+        slots, ids = selected.selection.slots, selected.table.ids
     with replica.view(method.index, where, follow=False) as view:
         for slot in slots[~view.selection.mask[slots]][:1]:
             raise lacks_descriptor(ids[slot], method)

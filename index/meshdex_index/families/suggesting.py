@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_index.catalog import shapes
-from meshdex_index.catalog.connection import Catalog
 from meshdex_index.families.population import Population
 from meshdex_index.families.values import Suggestion
 from meshdex_index.filters.language import Scalar
@@ -36,24 +34,14 @@ _MOST_CHECKED = 2000
 
 @dataclass(frozen=True)
 class _Vote:
-    """`voter` is the slot of the best hit with the winning value."""
+    """The outcome of one shape's vote. `voter` is the slot of the winning value's best hit."""
 
     voter: int
     evidence: tuple[float, float, float]
 
 
-def read_labels(catalog: Catalog, collection: int, key: str) -> dict[int, Any]:
-    """The key's value by slot. Empty text is no value."""
-    return {
-        slot: value
-        for rows in shapes.scan(catalog, collection, "metadata")
-        for slot, text in rows
-        if (value := json.loads(text).get(key)) not in (None, "")
-    }
-
-
 def suggest(population: Population, key: str, labels: Mapping[int, Any]) -> list[Suggestion]:
-    """One for each shape of the population that has no label, the surest first."""
+    """A suggestion for each shape that has none of the `labels` by slot, the surest first."""
     labelled = np.array([slot for slot in population.slots.tolist() if slot in labels], np.int64)
     kinds = {slot: _kind(labels[slot]) for slot in labelled.tolist()}
     if len(set(kinds.values())) < 2:

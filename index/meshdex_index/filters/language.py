@@ -46,7 +46,7 @@ class Condition:
 
 
 def plain_filter(where: Any) -> Filter | None:
-    """Checked, and in the types of JSON."""
+    """A caller's filter in the types of JSON. Raises InputError if it does not parse."""
     given: Filter | None = metadata.as_json({"where": where})["where"]
     parse(given)
     return given

@@ -53,8 +53,11 @@ class Values:
         self._places.setdefault(token_of(element), []).append(len(self.elements))
         self.elements.append(element)
 
-    def passing(self, condition: Condition, live: Mask) -> Mask:
-        """Which elements pass. Only the `live` ones, which some shape has now, decide how."""
+    def select(self, condition: Condition, live: Mask) -> Mask:
+        """A mask of the elements that meet the condition.
+
+        Only the `live` ones, which some shape has now, decide what its values stand for.
+        """
         if condition.choices is None:
             return self._within(condition.bounds, live) if condition.bounds else live
         passes = np.zeros(len(live), np.bool_)
@@ -66,7 +69,10 @@ class Values:
         return passes
 
     def _add_equals(self, choice: Element, live: Mask, passes: Mask, is_known: bool) -> None:
-        """The other spellings of a date, and of a number that no shape has as it was typed."""
+        """Mark in `passes` the elements that spell the same date or number in another way.
+
+        A number is looked for so only if no shape has it as it was typed, which `is_known` tells.
+        """
         bounds = Bound(">=", choice), Bound("<=", choice)
         if read_date(str(choice)) and _exists(self._dates(), live).any():
             if not is_known or len(set(read_date(str(choice)).values())) == 1:

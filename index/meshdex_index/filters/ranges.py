@@ -44,7 +44,7 @@ def bound_period(bound: Bound) -> Period | None:
 
 
 def number_interval(bounds: Iterable[Bound], unit: str, tolerance: float = 0.0) -> Interval:
-    """In `unit`. A value within the relative `tolerance` of a bound counts as equal to it."""
+    """The bounds in `unit`. A value within the relative `tolerance` of one counts as equal."""
     spans = []
     for bound in bounds:
         number, margin = _number(bound), tolerance
@@ -81,7 +81,7 @@ def _number(bound: Bound) -> float:
 
 
 def _intersection(spans: list[tuple[Bound, float, float]]) -> Interval:
-    """From each bound with the first and the last value that equal it."""
+    """The interval within all bounds. Each comes with the first and last value that equal it."""
     low, high = -math.inf, math.inf
     for bound, first, last in spans:
         if bound.sign[0] == ">":

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from meshdex_index.metadata import storable
-from meshdex_index.tabular.tables import find_table, open_text
+from meshdex_index.tabular.tables import find_table, open_text_file
 from meshdex_index.values import LabelledQuery
-from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_shapes.errors import InputError
 from meshdex_shapes.pictures import is_picture
 
 MAX_PICTURE_BYTES = 250_000_000  # of one run's pictures together
@@ -63,22 +63,15 @@ def _pictures_in(folder: Path) -> Iterator[tuple[str, str]]:
 
 def _read_table(path: Path) -> list[tuple[str, str]]:
     pairs = []
-    try:
-        with path.open("rb") as stream, open_text(stream) as text:
-            if (table := find_table(text, _QUERY_COLUMNS, _LABEL_COLUMNS)) is None:
-                raise InputError("needs columns named 'query' and 'class'")
-            for row in table.rows():
-                queries, labels = (
-                    [row.cells[name] for name in names if name in row.cells]
-                    for names in (_QUERY_COLUMNS, _LABEL_COLUMNS)
-                )
-                if row.problem or not (queries and labels):
-                    raise InputError(row.problem or f"line {row.line} needs a query and a class")
-                pairs += [(query, labels[0]) for query in queries]
-    except FileNotFoundError:
-        raise NotFoundError(f"{path}: no such file or folder") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    with open_text_file(path) as text:
+        if (table := find_table(text, _QUERY_COLUMNS, _LABEL_COLUMNS)) is None:
+            raise InputError("needs columns named 'query' and 'class'")
+        for row in table.rows():
+            queries, labels = (
+                [row.cells[name] for name in names if name in row.cells]
+                for names in (_QUERY_COLUMNS, _LABEL_COLUMNS)
+            )
+            if row.problem or not (queries and labels):
+                raise InputError(row.problem or f"line {row.line} needs a query and a class")
+            pairs += [(query, labels[0]) for query in queries]
     return pairs

@@ -11,8 +11,8 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO
 
-from meshdex_index.tabular.tables import find_bare_table, find_table, open_text, read_lines
-from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_index.tabular.tables import find_bare_table, find_table, open_text_file, read_lines
+from meshdex_shapes.errors import InputError
 
 UNLABELLED = "-1"
 
@@ -33,23 +33,16 @@ class MatchedLabels:
 def read_labels(path: str | os.PathLike[str]) -> dict[str, str]:
     """Class by key, from a Princeton .cla file or from a table of ids and classes."""
     read = _princeton_labels if Path(path).suffix.lower() == ".cla" else _table_labels
-    try:
-        with Path(path).open("rb") as stream, open_text(stream) as text:
-            labels: dict[str, str] = {}
-            for line, key, label in read(text):
-                if labels.setdefault(key, label) != label:
-                    raise InputError(
-                        f"line {line} puts {key!r} in {label!r}, but it is in {labels[key]!r} above"
-                    )
+    labels: dict[str, str] = {}
+    with open_text_file(Path(path)) as text:
+        for line, key, label in read(text):
+            if labels.setdefault(key, label) != label:
+                raise InputError(
+                    f"line {line} puts {key!r} in {label!r}, but it is in {labels[key]!r} above"
+                )
         if not labels:
             raise InputError("holds no labels")
-        return labels
-    except FileNotFoundError:
-        raise NotFoundError(f"{path}: no such file") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    return labels
 
 
 def match_labels(labels: Mapping[str, str], ids: Iterable[str]) -> MatchedLabels:

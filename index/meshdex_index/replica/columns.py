@@ -63,7 +63,7 @@ class MetadataColumn:
         owners, passes = np.array(self._owners), np.zeros_like(in_use)
         if not in_use[owners].any():
             raise InputError("its values are objects or empty lists, which no filter looks into")
-        passes[owners[self._values.passing(condition, in_use[owners])]] = True
+        passes[owners[self._values.select(condition, in_use[owners])]] = True
         return passes.take(codes)
 
 

@@ -18,7 +18,8 @@ class Metric(Enum):
 
 @dataclass(frozen=True, eq=False)
 class IndexSpec:
-    """
+    """One index: the descriptor that it is built from, and how distances are measured in it.
+
     Attributes:
         vectors: From (n, length) stored descriptors to (n, d) search vectors, or to (n, m, d)
             where a shape has several. A shape is as near as its nearest one.

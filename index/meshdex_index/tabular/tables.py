@@ -11,11 +11,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import IO
 
 import webencodings
 
-from meshdex_shapes.errors import InputError
+from meshdex_shapes.errors import InputError, NotFoundError
 
 MAX_TABLE_BYTES = 4 << 30
 MAX_LINE_CHARACTERS = 1 << 20
@@ -51,6 +52,20 @@ def open_text(stream: IO[bytes]) -> Iterator[IO[str]]:
             line += piece.count("\n")
             text.write(piece)
         yield text
+
+
+@contextmanager
+def open_text_file(path: Path) -> Iterator[IO[str]]:
+    """As `open_text`, of a file. Each error, also from within the block, names the file."""
+    try:
+        with path.open("rb") as stream, open_text(stream) as text:
+            yield text
+    except FileNotFoundError:
+        raise NotFoundError(f"{path}: no such file or folder") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def read_lines(text: IO[str]) -> Iterator[str]:

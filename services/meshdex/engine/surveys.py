@@ -73,7 +73,7 @@ class SurveyCalls(Core):
         self, page: type[Page], kind: str, collection: str, job: str, start: int, limit: int
     ) -> Page:
         """`page` has the fields `job`, `plan` and `total`, and the findings in one named `kind`."""
-        record = surveys.finished(self.catalog, self.collection(collection).key, kind, job)
+        record = surveys.finished_job(self.catalog, self.collection(collection).key, kind, job)
         found, total = surveys.page(self.catalog, record.id, start, page_size(limit))
         about = {"job": vars(jobs.get(self.catalog, record.id)), "plan": json.loads(record.options)}
         return msgspec.convert({**about, kind: found, "total": total}, page)

@@ -23,22 +23,22 @@ def _views(posed: PosedMesh) -> np.ndarray:
     from meshdex_shapes.deep.network import embed_pictures
 
     embeddings = embed_pictures(views.pictures(posed), posed.network)
-    return frozen_whitening().stored(embeddings).ravel()
+    return frozen_whitening().quantise(embeddings).ravel()
 
 
-def _pooled(posed: PosedMesh) -> np.ndarray:
+def _mean_view(posed: PosedMesh) -> np.ndarray:
     return as_bytes(unit(posed.shared(_views).reshape(-1, WIDTH).astype(np.float32)).mean(axis=0))
 
 
 def _shortlist(posed: PosedMesh) -> np.ndarray:
-    looks = unit(posed.shared(_pooled)[:LEADING].astype(np.float32))
+    looks = unit(posed.shared(_mean_view)[:LEADING].astype(np.float32))
     return shortlist.quantise(np.concatenate([looks, shortlist.compute(posed) / shortlist.RADIUS]))
 
 
 _slow = partial(Descriptor, dtype=np.dtype(np.int8), queue="deep")
 
 VIEWS = _slow("deep-views", 4, length=views.COUNT * WIDTH, compute=_views)
-DEEP = _slow("deep", VIEWS.version, length=WIDTH, compute=_pooled)
+DEEP = _slow("deep", VIEWS.version, length=WIDTH, compute=_mean_view)
 DEEP_SHORTLIST = _slow(
     "deep-shortlist",
     VIEWS.version + shortlist.DESCRIPTOR.version,

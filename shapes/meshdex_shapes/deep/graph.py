@@ -37,10 +37,10 @@ class Calibration:
 
 
 def probing_graph(weights: Weights, half: Half) -> bytes:
-    """Its outputs are the inputs of each of the layers' matrix products."""
+    """A graph for calibration, which gives the inputs of each layer's matrix products."""
     graph = _Graph(weights, half)
     graph.network()
-    return graph.serialised(graph.probes)
+    return graph.serialise(graph.probes)
 
 
 def embedding_graph(
@@ -48,7 +48,7 @@ def embedding_graph(
 ) -> bytes:
     """From a `tokens.batch` to (sequences, width). With no calibration, no token may be frozen."""
     graph = _Graph(weights, half, calibration, int8)
-    return graph.serialised([graph.network()])
+    return graph.serialise([graph.network()])
 
 
 class _Graph:
@@ -76,7 +76,7 @@ class _Graph:
             tokens = self._node("Add", tokens, self._perceptron(tokens, name))
         return self._pool_by_attention(tokens) if sees else self._pool_last_token(tokens)
 
-    def serialised(self, outputs: list[str]) -> bytes:
+    def serialise(self, outputs: list[str]) -> bytes:
         from onnx import TensorProto, helper, numpy_helper
 
         real, whole = TensorProto.FLOAT, TensorProto.INT64
@@ -97,7 +97,7 @@ class _Graph:
 
     def _embed_patches(self) -> str:
         """Grey from 0 to 1 stands for three colours from -1 to 1, whose filters fold into one."""
-        filters, bias = self._pair("embeddings.patch_embedding")
+        filters, bias = self._parameters("embeddings.patch_embedding")
         filters = filters.reshape(WIDTH, 3, PATCH**2).sum(axis=1)
         return self._float_product("content", 2 * filters, bias - filters.sum(axis=1))
 
@@ -106,7 +106,7 @@ class _Graph:
         return self._node("Cast", self._node("Gather", vocabulary, "content"), to=_FLOAT32)
 
     def _attention(self, tokens: str, layer: str) -> str:
-        parts = [self._pair(f"{layer}.self_attn.{part}_proj") for part in "qkv"]
+        parts = [self._parameters(f"{layer}.self_attn.{part}_proj") for part in "qkv"]
         matrix, bias = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         probe = len(self.probes)
         joined = self._normalised_product(tokens, f"{layer}.layer_norm1", matrix, bias)
@@ -126,16 +126,18 @@ class _Graph:
             num_heads=HEADS,
         )
         packed = self._node("Gather", self._node("Flatten", mixed, axis=2), "packed")
-        return self._product(packed, *self._pair(f"{layer}.self_attn.out_proj"))
+        return self._product(packed, *self._parameters(f"{layer}.self_attn.out_proj"))
 
     def _perceptron(self, tokens: str, layer: str) -> str:
-        first, second = (self._pair(f"{layer}.mlp.{name}") for name in ("fc1", "fc2"))
+        first, second = (self._parameters(f"{layer}.mlp.{name}") for name in ("fc1", "fc2"))
         wide = self._normalised_product(tokens, f"{layer}.layer_norm2", *first)
         return self._product(self._node("FastGelu", wide, domain=_CONTRIB), *second)
 
     def _pool_last_token(self, tokens: str) -> str:
         last = self._node("Gather", tokens, np.array([-1], np.int64))
-        return self._float_product(self._normalise(last, "final_layer_norm"), *self._pair("head"))
+        return self._float_product(
+            self._normalise(last, "final_layer_norm"), *self._parameters("head")
+        )
 
     def _pool_by_attention(self, tokens: str) -> str:
         """The one query is a constant, so it folds into the keys' matrix. The values' matrix is
@@ -152,22 +154,24 @@ class _Graph:
         by_head = self._node("Transpose", mixed, perm=[1, 0, 2])
         values = self._node("MatMul", by_head, matrices[2].transpose(0, 2, 1))
         values = self._node("Flatten", self._node("Transpose", values, perm=[1, 0, 2]))
-        matrix, shift = self._pair("head.attention.out_proj")
+        matrix, shift = self._parameters("head.attention.out_proj")
         pooled = self._float_product(values, matrix, shift + matrix @ biases[2].ravel())
 
         normal = self._normalise(pooled, "head.layernorm")
-        wide = self._float_product(normal, *self._pair("head.mlp.fc1"))
+        wide = self._float_product(normal, *self._parameters("head.mlp.fc1"))
         wide = self._node("FastGelu", wide, domain=_CONTRIB)
-        return self._node("Add", pooled, self._float_product(wide, *self._pair("head.mlp.fc2")))
+        return self._node(
+            "Add", pooled, self._float_product(wide, *self._parameters("head.mlp.fc2"))
+        )
 
     def _normalise(self, tokens: str, norm: str) -> str:
-        return self._node("LayerNormalization", tokens, *self._pair(norm), epsilon=EPSILON)
+        return self._node("LayerNormalization", tokens, *self._parameters(norm), epsilon=EPSILON)
 
     def _normalised_product(self, tokens: str, norm: str, matrix: Floats, bias: Floats) -> str:
         if not self.samples:
             return self._product(self._normalise(tokens, norm), matrix, bias)
         # The normalisation centres and balances the channels at no cost.
-        sample, (gain, shift) = self.samples[len(self.probes)], self._pair(norm)
+        sample, (gain, shift) = self.samples[len(self.probes)], self._parameters(norm)
         centre = (sample.max(axis=0) + sample.min(axis=0)) / 2
         balance = _balance(sample - centre, matrix)
         scaled = (gain / balance, (shift - centre) / balance)
@@ -196,7 +200,7 @@ class _Graph:
         inputs = (tokens, rounded.astype(np.int8).T, steps, "", bias)
         return self._node("DynamicQuantizeMatMul", *inputs, domain=_CONTRIB)
 
-    def _pair(self, name: str) -> tuple[Floats, Floats]:
+    def _parameters(self, name: str) -> tuple[Floats, Floats]:
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
     def _node(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:

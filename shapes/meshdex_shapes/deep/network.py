@@ -43,7 +43,7 @@ class Network:
         self.session: Any = _runtime().InferenceSession(serialised, options, providers=[provider])
 
     def embed(self, sequences: Sequence[Tokens]) -> NDArray[np.float32]:
-        """(sequences, width), each of unit length.
+        """The (sequences, width) embeddings, each of unit length.
 
         In int8 the sequences of one call share their rounding, so give it one shape at a time.
         """
@@ -55,12 +55,12 @@ class Network:
 
 
 def embed_pictures(pictures: Sequence[NDArray[np.float32]], model: str) -> NDArray[np.float32]:
-    """(pictures, width) of square grey pictures on white."""
+    """The (pictures, width) embeddings of square grey pictures on white."""
     return network(model, "vision").embed([picture_tokens(each) for each in pictures])
 
 
 def embed_text(text: str, model: str) -> NDArray[np.float32]:
-    """(width,). The first call loads the text half."""
+    """The (width,) embedding of a text. The first call loads the text half."""
     tokens = _tokens_of(text, model)
     return network(model, "text").embed([tokens])[0]
 

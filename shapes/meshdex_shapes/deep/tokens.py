@@ -48,7 +48,7 @@ class Tokens:
 
 
 def picture_tokens(picture: NDArray[np.float32]) -> Tokens:
-    """Of a square picture on white, from 0 to 1, whose side is a whole number of patches."""
+    """Cut a square picture on white, from 0 to 1, into the patches that its side is made of."""
     side = len(picture) // PATCH
     patches = picture.reshape(side, PATCH, side, PATCH).swapaxes(1, 2).reshape(side**2, -1)
     is_blank = (1 - patches).sum(axis=1, keepdims=True) < _FAINT
@@ -59,7 +59,7 @@ def picture_tokens(picture: NDArray[np.float32]) -> Tokens:
 
 
 def text_tokens(numbers: Sequence[int]) -> Tokens:
-    """Of fewer than 64 numbers in the vocabulary."""
+    """Pad fewer than 64 numbers in the vocabulary to the length that the network takes."""
     content = np.full(TEXT_LENGTH, END_OF_TEXT)
     content[: len(numbers)] = numbers
     is_idle = np.arange(TEXT_LENGTH) > len(numbers)

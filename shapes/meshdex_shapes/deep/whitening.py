@@ -32,7 +32,8 @@ class Whitening:
         """(..., width), of about unit length."""
         return (embeddings - self.mean) @ self.basis
 
-    def stored(self, embeddings: Floats) -> NDArray[np.int8]:
+    def quantise(self, embeddings: Floats) -> NDArray[np.int8]:
+        """The whitened embeddings as the bytes that are stored."""
         return _round(VIEW_SCALE * self.whiten(embeddings))
 
     def probe(self, direction: Floats) -> Floats:

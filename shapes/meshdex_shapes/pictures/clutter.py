@@ -29,7 +29,7 @@ _BRIGHTNESS_WEIGHT = 0.35
 
 
 def object_mask(picture: Image.Image) -> Mask:
-    """Of the size of an RGB picture. It is all of it, if nothing stands out."""
+    """Which pixels of an RGB picture belong to the object: all, if nothing stands out."""
     small = picture.copy()
     small.thumbnail((_SIDE, _SIDE))
     colours = _colours(small)

@@ -16,7 +16,7 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "HEIF", "AVIF", "GIF", "BMP")
 
 
 def read_picture(name: str, content: bytes) -> Image.Image:
-    """In RGBA, turned as its EXIF data say, and not too large. The bytes tell the format."""
+    """Decode a picture of any format as RGBA, turned as its EXIF data say and not too large."""
     from pi_heif import register_heif_opener
 
     register_heif_opener()

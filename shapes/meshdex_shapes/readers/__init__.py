@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from meshdex_shapes.mesh import Mesh
     from meshdex_shapes.readers.scene import Scene
 
-__all__ = ["read_bodies", "read_model", "read_model_and_bodies"]
+__all__ = ["read_model", "read_model_and_bodies"]
 
 
 def read_model(name: str, content: bytes, units: str | None = None) -> Mesh:
@@ -30,17 +30,13 @@ def read_model(name: str, content: bytes, units: str | None = None) -> Mesh:
         return _scene(name, content).flatten(millimetres)
 
 
-def read_bodies(name: str, content: bytes, units: str | None = None) -> list[Mesh]:
-    """The scene's distinct objects; one mesh for a format that has no scene structure."""
-    millimetres = millimetres_per(units)
-    with refusals_naming(name):
-        return _scene(name, content).bodies(millimetres)
-
-
 def read_model_and_bodies(
     name: str, content: bytes, units: str | None = None
 ) -> tuple[Mesh, list[Mesh]]:
-    """What `read_model` and `read_bodies` give, from one reading of the file."""
+    """What `read_model` gives, and from the same reading the scene's distinct objects.
+
+    A format that has no scene structure has one object.
+    """
     millimetres = millimetres_per(units)
     with refusals_naming(name):
         scene = _scene(name, content)

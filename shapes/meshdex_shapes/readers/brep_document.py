@@ -19,7 +19,7 @@ from OCP.TopoDS import TopoDS_Iterator, TopoDS_Shape
 from OCP.XCAFDoc import XCAFDoc_DocumentTool, XCAFDoc_ShapeTool
 from OCP.XSControl import XSControl_Reader
 
-from meshdex_shapes.readers.brep_meshing import matrix_of, sewn, tessellate
+from meshdex_shapes.readers.brep_meshing import matrix_of, sew, tessellate
 from meshdex_shapes.readers.scene import Node, Scene, Surface, from_graph
 
 # What OpenCASCADE and exporters call a part that has no name.
@@ -27,7 +27,7 @@ _NO_NAME = re.compile(r"Open CASCADE .*|COMPOUND|COMPSOLID|SOLID|SHELL|FACE|ASSE
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def silence_reports() -> Iterator[None]:
     """Keep OpenCASCADE's reports off standard output."""
     messenger = Message.DefaultMessenger_s()
     printers = list(messenger.Printers())
@@ -108,7 +108,7 @@ class _Assembly:
             for child, _ in children:
                 self._names.setdefault(child, name)
         if faces:
-            return Node(tessellate(sewn(faces), name, False), children)
+            return Node(tessellate(sew(faces), name, False), children)
         # A lone point stands for curves, so that a file of nothing else is refused as such.
         curves = Surface(np.zeros((1, 3)), np.empty((0, 3), np.int32))
         return Node(curves if len(parts) > len(bodies) else None, children)

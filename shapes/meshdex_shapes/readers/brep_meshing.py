@@ -119,8 +119,8 @@ def exact_area(shape: TopoDS_Shape, adaptive: bool = False) -> float:
     return properties.Mass()
 
 
-def sewn(faces: Iterable[TopoDS_Shape]) -> TopoDS_Shape:
-    """Loose faces, joined where their edges meet so that their triangles will meet too."""
+def sew(faces: Iterable[TopoDS_Shape]) -> TopoDS_Shape:
+    """Join loose faces where their edges meet so that their triangles will meet too."""
     sewing = BRepBuilderAPI_Sewing(_SEWING_TOLERANCE)
     for face in faces:
         sewing.Add(face)

@@ -33,7 +33,7 @@ _ALONG_OWN_AXES, _AS_A_MATRIX, _NOT_AT_ALL = range(3)
 
 
 @dataclass(frozen=True)
-class _Placed:
+class _Instance:
     """A model in its parent's unscaled frame, with the scales that it may inherit."""
 
     model: Record
@@ -41,7 +41,7 @@ class _Placed:
     scale_above_parent: tuple[float, ...] = _UNSCALED
 
 
-_Key = _Placed | Record | None  # a model, a record that has vertices, or the whole scene
+_Key = _Instance | Record | None  # a model, a record that has vertices, or the whole scene
 
 
 def read(content: bytes) -> Scene:
@@ -98,7 +98,7 @@ class _Graph:
 
     def describe(self, key: _Key) -> Node[_Key]:
         if key is None:
-            return Node(children=[(_Placed(model), IDENTITY) for model in self._children[None]])
+            return Node(children=[(_Instance(model), IDENTITY) for model in self._children[None]])
         if isinstance(key, Record):
             return Node(_surface(key, self._attached))
         properties = self._defaults | key.model.properties()
@@ -122,7 +122,7 @@ class _Graph:
             (holder, frame @ scaling(scale) @ geometric) for holder in holders
         ]
         shown = self._children[key.model][: 1 if key.model.values[-1] == b"LodGroup" else None]
-        children += [(_Placed(model, scale, inherited), frame) for model in shown]
+        children += [(_Instance(model, scale, inherited), frame) for model in shown]
         return Node(children=children, name=key.model.label())
 
 

@@ -9,7 +9,12 @@ from OCP.IFSelect import IFSelect_RetDone
 from OCP.IGESCAFControl import IGESCAFControl_Reader
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.brep_document import failed_entities, new_document, quietly, scene_of
+from meshdex_shapes.readers.brep_document import (
+    failed_entities,
+    new_document,
+    scene_of,
+    silence_reports,
+)
 from meshdex_shapes.readers.scene import Scene
 from meshdex_shapes.readers.text import as_utf8
 
@@ -22,7 +27,7 @@ _SURFACES = {114, 118, 120, 122, 128, 140, 143, 144, 186, 510}  # entity types
 
 def read(content: bytes) -> Scene:
     text = _check_text(content)
-    with quietly(), tempfile.TemporaryDirectory() as folder:
+    with silence_reports(), tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.igs")  # this reader takes no stream
         path.write_bytes(text)
         reader, document = IGESCAFControl_Reader(), new_document()

@@ -27,7 +27,7 @@ def subtract(parts: list[Surface], negatives: list[Surface]) -> Surface:
 
 
 def _solid(surface: Surface) -> Manifold | None:
-    """None if the surface is not closed, even once its equal vertices are merged."""
+    """The solid within a surface, or None if that is open even with equal vertices merged."""
     is_inside_out = np.linalg.det(surface.vertices[surface.faces] - surface.vertices[:1]).sum() < 0
     faces = surface.faces[:, ::-1] if is_inside_out else surface.faces
     try:

@@ -11,10 +11,15 @@ from OCP.STEPCAFControl import STEPCAFControl_Reader
 from OCP.StepShape import StepShape_Face, StepShape_SolidModel
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.brep_document import failed_entities, new_document, quietly, scene_of
+from meshdex_shapes.readers.brep_document import (
+    failed_entities,
+    new_document,
+    scene_of,
+    silence_reports,
+)
 from meshdex_shapes.readers.packing import decompress
 from meshdex_shapes.readers.scene import IDENTITY, Node, Scene, Transforms, from_graph
-from meshdex_shapes.readers.step_arcs import with_arcs_mended
+from meshdex_shapes.readers.step_arcs import mend_arcs
 from meshdex_shapes.readers.text import as_utf8
 
 _END = b"END-ISO-10303-21"
@@ -35,7 +40,7 @@ _SURFACES = (StepShape_Face, StepShape_SolidModel)
 
 def read(content: bytes) -> Scene:
     text, entities = checked_text(decompress(content))
-    with quietly():
+    with silence_reports():
         reader, document = STEPCAFControl_Reader(), new_document()
         # The solids of one part can have names of their own.
         has_several = entities.count(b"=MANIFOLD_SOLID_BREP") + entities.count(b"=BREP_WITH") > 1
@@ -44,7 +49,7 @@ def read(content: bytes) -> Scene:
         Interface_Static.SetIVal_s("read.step.tessellated", 2)
         for unwanted in ("Color", "Layer", "Props", "Meta", "SHUO", "GDT", "Mat", "View"):
             getattr(reader, f"Set{unwanted}Mode")(False)
-        status = reader.ReadStream("", io.BytesIO(with_arcs_mended(text, entities)))
+        status = reader.ReadStream("", io.BytesIO(mend_arcs(text, entities)))
         if status != IFSelect_RetDone or not reader.Transfer(document):
             raise MeshError("is damaged, or has no solids or faces")
         scene = scene_of(document, is_all_solid=not _OPEN_SURFACE.search(entities))

@@ -27,8 +27,11 @@ class _Step(NamedTuple):
     end: bytes
 
 
-def with_arcs_mended(text: bytes, entities: bytes) -> bytes:
-    """`entities` is `text` in capitals, with no strings, comments or spaces."""
+def mend_arcs(text: bytes, entities: bytes) -> bytes:
+    """A STEP file's `text`, with the ends of each backward arc swapped.
+
+    `entities` is `text` in capitals, with no strings, comments or spaces.
+    """
     wrong = _backward_arcs(entities)
 
     def mend(edge: re.Match[bytes]) -> bytes:

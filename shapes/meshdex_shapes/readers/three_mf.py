@@ -29,7 +29,7 @@ from meshdex_shapes.readers.three_mf_lists import ModelPart, parse_model_part
 from meshdex_shapes.readers.xml_tree import parse_xml
 
 _Key = tuple[str, str | None]  # a model part, and an object's id in it (None: the build)
-_Placed = list[tuple[_Key, Transforms]]
+_Components = list[tuple[_Key, Transforms]]
 _USUAL_ROOT = "3d/3dmodel.model"
 _BAMBU_SETTINGS = "metadata/model_settings.config"
 _PRUSA_SETTINGS = "metadata/slic3r_pe_model.config"
@@ -113,7 +113,7 @@ class _Graph:
             return Node(self._carve(parts, negatives), name=self._name(key))
         return Node(own, parts, self._name(key) if len(parts) == 1 and not own else "")
 
-    def _components(self, key: _Key, element: Element) -> tuple[_Placed, _Placed]:
+    def _components(self, key: _Key, element: Element) -> tuple[_Components, _Components]:
         """The components that are printed, and those that are cut away."""
         # Bambu's settings name each component's role, in order; one mesh can serve twice.
         roles = defaultdict(list)
@@ -121,7 +121,7 @@ class _Graph:
             roles[volume.get("id")].append(volume)
         components = element.findall("components/component")
         limits.check_count(len(components), limits.MAX_INSTANCES, "instances")
-        placed: dict[str, _Placed] = defaultdict(list)
+        placed: dict[str, _Components] = defaultdict(list)
         for component in components:
             child = _reference(component, key[0])
             is_model = self._object(child).get("type") not in (*_SUPPORTS, "other")
@@ -133,8 +133,8 @@ class _Graph:
             placed[role].append((child, _transform(component)))
         return placed["normal_part"], placed["negative_part"]
 
-    def _carve(self, parts: _Placed, negatives: _Placed) -> Surface:
-        def surfaces(components: _Placed) -> Iterator[Surface]:
+    def _carve(self, parts: _Components, negatives: _Components) -> Surface:
+        def surfaces(components: _Components) -> Iterator[Surface]:
             for child, transform in components:
                 if (mesh := self._object(child).find("mesh")) is None:
                     raise MeshError("has a negative volume in nested groups: export it as STL")
@@ -163,7 +163,7 @@ class _Graph:
             raise MeshError(f"is damaged: it refers to a missing object, {key[1]!r:.40}")
         return self._objects[key]
 
-    def _build(self) -> _Placed:
+    def _build(self) -> _Components:
         model = self.part(self.root).root
         build = model.findall("build/item")
         limits.check_count(len(build), limits.MAX_INSTANCES, "instances")

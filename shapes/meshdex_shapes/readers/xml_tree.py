@@ -1,4 +1,4 @@
-"""XML without entities or namespaces, for COLLADA and 3MF."""
+"""XML without entities or namespaces, for COLLADA, 3MF, AMF and X3D."""
 
 import re
 from xml.etree.ElementTree import Element, TreeBuilder

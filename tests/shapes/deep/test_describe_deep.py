@@ -16,7 +16,7 @@ def test_a_probe_gives_an_embedding_s_product_from_its_stored_form():
     whitening, rng = frozen_whitening(), np.random.default_rng(0)
     embedding = whitening.mean + 0.5 * unit(rng.normal(size=768).astype("f"))
     direction = unit(embedding + rng.normal(0, 0.1, 768).astype("f"))
-    found = whitening.stored(embedding) @ whitening.probe(direction)
+    found = whitening.quantise(embedding) @ whitening.probe(direction)
     assert found == pytest.approx((embedding - whitening.mean) @ direction, abs=0.003)
 
 

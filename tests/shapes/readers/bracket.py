@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers import read_model
+from meshdex_shapes.readers import read_model, read_model_and_bodies
 
 FILES = Path(__file__).parents[2] / "mesh-files"
 AREA, VOLUME, EXTENTS = 5804, 18420, (60, 35, 20)
@@ -265,3 +265,21 @@ TEXT_WRITERS = {
     "ascii.fbx": ascii_fbx,
 }
 WRITERS = TEXT_WRITERS | {"binary.ply": binary_ply, "binary.fbx": binary_fbx}
+
+
+STEP = ordinary("step_mm.step")
+
+
+PART = f'<object id="1">{three_mf_mesh()}</object>'
+
+
+def bounds(mesh):
+    return pytest.approx([*mesh.vertices.min(axis=0), *mesh.vertices.max(axis=0)], abs=1e-3)
+
+
+def step_with(entities):
+    return STEP.replace(b"ENDSEC;\nEND-ISO", entities.encode() + b"\nENDSEC;\nEND-ISO")
+
+
+def read_bodies(name, content, units=None):
+    return read_model_and_bodies(name, content, units)[1]

@@ -15,9 +15,9 @@ from OCP.TDataStd import TDataStd_Name
 from OCP.TopLoc import TopLoc_Location
 from OCP.XCAFDoc import XCAFDoc_DocumentTool
 
-from meshdex_shapes.readers import read_bodies, read_model
+from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.brep_document import new_document
-from tests.shapes.readers.bracket import area, ordinary, refusal, step_without_a_wall
+from tests.shapes.readers.bracket import area, ordinary, read_bodies, refusal, step_without_a_wall
 
 STEP = ordinary("step_mm.step")
 

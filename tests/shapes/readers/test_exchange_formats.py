@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 
-from meshdex_shapes.readers import read_bodies, read_model
+from meshdex_shapes.readers import read_model
 from tests.shapes.readers import bracket
 from tests.shapes.readers.bracket import (
     POLYGONS,
@@ -15,6 +15,7 @@ from tests.shapes.readers.bracket import (
     area,
     assert_bracket,
     extents,
+    read_bodies,
     refusal,
 )
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from meshdex_shapes.readers import read_bodies, read_model
-from tests.shapes.readers.bracket import area, ordinary
+from meshdex_shapes.readers import read_model
+from tests.shapes.readers.bracket import area, ordinary, read_bodies
 
 RADIUS, HEIGHT = 10, 5
 

@@ -4,9 +4,17 @@ import numpy as np
 import pytest
 from pxr import Sdf, UsdUtils
 
-from meshdex_shapes.readers import read_bodies, read_model
+from meshdex_shapes.readers import read_model
 from tests.shapes.readers import bracket
-from tests.shapes.readers.bracket import VOLUME, area, assert_bracket, extents, refusal, volume
+from tests.shapes.readers.bracket import (
+    VOLUME,
+    area,
+    assert_bracket,
+    extents,
+    read_bodies,
+    refusal,
+    volume,
+)
 
 MESH = f"""def Mesh "bracket" {{
     point3f[] points = {[tuple(point) for point in bracket.VERTICES.tolist()]}

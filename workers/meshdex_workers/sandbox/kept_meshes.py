@@ -30,14 +30,14 @@ class KeptMeshes:
     recipe: str
 
     def one(self, number: int) -> Mesh | None:
-        """None if it is absent, outdated or damaged."""
+        """The mesh of that number, or None if it is absent, outdated or damaged."""
         # A damaged zip raises errors of many kinds, and each fsspec backend has its own.
         with contextlib.suppress(Exception), self.store.open_derived(self.sha256) as file:
             return _unpack(zipfile.ZipFile(file).read(f"{self.recipe}/{number}"))
         return None
 
     def with_bodies(self) -> list[Mesh] | None:
-        """All of them. None unless the file was searched for bodies."""
+        """The whole and its bodies, or None if the file was never split into bodies."""
         with contextlib.suppress(Exception), self.store.open_derived(self.sha256) as file:
             archive = zipfile.ZipFile(file)
             count = int(archive.read(f"{self.recipe}/count"))

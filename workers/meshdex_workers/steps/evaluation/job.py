@@ -20,7 +20,7 @@ from meshdex_index.search.methods import METHODS, method_named
 from meshdex_index.search.partial_match import PARTIAL_METHODS
 from meshdex_index.values import EvaluationPlan
 from meshdex_shapes.errors import ConflictError, InputError
-from meshdex_workers.steps.evaluation import asked
+from meshdex_workers.steps.evaluation import by_looks
 from meshdex_workers.steps.evaluation.labelled import evaluate_labels
 from meshdex_workers.steps.evaluation.robustness import descriptor_costs, evaluate_robustness
 from meshdex_workers.steps.evaluation.snapshot import Snapshot
@@ -41,7 +41,7 @@ def checked_plan(plan: EvaluationPlan) -> EvaluationPlan:
         _method_named(name, plan)
     if plan.labels and plan.label_key:
         raise InputError("give labels or a label key, not both")
-    asked.check_queries(plan)
+    by_looks.check_queries(plan)
     are_weights_valid = all(0 <= weight < 1e100 for weight in (plan.b, plan.threshold))
     if min(plan.sample, plan.seed, plan.screen - 1) < 0 or not are_weights_valid:
         raise InputError("sample, seed, b and threshold cannot be negative, nor screen below 1")
@@ -74,7 +74,7 @@ def evaluate(database: Database, collection: CollectionRecord, plan: EvaluationP
         method.check_offered(collection)
     snapshot = Snapshot(database, collection, plan.rerank)
     if plan.queries or plan.class_names:
-        run = asked.evaluate_queries(snapshot, plan)
+        run = by_looks.evaluate_queries(snapshot, plan)
     elif plan.labels or plan.label_key:
         run = evaluate_labels(snapshot, methods, plan)
     else:

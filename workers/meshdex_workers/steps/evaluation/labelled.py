@@ -1,6 +1,5 @@
 """Measures searches against class labels."""
 
-import json
 from collections.abc import Sequence
 
 from meshdex_index.catalog import shapes
@@ -46,14 +45,7 @@ def classes_of(snapshot: Snapshot, plan: EvaluationPlan) -> MatchedLabels:
 def _own_labels(snapshot: Snapshot, key: str) -> dict[str, str]:
     if key == "folders":
         return folder_labels(snapshot.ids)
-    labels = {
-        shape_id: str(value)
-        for rows in shapes.scan(
-            snapshot.database.catalog, snapshot.collection.key, "id", "metadata"
-        )
-        for _, shape_id, values in rows
-        if (value := json.loads(values).get(key)) is not None
-    }
+    labels = shapes.metadata_values(snapshot.database.catalog, snapshot.collection.key, key, "id")
     if not labels:
         raise InputError(f"{key!r} is neither a file of labels nor a metadata key of any shape")
-    return labels
+    return {shape_id: str(value) for shape_id, value in labels.items()}

@@ -2,7 +2,6 @@
 
 import logging
 import time
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -26,7 +25,7 @@ def evaluate_partial(
     for row in rows:
         if not (model := snapshot.model(row)):
             continue
-        own_seed = (seed, zlib.crc32(snapshot.ids[row].encode()))
+        own_seed = snapshot.seed_of(row, seed)
         try:
             made = sandbox.run(model.name, placing.describe_damaged, model, method.name, own_seed)
             for kind, surfaces in made.items():

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import time
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -65,11 +64,11 @@ def evaluate_robustness(
 def _altered_copies(
     snapshot: Snapshot, rows: Sequence[int], descriptors: Sequence[Descriptor], seed: int
 ) -> dict[int, dict[str, Description]]:
-    """By row and kind, without the shapes that are removed or whose files cannot be read."""
+    """The described copies, by row and kind. Removed and unreadable shapes are left out."""
     made, cause = {}, "they have been removed"
     for row in rows:
         if model := snapshot.model(row):
-            own_seed = (seed, zlib.crc32(snapshot.ids[row].encode()))
+            own_seed = snapshot.seed_of(row, seed)
             try:
                 made[row] = sandbox.run(
                     model.name, describe_copies, model, own_seed, descriptors, *snapshot.settings

@@ -1,5 +1,7 @@
 """A collection held still for the length of a run, ranked by the code that answers searches."""
 
+import zlib
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -72,9 +74,7 @@ class Snapshot:
     def ranking_of(self, query: Query, *left_out: int) -> NDArray[np.int64]:
         """Every row but the query's own, best first."""
         slots = self._ranked_slots(query, len(self.ids))
-        if (
-            self._view.index and self._view.index.lists
-        ):  # a short search scans fewer lists than a full one
+        if self._view.index and self._view.index.lists:  # a short search scans fewer lists
             head = self._ranked_slots(query, 1)
             slots = np.r_[head, slots[~np.isin(slots, head)]]
         rows = self._row_of[slots]
@@ -88,6 +88,10 @@ class Snapshot:
             self.database.catalog, self.collection.key, "slot", [int(self.slots[row])]
         )
         return StoredModel.of(self.database.store, found[0]) if found else None
+
+    def seed_of(self, row: int, seed: int) -> tuple[int, int]:
+        """A seed for one shape's altered copies, which stays the same as the collection grows."""
+        return seed, zlib.crc32(self.ids[row].encode())
 
     def _ranked_slots(self, query: Query, count: int) -> NDArray[np.int64]:
         cancellation.current().check()
