@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import zstandard
 
 from meshdex_index.chunking import chunks
-from meshdex_shapes.durable import sync_folder, write_atomically
+from meshdex_shapes.durable import once_closed, sync_folders, write_atomically
 from meshdex_shapes.errors import ConflictError, UnavailableError
 
 MARKER = "meshdex-store.txt"
@@ -119,9 +119,8 @@ class FileStore:
     def flush(self, keys: Iterable[str]) -> None:
         """Make the names of new files survive a power cut."""
         if not self._is_remote:
-            for folder in {Path(self._path(key)).parent for key in keys} | {Path(self.location)}:
-                with _store_errors(may_be_absent=False):
-                    sync_folder(folder)
+            with _store_errors(may_be_absent=False):
+                sync_folders({Path(self._path(key)).parent for key in keys} | {Path(self.location)})
 
     def open_derived(self, key: str) -> BinaryIO:
         return self._open(self._path(key, "derived"))
@@ -148,7 +147,7 @@ class FileStore:
             if self._is_remote:
                 self._remote.rm_file(path)
             else:
-                Path(path).unlink()
+                once_closed(Path(path).unlink)
 
     def _open(self, path: str) -> BinaryIO:
         return self._remote.open(path) if self._is_remote else Path(path).open("rb")

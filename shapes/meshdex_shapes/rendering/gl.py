@@ -1,6 +1,7 @@
-"""The pyrender renderer, for hosts with GL. It draws off screen through EGL."""
+"""The pyrender renderer, for hosts with GL. It draws through EGL, or else a hidden window."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from types import ModuleType
@@ -18,6 +19,8 @@ _DISTANCE, _Z_NEAR, _Z_FAR = 3.0, 1.5, 4.5
 
 def render(vertices: NDArray[np.float32], faces: NDArray[np.int32], grid: Grid) -> Views:
     """Near and far images of (n, 3) vertices and (m, 3) faces, on all three axes of a grid."""
+    if sys.platform == "darwin":  # only the main thread, which the sandbox uses, may have windows
+        return _render(vertices, faces, grid)
     return _gl_thread(os.getpid()).submit(_render, vertices, faces, grid).result()
 
 
@@ -29,7 +32,9 @@ def _gl_thread(process: int) -> ThreadPoolExecutor:
 
 @cache
 def _context(process: int) -> tuple[ModuleType, Any]:
-    os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
+    has_egl = sys.platform == "linux"
+    if has_egl:
+        os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
     try:
         import pyrender
 
@@ -37,9 +42,10 @@ def _context(process: int) -> tuple[ModuleType, Any]:
     except ModuleNotFoundError as error:
         raise InputError(needs_extra("the pyrender renderer", "gl")) from error
     except Exception as error:  # PyOpenGL, EGL and pyrender share no base class of errors.
+        remedy = "install the system's EGL and Mesa libraries" if has_egl else "run it on a desktop"
         raise InputError(
-            f"the pyrender renderer could not start EGL ({error}): "
-            "install the system's EGL and Mesa libraries, or use the builtin renderer"
+            f"the pyrender renderer could not start {'EGL' if has_egl else 'OpenGL'} ({error}): "
+            f"{remedy}, or use the builtin renderer"
         ) from error
 
 
