@@ -19,10 +19,10 @@ def model(name, mesh):
 
 
 @contextmanager
-def another_page(server, keys=False, max_calls=64, tls=None):
+def another_page(server, keys=False, max_calls=64, tls=None, grace_seconds=0):
     gate = Gate([READ_KEY] * keys, [WRITE_KEY] * keys, max_calls)
     web = WebServer(server.engine, gate, "127.0.0.1", 0, tls)
     try:
         yield web.url
     finally:
-        web.stop(0)
+        web.stop(grace_seconds)

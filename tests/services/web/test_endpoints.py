@@ -262,13 +262,14 @@ def test_a_taken_port_is_named(server):
         WebServer(server.engine, server.gate, "127.0.0.1", port, None)
 
 
-def test_tls(server, http, tmp_path):
+def test_tls_is_served_and_an_idle_client_holds_up_no_shutdown(server, http, tmp_path, caplog):
     authority = trustme.CA()
     issued = authority.issue_cert("127.0.0.1")
     certificate, key, trusted = (tmp_path / name for name in ("certificate", "key", "trusted"))
     issued.cert_chain_pems[0].write_to_path(certificate)
     issued.private_key_pem.write_to_path(key)
     authority.cert_pem.write_to_path(trusted)
-    with another_page(server, tls=(certificate, key)) as url:
+    with another_page(server, tls=(certificate, key), grace_seconds=20) as url:
         assert url.startswith("https://")
         assert http.post(f"{url}api/count_shapes", verify=str(trusted)).json() == 64
+    assert "graceful shutdown exceeded" not in caplog.text

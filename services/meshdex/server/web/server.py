@@ -1,5 +1,6 @@
 """Serves the page from a background thread."""
 
+import asyncio
 import contextlib
 import ipaddress
 import socket
@@ -13,6 +14,22 @@ from meshdex.engine import Engine
 from meshdex.server.gate import Gate
 from meshdex.server.web.app import create_app
 from meshdex_shapes.errors import UnavailableError
+
+
+class _Uvicorn(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Closing TLS waits for the client's answer, which an idle client never sends. So each
+        connection that is done stops listening. What it has yet to write still goes out."""
+        transports = [connection.transport for connection in self.server_state.connections]
+        wires = {transport: transport.get_extra_info("socket") for transport in transports}
+        draining = asyncio.create_task(super().shutdown(sockets))
+        while not draining.done():
+            await asyncio.wait([draining], timeout=0.05)
+            for transport, wire in wires.items():
+                if wire and transport.is_closing():
+                    with contextlib.suppress(OSError):
+                        wire.shutdown(socket.SHUT_RD)
+        draining.result()
 
 
 class WebServer:
@@ -42,7 +59,7 @@ class WebServer:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = with_port(_reachable(host), listener.getsockname()[1])
         self.url = f"{'https' if tls else 'http'}://{address}/"
-        self._server = uvicorn.Server(config)
+        self._server = _Uvicorn(config)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
 
