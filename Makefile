@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+# The tests start hundreds of processes, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-deep lint bench proto constraints
 
 demo: .venv/.installed
@@ -10,7 +13,7 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	scripts/install_test_programs.sh
 	$(BIN)/meshdex warm-up
-	$(BIN)/pytest --numprocesses 2 --dist loadscope $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
 # Downloads the model of the method `deep`.
 test-deep: .venv/.installed-deep

@@ -26,7 +26,9 @@ def contents(shapes):
     )
 
 
-@pytest.mark.parametrize("target", ["sqlite", "postgres"])
+@pytest.mark.parametrize(
+    ("location", "target"), [("sqlite", "postgres"), ("postgres", "sqlite")], indirect=["location"]
+)
 def test_a_live_database_is_restored_whole_and_goes_on(
     location, target, postgres, library, tmp_path
 ):

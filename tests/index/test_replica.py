@@ -28,34 +28,34 @@ def replica_of(shapes):
 
 
 def answers(shapes):
-    return [ranked(shapes.search(id=shape_id)) for shape_id in shapes.ids()[::25]]
+    return [ranked(shapes.search(id=shape_id)) for shape_id in shapes.ids()[::10]]
 
 
 @pytest.fixture
 def small_thresholds(monkeypatch):
-    monkeypatch.setattr(upkeep, "FIT_FROM", 100)
+    monkeypatch.setattr(upkeep, "FIT_FROM", 30)
     monkeypatch.setattr(vectors, "SCANNED", 10)
     for module in (upkeep, database):
         monkeypatch.setattr(module, "SNAPSHOT_FROM", 10)
 
 
 def test_a_growing_collection_is_fitted_and_refitted_alike_everywhere(location, small_thresholds):
-    every = files(generated(400))
+    every = files(generated(120))
     with meshdex.open(**location) as writer, meshdex.open(**location) as follower:
         lists = []
-        for count in (60, 120, 400):
+        for count in (20, 36, 120):
             writer.add(every[:count])
             assert answers(follower) == answers(writer)
             lists.append(replica_of(follower).indexes[BEST].lists)
         assert 0 == lists[0] < lists[1] < lists[2]
-        writer.remove(writer.ids()[:300])
+        writer.remove(writer.ids()[:90])
         expected = answers(follower)
         upkeep.maintain(replica_of(follower))
-        assert len(replica_of(follower).indexes[BEST]) == 100
+        assert len(replica_of(follower).indexes[BEST]) == 30
         assert answers(follower) == expected
         with meshdex.open(**location) as fresh:
             assert answers(fresh) == expected
-            assert replica_of(fresh).indexes[BEST].saved == 100
+            assert replica_of(fresh).indexes[BEST].saved == 30
 
 
 def test_removed_shapes_give_back_the_room_of_their_records(tmp_path, small_thresholds):
@@ -63,9 +63,9 @@ def test_removed_shapes_give_back_the_room_of_their_records(tmp_path, small_thre
         return sum(path.stat().st_blocks for path in tmp_path.rglob("*.records"))
 
     with meshdex.open(tmp_path) as shapes:
-        shapes.add(files(generated(120)))
+        shapes.add(files(generated(60)))
         before = room()
-        shapes.remove(shapes.ids()[:110])
+        shapes.remove(shapes.ids()[:55])
         expected = answers(shapes)
         upkeep.maintain(replica_of(shapes))
         assert 0 < room() < before / 3
@@ -75,14 +75,15 @@ def test_removed_shapes_give_back_the_room_of_their_records(tmp_path, small_thre
 def test_a_narrow_filter_gives_the_same_hits_with_and_without_inverted_lists(tmp_path, monkeypatch):
     def filtered():
         options = {"where": {"kept": True}, "k": 500, "good": shapes.ids()[7]}
-        return [ranked(shapes.search(id=each, **options)) for each in shapes.ids()[::100]]
+        return [ranked(shapes.search(id=each, **options)) for each in shapes.ids()[::20]]
 
-    every = files(generated(300))
+    monkeypatch.setattr(METHODS["best"], "_size", 24)  # so that the hits go past the shortlist
+    every = files(generated(60))
     with meshdex.open(tmp_path) as shapes:
-        shapes.add(every[:100])
-        shapes.add(every[100:], metadata={"kept": True})
+        shapes.add(every[:20])
+        shapes.add(every[20:], metadata={"kept": True})
         expected, first_ten = filtered(), answers(shapes)
-        monkeypatch.setattr(upkeep, "FIT_FROM", 100)
+        monkeypatch.setattr(upkeep, "FIT_FROM", 30)
         upkeep.maintain(replica_of(shapes))
         assert replica_of(shapes).indexes[BEST].lists
         monkeypatch.delattr(vectors.VectorIndex, "nearest")
@@ -138,15 +139,16 @@ def test_the_order_is_by_key_and_then_by_id(keys, random):
     assert [(keys[n], ids[n]) for n in order] == sorted(zip(keys, ids, strict=True))
 
 
-def test_a_pairs_similarity_is_unchanged_by_a_thousand_more_shapes(tmp_path, small_thresholds):
-    first, second, *others = files(generated(1002))
+def test_a_pairs_similarity_is_unchanged_by_more_shapes_than_a_shortlist_holds(
+    tmp_path, small_thresholds
+):
+    first, second, *others = files(generated(172))
     with meshdex.open(tmp_path) as shapes:
         shapes.add([first, second])
         (before,) = shapes.search(id=first.name)
-        assert shapes.add(others).added == 1000
+        assert shapes.add(others).added == 170
         after = {hit.id: hit.similarity for hit in shapes.search(id=first.name, k=1001)}
         assert after[second.name] == before.similarity
-        assert shapes.ids() == sorted([first.name, *after])  # more than a page
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)

@@ -1,4 +1,4 @@
-"""Every test in this folder runs against `open` and `connect`, on SQLite and on PostgreSQL."""
+"""Each test in this folder runs in this process on SQLite, and through a server on PostgreSQL."""
 
 import contextlib
 import functools
@@ -7,26 +7,33 @@ import uuid
 import pytest
 
 import meshdex
+from meshdex.client import watch
 from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
 from tests.servers import postgres_location
 
 
-@pytest.fixture(
-    scope="package", params=["open-sqlite", "connect-sqlite", "open-postgres", "connect-postgres"]
-)
-def opener(request, tmp_path_factory):
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    return functools.partial(meshdex.open, tmp_path_factory.mktemp("api") / "api.meshdex")
+
+
+@pytest.fixture(scope="session")
+def served(postgres, tmp_path_factory):
+    settings = Settings(**postgres_location(postgres, tmp_path_factory.mktemp("api")))
+    with Server(settings, ServeOptions(port=0)) as server:
+        yield functools.partial(meshdex.connect, server.address)
+
+
+@pytest.fixture(params=["embedded", "served"])
+def opener(request):
     """Opens a collection, by name, of one shared database."""
-    folder = tmp_path_factory.mktemp("api")
-    settings = {"db": str(folder / "api.meshdex")}
-    if request.param.endswith("postgres"):
-        settings = postgres_location(request.getfixturevalue("postgres"), folder)
-    with contextlib.ExitStack() as stack:
-        if request.param.startswith("open"):
-            yield functools.partial(meshdex.open, **settings)
-        else:
-            server = stack.enter_context(Server(Settings(**settings), ServeOptions(port=0)))
-            yield functools.partial(meshdex.connect, server.address)
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(autouse=True)
+def _brisk_watching(monkeypatch):
+    monkeypatch.setattr(watch, "_LEAST_PAUSE_SECONDS", 0.02)
 
 
 @pytest.fixture
@@ -36,10 +43,19 @@ def shapes(opener):
         yield collection
 
 
-@pytest.fixture(scope="package")
-def stocked(opener, library):
+@pytest.fixture
+def stocked(opener, _stock):
     """The library, with metadata. Tests must not change its shapes."""
-    with opener(collection="stocked") as collection:
+    return _stock(opener)
+
+
+@pytest.fixture(scope="session")
+def _stock(library):
+    """Fills the collection "stocked" of each database, once."""
+
+    @functools.cache
+    def stock(opener):
+        collection = opened.enter_context(opener(collection="stocked"))
         collection.add(library)
         for number, shape_id in enumerate(collection.ids()):
             metadata = {
@@ -49,4 +65,7 @@ def stocked(opener, library):
                 "made": f"2026-01-{1 + number % 28:02}",
             }
             collection.update(shape_id, metadata)
-        yield collection
+        return collection
+
+    with contextlib.ExitStack() as opened:
+        yield stock

@@ -60,6 +60,20 @@ def test_pages_cover_the_collection_once(stocked):
     assert [shape.id for shape in first.shapes + second.shapes] == sorted(stocked.ids())
 
 
+def test_listings_go_on_past_their_first_page(stocked, monkeypatch):
+    def listings():
+        return (
+            stocked.ids(),
+            list(stocked),
+            list(stocked.find("gear")),
+            stocked.vectors()[1].tolist(),
+        )
+
+    at_once = listings()
+    monkeypatch.setattr("meshdex.pages.PAGE_SIZE", 3)
+    assert listings() == at_once
+
+
 def test_collections_are_apart_and_a_dropped_name_starts_afresh(opener, shapes):
     shapes.add(A, id="a")
     shapes.add(A, id="c")
