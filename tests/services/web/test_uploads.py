@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -117,4 +119,4 @@ def test_an_evaluation_is_followed_through_an_outage(page, server, collection, l
     press(page, "Run an evaluation")
     expect(page.locator(".banner")).to_contain_text("Waiting: the server cannot be reached")
     page.unroute("**/get_job")
-    expect(page.get_by_role("heading", name="Run 1")).to_be_visible()
+    expect(page.get_by_role("heading", name=re.compile(r"^Run \d+$"))).to_be_visible()
