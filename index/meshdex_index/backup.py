@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -25,7 +26,7 @@ _LOCK_FILE = "meshdex-backup.lock"
 # A copy has its own identity, store and log.
 _NOT_COPIED = (schema.properties, schema.changes, schema.loose_files)
 
-Progress = Callable[[int, int], None]  # files copied, and how many there are
+Progress = Callable[[int, int], None]  # how many are copied, and of how many: files, then rows
 
 
 @dataclass(frozen=True)
@@ -104,15 +105,20 @@ def _copy(source: Database, target: Database, progress: Progress | None) -> Copi
                 progress(64 * number + len(chunk), len(hashes))
         with target.catalog.write() as writer:
             _require_empty(writer)
-            for table in schema.tables.tables.values():
-                if table not in _NOT_COPIED:
-                    _copy_rows(reader, writer, table)
+            tables = [table for table in schema.tables.tables.values() if table not in _NOT_COPIED]
+            total = sum(_count(reader, table) for table in tables)
+            runs = (run for table in tables for run in _copy_rows(reader, writer, table))
+            for done in accumulate(runs):
+                if progress:
+                    progress(done, total)
             _continue_numbering(writer)
             _log_everything(writer)
-            shapes = writer.execute(
-                sa.select(sa.func.count()).select_from(schema.shapes)
-            ).scalar_one()
+            shapes = _count(writer, schema.shapes)
     return Copied(shapes, len(hashes) - len(lost), lost)
+
+
+def _count(reader: sa.Connection, table: sa.Table) -> int:
+    return reader.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
 
 
 def _require_empty(reader: sa.Connection) -> None:
@@ -146,13 +152,15 @@ def _copy_files(source: Database, target: Database, keys: list[str]) -> Iterable
     return lost
 
 
-def _copy_rows(reader: sa.Connection, writer: sa.Connection, table: sa.Table) -> None:
+def _copy_rows(reader: sa.Connection, writer: sa.Connection, table: sa.Table) -> Iterator[int]:
+    """Yields the number of rows in each run that it has copied."""
     writer.execute(table.delete())
     key = sa.tuple_(*table.primary_key)
     page = table.select().order_by(*table.primary_key).limit(2000)
     following = page
     while rows := [row._asdict() for row in reader.execute(following)]:
         writer.execute(table.insert(), rows)
+        yield len(rows)
         following = page.where(key > sa.tuple_(*(rows[-1][c.name] for c in table.primary_key)))
 
 

@@ -1,3 +1,4 @@
+import functools
 import os
 import signal
 import sqlite3
@@ -110,7 +111,8 @@ def test_an_interrupted_backup_leaves_nothing_for_long(tmp_path):
         subprocess.run([sys.executable, *arguments], env={**os.environ, "SIGNAL": f"{number:d}"})
         assert len(list(backups.iterdir())) == left
     # The inner one starts while the outer one writes.
-    backup(source, backups / "outer", progress=lambda *_: backup(source, backups / "inner"))
+    inner = functools.cache(lambda: backup(source, backups / "inner"))
+    backup(source, backups / "outer", progress=lambda *_: inner())
     assert sorted(path.name for path in backups.iterdir()) == ["inner", "outer"]
     with meshdex.open(backups / "outer") as shapes:
         assert shapes.file("a").content

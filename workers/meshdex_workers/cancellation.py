@@ -1,11 +1,16 @@
 """Lets long work notice that its caller has gone."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
 
 from meshdex_shapes.errors import UnavailableError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class CancelledError(UnavailableError):
@@ -56,3 +61,28 @@ _CURRENT: ContextVar[Cancellation] = ContextVar("cancellation")
 
 def current() -> Cancellation:
     return _CURRENT.get(_NEVER)
+
+
+@contextmanager
+def nested() -> Iterator[Cancellation]:
+    """A cancellation for this block alone. Cancelling the current one cancels it too."""
+    inner = Cancellation()
+    with current().on_cancel(inner.cancel), inner.as_current():
+        yield inner
+
+
+def map_in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
+    """Each item's result. An error, Ctrl-C or a cancel stops the calls that are left."""
+
+    def call(item: Item) -> Result:
+        current().check()
+        return function(item)
+
+    with nested() as calls, ThreadPoolExecutor(threads) as pool:
+        try:
+            tasks = [pool.submit(copy_context().run, call, item) for item in items]
+            return [task.result() for task in tasks]
+        finally:
+            calls.cancel()

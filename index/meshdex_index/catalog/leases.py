@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from meshdex_index.catalog import collections, jobs
 from meshdex_index.catalog.collections import CollectionRecord
-from meshdex_index.catalog.connection import Catalog, now, writes
+from meshdex_index.catalog.connection import Catalog, now, reads, writes
 from meshdex_index.catalog.lookups import among, select
 from meshdex_index.catalog.records import ItemRecord, JobRecord
 from meshdex_index.catalog.schema import Name, items
@@ -107,9 +107,10 @@ def release(writer: sa.Connection, held: Claim, but: Collection[int] = ()) -> No
         writer.execute(leased.values(lease=0, attempts=items.c.attempts - 1))
 
 
-def still_pending(writer: sa.Connection, held: Claim) -> list[ItemRecord]:
+@reads
+def still_pending(reader: sa.Connection, held: Claim) -> list[ItemRecord]:
     """The claim's items that were not cancelled, withdrawn or finished by another worker."""
-    rows = writer.execute(_ITEMS, {"values": [item.key for item in held.items]})
+    rows = reader.execute(_ITEMS, {"values": [item.key for item in held.items]})
     return [ItemRecord(*row) for row in rows if row.state == "pending"]
 
 

@@ -31,10 +31,8 @@ def start(
 
 
 @writes
-def record_progress(writer: sa.Connection, claim: leases.Claim, percent: int) -> bool:
-    """Store how far a job has come, and say whether it is still wanted."""
+def record_progress(writer: sa.Connection, claim: leases.Claim, percent: int) -> None:
     writer.execute(job_rows.update().where(job_rows.c.id == claim.job.id).values(percent=percent))
-    return bool(leases.still_pending(writer, claim))
 
 
 @writes

@@ -1,7 +1,7 @@
 """One search from start to end: filters, the method's ranking, and the hits' metadata."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -26,7 +26,12 @@ def warm_up(replica: Replica, method: Method) -> None:
 
 
 def search(
-    replica: Replica, method: Method, query: Query | None, own_id: str, options: SearchOptions
+    replica: Replica,
+    method: Method,
+    query: Query | None,
+    own_id: str,
+    options: SearchOptions,
+    check_wanted: Callable[[], None] = lambda: None,
 ) -> list[Hit]:
     """Search for a described query, or with no `query` for the stored shape `own_id`.
 
@@ -40,6 +45,7 @@ def search(
                 slot=slot,
                 good=np.array(_slots(view, options.good), np.int64),
                 bad=np.array(_slots(view, options.bad), np.int64),
+                check_wanted=check_wanted,
             )
             found = method.find(view, asked, options)
         stored = shapes.hit_fields(replica.catalog, replica.collection, found.slots.tolist())

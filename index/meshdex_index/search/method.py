@@ -33,6 +33,7 @@ class Query:
         size: The real size, where the question has one.
         slot: Set for a stored shape. It is left out of the hits, as the marked ones are.
         same_file: The slots that hold the very file that was asked with.
+        check_wanted: Raises once nobody waits for the answer. Long loops call it.
     """
 
     arrays: Mapping[str, np.ndarray]
@@ -41,6 +42,7 @@ class Query:
     good: NDArray[np.int64] = field(default_factory=_NO_SLOTS.copy)
     bad: NDArray[np.int64] = field(default_factory=_NO_SLOTS.copy)
     same_file: tuple[int, ...] = ()
+    check_wanted: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True, eq=False)

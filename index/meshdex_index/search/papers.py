@@ -73,6 +73,7 @@ class OctreeMethod(_OctreeBlend):
         own, selected = query.arrays[octree.DESCRIPTOR.name], view.selection.slots
         slots, similarities = [selected[:0]], [np.zeros(0, np.float32)]
         for start in range(0, len(selected), _OCTREES_AT_ONCE):
+            query.check_wanted()
             run = selected[start : start + _OCTREES_AT_ONCE]
             stored, found = view.records(octree.DESCRIPTOR, run)
             rows, similarity = octree.nearest(own, stored, min(count, len(run)), found)

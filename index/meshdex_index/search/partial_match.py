@@ -54,6 +54,7 @@ class PartialMethod(Method):
         whole, best = query.surfaces[0], dict[int, Placement]()
         within = np.inf if options.size_within is None else options.size_within
         for surfels in query.surfaces:
+            query.check_wanted()
             share = surfels.area * surfels.size**2 / (whole.area * whole.size**2)
             side = Side(surfels, self.is_outer, within, share)
             effort = (count, self._rounds) if surfels is whole else (2, _BODY_ROUNDS)

@@ -44,6 +44,7 @@ def _with_matches(view: View, query: Query, ranking: Ranking, count: int) -> Ran
     similarity = [ranking.details.get("similarity", np.zeros(0, np.float32))]
     mirrored = [ranking.details.get("mirrored", np.zeros(0, np.bool_))]
     for slots in chunks(ranking.slots[len(similarity[0]) : count], _MATCHED_AT_ONCE):
+        query.check_wanted()
         matches = match(query.arrays[SIGNATURE.name], view.records(SIGNATURE, np.array(slots))[0])
         similarity.append(matches.similarity)
         mirrored.append(matches.mirrored)

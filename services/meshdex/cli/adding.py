@@ -1,5 +1,7 @@
 """`meshdex add`, `meshdex removed` and `meshdex reindex`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -15,7 +17,8 @@ from meshdex.cli.common import (
     target_options,
     workers_option,
 )
-from meshdex.cli.output import clean, compact, job_progress, print_json, print_table, show_warnings
+from meshdex.cli.output import clean, compact, print_json, print_table, show_warnings
+from meshdex.cli.progress import progress_bar
 from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_shapes.deep import DEFAULT_MODEL
 
@@ -77,7 +80,8 @@ def add(target: Target, as_json: bool, paths: tuple[str, ...], **given: Any) -> 
             for change in shapes.watch(paths, sync=given["sync"], **adding):
                 _show_sync(change, as_json, dry_run=False)
             return
-        with job_progress("Adding") as adding["progress"]:
+        with _saying_what_goes_on(target, given["broker"]), progress_bar("Adding") as bar:
+            adding["progress"] = bar.follow
             if given["sync"]:
                 synced = shapes.sync(
                     paths, dry_run=given["dry_run"], force=given["force"], **adding
@@ -94,6 +98,17 @@ def add(target: Target, as_json: bool, paths: tuple[str, ...], **given: Any) -> 
         show_report(synced.adding, as_json)
     if synced.adding:
         exit_for(synced.adding)
+
+
+@contextmanager
+def _saying_what_goes_on(target: Target, broker: str | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if target.server or broker:
+            hint = "`meshdex jobs` lists it, and `meshdex jobs cancel JOB` stops it"
+            click.echo(f"The job goes on with the files that it has: {hint}.", err=True)
+        raise
 
 
 def _check_combination(target: Target, given: dict[str, Any]) -> None:
@@ -144,10 +159,11 @@ def reindex(
 ) -> None:
     """Recompute what an older release produced, from the stored files."""
     check_detach(target, detach, settings["broker"])
-    with target.open(**settings) as shapes, job_progress("Reindexing") as progress:
+    goes_on = _saying_what_goes_on(target, settings["broker"])
+    with target.open(**settings) as shapes, goes_on, progress_bar("Reindexing") as bar:
         report = shapes.reindex(
             wait=not detach,
-            progress=progress,
+            progress=bar.follow,
             renderer=renderer,
             deep_model=deep_model if deep else "",
         )

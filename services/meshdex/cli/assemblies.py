@@ -4,7 +4,8 @@ import click
 
 from meshdex.cli.common import Target, target_options
 from meshdex.cli.finding import full_id, where_option
-from meshdex.cli.output import print_json, print_table, progress_bar
+from meshdex.cli.output import print_json, print_table
+from meshdex.cli.progress import progress_bar
 from meshdex.client.inputs import names_a_file
 from meshdex.messages import Part
 

@@ -8,6 +8,7 @@ import meshdex
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id
 from meshdex.cli.output import print_json, show_warnings
+from meshdex.cli.progress import progress_bar
 from meshdex.client.inputs import model_file, names_a_file
 from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, overlap_in_words
 from meshdex_workers import sandbox
@@ -25,21 +26,8 @@ from meshdex_workers.sandbox import comparing
 @target_options
 def compare(target: Target, as_json: bool, first: str, second: str, picture: Path | None) -> None:
     """Align two shapes, each a file or an id, and say how they differ."""
-    if not target.server and Path(first).is_file() and Path(second).is_file():
-        files = model_file(first), model_file(second)
-        if picture:
-            result, png = sandbox.run(files[0].name, comparing.compare_and_draw, *files)
-            picture.write_bytes(png)
-        else:
-            result = meshdex.compare(*files)
-    else:
-        with target.open() as shapes:
-            first, second = (
-                each if names_a_file(each) else full_id(shapes, each) for each in (first, second)
-            )
-            result = shapes.compare(first, second)
-            if picture:
-                picture.write_bytes(shapes.comparison_picture(first, second))
+    with progress_bar("Comparing"):
+        result = _compare(target, first, second, picture)
     if as_json:
         print_json(result)
         return
@@ -56,3 +44,22 @@ def compare(target: Target, as_json: bool, first: str, second: str, picture: Pat
     click.echo("transform, from the second onto the first:")
     for row in range(0, 16, 4):
         click.echo("".join(f"{value:z14.5f}" for value in result.transform[row : row + 4]))
+
+
+def _compare(target: Target, first: str, second: str, picture: Path | None) -> meshdex.Comparison:
+    if not target.server and Path(first).is_file() and Path(second).is_file():
+        files = model_file(first), model_file(second)
+        if picture:
+            result, png = sandbox.run(files[0].name, comparing.compare_and_draw, *files)
+            picture.write_bytes(png)
+        else:
+            result = meshdex.compare(*files)
+    else:
+        with target.open() as shapes:
+            first, second = (
+                each if names_a_file(each) else full_id(shapes, each) for each in (first, second)
+            )
+            result = shapes.compare(first, second)
+            if picture:
+                picture.write_bytes(shapes.comparison_picture(first, second))
+    return result

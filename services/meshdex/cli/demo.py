@@ -9,7 +9,8 @@ import click
 import meshdex
 from meshdex.cli.common import OUTPUT_FILE, json_option
 from meshdex.cli.operating import stop_signal
-from meshdex.cli.output import job_progress, print_json
+from meshdex.cli.output import print_json
+from meshdex.cli.progress import progress_bar
 from meshdex.cli.searching import hits_picture, print_hits
 from meshdex_index.settings import Settings
 
@@ -36,8 +37,8 @@ def demo(count: int, picture: Path | None, web: bool, as_json: bool) -> None:
             meshdex.connect(server.address, api_key="") as shapes,
         ):
             began = time.monotonic()
-            with job_progress("Adding") as progress:
-                report = shapes.add(manifest, progress=progress)
+            with progress_bar("Adding") as bar:
+                report = shapes.add(manifest, progress=bar.follow)
             say(f"Indexed {report.added} over gRPC in {time.monotonic() - began:.1f} s.")
             say("\nA chair that is not among them, turned at random, looks like:\n")
             hits = shapes.search(query)

@@ -7,7 +7,8 @@ import click
 
 from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, target_options
 from meshdex.cli.finding import where_option
-from meshdex.cli.output import print_json, print_table, survey_progress
+from meshdex.cli.output import print_json, print_table
+from meshdex.cli.progress import progress_bar
 
 
 @click.command()
@@ -40,12 +41,13 @@ def duplicates(
         if last:
             groups = shapes.last_duplicates()
         else:
-            with survey_progress("Comparing") as progress:
-                groups = shapes.duplicates(progress=progress, **plan)
+            with progress_bar("Comparing") as bar:
+                groups = shapes.duplicates(progress=bar.follow, **plan)
         if html:
             from meshdex.reports import duplicates_report
 
-            page = duplicates_report(groups, lambda shape_id: shapes.thumbnail(shape_id, 160))
+            with progress_bar("Drawing"):
+                page = duplicates_report(groups, lambda shape_id: shapes.thumbnail(shape_id, 160))
             html.write_text(page, encoding="utf-8")
     if csv:
         from meshdex.reports.tables import csv_bytes

@@ -8,7 +8,8 @@ from click.core import ParameterSource
 
 from meshdex import Collection, Evaluation
 from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, target_options
-from meshdex.cli.output import clean, print_json, print_table, progress_bar
+from meshdex.cli.output import clean, print_json, print_table
+from meshdex.cli.progress import progress_bar
 from meshdex.statuses import EXIT_QUALITY_DROPPED
 from meshdex_index.quality.results import MethodResult, summary
 
@@ -63,8 +64,8 @@ def evaluate(
             shapes.evaluations.schedule(name, schedule, labels, **plan)
             _list(shapes, as_json)
             return
-        with progress_bar("Evaluating"):
-            run = shapes.evaluate(labels, costs=bool(report), **plan)
+        with progress_bar("Evaluating") as bar:
+            run = shapes.evaluate(labels, costs=bool(report), progress=bar.follow, **plan)
         _show(shapes, run, as_json, report)
 
 
@@ -114,7 +115,8 @@ def _show(shapes: Collection, run: Evaluation, as_json: bool, report: Path | Non
                 ),
             )
     if report:
-        report.write_text(shapes.evaluations.report(run), encoding="utf-8")
+        with progress_bar("Drawing"):
+            report.write_text(shapes.evaluations.report(run), encoding="utf-8")
     for drop in run.drops:
         click.echo(f"dropped: {clean(drop)}", err=True)
     if run.drops:

@@ -6,7 +6,8 @@ import click
 
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import where_option
-from meshdex.cli.output import print_json, progress_bar
+from meshdex.cli.output import print_json
+from meshdex.cli.progress import progress_bar
 
 method_option = click.option("--method", default="best", show_default=True, help="best or deep.")
 
@@ -21,8 +22,9 @@ def export(
     target: Target, as_json: bool, file: Path, where: tuple[str, ...], method: str, vectors: bool
 ) -> None:
     """Write ids, facts, metadata and vectors to a .npz, .parquet or .csv file."""
-    with target.open() as shapes, progress_bar("Exporting"):
-        count = shapes.export(file, where=where, method=method, vectors=vectors)
+    with target.open() as shapes, progress_bar("Exporting") as bar:
+        bar.total = None if where else len(shapes)
+        count = shapes.export(file, where=where, method=method, vectors=vectors, progress=bar.count)
     if as_json:
         print_json({"exported": count})
     else:

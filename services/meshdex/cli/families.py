@@ -8,7 +8,8 @@ import click
 from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, target_options
 from meshdex.cli.exporting import method_option
 from meshdex.cli.finding import where_option
-from meshdex.cli.output import compact, print_json, print_table, survey_progress
+from meshdex.cli.output import compact, print_json, print_table
+from meshdex.cli.progress import progress_bar
 
 
 @click.command()
@@ -26,10 +27,11 @@ def families(
     from meshdex.reports.families import families_report, families_table
 
     with target.open(broker=broker) as shapes:
-        with survey_progress("Sorting") as progress:
-            found = shapes.families(progress=progress, **plan)
+        with progress_bar("Sorting") as bar:
+            found = shapes.families(progress=bar.follow, **plan)
         if html:
-            page = families_report(found, lambda shape_id: shapes.thumbnail(shape_id, 160))
+            with progress_bar("Drawing"):
+                page = families_report(found, lambda shape_id: shapes.thumbnail(shape_id, 160))
             html.write_text(page, encoding="utf-8")
     if csv:
         csv.write_bytes(families_table(found))
@@ -59,10 +61,11 @@ def suggest(
 ) -> None:
     """Suggest a metadata key's value for the shapes that lack it, from those that have it."""
     with target.open(broker=broker) as shapes:
-        with survey_progress("Suggesting") as progress:
-            found = shapes.suggest(key, progress=progress, **plan)
+        with progress_bar("Suggesting") as bar:
+            found = shapes.suggest(key, progress=bar.follow, **plan)
         sure = [] if accept is None else [each for each in found if each.confidence >= accept]
-        written = shapes.accept(sure)
+        with progress_bar("Writing"):
+            written = shapes.accept(sure)
     if as_json:
         print_json({"suggestions": found, "written": written})
         return

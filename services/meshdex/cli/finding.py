@@ -9,6 +9,7 @@ import click
 from meshdex import Collection, InputError, NotFoundError, Shape
 from meshdex.cli.common import Target, target_options
 from meshdex.cli.output import clean, compact, print_json, print_table
+from meshdex.cli.progress import progress_bar
 from meshdex.messages import ShapePage
 from meshdex_index.metadata import fold
 
@@ -43,8 +44,9 @@ def find(
     """Find shapes by words, or parts of words, in their ids, names and metadata."""
     if not (words or where):
         raise click.UsageError("give words or --where")
-    with target.open() as shapes:
-        print_page(shapes.page(after, limit, words=" ".join(words), where=where), as_json)
+    with target.open() as shapes, progress_bar("Finding"):
+        page = shapes.page(after, limit, words=" ".join(words), where=where)
+    print_page(page, as_json)
 
 
 def print_page(page: ShapePage, as_json: bool) -> None:

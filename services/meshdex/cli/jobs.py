@@ -6,7 +6,8 @@ import click
 
 from meshdex.cli.adding import check_detach, detach_option, exit_for, show_report
 from meshdex.cli.common import Target, broker_option, target_options, workers_option
-from meshdex.cli.output import job_progress, print_json, print_table
+from meshdex.cli.output import print_json, print_table
+from meshdex.cli.progress import progress_bar
 from meshdex_index.values import Job
 
 _ACTIONS = ("list", "watch", "failures", "retry", "cancel")
@@ -45,8 +46,8 @@ def jobs(
         else:
             if action == "retry":
                 shapes.jobs.retry(job)
-            with job_progress(job) as progress:
-                report = shapes.jobs.wait(job, progress)
+            with progress_bar(job) as bar:
+                report = shapes.jobs.wait(job, bar.follow)
             show_report(report, as_json)
             exit_for(report)
 

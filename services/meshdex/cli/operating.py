@@ -20,7 +20,8 @@ from meshdex.cli.common import (
     store_option,
     workers_option,
 )
-from meshdex.cli.output import print_json, progress_bar
+from meshdex.cli.output import print_json
+from meshdex.cli.progress import progress_bar
 from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_index.settings import Settings, load_settings
 
@@ -135,7 +136,8 @@ def warm_up(workers: int | None, as_json: bool) -> None:
     """Compile every kernel now, so that no later command waits for one."""
     from meshdex.server.warm_up import compile_kernels
 
-    compiled = compile_kernels(load_settings(workers=workers).workers)
+    with progress_bar("Compiling"):
+        compiled = compile_kernels(load_settings(workers=workers).workers)
     if as_json:
         print_json({"compiled": compiled})
     else:
@@ -176,8 +178,8 @@ def restore(folder: Path, as_json: bool, **given: Any) -> None:
 
 def _copy(run: Callable[[Callable[[int, int], None]], "Copied"], as_json: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up, as on Ctrl-C
-    with progress_bar("Copying") as show:
-        copied = run(show)
+    with progress_bar("Copying") as bar:
+        copied = run(bar.count_of)
     if as_json:
         print_json(copied)
     else:

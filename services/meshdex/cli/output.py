@@ -1,16 +1,12 @@
-"""Tables and JSON on standard output; progress on standard error."""
+"""Tables and JSON on standard output; warnings on standard error."""
 
 import json
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import click
-
-from meshdex_index.values import Job
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+]?[\d,.]+(e[-+]\d+)?[%×]?( ±.*)?|-?")
@@ -49,44 +45,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for number, line in enumerate(zip(*columns, strict=True)):
         text = "  ".join(line).rstrip()
         click.echo(text if number else click.style(text, bold=True))
-
-
-@contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Yields a function of (done, total or None). Shown only on a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    with progress.Progress(
-        progress.TextColumn(title),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TextColumn("{task.fields[rate]}"),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-    ) as bar:
-        task = bar.add_task("", total=None, rate="")
-
-        def show(done: int, total: int | None) -> None:
-            speed = bar.tasks[0].speed
-            bar.update(task, completed=done, total=total, rate=f"{speed:,.0f}/s" if speed else "")
-
-        yield show
-
-
-@contextmanager
-def job_progress(title: str) -> Iterator[Callable[[Job], None]]:
-    with progress_bar(title) as show:
-        yield lambda job: show(
-            job.finished, None if job.state == "receiving" else job.finished + job.pending
-        )
-
-
-@contextmanager
-def survey_progress(title: str) -> Iterator[Callable[[Job], None]]:
-    with progress_bar(title) as show:
-        yield lambda job: show(job.percent, 100)

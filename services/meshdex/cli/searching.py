@@ -10,6 +10,7 @@ from meshdex import Collection, Hit, InputError
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id, full_ids, id_or_typed, where_option
 from meshdex.cli.output import clean, compact, print_json, print_table
+from meshdex.cli.progress import progress_bar
 from meshdex.sources import load_picture
 from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_shapes.partial import FOUND
@@ -75,9 +76,10 @@ def search(
             return
         file, text = next(iter(files), None), next(iter(texts), None)
         shape_id = full_id(shapes, ids[0]) if ids else None
-        hits = shapes.search(file, id=shape_id, text=text, **options)
-        if picture:
-            picture.write_bytes(hits_picture(shapes, file, shape_id, hits, text))
+        with progress_bar("Searching"):
+            hits = shapes.search(file, id=shape_id, text=text, **options)
+            if picture:
+                picture.write_bytes(hits_picture(shapes, file, shape_id, hits, text))
     if as_json:
         print_json({"hits": hits})
     else:
@@ -93,7 +95,8 @@ def _search_batch(
     as_json: bool,
 ) -> None:
     stored = [id_or_typed(shapes, each) for each in ids]
-    answers = shapes.search_batch(files, ids=stored, texts=texts, **options)
+    with progress_bar("Searching", len(files) + len(ids) + len(texts)) as bar:
+        answers = shapes.search_batch(files, ids=stored, texts=texts, progress=bar.count, **options)
     results = list(zip((*files, *ids, *texts), answers, strict=True))
     if as_json:
         print_json({"results": [{"query": query, **vars(result)} for query, result in results]})

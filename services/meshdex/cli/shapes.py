@@ -14,6 +14,7 @@ from meshdex.cli.finding import (
     where_option,
 )
 from meshdex.cli.output import clean, compact, print_json
+from meshdex.cli.progress import progress_bar
 from meshdex.sources.names import Role, role_of
 from meshdex_index.values import Shape
 from meshdex_shapes.errors import ConflictError
@@ -29,8 +30,9 @@ def list_shapes(
     target: Target, as_json: bool, where: tuple[str, ...], after: str, limit: int
 ) -> None:
     """List shapes in order of id, a page at a time."""
-    with target.open() as shapes:
-        print_page(shapes.page(after, limit, where=where), as_json)
+    with target.open() as shapes, progress_bar("Listing"):
+        page = shapes.page(after, limit, where=where)
+    print_page(page, as_json)
 
 
 @click.command()
@@ -48,7 +50,7 @@ def get(
     picture: Path | None,
 ) -> None:
     """Show one shape, or fetch its file or picture."""
-    with target.open() as shapes:
+    with target.open() as shapes, progress_bar("Fetching"):
         shape_id = full_id(shapes, shape_id)
         shape = shapes.get(shape_id)
         if file:
@@ -80,7 +82,7 @@ def update(
 @target_options
 def remove(target: Target, as_json: bool, ids: tuple[str, ...], missing_ok: bool) -> None:
     """Remove shapes by id. Your own files are not touched."""
-    with target.open() as shapes:
+    with target.open() as shapes, progress_bar("Removing"):
         named = ids if missing_ok else [full_id(shapes, each, will_change=True) for each in ids]
         removed = shapes.remove(named, missing_ok=missing_ok)
     if as_json:
@@ -93,7 +95,7 @@ def remove(target: Target, as_json: bool, ids: tuple[str, ...], missing_ok: bool
 @target_options
 def status(target: Target, as_json: bool) -> None:
     """Show a collection's size and what it waits for."""
-    with target.open() as shapes:
+    with target.open() as shapes, progress_bar("Counting"):
         found, names = shapes.status(), shapes.collections()
     if as_json:
         print_json({**vars(found), "collections": names})
@@ -120,7 +122,8 @@ def drop(target: Target, as_json: bool, yes: bool) -> None:
         count = len(shapes)
         if not yes:
             click.confirm(f"Delete {shapes.name!r} and its {count:,} shapes?", abort=True, err=True)
-        shapes.drop()
+        with progress_bar("Removing"):
+            shapes.drop()
     if as_json:
         print_json({"removed": count})
 

@@ -1,6 +1,6 @@
 """The keyword arguments that further calls share with `add`, `search` and `evaluate`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypedDict
 
 from meshdex.client.inputs import PathLike
@@ -8,6 +8,7 @@ from meshdex.submission import Progress
 from meshdex_index.values import Filter, Json
 
 Queries = PathLike | Mapping[str, str] | Mapping[PathLike, str]
+Tally = Callable[[int], None]  # takes how many searches or shapes are done so far
 
 
 class JobArguments(TypedDict, total=False):

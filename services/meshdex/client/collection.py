@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from meshdex import submission
 from meshdex.client.adding import Adder, add_options
-from meshdex.client.arguments import AddArguments, JobArguments, Queries, SearchArguments
+from meshdex.client.arguments import AddArguments, JobArguments, Queries, SearchArguments, Tally
 from meshdex.client.inputs import (
     ModelLike,
     PathLike,
@@ -22,7 +22,7 @@ from meshdex.client.inputs import (
 from meshdex.client.jobs import Evaluations, Jobs, Labels
 from meshdex.client.notebook import Gallery, caption_hit
 from meshdex.client.searching import search_each, search_options
-from meshdex.client.surveys import findings
+from meshdex.client.surveys import findings, finish
 from meshdex.client.sync import Folders, SyncReport, sync
 from meshdex.client.watch import watch
 from meshdex.messages import AddReport, Part, SearchRequest, SearchResult, ShapePage
@@ -48,7 +48,7 @@ from meshdex_index.values import (
 )
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.durable import write_atomically
-from meshdex_shapes.errors import AccessError, InputError, NotFoundError
+from meshdex_shapes.errors import AccessError, NotFoundError
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
 if TYPE_CHECKING:
@@ -178,6 +178,7 @@ class Collection:
         ids: Iterable[str] = (),
         texts: Iterable[str] = (),
         units: str | None = None,
+        progress: Tally | None = None,
         **options: Unpack[SearchArguments],
     ) -> list[SearchResult]:
         """`search` for each of `queries`, then `ids`, then `texts`. A bad one gets an `error`."""
@@ -185,7 +186,7 @@ class Collection:
         asked: list[tuple[Any, Any, Any]] = [(query, None, None) for query in as_list(queries)]
         asked += [(None, shape_id, None) for shape_id in as_list(ids)]
         asked += [(None, None, text) for text in as_list(texts)]
-        return list(search_each(self._service, template, asked, units))
+        return _gather(search_each(self._service, template, asked, units), progress)
 
     def compare(self, first: ModelLike, second: ModelLike) -> Comparison:
         """Align two shapes and say how they differ. A string that names no file is an id."""
@@ -328,12 +329,13 @@ class Collection:
         return self._service.extract_shape(self.name, shape_ref(None, id), format)
 
     def vectors(
-        self, *, where: Filter | None = None, method: str = "best"
+        self, *, where: Filter | None = None, method: str = "best", progress: Tally | None = None
     ) -> "tuple[list[str], NDArray[np.float32]]":
         """The ids in order, and an (n, d) array of unit rows whose cosine follows likeness."""
         from meshdex.client.exporting import gather_vectors
 
-        return gather_vectors(self._service, self.name, plain_filter(where), method, lambda s: s.id)
+        where = plain_filter(where)
+        return gather_vectors(self._service, self.name, where, method, lambda s: s.id, progress)
 
     def embed(
         self, model: ModelLike | None = None, *, id: str | None = None, method: str = "best"
@@ -350,6 +352,7 @@ class Collection:
         where: Filter | None = None,
         method: str = "best",
         vectors: bool = True,
+        progress: Tally | None = None,
     ) -> int:
         """Write ids, facts, metadata and vectors as .npz, .parquet or .csv, and count the rows."""
         from meshdex.client.exporting import gather_vectors
@@ -357,9 +360,11 @@ class Collection:
 
         write, where = table_writer(Path(path).suffix.lower()), plain_filter(where)
         if vectors:
-            found, array = gather_vectors(self._service, self.name, where, method, lambda s: s)
+            found, array = gather_vectors(
+                self._service, self.name, where, method, lambda s: s, progress
+            )
         else:
-            found, array = list(self.find(where=where)), None
+            found, array = _gather(self.find(where=where), progress), None
         write_atomically([(Path(path), write(found, array))])
         return len(found)
 
@@ -382,6 +387,7 @@ class Collection:
         b: float = 1.0,
         threshold: float = 0.02,
         costs: bool = False,
+        progress: Progress | None = None,
     ) -> Evaluation:
         """Measure and store the quality of searches; with no labels, their robustness.
 
@@ -391,8 +397,7 @@ class Collection:
         `EvaluationPlan` explains the rest.
         """
         job = self.evaluations.start(**_fields_of(EvaluationPlan, locals()))
-        for failure in self.jobs.wait(job.id).failed:
-            raise InputError(failure.reason)
+        finish(self._service, job, progress)
         return self.evaluations.get(job=job.id)
 
     def reindex(
@@ -466,3 +471,12 @@ class Collection:
 def _fields_of(options: type, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a call's arguments that are fields of a dataclass."""
     return {each.name: arguments[each.name] for each in fields(options) if each.name in arguments}
+
+
+def _gather(items: Iterable[Any], progress: Tally | None) -> list[Any]:
+    gathered = []
+    for item in items:
+        gathered.append(item)
+        if progress:
+            progress(len(gathered))
+    return gathered

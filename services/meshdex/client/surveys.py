@@ -12,10 +12,8 @@ from meshdex_index.values import Job
 from meshdex_shapes.errors import ConflictError, InputError, MeshdexError
 
 
-def findings(
-    service: Service, job: Job, list_page: Callable[..., Any], progress: Progress | None
-) -> list[Any]:
-    """Wait for a survey's job to end, and fetch all that it found with the call `list_page`."""
+def finish(service: Service, job: Job, progress: Progress | None) -> None:
+    """Wait for a survey or an evaluation, and raise if it has no result. Ctrl-C cancels it."""
     try:
         report = submission.wait(service, job.id, progress)
     except KeyboardInterrupt:
@@ -26,6 +24,13 @@ def findings(
         raise InputError(failure.reason)
     if report.state != "done":
         raise ConflictError(f"job {job.id} was {report.state}")
+
+
+def findings(
+    service: Service, job: Job, list_page: Callable[..., Any], progress: Progress | None
+) -> list[Any]:
+    """Wait for a survey's job to end, and fetch all that it found with the call `list_page`."""
+    finish(service, job, progress)
     found: list[Any] = []
     while True:
         page = list_page(job.collection, job.id, len(found), PAGE_SIZE)

@@ -69,7 +69,10 @@ class JobCalls(Core):
         self, job: str, rejected: list[Failure], skipped: int, interrupted: bool = False
     ) -> Job:
         jobs.close(self.catalog, job, rejected, skipped, interrupted)
-        return self._announce(job)
+        closed = self._announce(job)
+        if interrupted:
+            self.runner.forget(job)
+        return closed
 
     def reindex(self, collection: str, options: AddOptions) -> Job:
         from meshdex_index.catalog import staleness
@@ -92,7 +95,11 @@ class JobCalls(Core):
         yield shown
         while shown.active:
             cancellation.current().check()
-            seen = self.runner.wait(seen)
+            try:
+                seen = self.runner.wait(seen)
+            except KeyboardInterrupt:
+                self.runner.forget(job)  # its files stay queued, as if the process had ended
+                raise
             try:
                 latest, reached = self.get_job(job), time.monotonic()
             except UnavailableError:

@@ -1,8 +1,6 @@
 """Searching, comparing and drawing. FAISS and the kernels are imported by the first call."""
 
 import contextlib
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -55,15 +53,16 @@ class QueryCalls(Core):
         from meshdex_index.search import hits
         from meshdex_index.search.method import OutdatedQueryError
 
-        replica = self.database.replica(collection.key)
+        replica, check = self.database.replica(collection.key), cancellation.current().check
 
         def answer(query: "Query | None") -> list[Hit]:
             def best(count: int) -> list[Hit]:
-                return hits.search(replica, method, query, request.id, replace(request, k=count))
+                options = replace(request, k=count)
+                return hits.search(replica, method, query, request.id, options, check)
 
             if request.distinct:
                 return distinct_hits(self, collection.key, best, request.k)
-            return hits.search(replica, method, query, request.id, request)
+            return hits.search(replica, method, query, request.id, request, check)
 
         if request.id and not (request.file or request.mesh):
             with contextlib.suppress(OutdatedQueryError):
@@ -97,15 +96,12 @@ class QueryCalls(Core):
             raise InputError(f"a batch holds at most {MAX_BATCH:,} searches")
 
         def answer(request: SearchRequest) -> SearchResult:
-            cancellation.current().check()
             try:
                 return SearchResult(self.search(request))
             except (InputError, NotFoundError) as error:
                 return SearchResult([], str(error))
 
-        with ThreadPoolExecutor(self.database.settings.workers) as threads:
-            answers = [threads.submit(copy_context().run, answer, request) for request in requests]
-            return [each.result() for each in answers]
+        return cancellation.map_in_threads(answer, requests, self.database.settings.workers)
 
     def compare(self, collection: str, first: ShapeRef, second: ShapeRef) -> Comparison:
         models = self.model(collection, first), self.model(collection, second)

@@ -1,9 +1,8 @@
 """What a search adds by reading its hits' files: their verdicts, and one hit for each shape."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 
 from meshdex.engine.core import Core
 from meshdex_index.catalog import shapes
@@ -11,6 +10,7 @@ from meshdex_index.catalog.records import ShapeRecord
 from meshdex_index.chunking import chunks
 from meshdex_index.values import Hit
 from meshdex_shapes.comparison.result import IDENTICAL_FILE, SAME_SHAPE
+from meshdex_workers.cancellation import map_in_threads
 from meshdex_workers.sandbox.copies import verify_hits
 from meshdex_workers.sandbox.model_inputs import Model, StoredModel
 
@@ -22,12 +22,9 @@ def with_verdicts(engine: Core, collection: int, query: Model, hits: list[Hit]) 
     rows = _rows(engine, collection, hits)
     hits = [hit for hit in hits if hit.id in rows]
     models = [StoredModel.of(engine.database.store, rows[hit.id]) for hit in hits]
-    with ThreadPoolExecutor(engine.database.settings.workers) as threads:
-        tasks = [
-            threads.submit(copy_context().run, engine.in_sandbox, verify_hits, query, run)
-            for run in chunks(models, _RUN)
-        ]
-        found = [each for task in tasks for each in task.result()]
+    verify = partial(engine.in_sandbox, verify_hits, query)
+    runs = map_in_threads(verify, chunks(models, _RUN), engine.database.settings.workers)
+    found = [each for run in runs for each in run]
     verified = [
         replace(hit, verdict=verdict, max_deviation=deviation)
         for hit, (verdict, deviation) in zip(hits, found, strict=True)

@@ -7,9 +7,10 @@ is not reached from here.
 import io
 import tempfile
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -34,7 +35,10 @@ from meshdex_shapes.pictures import masks
 from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.clouds import read_cloud
 from meshdex_shapes.signature.layout import LENGTH
+from meshdex_workers.cancellation import map_in_threads
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
+
+Step = Callable[[], Any]
 
 _PLY = (
     b"ply\nformat %b 1.0\nelement vertex 4\nproperty uchar x\nproperty uchar y\nproperty uchar z\n"
@@ -66,16 +70,14 @@ def rehearse(workers: int) -> None:
     with tempfile.TemporaryDirectory(prefix="meshdex-warm-up-") as folder:
         engine = Engine(open_database(Settings(db=folder, workers=workers)))
         with Collection(cast(Service, engine), "default") as shapes:
-            with ThreadPoolExecutor(workers) as threads:
-                steps = [threads.submit(_read_each_format), threads.submit(_match_a_picture)]
-                chair = _add(shapes)
-                steps += [
-                    threads.submit(_compare, shapes, PageCalls(engine), chair),
-                    threads.submit(_search_for_pieces, shapes, chair),
-                    threads.submit(_search, shapes),
-                ]
-                for step in steps:
-                    step.result()
+            first: list[Step] = [partial(_add, shapes), _read_each_format, _match_a_picture]
+            chair, *_ = map_in_threads(lambda step: step(), first, workers)
+            then: list[Step] = [
+                partial(_compare, shapes, PageCalls(engine), chair),
+                partial(_search_for_pieces, shapes, chair),
+                partial(_search, shapes),
+            ]
+            map_in_threads(lambda step: step(), then, workers)
             _as_in_a_large_collection(engine)
 
 

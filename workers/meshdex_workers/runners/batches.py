@@ -4,7 +4,7 @@ import contextlib
 import importlib
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from meshdex_index.catalog import leases
 from meshdex_index.catalog.leases import Claim
@@ -13,6 +13,7 @@ from meshdex_shapes.errors import MeshdexError, UnavailableError
 from meshdex_workers import cancellation
 
 _OUTAGE_SECONDS = 120
+_LOOK_SECONDS = 1.0  # how often a batch asks whether it is still wanted
 
 # Each module has a dataclass `PLAN`, and `survey(database, collection, plan, progress)`.
 SURVEYS = {
@@ -43,7 +44,7 @@ def run_batch(
     if claim is None:
         return None
     try:
-        with _keep_lease(database, claim):
+        with _keep_lease(database, claim), _stop_if_unwanted(database, claim):
             importlib.import_module(STEPS[claim.job.kind]).run(database, claim, cores)
     except MeshdexError:
         _give_back(database, claim)
@@ -65,14 +66,36 @@ def _give_back(database: Database, claim: Claim) -> None:
 
 @contextlib.contextmanager
 def _keep_lease(database: Database, claim: Claim) -> Iterator[None]:
-    seconds, finished = database.settings.lease_seconds, threading.Event()
+    seconds = database.settings.lease_seconds
+    with _meanwhile(lambda: leases.renew(database.catalog, claim, seconds), seconds / 4):
+        yield
 
-    def renew() -> None:
-        while not finished.wait(seconds / 4):
+
+@contextlib.contextmanager
+def _stop_if_unwanted(database: Database, claim: Claim) -> Iterator[None]:
+    """End the block early, with its child processes, once the job is cancelled or dropped."""
+
+    def look() -> None:
+        if not leases.still_pending(database.catalog, claim):
+            batch.cancel()
+
+    try:
+        with cancellation.nested() as batch, _meanwhile(look, _LOOK_SECONDS):
+            yield
+    except cancellation.CancelledError:
+        cancellation.current().check()
+
+
+@contextlib.contextmanager
+def _meanwhile(chore: Callable[[], None], seconds: float) -> Iterator[None]:
+    finished = threading.Event()
+
+    def repeat() -> None:
+        while not finished.wait(seconds):
             with contextlib.suppress(UnavailableError):
-                leases.renew(database.catalog, claim, seconds)
+                chore()
 
-    threading.Thread(target=renew, name="meshdex-lease", daemon=True).start()
+    threading.Thread(target=repeat, name="meshdex-batch", daemon=True).start()
     try:
         yield
     finally:

@@ -20,27 +20,25 @@ Progress = Callable[[float], None]  # takes the share that is done, and raises t
 _REPORT_SECONDS = 1.0
 
 
-class _NotWantedError(Exception):
-    """The job was cancelled, or its collection dropped."""
-
-
-def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
-    module = importlib.import_module(SURVEYS[claim.job.kind])
-    plan = msgspec.convert(json.loads(claim.job.options), module.PLAN)
+def progress_of(database: Database, claim: Claim) -> Progress:
+    """Keeps the job's `percent` up to date."""
     stopping, reported = cancellation.current(), time.monotonic()
 
     def progress(share: float) -> None:
         nonlocal reported
         stopping.check()
         if time.monotonic() - reported > _REPORT_SECONDS:
-            if not surveys.record_progress(database.catalog, claim, min(99, int(100 * share))):
-                raise _NotWantedError
+            surveys.record_progress(database.catalog, claim, min(99, int(100 * share)))
             reported = time.monotonic()
 
+    return progress
+
+
+def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
+    module = importlib.import_module(SURVEYS[claim.job.kind])
+    plan = msgspec.convert(json.loads(claim.job.options), module.PLAN)
     try:
-        found = module.survey(database, claim.collection, plan, progress)
-    except _NotWantedError:
-        return
+        found = module.survey(database, claim.collection, plan, progress_of(database, claim))
     except (InputError, ConflictError, NotFoundError) as error:
         leases.fail(database.catalog, claim, str(error))
     else:

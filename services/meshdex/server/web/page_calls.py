@@ -19,6 +19,7 @@ from meshdex_shapes.errors import NotFoundError
 from meshdex_shapes.limits import MAX_FILE_BYTES
 from meshdex_shapes.readers.formats import FORMATS
 from meshdex_shapes.readers.gltf_buffers import self_contained
+from meshdex_workers import cancellation
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 THUMBNAIL_PIXELS = 320
@@ -86,8 +87,11 @@ class PageCalls:
         """What `find` gives, as CSV."""
         from meshdex.reports.tables import table_writer
 
-        found = self._collection(collection).find(words, where=where)
-        return ModelFile(f"{collection or 'default'}.csv", table_writer(".csv")(list(found), None))
+        found = []
+        for shape in self._collection(collection).find(words, where=where):
+            cancellation.current().check()
+            found.append(shape)
+        return ModelFile(f"{collection or 'default'}.csv", table_writer(".csv")(found, None))
 
     def get_duplicates_table(self, groups: list[DuplicateGroup]) -> ModelFile:
         from meshdex.reports.duplicates import HEADINGS, table_rows

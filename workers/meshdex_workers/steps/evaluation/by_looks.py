@@ -44,7 +44,7 @@ def evaluate_queries(snapshot: Snapshot, plan: EvaluationPlan) -> Evaluation:
         )
     names = [query.text or query.picture for query in usable]
     chosen = sample_rows(names, range(len(usable)), plan.sample or DEFAULT_SAMPLE, plan.seed)
-    results = {}
+    snapshot.steps, results = len(chosen), {}
     for method in (WORDS, PICTURES):
         places = [i for i, query in enumerate(usable) if bool(query.text) == (method is WORDS)]
         trials = [
@@ -86,5 +86,6 @@ def _describe(snapshot: Snapshot, method: LookMethod, query: LabelledQuery) -> Q
     def run(function: Any, question: Words | ModelFile, *more: Any) -> Any:
         return sandbox.run(question.name, function, question, *more)
 
+    snapshot.take_step()
     question = Words(query.text) if query.text else ModelFile(query.picture, query.content)
     return method.describe(question, snapshot.collection, run)

@@ -24,6 +24,7 @@ from meshdex_workers.steps.evaluation import by_looks
 from meshdex_workers.steps.evaluation.labelled import evaluate_labels
 from meshdex_workers.steps.evaluation.robustness import descriptor_costs, evaluate_robustness
 from meshdex_workers.steps.evaluation.snapshot import Snapshot
+from meshdex_workers.steps.surveys import Progress, progress_of
 
 log = logging.getLogger("meshdex.evaluation")
 
@@ -57,7 +58,7 @@ def _method_named(name: str, plan: EvaluationPlan) -> Method:
 def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
     plan = evaluations.plan_of(claim)
     try:
-        result = evaluate(database, claim.collection, plan)
+        result = evaluate(database, claim.collection, plan, progress_of(database, claim))
     except (InputError, ConflictError) as error:
         leases.fail(database.catalog, claim, str(error))
         log.error("an evaluation failed: %s", error, extra={"job": claim.job.id})
@@ -66,13 +67,15 @@ def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
         log.warning("quality dropped: %s", drop, extra={"collection": claim.collection.name})
 
 
-def evaluate(database: Database, collection: CollectionRecord, plan: EvaluationPlan) -> Evaluation:
+def evaluate(
+    database: Database, collection: CollectionRecord, plan: EvaluationPlan, progress: Progress
+) -> Evaluation:
     offered = [each for each in METHODS.values() if each.is_offered(collection)]
     offered += [] if plan.labels or plan.label_key else PARTIAL_METHODS.values()
     methods = list(dict.fromkeys(_method_named(name, plan) for name in plan.methods)) or offered
     for method in methods:
         method.check_offered(collection)
-    snapshot = Snapshot(database, collection, plan.rerank)
+    snapshot = Snapshot(database, collection, plan.rerank, progress)
     if plan.queries or plan.class_names:
         run = by_looks.evaluate_queries(snapshot, plan)
     elif plan.labels or plan.label_key:

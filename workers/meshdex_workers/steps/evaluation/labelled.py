@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from meshdex_index.catalog import shapes
 from meshdex_index.quality.labels import MatchedLabels, folder_labels, match_labels
 from meshdex_index.quality.results import Evaluation
@@ -21,11 +24,17 @@ def evaluate_labels(
     queries, sampled = choose_queries(
         snapshot.ids, matched.classes, plan.sample or DEFAULT_SAMPLE, plan.seed
     )
+    snapshot.steps = len(methods) * len(queries)
+
+    def ranking(row: int) -> NDArray[np.int64]:
+        snapshot.take_step()
+        return snapshot.ranking(row)
+
     results = {}
     for method in methods:
         snapshot.use(method)
         results[method.name] = score_method(
-            snapshot.ranking, snapshot.ids, matched.classes, queries, plan.screen, plan.b
+            ranking, snapshot.ids, matched.classes, queries, plan.screen, plan.b
         )
     return Evaluation(
         queries=len(queries), unmatched=len(matched.unmatched), sampled=sampled, methods=results

@@ -23,6 +23,7 @@ def evaluate_partial(
     snapshot.use(method)
     finds, seconds = defaultdict(list), []
     for row in rows:
+        snapshot.take_step()
         if not (model := snapshot.model(row)):
             continue
         own_seed = snapshot.seed_of(row, seed)

@@ -39,6 +39,7 @@ def evaluate_robustness(
     )
     whole = [method for method in methods if not isinstance(method, PartialMethod)]
     descriptors = list(dict.fromkeys(each for method in whole for each in method.descriptors))
+    snapshot.steps = len(rows) * (1 + len(methods) - len(whole)) + len(whole)
     made = _altered_copies(snapshot, rows, descriptors, plan.seed)
     copies: dict[str, list[tuple[int, Query]]] = {}
     for row, by_kind in made.items():
@@ -49,6 +50,7 @@ def evaluate_robustness(
         if isinstance(method, PartialMethod):
             results[method.name] = evaluate_partial(snapshot, method, list(made), plan.seed)
             continue
+        snapshot.take_step()
         snapshot.use(method)
         began = time.perf_counter()
         shares = {
@@ -67,6 +69,7 @@ def _altered_copies(
     """The described copies, by row and kind. Removed and unreadable shapes are left out."""
     made, cause = {}, "they have been removed"
     for row in rows:
+        snapshot.take_step()
         if model := snapshot.model(row):
             own_seed = snapshot.seed_of(row, seed)
             try:

@@ -14,12 +14,15 @@ from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import ConflictError
 from meshdex_workers import cancellation
 from meshdex_workers.sandbox.model_inputs import StoredModel
+from meshdex_workers.steps.surveys import Progress
 
 
 class Snapshot:
     """A replica that never follows the log. A shape's row is its place in the sorted `ids`."""
 
-    def __init__(self, database: Database, collection: CollectionRecord, rerank: bool) -> None:
+    def __init__(
+        self, database: Database, collection: CollectionRecord, rerank: bool, progress: Progress
+    ) -> None:
         self.database = database
         self.collection = collection
         self.settings = collection.renderer, collection.deep_model
@@ -30,6 +33,12 @@ class Snapshot:
         self._row_of = np.zeros(len(self.replica.table.alive), np.int64)
         self._row_of[self.slots] = np.arange(len(self.slots))
         self._options = SearchOptions(rerank=rerank)
+        self._progress, self._steps_done = progress, 0
+        self.steps = 1  # how many the run expects to take
+
+    def take_step(self) -> None:
+        self._steps_done += 1
+        self._progress(self._steps_done / self.steps)
 
     def use(self, method: Method) -> None:
         """Load this method's index in place of the last, so that memory holds one."""

@@ -28,15 +28,17 @@ export async function call(name, values = {}, signal = null) {
 }
 
 /** A call's answer as a File. */
-export async function fetchFile(name, values) {
-  const response = await post(name, values);
+export async function fetchFile(name, values, signal) {
+  const response = await post(name, values, signal);
   const [, encodedName] = response.headers.get("content-disposition").split("''");
   return new File([await response.blob()], decodeURIComponent(encodedName));
 }
 
 /** Save a call's answer as a file. */
-export async function download(name, values) {
-  const file = await fetchFile(name, values);
+export async function download(name, values, signal) {
+  const file = await fetchFile(name, values, signal).catch((error) => {
+    throw signal?.aborted ? new ApiError("the download stopped when you left its screen") : error;
+  });
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
   link.download = file.name;
@@ -49,8 +51,8 @@ export function callOnLeaving(name, values) {
   send(name, { method: "POST", body: JSON.stringify(values), keepalive: true }).catch(() => {});
 }
 
-export async function picture(query) {
-  return (await send(`thumbnail?${new URLSearchParams(query)}`, {})).blob();
+export async function picture(query, signal) {
+  return (await send(`thumbnail?${new URLSearchParams(query)}`, { signal })).blob();
 }
 
 /** The picture that a call draws, or null if it draws none. */

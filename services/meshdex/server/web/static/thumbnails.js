@@ -8,7 +8,7 @@ import { currentRoute } from "./route.js";
 const AT_ONCE = 3;
 const sources = new Map(); // a frame -> the functions that are still to give it a picture
 const near = new Set();
-let running = 0;
+const running = new Map(); // a frame -> the controller of its fetch
 
 const observer = new IntersectionObserver(
   (entries) => {
@@ -19,10 +19,14 @@ const observer = new IntersectionObserver(
   { rootMargin: "300px" },
 );
 
+// Once the next screen has taken the place of this one, its pictures are not worth drawing.
+addEventListener("hashchange", () => setTimeout(fetchNext));
+
 /** `better` may give a picture to take the place of the usual one, which is quicker to get. */
 export function thumbnail({ id, sha256 = "", collection = currentRoute().collection }, better) {
   const frame = h("span", { class: "thumbnail" });
-  enqueue(frame, [() => picture({ collection, id, sha256 }), better].filter(Boolean));
+  const usual = (signal) => picture({ collection, id, sha256 }, signal);
+  enqueue(frame, [usual, better].filter(Boolean));
   return frame;
 }
 
@@ -39,8 +43,9 @@ function forget(frame) {
 
 function fetchNext() {
   for (const frame of sources.keys()) if (!frame.isConnected) forget(frame);
+  for (const [frame, fetching] of running) if (!frame.isConnected) fetching.abort();
   for (const frame of near) {
-    if (running === AT_ONCE) return;
+    if (running.size === AT_ONCE) return;
     const remaining = sources.get(frame);
     forget(frame);
     if (remaining) show(frame, remaining);
@@ -48,16 +53,16 @@ function fetchNext() {
 }
 
 async function show(frame, [source, ...later]) {
-  running++;
+  running.set(frame, new AbortController());
   try {
-    const blob = await source();
+    const blob = await source(running.get(frame).signal);
     if (blob) fill(frame, image(blob));
     if (later.length) enqueue(frame, later);
   } catch (error) {
     frame.title = error.message;
     if (!frame.firstChild) frame.append(icon("alert"));
   }
-  running--;
+  running.delete(frame);
   fetchNext();
 }
 

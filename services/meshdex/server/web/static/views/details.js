@@ -10,13 +10,13 @@ import { editMetadata } from "./metadata.js";
 import { partsLink } from "./parts.js";
 import { chooseVersion } from "./problems.js";
 
-export function storedDetails(shape, { collection, about }) {
+export function storedDetails(shape, { collection, about, signal }) {
   const { folder, name } = splitId(shape.id);
   const { id } = shape;
   const holder = h("a", { href: href("search", { id: shape.file }) }, shape.file);
   const metadata = Object.entries(shape.metadata).map(([key, value]) => [key, plain(value)]);
   const save = () => download("get_file", { collection, id });
-  const saveBody = () => download("extract_shape", { collection, shape: { id } });
+  const saveBody = () => download("extract_shape", { collection, shape: { id } }, signal);
   return h(
     "div",
     { class: "about" },

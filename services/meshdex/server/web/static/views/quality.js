@@ -59,7 +59,7 @@ function starter(shapes, start) {
 const figuresOf = (run, method) =>
   run.methods[method]?.[run.kind === "robustness" ? "robustness" : "scores"];
 
-function history(runs, run, asked, { about, collection }) {
+function history(runs, run, asked, { about, collection, signal }) {
   const kinds = Object.values(run.methods).flatMap((each) => Object.keys(each.robustness ?? {}));
   const altered = [...new Set(kinds)].map((name) => [name, name]);
   const named = run.kind === "robustness" ? altered : Object.entries(about.measures);
@@ -78,7 +78,7 @@ function history(runs, run, asked, { about, collection }) {
     .map((name) => ({ name, values: alike.map((each) => value(each, name)) }));
   const choose = (chosen) => go("quality", { run: run.number, measure: chosen });
   const { number } = run;
-  const save = () => download("get_report", { collection, number });
+  const save = () => download("get_report", { collection, number }, signal);
   const queries = `${whole(run.queries)} ${run.sampled ? "sampled " : ""}queries`;
   return [
     run.drops.map((sentence) => h("p", { class: "banner warn" }, sentence)),

@@ -28,7 +28,7 @@ export async function shapes(element, page) {
     return fill(element, notice("cube", "No shapes yet", text, adding, others.map(open)));
   }
   const change = (changes) => go("shapes", { ...asked, ...changes });
-  const save = () => download("get_table", { collection, ...asked });
+  const save = () => download("get_table", { collection, ...asked }, signal);
   const exporting = button("Export CSV", save, { symbol: "download" });
   const [results, seen] = [h("div"), new Map()];
   fill(
