@@ -17,7 +17,7 @@ from meshdex_index.catalog import changes, collections, jobs, loose_files, remov
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.schema import properties
 from meshdex_index.replica import SNAPSHOT_FROM
-from meshdex_index.settings import CATALOG_FILE, Settings
+from meshdex_index.settings import CATALOG_FILE, FILE_SCHEME, Settings
 from meshdex_index.store import FileStore
 from meshdex_index.thumbnails import Thumbnails
 from meshdex_shapes.errors import InputError, NotFoundError, UnavailableError
@@ -133,7 +133,7 @@ def open_when_up(settings: Settings) -> Database:
 
 
 def _absolute(store: str) -> str:
-    store = store.removeprefix("file://")
+    store = FILE_SCHEME.sub("", store)
     return store if not store or "://" in store else str(Path(store).expanduser().resolve())
 
 

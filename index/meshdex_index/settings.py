@@ -1,12 +1,14 @@
 """Where a database is and how it is run. Each field is also a MESHDEX_* variable."""
 
 import os
+import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from meshdex_shapes.errors import InputError
 
 CATALOG_FILE = "catalog.sqlite"  # in a database that is a folder
+FILE_SCHEME = re.compile(r"^file://(/(?=[A-Za-z]:))?")  # with the slash before a Windows drive
 
 
 def _cores() -> int:

@@ -10,6 +10,7 @@ from meshdex import sources, submission
 from meshdex.client.inputs import ModelLike, PathLike, as_list, model_file
 from meshdex.messages import AddReport
 from meshdex.service import Service
+from meshdex.sources.locations import with_origin
 from meshdex.submission import Incoming, Progress
 from meshdex_index.metadata import as_json, storable
 from meshdex_index.values import AddOptions, FileEntry, Json
@@ -71,8 +72,8 @@ class Adder:
 
     def scan(self, paths: Sequence[str], prefix: str) -> Iterator[Incoming]:
         return (
-            changed(found, location=self.origin + found.location)
-            if self.origin and "://" not in found.location
+            changed(found, location=with_origin(self.origin, found.location))
+            if self.origin
             else found
             for found in sources.scan(paths, prefix)
         )

@@ -13,6 +13,7 @@ from meshdex import sources
 from meshdex.messages import AddReport
 from meshdex.service import Service
 from meshdex.sources import Rejected, Source
+from meshdex.sources.locations import local_path, location_of, with_origin
 from meshdex.submission import Incoming
 from meshdex_index import metadata, renames
 from meshdex_index.values import FolderChanges, FoundFile, Shape, address
@@ -80,17 +81,22 @@ class _Survey:
     """How the folders differ from the collection. Files are read only where a stamp differs."""
 
     def __init__(self, folders: Folders) -> None:
-        self._origin = folders.origin
-        self._roots = [self._placed(sources.locate(path)) + "/" for path in folders.paths]
+        self._local = partial(local_path, folders.origin)
+        self._roots = tuple(
+            with_origin(folders.origin, sources.locate(path)) + "/" for path in folders.paths
+        )
         self._own: dict[str, list[Shape]] = defaultdict(list)  # by the path that they would have
         foreign: list[Shape] = []
         for shape in folders.stored:
             if shape.source and not shape.body:
-                is_own = shape.source.startswith((*self._roots,))
+                is_own = shape.source.startswith(self._roots)
                 (self._own[shape.source] if is_own else foreign).append(shape)
         self._hashes: dict[str, str] = {}  # of each file that was seen; empty where it is unknown
         new, edited, unreadable = self._walk(folders.scan(folders.paths, folders.prefix))
         moved_in = self._from_former_roots(foreign, new)
+        for shape in foreign:  # The first release wrote Windows paths with backslashes.
+            if "\\" in shape.source and (at := location_of(shape.source)).startswith(self._roots):
+                moved_in[at].append(shape)
         # What could not be looked into has not been seen to be gone.
         gone = [
             at for at in self._own if at not in self._hashes and not f"{at}/".startswith(unreadable)
@@ -110,7 +116,7 @@ class _Survey:
         found += filter(None, (self._other_copy(shape) for at in gone for shape in self._own[at]))
         for at, each in moved_in.items():
             self._own[at] += each
-        self.changes = FolderChanges(self._roots, found, left)
+        self.changes = FolderChanges(list(self._roots), found, left)
 
     def _walk(
         self, scan: Iterable[Incoming]
@@ -159,7 +165,7 @@ class _Survey:
             )
             for former in _possible_roots(known, inside, posixpath.basename(root[:-1])):
                 local = self._local(former)
-                if local is None or local.exists() or former.startswith((*self._roots,)):
+                if local is None or local.exists() or former.startswith(self._roots):
                     continue
                 self._read_all(new)
                 behind = [shape for shape in foreign if shape.source.startswith(former)]
@@ -181,15 +187,6 @@ class _Survey:
                         if isinstance(found, Source) and _sha256(found) == shape.sha256:
                             return FoundFile(shape.id, found.name, at, found.stamp, shape.sha256)
         return None
-
-    def _placed(self, location: str) -> str:
-        return location if "://" in location else self._origin + location
-
-    def _local(self, source: str) -> Path | None:
-        """None for a URL, or for another machine's path."""
-        path = source.removeprefix(self._origin)
-        is_here = source.startswith(self._origin) and "://" not in source and path[:2] != "//"
-        return Path(path) if is_here else None
 
     def as_surveyed(self, found: Incoming) -> Incoming:
         """A file that changed after the survey may be part of a rename, so it must wait."""

@@ -13,9 +13,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from meshdex.client.sync import Folders, SyncReport, sync
+from meshdex.sources.file_status import Revision, inode_of, revision_of
+from meshdex.sources.locations import verbatim
 from meshdex.sources.names import ARCHIVES, Role, is_clutter, role_of
 from meshdex.sources.roots import is_url, without_file_scheme
 from meshdex.sources.scanning import DATABASE_ENTRIES
+from meshdex.stopping import wait_for
 from meshdex.submission import Incoming
 from meshdex_index.settings import CATALOG_FILE
 from meshdex_shapes.errors import ConflictError, InputError, NotFoundError, UnavailableError
@@ -25,7 +28,7 @@ _PAUSE_RATIO = 20  # over the time that a look takes, so that a large library co
 _RETRY_SECONDS = 10.0
 _WATCHED = (Role.MODEL, Role.BUFFER, Role.UNSUPPORTED, *ARCHIVES)
 
-_Listing = dict[str, tuple[int, ...]]  # by path: what changes when the file does
+_Listing = dict[str, Revision]  # by path
 
 
 def watch(folders: Folders, with_sync: bool, stop: threading.Event) -> Iterator[SyncReport]:
@@ -42,7 +45,7 @@ def watch(folders: Folders, with_sync: bool, stop: threading.Event) -> Iterator[
     followed = seen = _list(tops)
     yield follow(tops)
     pause, problem, retry_at = _LEAST_PAUSE_SECONDS, "", 0.0
-    while not stop.wait(pause):
+    while not wait_for(stop, pause):
         began = time.monotonic()
         before, seen = seen, _list(tops)
         pause = max(_LEAST_PAUSE_SECONDS, _PAUSE_RATIO * (time.monotonic() - began))
@@ -80,18 +83,13 @@ def _list(paths: list[str]) -> _Listing:
     while waiting:
         path = waiting.pop()
         with contextlib.suppress(OSError):
-            status = os.stat(path)  # noqa: PTH116
+            status = os.stat(verbatim(path))  # noqa: PTH116
             if not stat.S_ISDIR(status.st_mode):
                 if role_of(path) in _WATCHED or path in paths:
-                    listing[path] = (
-                        status.st_size,
-                        status.st_mtime_ns,
-                        status.st_ctime_ns,
-                        status.st_ino,
-                    )
-            elif (status.st_dev, status.st_ino) not in walked:  # links may form a loop
-                walked.add((status.st_dev, status.st_ino))
-                names = set(os.listdir(path))  # noqa: PTH208
+                    listing[path] = revision_of(verbatim(path), status)
+            elif (identity := (status.st_dev, inode_of(path, status))) not in walked:
+                walked.add(identity)  # links may form a loop
+                names = set(os.listdir(verbatim(path)))  # noqa: PTH208
                 names -= DATABASE_ENTRIES if CATALOG_FILE in names else set()
                 waiting += [os.path.join(path, n) for n in sorted(names) if not is_clutter(n)]  # noqa: PTH118
     return listing

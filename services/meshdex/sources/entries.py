@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from meshdex.sources.blobs import Blob, check_size
+from meshdex.sources.file_status import is_link, revision_of
+from meshdex.sources.locations import location_of, real_path, verbatim
 from meshdex.sources.names import printable
 from meshdex.sources.roots import Roots
 from meshdex_shapes.errors import MeshError
@@ -60,7 +62,7 @@ class LocalEntry(Entry):
     def __init__(self, path: str, target: str, roots: Roots) -> None:
         self._path, self._target, self._roots = path, target, roots
         self.name = os.path.basename(os.path.normpath(path))  # noqa: PTH119
-        self.location = printable(target)
+        self.location = location_of(target)
         self.is_link = path != target
         self.is_folder = stat.S_ISDIR(self._status.st_mode)
 
@@ -70,17 +72,17 @@ class LocalEntry(Entry):
 
     @cached_property
     def _status(self) -> os.stat_result:
-        return os.stat(self._target)  # noqa: PTH116
+        return os.stat(verbatim(self._target))  # noqa: PTH116
 
     def stamp(self) -> str:
         status = self._status
         _check_regular(status)
         check_size(status.st_size)
-        # The first three fields survive a rename. The change time shows an overwrite that kept
-        # size and date, as `cp -p` may; a file that is still settling gets a stamp like no other.
-        is_settled = abs(time.time_ns() - status.st_mtime_ns) >= SETTLING_NANOSECONDS
-        last = status.st_ctime_ns if is_settled else f"?{secrets.token_hex(4)}"
-        return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ino}:{last}"
+        revision = revision_of(verbatim(self._target), status)
+        # A file that is still settling gets a stamp like no other.
+        is_settled = abs(time.time_ns() - revision.modified) >= SETTLING_NANOSECONDS
+        last = revision.changed if is_settled else f"?{secrets.token_hex(4)}"
+        return f"{revision.size}:{revision.modified}:{revision.inode}:{last}"
 
     def blob(self) -> Blob:
         def window(start: int, count: int) -> bytes:
@@ -101,8 +103,8 @@ class LocalEntry(Entry):
             return content
 
     def children(self) -> dict[str, object]:
-        with os.scandir(self._target) as listing:
-            return {item.name: item.is_symlink() for item in listing}
+        with os.scandir(verbatim(self._target)) as listing:
+            return {item.name: is_link(item) for item in listing}
 
     def child(self, name: str, detail: object) -> "LocalEntry":
         path = os.path.join(self._target, name)  # noqa: PTH118
@@ -113,7 +115,7 @@ class LocalEntry(Entry):
         return LocalEntry.at(str(Path(self._path).parent / local), self._roots)
 
     def folder_location(self) -> str:
-        return printable(os.path.realpath(Path(self._path).parent))
+        return location_of(real_path(str(Path(self._path).parent)))
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
@@ -121,7 +123,7 @@ class LocalEntry(Entry):
         if self._roots.confined:
             self._roots.resolve(self._target)  # A link may have taken its place since the scan.
         # Opening a named pipe would otherwise wait for a writer.
-        with open(self._target, "rb", opener=_open_without_waiting) as file:
+        with open(verbatim(self._target), "rb", opener=_open_without_waiting) as file:
             _check_regular(os.fstat(file.fileno()))
             yield file
 

@@ -1,5 +1,6 @@
 """What a file's name says about it, and how names become ids."""
 
+import contextlib
 import re
 import unicodedata
 from enum import Enum, auto
@@ -29,7 +30,12 @@ _ENDINGS = {
     Role.MANIFEST: (".csv", ".tsv", ".jsonl", ".ndjson"),
     Role.BUFFER: (".bin", ".glbin", ".glbuf"),
 }
-_CLUTTER_NAMES = {".git", ".hg", ".svn", "__MACOSX", "@eaDir", "$RECYCLE.BIN", ".Trashes"}
+_CLUTTER_NAMES = {
+    *(".git", ".hg", ".svn", "@eaDir"),
+    *("$RECYCLE.BIN", "$Recycle.Bin", "System Volume Information"),
+    *("__MACOSX", ".Trashes", ".Spotlight-V100", ".fseventsd", ".TemporaryItems"),
+    ".DocumentRevisions-V100",
+}
 _CLUTTER_STARTS = ("._", "~$", ".Trash-")
 # Control characters, and the surrogates that stand for bytes that were not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -74,7 +80,8 @@ def _advice(name: str) -> str | None:
 def printable(name: str) -> str:
     """The name with control characters and undecodable bytes written as %XX."""
     if not name.isascii():  # Names are UTF-8 whatever the locale took them for.
-        name = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
+        with contextlib.suppress(UnicodeEncodeError):  # Windows allows any lone surrogate.
+            name = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
     return _UNPRINTABLE.sub(lambda found: f"%{ord(found[0]) & 0xFF:02X}", name)
 
 

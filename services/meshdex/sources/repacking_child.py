@@ -18,7 +18,8 @@ def main() -> None:
     try:
         import libarchive
     except (ImportError, OSError, AttributeError, TypeError):  # as each system reports it
-        sys.exit("7z and RAR archives need the system's libarchive: install it, or unpack this")
+        remedy = "set LIBARCHIVE to its DLL" if sys.platform == "win32" else "install it"
+        sys.exit(f"7z and RAR archives need the system's libarchive: {remedy}, or unpack this")
     # libarchive knows many more formats, and some of them name files to be read.
     if not os.read(sys.stdin.fileno(), 6).startswith(_SIGNATURES):
         sys.exit("not a 7z or RAR archive")

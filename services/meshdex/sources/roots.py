@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
+from meshdex.sources.locations import real_path
+from meshdex_index.settings import FILE_SCHEME
 from meshdex_shapes.errors import AccessError
 
 _URL = re.compile(r"[a-z][a-z0-9+._-]+(://|::.*://)", re.IGNORECASE)
@@ -16,7 +18,7 @@ def is_url(path: str) -> bool:
 
 
 def without_file_scheme(path: str) -> str:
-    return unquote(path.removeprefix("file://")) if path.startswith("file://") else path
+    return unquote(FILE_SCHEME.sub("", path)) if FILE_SCHEME.match(path) else path
 
 
 class Roots:
@@ -27,15 +29,15 @@ class Roots:
         named = [without_file_scheme(root) for root in roots or () if root]
         self._urls = tuple(root.rstrip("/") + "/" for root in named if is_url(root))
         folders = [Path(root).absolute() for root in named if not is_url(root)]
-        self._folders = [*folders, *(Path(os.path.realpath(folder)) for folder in folders)]
+        self._folders = [*folders, *(Path(real_path(str(folder))) for folder in folders)]
 
     def resolve(self, path: str) -> str:
         """The absolute path with its links followed, whether or not anything is there."""
         if not self.confined:
-            return os.path.realpath(path)
+            return real_path(path)
         # The path is judged as written first, so that no link outside is ever looked at.
         written = os.path.normpath(Path(path).absolute())
-        if self._holds(written) and self._holds(resolved := os.path.realpath(written)):
+        if self._holds(written) and self._holds(resolved := real_path(written)):
             return resolved
         raise _outside()
 

@@ -14,6 +14,7 @@ from meshdex.sources.archives import ArchiveLimitError, Budget, Member
 from meshdex.sources.blobs import Blob, Spool
 from meshdex.sources.entries import Entry, LocalEntry, explain, is_within
 from meshdex.sources.gltf_siblings import find_beside, read_entry, read_member
+from meshdex.sources.locations import location_of
 from meshdex.sources.manifests import Listed, read_manifest
 from meshdex.sources.names import (
     ARCHIVES,
@@ -313,7 +314,7 @@ def _is_covered(entry: Entry, top: Entry, walked: set[str]) -> bool:
         return False
     target = PurePath(entry.location)
     for step in (target, *target.parents):
-        if str(step) in walked:
+        if location_of(str(step)) in walked:
             return True
         if is_clutter(step.name):
             break
@@ -335,6 +336,7 @@ def _in_same_bucket(url: str, manifest: Entry) -> str:
 
 def _id_of_path(path: str, manifest: Entry) -> str:
     """The path from the manifest's folder, without the steps that lead up out of it."""
-    path = path.replace("\\", "/").removeprefix(manifest.folder_location() + "/")
+    folder = manifest.folder_location().replace("\\", "/")
+    path = path.replace("\\", "/").removeprefix(f"{folder}/")
     parts = posixpath.normpath(path.rpartition("://")[2]).split("/")
     return "/".join(part for part in parts if part not in ("", ".", ".."))
