@@ -3,4 +3,4 @@
 # Raised whenever the mesh that descriptors see, or a measurement of it, changes for some file.
 MEASURING_VERSION = 2
 # Raised whenever the thumbnail of some mesh changes.
-DRAWING_VERSION = 1
+DRAWING_VERSION = 2

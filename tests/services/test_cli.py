@@ -172,9 +172,24 @@ def test_two_files_are_compared_without_a_database(home):
     assert not (home / "shapes.meshdex").exists()
 
 
-def test_the_demo_finds_chairs_over_grpc():
+def test_the_demo_finds_chairs_and_the_whole_of_a_piece_over_grpc():
     shown = answer("demo --count 64")
     assert (shown["added"], shown["hits"][0]["metadata"]) == (64, {"family": "chair"})
+    assert (shown["wholes"][0]["id"], shown["wholes"][0]["coverage"] > 0.95) == (
+        "animal-000.stl",
+        True,
+    )
+
+
+def test_a_job_with_failed_files_is_not_listed_as_plain_done(home):
+    (home / "empty.stl").touch()
+    run("add empty.stl", FIRST, code=1)
+    assert "done in part" in run("jobs").stdout
+
+
+def test_help_cuts_no_summary_short_and_words_are_pointed_to_their_option():
+    assert "..." not in run("--help").stdout.partition("Commands:")[2]
+    assert "--text" in run("search", "office chair", code=3).stderr
 
 
 def test_help_imports_nothing_heavy():

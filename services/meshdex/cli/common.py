@@ -22,6 +22,10 @@ OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 class Commands(click.Group):
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        cmd.short_help = cmd.get_short_help_str(200)  # wrapped in --help, and not cut off
+        super().add_command(cmd, name)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

@@ -11,6 +11,8 @@ from meshdex.cli.progress import progress_bar
 from meshdex_index.values import Job
 
 _ACTIONS = ("list", "watch", "failures", "retry", "cancel")
+_OF_FILES = ("add", "reindex", "deep")
+_COUNTS = ("added", "unchanged", "failed", "unsupported", "cancelled", "unsent", "pending")
 
 
 @click.command()
@@ -56,11 +58,11 @@ def _show(found: list[Job], as_json: bool) -> None:
     if as_json:
         print_json({"jobs": found})
         return
-    counts = ("added", "unchanged", "failed", "unsupported", "cancelled", "unsent", "pending")
-    print_table(
-        ("job", "kind", "state", "created", *counts),
-        (
-            (job.id, job.kind, job.state, job.created, *(f"{getattr(job, n):,}" for n in counts))
-            for job in found
-        ),
-    )
+    print_table(("job", "kind", "state", "created", *_COUNTS), map(_row, found))
+
+
+def _row(job: Job) -> tuple[str, ...]:
+    """A job is "done" once it has dealt with every file, even if it could not take them all."""
+    is_partial = job.state == "done" and job.failed + job.unsupported > 0
+    counts = (f"{getattr(job, name):,}" if job.kind in _OF_FILES else "" for name in _COUNTS)
+    return job.id, job.kind, "done in part" if is_partial else job.state, job.created, *counts

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from meshdex import Collection, Hit, InputError
+from meshdex import Collection, Hit, InputError, NotFoundError
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id, full_ids, id_or_typed, where_option
 from meshdex.cli.output import clean, compact, print_json, print_table
@@ -66,6 +66,8 @@ def search(
     if not count or (picture and count > 1):
         raise click.UsageError("give a file, --id or --text" + (": one, to draw" if count else ""))
     options["size_within"] = parse_fraction(options["size_within"])
+    if count == 1 and files and not (Path(files[0]).suffix or Path(files[0]).exists()):
+        raise NotFoundError(f"{files[0]}: no such file. Give words with --text, an id with --id")
     if files:
         target.start_parsers()
     with target.open() as shapes:
@@ -158,7 +160,11 @@ def _print_placed(hits: Sequence[Hit]) -> None:
     ]
     print_table(("#", "id", "coverage", "", "scale", "metadata"), rows)
     if all((hit.coverage or 0) < FOUND for hit in hits):
-        click.echo(f"None reaches a coverage of {FOUND}, so these are only the closest fits.")
+        click.echo(
+            f"No hit reaches a coverage of {FOUND}, so none is certain. A piece with a broken face "
+            "falls short\neven on its whole: `meshdex compare HIT QUERY --picture fit.png` shows "
+            "how it fits."
+        )
 
 
 def hits_picture(
@@ -170,7 +176,7 @@ def hits_picture(
 ) -> bytes:
     from meshdex_shapes.rendering.pictures import contact_sheet
 
-    tiles = [(_query_tile(shapes, file, shape_id), text or shape_id or Path(file or "").name)]
+    tiles = [(_query_tile(shapes, file, shape_id, text), shape_id or Path(file or "").name)]
     tiles += [
         (shapes.thumbnail(h.id), h.id if h.similarity is None else f"{h.id}\n{h.similarity:.3f}")
         for h in hits[:_PICTURED_HITS]
@@ -178,18 +184,17 @@ def hits_picture(
     return contact_sheet(tiles)
 
 
-def _query_tile(shapes: Collection, file: str | Path | None, shape_id: str | None) -> bytes:
-    """A shape's thumbnail, a picture itself, or nothing for words."""
-    from PIL import Image, ImageOps
-
+def _query_tile(
+    shapes: Collection, file: str | Path | None, shape_id: str | None, text: str | None
+) -> bytes:
     from meshdex_shapes.pictures.reading import read_picture
-    from meshdex_shapes.rendering.pictures import png_bytes
+    from meshdex_shapes.rendering.pictures import picture_tile, words_tile
 
+    if text:
+        return words_tile(text)
     if file and is_picture(str(file)):
-        return png_bytes(ImageOps.pad(read_picture(str(file), load_picture(file)), (256, 256)))
-    if file or shape_id:
-        return shapes.thumbnail(shape_id, model=file)
-    return png_bytes(Image.new("RGBA", (1, 1)))
+        return picture_tile(read_picture(str(file), load_picture(file)))
+    return shapes.thumbnail(shape_id, model=file)
 
 
 def parse_fraction(text: str | None) -> float | None:

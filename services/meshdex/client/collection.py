@@ -20,7 +20,7 @@ from meshdex.client.inputs import (
     shape_ref,
 )
 from meshdex.client.jobs import Evaluations, Jobs, Labels
-from meshdex.client.notebook import Gallery, caption_hit
+from meshdex.client.notebook import Gallery, caption_group, caption_hit
 from meshdex.client.searching import search_each, search_options
 from meshdex.client.surveys import findings, finish
 from meshdex.client.sync import Folders, SyncReport, sync
@@ -224,13 +224,16 @@ class Collection:
         try:
             job = self._service.start_duplicates(self.name, plan)
         except AccessError:
-            return self._service.find_duplicates(self.name, include, plan.where, against)
-        return findings(self._service, job, self._service.list_duplicates, progress)
+            found = self._service.find_duplicates(self.name, include, plan.where, against)
+        else:
+            found = findings(self._service, job, self._service.list_duplicates, progress)
+        return Gallery(found, self.thumbnail, caption_group)
 
     def last_duplicates(self) -> list[DuplicateGroup]:
         """What the latest `duplicates` found. The shapes may have changed since."""
         latest = self._service.list_duplicates(self.name, "", 0, 1).job
-        return findings(self._service, latest, self._service.list_duplicates, None)
+        found = findings(self._service, latest, self._service.list_duplicates, None)
+        return Gallery(found, self.thumbnail, caption_group)
 
     def find_parts(
         self,
@@ -431,6 +434,9 @@ class Collection:
 
     def close(self) -> None:
         self._service.close()
+
+    def __repr__(self) -> str:
+        return f"<meshdex.Collection {self.name!r}>"
 
     def __len__(self) -> int:
         return self._service.count_shapes(self.name)

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from meshdex_index.values import Hit
+from meshdex_index.values import DuplicateGroup, Hit
 
 Item = TypeVar("Item")
 
-_PICTURED = 48
+_PICTURED, _NAMED_COPIES = 48, 3
 
 
 class Gallery(list[Item]):
@@ -34,4 +34,14 @@ class Gallery(list[Item]):
 
 
 def caption_hit(hit: Hit) -> tuple[str, str]:
-    return hit.id, "" if hit.similarity is None else f"{hit.similarity:.0%} similar"
+    if hit.similarity is None:
+        return hit.id, ""
+    measure = "similar" if hit.coverage is None else "coverage"
+    return hit.id, hit.verdict or f"{hit.similarity:.0%} {measure}"
+
+
+def caption_group(group: DuplicateGroup) -> tuple[str, str]:
+    copies = [f"{verdict}: {id}" for id, verdict in zip(group.ids, group.verdicts, strict=True)][1:]
+    if unnamed := copies[_NAMED_COPIES:]:
+        copies[_NAMED_COPIES:] = [f"and {len(unnamed):,} more"]
+    return group.ids[0], "\n".join(copies)

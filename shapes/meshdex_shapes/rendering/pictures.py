@@ -3,12 +3,13 @@
 import io
 import math
 import os
+import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from anyascii import anyascii
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.geometry.decimation import simplify
@@ -56,6 +57,21 @@ def contact_sheet(tiles: Sequence[tuple[bytes, str]]) -> bytes:
             shown = _shorten_apart(line, every_line, font)
             pen.text((left + _TILE / 2, top + _TILE + 19 * number), shown, INK, font, anchor="ma")
     return png_bytes(sheet)
+
+
+def words_tile(words: str) -> bytes:
+    """A contact sheet's tile for a query by words."""
+    tile = Image.new("RGBA", (_TILE, _TILE))
+    lines = textwrap.fill(f'"{anyascii(words)}"', 16, max_lines=6, placeholder='..."')
+    middle, font = (_TILE / 2, (_TILE + _CAPTION) / 2), ImageFont.load_default(26)
+    ImageDraw.Draw(tile).text(middle, lines, INK, font, anchor="mm", align="center")
+    return png_bytes(tile)
+
+
+def picture_tile(picture: Image.Image) -> bytes:
+    """A contact sheet's tile for a query by a picture, which keeps clear of the card's edge."""
+    inner = ImageOps.pad(picture.convert("RGBA"), (_TILE - 2 * _GAP,) * 2)
+    return png_bytes(ImageOps.expand(inner, _GAP))
 
 
 def reduce_triangles(mesh: Mesh, max_triangles: int) -> Mesh:

@@ -92,3 +92,11 @@ def test_hits_show_as_pictures_and_are_otherwise_a_list(shapes):
     page = hits._repr_html_()
     assert (page.count("data:image/png"), "&lt;b&gt;box" in page) == (1, True)
     assert pickle.loads(pickle.dumps(hits)) == copy.deepcopy(hits) == [hits[0]]
+
+
+def test_a_notebook_shows_verdicts_and_pictures_of_duplicates(shapes):
+    for shape_id in ("box", "twin"):
+        shapes.add(BOX, id=shape_id)
+    page = shapes.duplicates()._repr_html_()
+    assert (page.count("data:image/png"), "identical file: twin" in page) == (1, True)
+    assert "identical file" in shapes.search(id="box", verify=True)._repr_html_()

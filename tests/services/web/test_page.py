@@ -200,6 +200,7 @@ def test_a_folder_is_uploaded_and_its_failures_are_listed(page, server, collecti
     choose(page, "Choose a folder", tmp_path / "kit")
     press(page, "Add 2 files")
     expect(page.locator(".counts span")).to_have_text(["1 added", "1 skipped", "1 failed"])
+    expect(page.locator(".job .badge")).to_have_text("done in part")
     assert round(collection.get("kit/sub/plate.stl").extents[2]) == round(8 * 25.4)
     expect(page.locator(".failures dt")).to_have_text("kit/broken.stl")
     with page.expect_response("**/retry_job") as retried:

@@ -16,8 +16,9 @@ from meshdex_workers.sandbox.model_inputs import Model, ModelFile, StoredModel
 def draw_thumbnail(model: Model, size: int) -> bytes:
     from meshdex_shapes.partial.clouds import as_mesh
     from meshdex_shapes.rendering.pictures import thumbnail
+    from meshdex_shapes.rendering.upright import stand_up
 
-    return thumbnail(as_mesh(model.load_surface()), size)
+    return thumbnail(stand_up(as_mesh(model.load_surface()), model.name), size)
 
 
 def compare_models(first: Model, second: Model) -> Comparison:
@@ -28,10 +29,12 @@ def compare_and_draw(first: Model, second: Model) -> tuple[Comparison, bytes]:
     """The comparison and its picture, from one alignment."""
     from meshdex_shapes.comparison.picture import deviation_picture
     from meshdex_shapes.partial.clouds import as_mesh
+    from meshdex_shapes.rendering.upright import stand_up_first
 
     surfaces = first.load_surface(), second.load_surface()
     comparison = _compare_surfaces(first, second, *surfaces)
-    return comparison, deviation_picture(as_mesh(surfaces[0]), as_mesh(surfaces[1]), comparison)
+    upright, placement = stand_up_first(as_mesh(surfaces[0]), first.name, comparison)
+    return comparison, deviation_picture(upright, as_mesh(surfaces[1]), placement)
 
 
 def draw_comparison(first: Model, second: Model) -> bytes:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.rendering.upright import stand_up, stand_up_first
 from meshdex_workers.sandbox.model_inputs import Model, ModelArrays
 
 _MAX_TRIANGLES, _COARSE_TRIANGLES = 100_000, 2000
@@ -54,7 +55,7 @@ def surface_of(model: Model) -> Surface:
     from meshdex_shapes.partial.clouds import as_mesh
     from meshdex_shapes.rendering.pictures import reduce_triangles
 
-    mesh = reduce_triangles(as_mesh(model.load_surface()), _MAX_TRIANGLES)
+    mesh = reduce_triangles(stand_up(as_mesh(model.load_surface()), model.name), _MAX_TRIANGLES)
     centre, radius = _ball(mesh.vertices)
     coarse = reduce_triangles(mesh, _COARSE_TRIANGLES)
     points = ((coarse.vertices - centre) / radius).round(5)
@@ -67,7 +68,7 @@ def turned_thumbnail(model: Model, like: Model, size: int) -> bytes | None:
     from meshdex_shapes.comparison.turning import turn_like
     from meshdex_shapes.rendering.pictures import thumbnail
 
-    turned = turn_like(model.load(), like.load())
+    turned = turn_like(stand_up(model.load(), model.name), stand_up(like.load(), like.name))
     return thumbnail(turned, size) if turned else None
 
 
@@ -77,7 +78,7 @@ def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviati
     from meshdex_shapes.partial.clouds import as_mesh
     from meshdex_shapes.rendering.pictures import reduce_triangles
 
-    fixed = as_mesh(first.load_surface())
+    fixed, comparison = stand_up_first(as_mesh(first.load_surface()), first.name, comparison)
     moving = as_mesh(second.load_surface())
     moved = place_second(moving, comparison)
     in_place = replace(comparison, transform=tuple(np.eye(4).ravel()))

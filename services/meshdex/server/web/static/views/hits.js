@@ -11,6 +11,9 @@ import { poorFit } from "./looks.js";
 
 const SAME_SIZE = 0.005;
 const WORTH_TURNING = 0.7; // shapes that are less alike have no way of facing alike
+const NONE_CERTAIN =
+  "No hit is certain. A piece with a broken face falls short even on its whole: " +
+  "compare the first hit to see how it fits.";
 const ORDERS = [
   ["", "Best first"],
   ["similarity", "By similarity"],
@@ -51,7 +54,7 @@ export function hitList(hits, { query, options, marks, change, turn, isFull }) {
   const isMissing = match && hits.every((hit) => hit.coverage < FOUND);
   const more = () => change({ k: hits.length + 2 * HITS });
   return [
-    isMissing && h("p", { class: "banner warn" }, "Not found. These are only the closest fits."),
+    isMissing && h("p", { class: "banner warn" }, NONE_CERTAIN),
     poorFit(hits),
     !query.isLook && orderLine(options, change),
     h("ol", { class: "grid" }, listed.map(query.isLook ? lookCard : shapeCard)),

@@ -96,6 +96,12 @@ function jobRow(page, refresh) {
   return { element: h("li", { class: "panel" }, top, failures, warnings), show };
 }
 
+/** A job is "done" once it has dealt with every file, even if it could not take them all. */
+function stateBadge({ state, failed, unsupported }) {
+  const isPartial = state === "done" && failed + unsupported > 0;
+  return isPartial ? badge("done in part", "warn") : badge(state, TONES[state]);
+}
+
 function progress(job, { collection }) {
   const finished = job.added + job.unchanged + job.failed + job.unsupported;
   const total = finished + job.pending + job.unsent;
@@ -115,7 +121,7 @@ function progress(job, { collection }) {
       { class: "row" },
       h("h2", null, KINDS[job.kind] ?? capitalised(job.kind)),
       job.collection !== collection && h("span", null, "to ", elsewhere),
-      badge(job.state, TONES[job.state]),
+      stateBadge(job),
     ),
     h(
       "p",
