@@ -1,21 +1,11 @@
 import os
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from benchmarks import datasets
+from tests.browsers import chromium
 from tests.models import write_library
 from tests.servers import Postgres, Redis, postgres_location
-
-OFF_THE_NETWORK = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture(scope="session")
@@ -68,12 +58,5 @@ def library(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser():
-    # The headless shell draws no window of its own, and so takes half the time.
-    preferred = os.environ.get("CHROMIUM", "chromium-headless-shell")
-    names = (preferred, "chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=OFF_THE_NETWORK)
+    with chromium() as browser:
         yield browser
-        browser.close()
