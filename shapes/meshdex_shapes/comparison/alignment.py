@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from meshdex_shapes.comparison import icp, starts
-from meshdex_shapes.comparison.bounds import could_coincide
+from meshdex_shapes.comparison import starts
+from meshdex_shapes.comparison.bounds import could_coincide, spreads_allow
+from meshdex_shapes.comparison.icp import Probing
 from meshdex_shapes.comparison.pairing import both_ways
 from meshdex_shapes.comparison.prepared import Prepared
 from meshdex_shapes.comparison.settling import settle
 from meshdex_shapes.comparison.tolerances import MAX_SLACK, NEAR_DISTANCE, RESOLUTION
-from meshdex_shapes.comparison.tree import FAR
 from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 
 _SCREENING_PROBES, _ROUGH_PROBES, _WITNESSES = 24, 64, 6
-_MAX_STARTS, _WITNESS_ROUNDS = 6, 3
+_MAX_STARTS, _WITNESS_ROUNDS, _RECUT_TURNS = 6, 3, 16
 _CLOSE = 1e-4  # of the size: misfits that differ by less are as good as each other
 _MENDABLE = 0.25  # the share of a surface at fault
 # A placement is remote if under this share of a surface is within this share of the size.
@@ -49,7 +49,9 @@ class Alignment:
     ) -> None:
         self.first, self.second, self.hand, self.rescale = first, second, hand, rescale
         self.scale = first.spread / second.spread if rescale else 1.0
-        self.hopeful = bool(could_coincide(first.gauges, np.multiply(second.gauges, self.scale))[0])
+        self.hopeful = spreads_allow(first.spreads, second.spreads * self.scale) and bool(
+            could_coincide(first.gauges, np.multiply(second.gauges, self.scale))[0]
+        )
         self._axes = starts.free_axes(first, second)
         self._thorough = thorough
         self._fits: list[Fit] = []
@@ -66,7 +68,11 @@ class Alignment:
         """The placement of a fit, refined if it is rough."""
         if not fit.is_rough:
             return fit.placement
-        return self._icp(fit.placement, self.first.probes, self.second.probes, 20)[0]
+        return self._icp(self._probing.fewer(2 * _ROUGH_PROBES), fit.placement, 20)
+
+    @cached_property
+    def _probing(self) -> Probing:
+        return Probing(self.first, self.second, self.first.probes, self.second.probes)
 
     def _closest(self) -> Fit:
         return min(self._fits, key=lambda fit: fit.misfit)
@@ -74,13 +80,31 @@ class Alignment:
     def _attempts(self) -> Iterator[Fit]:
         """Cheap starts come first, and the costly ones only as those fail."""
         first, second, hand, scale = self.first, self.second, self.hand, self.scale
+        if self.hopeful and (exact := self._recut()):
+            yield exact
         likely = [starts.principal(hand, scale), starts.congruent(first, second, hand, scale)]
-        yield from self._refine(np.vstack(likely), first.probes, second.probes)
+        yield from self._refine(np.vstack(likely), self._probing)
         if self._thorough or self._axes:
             spread = starts.widespread(self._axes, hand, scale)
-            yield from self._refine(spread, first.probes, second.probes)
+            yield from self._refine(spread, self._probing)
         if self.hopeful and self._axes:
             yield from self._follow_witnesses()
+
+    def _recut(self) -> Fit | None:
+        """The fit of one surface that was only cut into other triangles, which needs no ICP."""
+        first, second, limit = self.first, self.second, RESOLUTION * self.first.size
+        if np.abs(first.spreads - second.spreads * self.scale).max() > limit:
+            return None
+        placements = starts.principal(self.hand, self.scale)
+        if self._axes:
+            points = first.mesh_points, second.mesh_points
+            turns = starts.outermost_turns(*points, self.scale, limit, [self.hand], _RECUT_TURNS)
+            placements = np.vstack([placements, affine(turns)])
+        misfits = self._probing.fewer(_SCREENING_PROBES).misfits(placements, 1.0)
+        placement, misfit = placements[misfits.argmin()], float(misfits.min())
+        if misfit < limit and all(way.is_exact() for way in both_ways(first, second, placement)):
+            return Fit(placement, misfit, coincides=True, is_exact=True)
+        return None
 
     def _follow_witnesses(self) -> Iterator[Fit]:
         """A gear's keyway is too small to steer the search: let the points at fault steer it."""
@@ -93,9 +117,10 @@ class Alignment:
             placements = self._turns_of(closest.placement, witnesses)
             few = [points[:: -(-len(points) // _WITNESSES)] for points in witnesses]
             few = [np.resize(points, (_WITNESSES, 3)) for points in few]
-            misfits = self._misfits(placements, few[0], few[1], FAR)
+            misfits = Probing(self.first, self.second, *few).misfits(placements)
             probes = [np.vstack(both) for both in zip(few, probes, strict=True)]
-            yield from self._refine(placements[np.argsort(misfits)[:96]], probes[0], probes[1])
+            probing = Probing(self.first, self.second, *probes)
+            yield from self._refine(placements[np.argsort(misfits)[:96]], probing)
             if self._closest() is closest:
                 return
 
@@ -105,7 +130,7 @@ class Alignment:
         if self._is_hopeless(placement):
             return None
         for way in both_ways(self.first, self.second, placement):
-            points = np.vstack([way.source.face_centres, way.source.probes])
+            points = np.vstack([way.source.face_centres(), way.source.probes])
             faults = way.faults(points, self._drag)
             faults = faults if faults.any() else way.faults(points)
             if not faults.any():
@@ -128,41 +153,28 @@ class Alignment:
         onto = [starts.turn_onto(others[row] / radii[row], anchor / radius) for row in alike]
         return affine(np.vstack([turns @ turn for turn in onto])) @ placement
 
-    def _misfits(self, placements: Floats, ours: Floats, theirs: Floats, margin: float) -> Floats:
-        trees = self.first.tree, self.second.tree
-        return icp.misfits(*trees, ours, theirs, placements, self.first.size, margin)
+    def _icp(self, probing: Probing, start: Floats, rounds: int) -> Floats:
+        return probing.refine(start[None], self.rescale, rounds)[0][0]
 
-    def _icp(
-        self, start: Floats, ours: Floats, theirs: Floats, rounds: int
-    ) -> tuple[Floats, float]:
-        trees = self.first.tree, self.second.tree
-        return icp.refine_placement(
-            *trees, ours, theirs, start, self.first.size, self.rescale, rounds
-        )
-
-    def _refine(self, placements: Floats, ours: Floats, theirs: Floats) -> Iterator[Fit]:
+    def _refine(self, placements: Floats, probing: Probing) -> Iterator[Fit]:
         """Screen the placements, run ICP from the best unlike ones, and verify the best results."""
         close = _CLOSE * self.first.size
-        misfits = self._misfits(
-            placements, ours[:_SCREENING_PROBES], theirs[:_SCREENING_PROBES], 2.0
-        )
+        misfits = probing.fewer(_SCREENING_PROBES).misfits(placements, 2.0)
         order = np.argsort(misfits, kind="stable")
         order = order[misfits[order] <= 2 * misfits[order[0]] + close]
         if misfits[order[0]] < RESOLUTION * self.first.size and not self._fits:
-            yield self._verify(self._icp(placements[order[0]], ours, theirs, 3)[0])
-        rough = [
-            self._icp(start, ours[:_ROUGH_PROBES], theirs[:_ROUGH_PROBES], 12)
-            for start in self._unlike(placements[order])
-        ]
-        rough.sort(key=lambda result: result[1])
-        for start, misfit in rough:
-            least = min([rough[0][1], *(fit.misfit for fit in self._fits)])
+            yield self._verify(self._icp(probing, placements[order[0]], 3))
+        placements = np.array(list(self._unlike(placements[order])))
+        placements, misfits = probing.fewer(_ROUGH_PROBES).refine(placements, self.rescale, 12)
+        for row in misfits.argsort(kind="stable"):
+            start, misfit = placements[row], float(misfits[row])
+            least = min([misfits.min(), *(fit.misfit for fit in self._fits)])
             if self._fits and misfit > 1.5 * least + close:
                 return
             if self._is_remote(start) if self._thorough else self._is_hopeless(start):
                 yield Fit(start, misfit, coincides=False, is_exact=False, is_rough=True)
             elif not self._was_tried(start):
-                yield self._verify(self._icp(start, ours, theirs, 20)[0])
+                yield self._verify(self._icp(probing, start, 20))
 
     def _is_hopeless(self, placement: Floats) -> bool:
         """Whether too much is at fault after a rough ICP for a finer one to mend."""
@@ -204,7 +216,7 @@ class Alignment:
 
     def _verify(self, placement: Floats) -> Fit:
         first, second = self.first, self.second
-        misfit = float(self._misfits(placement[None], first.probes, second.probes, FAR)[0])
+        misfit = float(self._probing.misfits(placement[None])[0])
         if self.hopeful:
             ways = both_ways(first, second, placement)
             if misfit < RESOLUTION * first.size and all(way.is_exact() for way in ways):

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from meshdex_shapes.comparison.tolerances import MAX_SLACK, RESOLUTION
 from meshdex_shapes.geometry.gauges import Gauges
 from meshdex_shapes.kernels.blocks import kernel_input
-from meshdex_shapes.kernels.jit import kernel, scan_kernel
+from meshdex_shapes.kernels.jit import scan_kernel
 from meshdex_shapes.kernels.vec3 import Floats
 
 _RADIUS, _LENGTH, _AREA, _VOLUME, _SMOOTH_VOLUME = map(
@@ -31,12 +31,21 @@ def spreads(gauges: Floats) -> Floats:
 
 def could_coincide(ours: ArrayLike, theirs: ArrayLike) -> NDArray[np.bool_]:
     """(n,) whether rounding and faceting can explain how one shape differs from each of n."""
-    return _could_coincide(*_rows(ours, theirs))
+    one, many = _rows(ours, theirs)
+    _could_coincide(one, many, passes := np.empty(len(many), np.bool_))
+    return passes
+
+
+def spreads_allow(ours: Floats, theirs: Floats) -> bool:
+    """The part of `could_coincide` that needs only the (3,) spreads along the principal axes."""
+    return bool(np.abs(ours - theirs).max() <= _MOST_GAP * min(ours[0], theirs[0]))
 
 
 def mismatch(ours: ArrayLike, theirs: ArrayLike) -> Floats:
     """(n,) how ill each of n shapes' gauges fit one's: 0 for a copy, and about 1 if remeshed."""
-    return _mismatch(*_rows(ours, theirs))
+    one, many = _rows(ours, theirs)
+    _mismatch(one, many, result := np.empty(len(many)))
+    return result
 
 
 class GaugeIndex:
@@ -93,14 +102,13 @@ def _faceting_share(ours: Floats, theirs: Floats) -> float:
     """
     difference = 0.0
     for column in (_MEAN_SAG, _MOST_SAG, _AREA_SLACK):
-        coarser = max(ours[column], theirs[column], 1e-300)
+        coarser = max(ours[column], theirs[column]) + 1e-300
         difference = max(difference, abs(ours[column] - theirs[column]) / coarser)
     return min(0.02 + 4 * difference, 2.0)
 
 
-@kernel
-def _could_coincide(ours: Floats, others: Floats) -> NDArray[np.bool_]:
-    passes = np.zeros(len(others), np.bool_)
+@scan_kernel
+def _could_coincide(ours: Floats, others: Floats, passes: NDArray[np.bool_]) -> None:
     for row in range(len(others)):
         theirs = others[row]
         tolerance, radius = 2 * _tolerance(ours, theirs), max(ours[_RADIUS], theirs[_RADIUS])
@@ -110,19 +118,18 @@ def _could_coincide(ours: Floats, others: Floats) -> NDArray[np.bool_]:
         drift = share * max(ours[_AREA_SLACK] / ours[_AREA], theirs[_AREA_SLACK] / theirs[_AREA])
         overhang = min(4 * max(ours[_MOST_SAG], theirs[_MOST_SAG]), 2 * MAX_SLACK * radius)
         fits = abs(ours[_RADIUS] - theirs[_RADIUS]) <= tolerance + overhang + drift * radius
-        fits &= abs(ours[0] - theirs[0]) <= _MOST_GAP * min(ours[0], theirs[0])
         for axis in range(3):
             allowed = tolerance + sag + drift * max(ours[axis], theirs[axis])
-            fits &= abs(ours[axis] - theirs[axis]) <= allowed
+            fits &= abs(ours[axis] - theirs[axis]) <= min(
+                allowed, _MOST_GAP * min(ours[0], theirs[0])
+            )
         passes[row] = fits
-    return passes
 
 
-@kernel
-def _mismatch(ours: Floats, others: Floats) -> Floats:
+@scan_kernel
+def _mismatch(ours: Floats, others: Floats, result: Floats) -> None:
     """The mean of log(1 + gap / doubt). So a gauge that agrees exactly counts for much, and one
     that is far off, as a caliper's side can be, for little."""
-    result = np.empty(len(others))
     for row in range(len(others)):
         theirs, total = others[row], 0.0
         tolerance = _tolerance(ours, theirs) / 4
@@ -139,4 +146,3 @@ def _mismatch(ours: Floats, others: Floats) -> Floats:
                 weight, doubt = 3, lens / 50
             total += weight * math.log1p(abs(ours[column] - theirs[column]) / (tolerance + doubt))
         result[row] = total / (_SMOOTH_VOLUME + 4)
-    return result

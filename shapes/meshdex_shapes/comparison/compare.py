@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from meshdex_shapes.comparison.alignment import Alignment, Fit
-from meshdex_shapes.comparison.copies import as_copy
+from meshdex_shapes.comparison.copies import Copy, as_copy
 from meshdex_shapes.comparison.pairing import both_ways
 from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import (
@@ -27,7 +27,7 @@ from meshdex_shapes.comparison.tolerances import (
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
 from meshdex_shapes.mesh import Mesh
 
-__all__ = ["Judgement", "Prepared", "compare", "compare_prepared", "judge", "prepare"]
+__all__ = ["Judgement", "Prepared", "compare", "compare_prepared", "judge", "measure", "prepare"]
 
 _SAMPLE_COUNT = 2048
 # The hand and whether to rescale, plainest first: so a symmetric part is never "mirrored".
@@ -36,23 +36,24 @@ _READINGS = ((1, False), (1, True), (-1, False), (-1, True))
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """A verdict, and the (4, 4) placement between the two shapes' frames that it rests on.
+    """A verdict, and the (4, 4) transform from the second mesh to the first that it rests on.
 
-    `rounding` has the mean and the largest deviation where they are too small to measure.
+    It `is_exact` if the deviations are too small to measure. `copy` is there if the faces pair up.
     """
 
     verdict: str
-    placement: Floats
-    rounding: tuple[float, float] | None = None
+    transform: Floats
+    is_exact: bool = False
+    copy: Copy | None = None
 
     @property
     def scale(self) -> float:
-        scale = scale_of(self.placement)
-        return 1.0 if abs(scale - 1) < 1e-9 else scale
+        scale = scale_of(self.transform)
+        return 1.0 if abs(scale - 1) < 1e-6 else scale
 
     @property
     def mirrored(self) -> bool:
-        return bool(np.linalg.det(self.placement) < 0)
+        return bool(np.linalg.det(self.transform) < 0)
 
 
 def compare(first: Mesh, second: Mesh) -> Comparison:
@@ -67,13 +68,7 @@ def compare_prepared(
 ) -> Comparison | None:
     """`compare`, or None as soon as it is clear that the verdict is not among those `wanted`."""
     found = judge(first, second, wanted)
-    if found is None:
-        return None
-    transform = first.from_frame @ found.placement @ second.to_frame
-    deviations = found.rounding or measure_deviations(first, second, found.placement)
-    return Comparison(
-        found.verdict, tuple(transform.ravel().tolist()), found.scale, found.mirrored, *deviations
-    )
+    return measure(first, second, found) if found else None
 
 
 def judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgement | None:
@@ -83,8 +78,8 @@ def judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgeme
 
 
 def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgement | None:
-    copy = as_copy(first, second)
-    paired = copy and _as_coinciding(copy.placement, (copy.mean_gap, copy.max_gap))
+    copy = as_copy(first.given, second.given)
+    paired = copy and _as_coinciding(copy.transform, True, copy)
     if paired and not paired.mirrored:
         return paired
     thorough = DIFFERENT in wanted or (NEAR_VARIANT in wanted and _could_be_near(first, second))
@@ -101,8 +96,7 @@ def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgem
         fit = search.best()
         is_rescaled = abs(np.log(scale_of(fit.placement))) > LEAST_RESCALING
         if fit.coincides and is_rescaled == search.rescale:
-            rounding = _estimate_rounding(first, second, fit.placement) if fit.is_exact else None
-            return _as_coinciding(fit.placement, rounding)
+            return _as_coinciding(_transform(first, second, fit.placement), fit.is_exact)
         fits[search] = fit
     return _near_or_different(first, second, fits) if thorough else None
 
@@ -113,10 +107,22 @@ def _near_or_different(first: Prepared, second: Prepared, fits: dict[Alignment, 
     unscaled = [search for search in searches if not (search.rescale or fits[search].is_rough)]
     for search in dict.fromkeys([*unscaled[:1], searches[0]]):
         placement = search.polish(fits[search])
-        is_near = _sampled_gaps(first, second, placement) <= NEAR_DISTANCE * first.size
-        if is_near.mean(axis=1).min() >= NEAR_SHARE:
-            return Judgement(NEAR_VARIANT, placement)
-    return Judgement(DIFFERENT, placement)
+        if _is_near(first, second, placement):
+            return Judgement(NEAR_VARIANT, _transform(first, second, placement))
+    return Judgement(DIFFERENT, _transform(first, second, placement))
+
+
+def _is_near(first: Prepared, second: Prepared, placement: Floats) -> bool:
+    """A few samples settle it where the shapes are far from near."""
+    return all(
+        (gaps <= NEAR_DISTANCE * first.size).mean(axis=1).min() >= share
+        for count, share in ((_SAMPLE_COUNT // 16, 0.75 * NEAR_SHARE), (_SAMPLE_COUNT, NEAR_SHARE))
+        for gaps in [_sampled_gaps(first, second, placement, count)]
+    )
+
+
+def _transform(first: Prepared, second: Prepared, placement: Floats) -> Floats:
+    return first.from_frame @ placement @ second.to_frame
 
 
 def _readings(
@@ -145,29 +151,28 @@ def _cost(fit: Fit, size: float) -> float:
     return (fit.misfit + 2 * RESOLUTION * size) * 1.5**liberties
 
 
-def _as_coinciding(placement: Floats, rounding: tuple[float, float] | None) -> Judgement:
-    same = Judgement(SAME_SHAPE, placement, rounding)
+def _as_coinciding(transform: Floats, is_exact: bool, copy: Copy | None = None) -> Judgement:
+    same = Judgement(SAME_SHAPE, transform, is_exact, copy)
     if same.mirrored or same.scale != 1:
         return replace(same, verdict=MIRRORED if same.mirrored else RESCALED)
     return same
 
 
-def _estimate_rounding(first: Prepared, second: Prepared, placement: Floats) -> tuple[float, float]:
+def _sampled_gaps(first: Prepared, second: Prepared, placement: Floats, count: int) -> Floats:
+    """(2, count) from even samples of each surface to the other."""
     ways = both_ways(first, second, placement)
-    gaps = np.array([way.distances(way.source.probes[::2]) for way in ways])
-    return float(gaps.mean()), float(gaps.max())
+    return np.array([way.distances(way.source.samples(count)) for way in ways])
 
 
-def _sampled_gaps(first: Prepared, second: Prepared, placement: Floats) -> Floats:
-    """(2, n) from even samples of each surface to the other."""
-    ways = both_ways(first, second, placement)
-    return np.array([way.distances(way.source.samples(_SAMPLE_COUNT)) for way in ways])
-
-
-def measure_deviations(first: Prepared, second: Prepared, placement: Floats) -> tuple[float, float]:
-    """The mean and the largest."""
-    gaps = _sampled_gaps(first, second, placement)
-    largest = float(gaps.max())
-    for way in both_ways(first, second, placement):
-        largest = way.largest_distance(largest)
-    return float(gaps.mean()), largest
+def measure(first: Prepared, second: Prepared, found: Judgement) -> Comparison:
+    """The judgement with its deviations."""
+    if found.copy:
+        mean, largest = found.copy.mean_gap, found.copy.max_gap
+    else:
+        placement = first.to_frame @ found.transform @ second.from_frame
+        gaps = _sampled_gaps(first, second, placement, 256 if found.is_exact else _SAMPLE_COUNT)
+        mean, largest = float(gaps.mean()), float(gaps.max())
+        for way in () if found.is_exact else both_ways(first, second, placement):
+            largest = way.largest_distance(largest)
+    transform = tuple(found.transform.ravel().tolist())
+    return Comparison(found.verdict, transform, found.scale, found.mirrored, mean, largest)

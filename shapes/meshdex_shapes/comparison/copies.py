@@ -1,102 +1,116 @@
-"""The short cut for a mesh only moved, scaled or reflected: its faces pair up."""
+"""The short cut for a mesh only moved, scaled or reflected: its faces pair up.
 
+It needs no pose, tree or faceting, and specks pair up like any other faces.
+"""
+
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.face_order import fellow_faces
-from meshdex_shapes.comparison.prepared import Prepared
 from meshdex_shapes.comparison.tolerances import LEAST_RESCALING, RESOLUTION
-from meshdex_shapes.comparison.tree import FAR
-from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.geometry.rounding import rounding_error
+from meshdex_shapes.kernels.blocks import kernel_input
+from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, affine, dot, minus, transform_point, vector
+from meshdex_shapes.mesh import Mesh
+
+_SAMPLED_FACES = 512
 
 
 @dataclass(frozen=True, eq=False)
 class Copy:
-    """A (4, 4) placement, and the mean and largest distance between paired corners under it."""
+    """A (4, 4) transform, and the mean and largest distance between paired corners under it."""
 
-    placement: Floats
+    transform: Floats
     mean_gap: float
     max_gap: float
 
 
-def as_copy(first: Prepared, second: Prepared) -> Copy | None:
+def as_copy(first: Mesh, second: Mesh) -> Copy | None:
     """None unless each triangle of the second lands on one of the first's."""
-    if len(first.mesh.faces) != len(second.mesh.faces):
+    if len(first.faces) != len(second.faces):
         return None
-    scale = first.spread / second.spread
-    if abs(np.log(scale)) < LEAST_RESCALING:
-        scale = 1.0
-    limit = RESOLUTION * first.size + first.rounding + second.rounding * scale
-    if np.abs(first.spreads - second.spreads * scale).max() > limit:
+    rows = np.arange(0, len(first.faces), 1 + len(first.faces) // _SAMPLED_FACES)
+    ours, theirs = (mesh.vertices[mesh.faces[rows]] for mesh in (first, second))
+    sizes = _least_size(ours), _least_size(theirs)
+    if not min(sizes):
         return None
-    if copy := _fit_in_order(first, first.mesh.faces, second, scale, limit):
+    limit = RESOLUTION * sizes[0] + rounding_error(first.vertices, sizes[0] / 2, False)
+    limits = limit, rounding_error(second.vertices, sizes[1] / 2, False)
+    if copy := _fit_in_order(first, second, rows, *limits):
         return copy
-    fellows = fellow_faces(first, second, scale, limit)
+    fellows = fellow_faces(first, second, *limits)
     if fellows is None:
         return None
-    return _fit_in_order(first, first.mesh.faces[fellows], second, scale, limit)
+    return _fit_in_order(Mesh(first.vertices, first.faces.take(fellows, 0)), second, rows, *limits)
+
+
+def _least_size(corners: Floats) -> float:
+    """From some (k, 3, 3) faces, a length within the shape's size that no speck adds to."""
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    areas = np.linalg.norm(normals, axis=1)
+    reaches = np.linalg.norm(corners[:, 1] - corners[areas.argmax(), 0], axis=1)
+    order = reaches.argsort()
+    totals = areas[order].cumsum()
+    return float(reaches[order[totals.searchsorted(0.9 * totals[-1])]]) * bool(totals[-1])
 
 
 def _fit_in_order(
-    first: Prepared, faces: NDArray[np.int32], second: Prepared, scale: float, limit: float
+    first: Mesh, second: Mesh, rows: NDArray[np.intp], limit: float, rounding: float
 ) -> Copy | None:
-    """`faces` are the first's, in the order of the second's."""
-    meshes = first.vertices, faces, second.vertices, second.mesh.faces
-    left, _, right = np.linalg.svd(_covariance(*meshes))
+    """Fit the faces in `rows` and check all. The second's `rounding` adds to the `limit`."""
+    # Centres do not depend on the order of a face's corners.
+    ours, theirs = (mesh.vertices[mesh.faces[rows]].mean(axis=1) for mesh in (first, second))
+    middles = ours.mean(axis=0), theirs.mean(axis=0)
+    ours, theirs = ours - middles[0], theirs - middles[1]
+    if not (ours.any() and theirs.any()):
+        return None
+    scale = float(np.linalg.norm(ours) / np.linalg.norm(theirs))
+    scale = 1.0 if abs(np.log(scale)) < LEAST_RESCALING else scale
+    left, _, right = np.linalg.svd(ours.T @ theirs)
     # A flat mesh fits with and without a reflection: try without first.
     proper = np.sign(np.linalg.det(left @ right))
     for sign in (proper, -proper):
-        placement = affine(scale * (left * (1, 1, sign)) @ right)
-        mean_gap, max_gap = _gaps(*meshes, placement, limit)
-        if max_gap < FAR:
-            return Copy(placement, mean_gap, max_gap)
+        linear = scale * (left * (1, 1, sign)) @ right
+        transform = affine(linear, middles[0] - linear @ middles[1])
+        gaps = _gaps(*_arrays(first), *_arrays(second), transform, limit + rounding * scale)
+        if gaps[1] >= 0:
+            return Copy(transform, *gaps)
     return None
 
 
-@fast_kernel
-def _covariance(
-    vertices: Floats, faces: NDArray[np.int32], others: Floats, other_faces: NDArray[np.int32]
-) -> Floats:
-    """Of paired face centres, which do not depend on the order of a face's corners."""
-    total, centres = np.zeros((3, 3)), np.empty((2, 3))
-    for face in range(len(faces)):
-        centres[:] = 0
-        for corner in range(3):
-            for axis in range(3):
-                centres[0, axis] += vertices[faces[face, corner], axis]
-                centres[1, axis] += others[other_faces[face, corner], axis]
-        for row in range(3):
-            for column in range(3):
-                total[row, column] += centres[0, row] * centres[1, column]
-    return total
+def _arrays(mesh: Mesh) -> tuple[Floats, NDArray[np.int32]]:
+    return kernel_input(mesh.vertices, np.float64), kernel_input(mesh.faces, np.int32)
 
 
-@fast_kernel
+@bare_kernel
 def _gaps(
     vertices: Floats,
     faces: NDArray[np.int32],
     others: Floats,
     other_faces: NDArray[np.int32],
-    placement: Floats,
+    transform: Floats,
     limit: float,
 ) -> tuple[float, float]:
-    """FAR as soon as a face, in no order of its corners, comes within `limit` of its fellow."""
+    """-1 as soon as a face, in no order of its corners, comes within `limit` of its fellow."""
     total = largest = 0.0
     for face in range(len(faces)):
-        a = transform_point(placement, vector(others, other_faces[face, 0]))
-        b = transform_point(placement, vector(others, other_faces[face, 1]))
-        c = transform_point(placement, vector(others, other_faces[face, 2]))
-        least = FAR
+        a = transform_point(transform, vector(others, other_faces[face, 0]))
+        b = transform_point(transform, vector(others, other_faces[face, 1]))
+        c = transform_point(transform, vector(others, other_faces[face, 2]))
+        least = 1e300
         for order in range(6):
             x = minus(a, vector(vertices, faces[face, 0]))
             y = minus(b, vector(vertices, faces[face, 1]))
             z = minus(c, vector(vertices, faces[face, 2]))
-            least = min(least, max(dot(x, x), dot(y, y), dot(z, z)))
-            a, b, c = (b, a, c) if order % 2 else (a, c, b)
-        if least > limit * limit:
-            return FAR, FAR
-        total, largest = total + np.sqrt(least), max(largest, np.sqrt(least))
+            least = min(least, max(max(dot(x, x), dot(y, y)), dot(z, z)))
+            if least <= limit * limit:
+                break
+            a, b, c = (b, a, c) if order & 1 else (a, c, b)
+        else:
+            return -1.0, -1.0
+        total, largest = total + math.sqrt(least), max(largest, math.sqrt(least))
     return total / len(faces), largest

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meshdex_shapes.comparison.faceting import deviations
-from meshdex_shapes.comparison.hausdorff import NO_EXCUSES, Excuses, farthest
-from meshdex_shapes.comparison.icp import invert_similarity
+from meshdex_shapes.comparison.allowances import deviations
+from meshdex_shapes.comparison.hausdorff import Excuses, farthest
 from meshdex_shapes.comparison.prepared import Prepared
+from meshdex_shapes.comparison.queries import FAR, distances
 from meshdex_shapes.comparison.tolerances import RESOLUTION, SMALLEST_GAP
-from meshdex_shapes.comparison.tree import FAR, distances
-from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
+from meshdex_shapes.kernels.vec3 import Floats, scale_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +31,12 @@ class Direction:
     @property
     def tolerance(self) -> float:
         """What is allowed anywhere, for the files' rounding, in the target's units."""
-        rounding = self.source.rounding * scale_of(self.to_target) + self.target.rounding
-        return RESOLUTION * self.size + rounding
+        ours = self.source.gauges.rounding * scale_of(self.to_target)
+        return RESOLUTION * self.size + ours + self.target.gauges.rounding
 
     def distances(self, points: Floats) -> Floats:
         """(n,) from (n, 3) points in the source's frame."""
-        return distances(self.target.tree, transform_points(self.to_target, points)) * self.unit
+        return distances(self.target.tree, points, self.to_target) * self.unit
 
     def deviations(self, points: Floats) -> Floats:
         """(n, 5) directions, distances and allowances, in the target's frame and units."""
@@ -59,43 +58,50 @@ class Direction:
 
     def is_exact(self) -> bool:
         """Whether rounding alone explains every point of the source."""
-        source, gap = self.source, self.tolerance + SMALLEST_GAP * self.size
-        for points in (source.face_centres, source.corners):
-            if self.distances(points).max() > self.tolerance * self.unit:
+        source, target, tolerance = self.source, self.target, self.tolerance
+        for points in (source.mesh_points[::32], source.mesh_points):
+            if distances(target.tree, points, self.to_target, tolerance).max() > tolerance:
                 return False
         # A hole in a solid has walls, whose centres would have been off.
-        are_solids = source.gauges.root_volume > 0 and self.target.gauges.root_volume > 0
-        return are_solids or self._farthest(NO_EXCUSES, gap, gap) == 0
+        are_solids = source.gauges.root_volume > 0 and target.gauges.root_volume > 0
+        return are_solids or self._farthest(self._gap, self._gap) == 0
 
     def has_gap(self) -> bool:
         """Whether the target lacks a part of the source that lies between its check points."""
-        source, target, gap = self.source, self.target, self.tolerance + SMALLEST_GAP * self.size
-        ours, theirs = source.slack.most, target.slack.most
-        most = gap + max(ours.max() * scale_of(self.to_target), theirs.max())
-        excuses = Excuses(ours, theirs, most, gap, invert_similarity(self.to_target))
-        return self._farthest(excuses, gap, gap) > 0
+        source, gap, back = self.source, self._gap, _inverse(self.to_target)
+        excuses = Excuses(source.tree, source.slack, self.target.slack, gap, back)
+        return self._farthest(gap, gap, excuses) > 0
 
     def largest_distance(self, known: float) -> float:
         """From any point of the source, or `known` if none is farther than that."""
         floor = max(known / self.unit, 2 * RESOLUTION * self.size)
-        return max(known, self._farthest(NO_EXCUSES, floor, FAR) * self.unit)
+        return max(known, self._farthest(floor, FAR) * self.unit)
+
+    @property
+    def _gap(self) -> float:
+        return self.tolerance + SMALLEST_GAP * self.size
 
     def _deviations(
         self, points: Floats, tolerance: float, ignored: float, patience: int
     ) -> Floats:
         surfaces = self.source.tree, self.source.slack, self.target.tree, self.target.slack
-        points = np.ascontiguousarray(points)
-        return deviations(*surfaces, points, self.to_target, tolerance, ignored, patience)
+        points, found = np.ascontiguousarray(points), np.zeros((len(points), 5))
+        deviations(*surfaces, points, self.to_target, tolerance, ignored, patience, found)
+        return found
 
-    def _farthest(self, excuses: Excuses, floor: float, enough: float) -> float:
-        source, target = self.source.tree, self.target.tree
-        return farthest(source, target, excuses, source.triangles, self.to_target, floor, enough)[0]
+    def _farthest(self, floor: float, enough: float, excuses: Excuses | None = None) -> float:
+        triangles = self.source.tree.triangles
+        return farthest(self.target.tree, triangles, self.to_target, floor, enough, excuses)
+
+
+def _inverse(placement: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(placement), np.float64)
 
 
 def both_ways(first: Prepared, second: Prepared, placement: Floats) -> tuple[Direction, Direction]:
     """From the first to the second, and back."""
     scale = scale_of(placement)
     return (
-        Direction(first, second, invert_similarity(placement), scale, first.size / scale),
+        Direction(first, second, _inverse(placement), scale, first.size / scale),
         Direction(second, first, placement, 1.0, first.size),
     )

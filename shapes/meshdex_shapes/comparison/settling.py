@@ -36,7 +36,7 @@ def settle(first: Prepared, second: Prepared, placement: Floats, rescale: bool) 
             step = _robust_step(system)
             if attempt and np.abs(system[:, :7] @ step).max() < _STANDSTILL:
                 return None
-        placement = icp.apply_step(placement, step, first.size)
+        icp.apply_step(placement := placement.copy(), step, first.size)
     return None
 
 

@@ -1,6 +1,7 @@
 """Turns a shape to face the way that a like one does. It is quick, and good enough for the eye."""
 
-from meshdex_shapes.comparison import icp, starts
+from meshdex_shapes.comparison import starts
+from meshdex_shapes.comparison.icp import Probing
 from meshdex_shapes.comparison.prepared import prepare
 from meshdex_shapes.kernels.vec3 import affine, transform_points
 from meshdex_shapes.mesh import Mesh
@@ -16,13 +17,11 @@ def turn_like(mesh: Mesh, reference: Mesh) -> Mesh | None:
     scale = fixed.spread / moving.spread
     unturned = affine(scale * fixed.to_frame[:3, :3] @ moving.from_frame[:3, :3])
     turns = starts.widespread(starts.free_axes(fixed, moving), 1, scale)
-    pair = fixed.tree, moving.tree, fixed.samples(_PROBES), moving.samples(_PROBES)
-    likeliest = icp.misfits(*pair, turns, fixed.size, 2.0).argsort()[:_STARTS]
-    fits = [
-        icp.refine_placement(*pair, turn, fixed.size, True, _ROUNDS) for turn in turns[likeliest]
-    ]
-    placement, misfit = min(fits, key=lambda fit: fit[1])
-    [as_it_is] = icp.misfits(*pair, unturned[None], fixed.size, 2.0)
+    probing = Probing(fixed, moving, fixed.samples(_PROBES), moving.samples(_PROBES))
+    likeliest = probing.misfits(turns, 2.0).argsort()[:_STARTS]
+    placements, misfits = probing.refine(turns[likeliest], True, _ROUNDS)
+    placement, misfit = placements[misfits.argmin()], misfits.min()
+    [as_it_is] = probing.misfits(unturned[None])
     if as_it_is <= _LEAST_GAIN * misfit + _NOTICEABLE * fixed.size:
         return None
     transform = fixed.from_frame @ placement @ moving.to_frame

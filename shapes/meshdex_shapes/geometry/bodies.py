@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from meshdex_shapes.comparison.compare import Prepared, compare_prepared, prepare
+from meshdex_shapes.comparison.queries import crossings
 from meshdex_shapes.comparison.result import SAME_SHAPE
-from meshdex_shapes.comparison.tree import Tree, build_tree, crossings
 from meshdex_shapes.geometry.topology import components, face_areas, merge_meshes, weld
-from meshdex_shapes.kernels.vec3 import Floats
+from meshdex_shapes.kernels.vec3 import Floats, transform_points
 from meshdex_shapes.limits import check_count
 from meshdex_shapes.mesh import Mesh
 
@@ -62,8 +62,8 @@ def _alike(by_spread: list[Prepared], shape: Prepared) -> list[Prepared]:
     low, high = (bisect.bisect(by_spread, shape.spread * by, key=_spread) for by in (0.97, 1.03))
     if low == high:
         return []
-    moments = np.array([(*other.spreads, other.area**0.5) for other in by_spread[low:high]])
-    gaps = np.abs(moments - (*shape.spreads, shape.area**0.5)).sum(axis=1)
+    moments = np.array([(*other.spreads, other.pose.area**0.5) for other in by_spread[low:high]])
+    gaps = np.abs(moments - (*shape.spreads, shape.pose.area**0.5)).sum(axis=1)
     return [by_spread[low + index] for index in np.argsort(gaps, kind="stable")[:8]]
 
 
@@ -115,12 +115,12 @@ def _enclosures(pieces: list[Mesh]) -> Iterator[tuple[int, int | None]]:
     boxes = np.array([(piece.vertices.min(axis=0), piece.vertices.max(axis=0)) for piece in pieces])
     order = np.argsort((boxes[:, 0] - boxes[:, 1]).sum(axis=1), kind="stable").tolist()
     lows, highs = boxes[order].transpose(1, 2, 0).copy()
-    trees: dict[int, Tree] = {}
+    shapes: dict[int, Prepared] = {}
 
     def encloses(outer: int, inner: int) -> bool:
-        if outer not in trees:
-            trees[outer] = build_tree(pieces[outer].vertices[pieces[outer].faces])
-        return _is_inside(trees[outer], pieces[inner].vertices)
+        if outer not in shapes:
+            shapes[outer] = prepare(pieces[outer])
+        return _is_inside(shapes[outer], pieces[inner].vertices)
 
     for rank, inner in enumerate(order):
         around = (lows[:, :rank] < lows[:, rank, None]) & (highs[:, :rank] > highs[:, rank, None])
@@ -128,8 +128,9 @@ def _enclosures(pieces: list[Mesh]) -> Iterator[tuple[int, int | None]]:
         yield inner, next((outer for outer in candidates if encloses(outer, inner)), None)
 
 
-def _is_inside(tree: Tree, points: Floats) -> bool:
+def _is_inside(shape: Prepared, points: Floats) -> bool:
     """Whether (n, 3) points lie inside a closed surface, going by their extremes."""
     reach = points @ np.array(_RAYS).T
     extremes = points[[*reach.argmax(axis=0), *points.argmin(axis=0), *points.argmax(axis=0)]]
-    return all(crossings(tree, tuple(point), ray) % 2 for point in extremes for ray in _RAYS)
+    starts = transform_points(shape.to_frame, extremes)
+    return all(crossings(shape.tree, tuple(start), ray) % 2 for start in starts for ray in _RAYS)

@@ -1,4 +1,4 @@
-"""Sixteen float32 as one value inside a kernel, with +, - and *; or sixteen int32.
+"""Sixteen float32 as one value inside a kernel, with +, -, * and /; or sixteen int32.
 
 Numba vectorises only an innermost loop, so it cannot keep several vectors of sums in registers
 while another loop runs. This type can. LLVM splits it on processors with narrower registers.
@@ -138,6 +138,22 @@ def total(typing: Any, value: Any) -> Any:
     return types.float32(_LANES), generate
 
 
+@_intrinsic
+def least_lane(typing: Any, value: Any) -> Any:
+    """Which lane is least, to six digits. None may be negative, so that their bits sort alike."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole, word = _VECTORS[_WHOLE], ir.IntType(32)
+        function = builder.module.declare_intrinsic(
+            f"llvm.vector.reduce.umin.v{WIDTH}i32", (), ir.FunctionType(word, [whole])
+        )
+        bits = builder.and_(builder.bitcast(arguments[0], whole), whole([-WIDTH] * WIDTH))
+        least = builder.call(function, [builder.or_(bits, whole(list(range(WIDTH))))])
+        return builder.and_(least, word(WIDTH - 1))
+
+    return types.uint32(_LANES), generate
+
+
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
         return emit(builder, *pair)
@@ -154,6 +170,7 @@ def _define(instruction: str, *symbols: Callable[..., Any]) -> None:
 _define("fadd", operator.add, operator.iadd)
 _define("fsub", operator.sub)
 _define("fmul", operator.mul)
+_define("fdiv", operator.truediv)
 larger = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 smaller = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 

@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from meshdex_shapes.descriptors.posed_mesh import SAMPLE_COUNT, PosedMesh
+from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.geometry.topology import compact, components, face_areas, weld
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
@@ -26,7 +27,7 @@ class Scannable(Protocol):
     def load_surface(self) -> Mesh | Cloud: ...
 
 
-def surfels_of(surface: Mesh | Cloud, is_outer: bool) -> Surfels:
+def surfels_of(surface: Mesh | Surface | Cloud, is_outer: bool) -> Surfels:
     """An outer surface gets more of them, since the inner one may lie on little of it."""
     if isinstance(surface, Cloud):
         return cloud_surfels(surface.points, is_outer)

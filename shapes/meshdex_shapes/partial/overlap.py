@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from meshdex_shapes.comparison.compare import compare_prepared, measure_deviations
+from meshdex_shapes.comparison.compare import Judgement, judge, measure
 from meshdex_shapes.comparison.prepared import Prepared, prepare
-from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, Comparison
+from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, VERDICTS, Comparison
 from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial import FOUND, cascade
@@ -47,7 +47,7 @@ class Side:
 
     @cached_property
     def surfels(self) -> Surfels:
-        return surfels_of(self.prepared.mesh if self.prepared else self._surface, is_outer=True)
+        return surfels_of(self.prepared.surface if self.prepared else self._surface, is_outer=True)
 
     @cached_property
     def points(self) -> Floats:
@@ -75,23 +75,21 @@ def compare_surfaces(first_surface: Mesh | Cloud, second_surface: Mesh | Cloud) 
     """`compare`, with the shares in common. Shapes that differ are placed to have the most."""
     first, second = Side(first_surface), Side(second_surface)
     meshes = first.prepared and second.prepared and (first.prepared, second.prepared)
-    whole = meshes and compare_prepared(*meshes)
-    if whole and whole.verdict not in (NEAR_VARIANT, DIFFERENT):
-        return replace(whole, first_share=1.0, second_share=1.0)
-    aligned = np.reshape(whole.transform, (4, 4)) if whole else None
-    if whole and aligned is not None and whole.verdict == NEAR_VARIANT:
-        found = measure_overlap(first, second, aligned)
+    whole = meshes and judge(*meshes, VERDICTS)
+    if meshes and whole and whole.verdict not in (NEAR_VARIANT, DIFFERENT):
+        return replace(measure(*meshes, whole), first_share=1.0, second_share=1.0)
+    transform = whole.transform if whole else None
+    if transform is None or (whole and whole.verdict == DIFFERENT):
+        transform = _most_in_common(first, second, transform)
+    found = measure_overlap(first, second, transform)
+    judged = Judgement(whole.verdict if whole else DIFFERENT, transform)
+    if meshes:
+        comparison = measure(*meshes, judged)
     else:
-        found = _best_overlap(first, second, aligned)
-    if not whole or found.transform is not aligned:
-        gaps = np.concatenate(found.gaps)
+        gaps, numbers = np.concatenate(found.gaps), tuple(transform.ravel().tolist())
         deviations = float(gaps.mean()), float(gaps.max())
-        if meshes:
-            placement = meshes[0].to_frame @ found.transform @ meshes[1].from_frame
-            deviations = measure_deviations(*meshes, placement)
-        scale, transform = round(scale_of(found.transform), 6), found.transform.ravel().tolist()
-        whole = Comparison(DIFFERENT, tuple(transform), scale, False, *deviations)
-    return replace(whole, first_share=found.first_share, second_share=found.second_share)
+        comparison = Comparison(DIFFERENT, numbers, judged.scale, False, *deviations)
+    return replace(comparison, first_share=found.first_share, second_share=found.second_share)
 
 
 def measure_overlap(first: Side, second: Side, transform: Floats) -> Overlap:
@@ -108,7 +106,7 @@ def measure_overlap(first: Side, second: Side, transform: Floats) -> Overlap:
     return Overlap(transform, first_share, second_share, gaps)
 
 
-def _best_overlap(first: Side, second: Side, aligned: Floats | None) -> Overlap:
+def _most_in_common(first: Side, second: Side, aligned: Floats | None) -> Floats:
     """The placement with the most in common. `aligned` is one to beat, from whole-shape alignment.
 
     Another scale must put nearly all of one shape on the other. Otherwise any shape could be
@@ -127,7 +125,7 @@ def _best_overlap(first: Side, second: Side, aligned: Floats | None) -> Overlap:
             return -1.0
         return most + 0.25 * least + 0.02 * is_real + 0.01 * (overlap.transform is aligned)
 
-    return max(overlaps, key=merit)
+    return max(overlaps, key=merit).transform
 
 
 def _placements(inner: Surfels, outer: Surfels) -> list[cascade.Placement]:

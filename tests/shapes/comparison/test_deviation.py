@@ -9,37 +9,40 @@ from PIL import Image
 
 from meshdex_shapes.comparison.compare import compare
 from meshdex_shapes.comparison.deviation import deviation
-from meshdex_shapes.comparison.hausdorff import NO_EXCUSES, farthest
+from meshdex_shapes.comparison.hausdorff import farthest
 from meshdex_shapes.comparison.picture import deviation_picture
-from meshdex_shapes.comparison.tree import FAR, build_tree, distances
+from meshdex_shapes.comparison.prepared import prepare
 from meshdex_shapes.geometry.topology import face_areas
+from tests.shapes.known_solids import mesh_of
 from tests.shapes.machined import block, elsewhere, mesh, rod
 
 PLATE = block(100, 60, 2) + block(10, 10, 10, at=(-40, 20, 5))
 DRILLED = PLATE - rod(9, 1.5, at=(13, 9, 0))
 
 
+def soup(corners):
+    return prepare(mesh_of(corners.reshape(-1, 3), np.arange(3 * len(corners)).reshape(-1, 3)))
+
+
 @settings(derandomize=True, deadline=None, max_examples=25)
-@given(st.integers(0, 9999), st.integers(1, 60))
+@given(st.integers(0, 9999), st.integers(1, 600))
 def test_distances_agree_with_trying_every_triangle(seed, count):
     rng = np.random.default_rng(seed)
     corners, points = rng.normal(size=(count, 3, 3)), rng.normal(size=(20, 3))
     every = np.repeat(points, count, axis=0)
     feet = trimesh.triangles.closest_point(np.tile(corners, (20, 1, 1)), every)
     expected = np.linalg.norm(feet - every, axis=1).reshape(20, count).min(axis=1)
-    assert distances(build_tree(corners), points) == pytest.approx(expected, abs=1e-6)
+    assert soup(corners).distances_from(points) == pytest.approx(expected, abs=1e-6)
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.integers(0, 9999))
 def test_no_sample_lies_beyond_the_farthest_point(seed):
     rng = np.random.default_rng(seed)
-    corners, target = rng.normal(size=(4, 3, 3)), build_tree(2 * rng.normal(size=(40, 3, 3)))
-    source = build_tree(corners)
-    largest, point = farthest(source, target, NO_EXCUSES, source.triangles, np.eye(4), 1e-5, FAR)
+    corners, target = rng.normal(size=(4, 3, 3)), soup(2 * rng.normal(size=(40, 3, 3)))
+    largest = farthest(target.tree, corners.reshape(-1, 9), target.to_frame, 1e-5)
     samples = (rng.dirichlet((0.5, 0.5, 0.5), 1000) @ corners).reshape(-1, 3)
-    assert distances(target, samples).max() <= 1.02 * largest
-    assert distances(target, np.array([point]))[0] == pytest.approx(largest)
+    assert 0.9 * largest < target.distances_from(samples).max() <= 1.02 * largest
 
 
 def test_the_surface_is_refined_to_show_a_hole_that_only_the_second_has():

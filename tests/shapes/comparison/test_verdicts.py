@@ -7,9 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from manifold3d import Manifold
 
-from meshdex_shapes.comparison import icp
 from meshdex_shapes.comparison.compare import compare, compare_prepared, prepare
-from meshdex_shapes.comparison.prepared import PROBE_COUNT
 from meshdex_shapes.comparison.result import VERDICTS
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.generate import FAMILIES, generate_shapes
@@ -216,13 +214,20 @@ def test_shapes_of_different_families_are_different():
     assert {compare(*SHAPES[index : index + 2]).verdict for index in range(8)} == {"different"}
 
 
-def test_unlike_shapes_get_few_fine_alignments(monkeypatch):
-    probe_counts, refined = [], icp.refine_placement
-    monkeypatch.setattr(
-        icp, "refine_placement", lambda *a: probe_counts.append(len(a[2])) or refined(*a)
-    )
-    assert compare(SHAPES[0], SHAPES[2]).verdict == "different"
-    assert probe_counts.count(PROBE_COUNT) == 1
+def test_unlike_shapes_need_no_faceting():
+    first, second = prepare(SHAPES[0]), prepare(SHAPES[2])
+    assert compare_prepared(first, second).verdict == "different"
+    assert "facets" not in vars(first.surface) | vars(second.surface)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(18, 18), (69, 34), (24, 100)])
+def test_a_coarse_tube_does_not_hide_a_change_to_its_cross_hole(ours, theirs):
+    def tube(hole, sides):
+        across = rod(300, hole / 2, sides, at=(10, 38, 0)).rotate((0, 90, 0))
+        return mesh(rod(100, 92, sides) - rod(110, 89, sides) - across)
+
+    assert compare(tube(2.6, ours), elsewhere(tube(2.65, theirs))).verdict != "same shape"
+    assert compare(tube(2.6, ours), elsewhere(tube(2.6, theirs))).verdict == "same shape"
 
 
 @pytest.mark.parametrize("solid", [bracket(), gear(), rod(2, 9, 48) - rod(3, 4, 48)])

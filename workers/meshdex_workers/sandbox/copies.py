@@ -10,12 +10,15 @@ from meshdex_shapes.comparison.result import (
     SAME_SHAPE,
 )
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.geometry.gauges import Gauges
 from meshdex_workers.sandbox.comparing import is_same_file
 from meshdex_workers.sandbox.model_inputs import Model
 
+Gauged = tuple[Model, Gauges]  # with the gauges that are stored for it
+
 
 def copy_verdicts(
-    leader: Model, others: Sequence[tuple[Model, float]], wanted: Collection[str]
+    leader: Gauged, others: Sequence[tuple[Gauged, float]], wanted: Collection[str]
 ) -> list[str | MeshError]:
     """For each model, once enlarged by its factor: its verdict if wanted, "" if not, or an error.
 
@@ -23,11 +26,11 @@ def copy_verdicts(
     """
     from meshdex_shapes.comparison.compare import judge, prepare
 
-    first = prepare(leader.load())
+    first = prepare(leader[0].load(), 1.0, leader[1])
     verdicts: list[str | MeshError] = []
-    for other, factor in others:
+    for (other, gauges), factor in others:
         try:
-            found = judge(first, prepare(other.load(), factor), wanted)
+            found = judge(first, prepare(other.load(), factor, gauges), wanted)
         except MeshError as error:
             verdicts.append(error)
             continue

@@ -12,6 +12,7 @@ from meshdex_index.replica.replica import Replica
 from meshdex_shapes.descriptors.describe import describe_model
 from meshdex_shapes.descriptors.gauges import DESCRIPTOR as GAUGES
 from meshdex_shapes.errors import ConflictError, MeshError
+from meshdex_shapes.geometry.gauges import Gauges
 from meshdex_workers import sandbox
 from meshdex_workers.sandbox.model_inputs import StoredModel
 
@@ -25,6 +26,10 @@ class Content:
     replica: Replica
     model: StoredModel
     gauges: np.ndarray
+
+    @property
+    def gauged(self) -> tuple[StoredModel, Gauges]:
+        return self.model, Gauges(*self.gauges.tolist())
 
 
 def identity(row: ShapeRecord) -> tuple[str, str, int]:

@@ -154,9 +154,9 @@ class Grouping:
         run = [each for each in run if identity(each[0].row) != identity(leader.row)]
         if not run:
             return members
-        others = [(content.model, factor) for content, factor in run]
+        others = [(content.gauged, factor) for content, factor in run]
         try:
-            verdicts = sandbox.run(leader.model.name, copy_verdicts, leader.model, others, wanted)
+            verdicts = sandbox.run(leader.model.name, copy_verdicts, leader.gauged, others, wanted)
         except MeshError as error:
             refuse_unless_removed(leader.replica, leader.row, error)
             return members

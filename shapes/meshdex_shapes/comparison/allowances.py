@@ -1,0 +1,144 @@
+"""Measures points of one mesh against another, and what their faceting allows at each."""
+
+import math
+
+from meshdex_shapes.comparison.faceting import (
+    ANCHORS,
+    CHORD,
+    EDGE,
+    FLOOR,
+    IS_CURVED,
+    LEAN,
+    RAMP,
+    SAG,
+    Slack,
+)
+from meshdex_shapes.comparison.queries import FAR, list_in_reach, nearest, offset_from
+from meshdex_shapes.comparison.tree import NORMAL, Tree
+from meshdex_shapes.kernels.jit import bare_kernel
+from meshdex_shapes.kernels.vec3 import (
+    Floats,
+    Vector,
+    cross,
+    dot,
+    length,
+    minus,
+    transform_direction,
+    transform_point,
+    unit,
+    untransform_direction,
+    vector,
+)
+
+# Cosines with a deviation: of a facet that faces its way, and of one that is square to it.
+_FACING, _SQUARE = 0.7, 0.95
+
+
+@bare_kernel
+def deviations(
+    source: Tree,
+    source_slack: Slack,
+    target: Tree,
+    target_slack: Slack,
+    points: Floats,
+    to_target: Floats,
+    tolerance: float,
+    ignored: float,
+    patience: int,
+    found: Floats,
+) -> None:
+    """From (n, 3) points of the source to the target, in the target's frame and units.
+
+    Fills (n, 5) `found`: the unit direction from the target, the distance, and what is allowed
+    there, which is `tolerance` and the faceting of both. For distances up to `ignored` the faceting
+    is not looked up. It stops once `patience` points have been past their allowance.
+    """
+    scale, row, own_row = length(vector(to_target, 0, 0)), 0, 0
+    for index in range(len(points)):
+        own_point = vector(points, index, 0)
+        point = transform_point(to_target, own_point)
+        row, offset = nearest(target, point, row, max(ignored, tolerance / 100))
+        distance, allowance = length(offset), tolerance
+        is_off = distance > tolerance / 100
+        towards = unit(offset) if is_off else vector(target.triangles, row, NORMAL)
+        found[index, 0], found[index, 1], found[index, 2] = towards
+        near = 2 * distance + tolerance
+        for attempt in range(2 * (distance > ignored)):
+            if attempt:
+                # By a corner, the nearest surface need not be the one that the facet stands for.
+                own_row = nearest(source, own_point, own_row, tolerance / scale / 100)[0]
+                normal = vector(source.triangles, own_row, NORMAL)
+                towards = unit(transform_direction(to_target, normal))
+            back = unit(untransform_direction(to_target, towards))
+            sag, slide, chord, is_curved, to_facing, to_square = _slack_near(
+                target, target_slack, point, towards, near
+            )
+            own_sag, own_slide, own_chord, own_is_curved, _, own_to_square = _slack_near(
+                source, source_slack, own_point, back, near / scale
+            )
+            slack = max(max(sag, own_sag * scale), chord * own_is_curved)
+            slack = max(slack, own_chord * scale * is_curved)
+            # A facet's sag lengthens a wall that it meets, as a tube's does a cross hole's. It does
+            # not move that wall, so it is no excuse where the two walls lie face to face.
+            if to_square > distance + tolerance or own_to_square * scale > tolerance:
+                slack = max(slack, max(slide, own_slide * scale))
+            share = distance / max(to_facing, distance) if attempt else 1.0
+            allowance = max(allowance, (tolerance + slack) * share)
+            if distance <= allowance:
+                break
+        found[index, 3], found[index, 4] = distance, allowance
+        patience -= distance > allowance
+        if patience == 0:
+            return
+
+
+@bare_kernel
+def _slack_near(
+    tree: Tree, slack: Slack, point: Vector, direction: Vector, near: float
+) -> tuple[float, float, float, bool, float, float]:
+    """What the triangles around a point allow along a unit direction.
+
+    Returns that by the sags of those that face this way, by the others', and as lone chords.
+    Then whether one that faces this way and is `near` is curved, and the distances to the nearest
+    that lies this way too, and to the nearest that is square to it.
+    """
+    triangles, faces = tree.triangles, slack.faces
+    sag, slide, chord, is_curved, to_facing, to_square = 0.0, 0.0, 0.0, False, FAR, FAR
+    count = list_in_reach(tree, slack.reaches, slack.child_reaches, point, near, slack.rows)
+    for index in range(count):
+        row = slack.rows[index] + 0
+        offset = offset_from(triangles, row, point)
+        gap, foot = length(offset), minus(point, offset)
+        cosine = min(abs(dot(direction, vector(triangles, row, NORMAL))), 1.0)
+        height, to_corner = _height_at(triangles, faces, row, foot)
+        is_felt = gap <= (1 + faces[row, LEAN]) * height + near
+        along = is_felt * height * (cosine + faces[row, LEAN] * math.sqrt(1 - cosine * cosine))
+        if cosine <= _FACING:
+            slide = max(slide, along)
+            continue
+        sag, height = max(sag, along), min(faces[row, CHORD], slack.slope * to_corner)
+        if gap <= height + near:
+            chord = max(chord, height / cosine)
+        is_curved |= (faces[row, IS_CURVED] > 0) & (gap <= near)
+        if abs(dot(offset, direction)) >= _FACING * gap:
+            to_facing = min(to_facing, gap)
+        if cosine > _SQUARE:
+            to_square = min(to_square, gap)
+    return sag, slide, chord, is_curved, to_facing, to_square
+
+
+@bare_kernel
+def _height_at(triangles: Floats, faces: Floats, row: int, foot: Vector) -> tuple[float, float]:
+    """How far the curve may lie from a point of a triangle, and how far its nearest corner does."""
+    to_corner, to_anchor = FAR, faces[row, RAMP]
+    for turn in range(3):
+        corner = vector(triangles, row, 3 * turn)
+        distance = length(minus(foot, corner))
+        to_corner = min(to_corner, distance)
+        if faces[row, ANCHORS + turn] == EDGE:
+            edge = minus(vector(triangles, row, 3 * (turn + 1) % 9), corner)
+            distance = length(cross(minus(foot, corner), unit(edge)))
+        if faces[row, ANCHORS + turn]:
+            to_anchor = min(to_anchor, distance)
+    share = to_anchor / max(faces[row, RAMP], 1e-150)
+    return max(faces[row, SAG] * share * (2 - share), faces[row, FLOOR]), to_corner

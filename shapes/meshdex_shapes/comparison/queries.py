@@ -1,0 +1,207 @@
+"""Walks a tree: for the nearest triangle, for all that are in reach, and along a ray.
+
+Sixteen boxes or triangles are measured at once in single precision. That only chooses the
+triangles, and the distances that are returned are computed in double precision.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meshdex_shapes.comparison.tree import NORMAL, Tree
+from meshdex_shapes.kernels import simd
+from meshdex_shapes.kernels.jit import bare_kernel, scan_kernel
+from meshdex_shapes.kernels.simd import WIDTH, Lanes
+from meshdex_shapes.kernels.vec3 import (
+    Floats,
+    Vector,
+    add_scaled,
+    cross,
+    dot,
+    length,
+    minus,
+    times,
+    transform_point,
+    vector,
+)
+
+FAR = 1e150
+_BLUR = 2e-7  # what single precision cannot tell, as a share of the tree's radius
+_VISITED = 1e38
+_IDENTITY = np.eye(4)
+
+
+@bare_kernel
+def offset_from(triangles: Floats, row: int, point: Vector) -> Vector:
+    """The step from a triangle's nearest point to `point`."""
+    a, b, c = vector(triangles, row, 0), vector(triangles, row, 3), vector(triangles, row, 6)
+    normal = vector(triangles, row, NORMAL)
+    best, least = times(normal, dot(minus(point, a), normal)), FAR
+    for _ in range(3):
+        reach, edge = minus(point, a), minus(b, a)
+        if dot(cross(edge, reach), normal) <= 0:
+            share = dot(reach, edge) / dot(edge, edge)
+            offset = add_scaled(reach, edge, -min(max(share, 0.0), 1.0))
+            if dot(offset, offset) < least:
+                best, least = offset, dot(offset, offset)
+        a, b, c = b, c, a
+    return best
+
+
+@scan_kernel
+def _load_vectors(table: NDArray[np.float32], start: int, stride: int) -> tuple[Lanes, ...]:
+    x, y = simd.load(table, start), simd.load(table, start + stride)
+    return x, y, simd.load(table, start + 2 * stride)
+
+
+@scan_kernel
+def _measure(tree: Tree, link: int, point: Vector, level: int) -> None:
+    """Fill a level of `gaps` from a node's boxes, or from the triangles that start at a leaf."""
+    x, y, z = times(point, tree.per_unit)
+    spot, zero = (simd.broadcast(x), simd.broadcast(y), simd.broadcast(z)), simd.broadcast(0)
+    if link >= 0:
+        least = zero
+        for axis in range(3):
+            below = simd.load(tree.boxes, 6 * link + axis * WIDTH) - spot[axis]
+            above = spot[axis] - simd.load(tree.boxes, 6 * link + (axis + 3) * WIDTH)
+            gap = simd.larger(simd.larger(below, above), zero)
+            least += gap * gap
+    else:
+        lanes, stride = tree.lanes, tree.lanes.shape[1]
+        a = minus(_load_vectors(lanes, ~link + 6 * stride, stride), spot)
+        normal = _load_vectors(lanes, ~link + NORMAL * stride, stride)
+        least = inside = simd.broadcast(_VISITED)
+        for corner in range(3):
+            b = minus(_load_vectors(lanes, ~link + 3 * corner * stride, stride), spot)
+            edge = minus(a, b)
+            share = dot(a, edge) / (dot(edge, edge) + simd.broadcast(1e-30))
+            share = simd.smaller(simd.larger(share, zero), simd.broadcast(1))
+            step = minus(a, times(edge, share))
+            least = simd.smaller(least, dot(step, step))
+            inside, a = simd.smaller(inside, dot(cross(edge, a), normal)), b
+        least = simd.where_positive(inside, dot(a, normal) * dot(a, normal), least)
+    simd.store(tree.gaps, level * WIDTH, least)
+
+
+@bare_kernel
+def nearest(tree: Tree, point: Vector, guess: int, enough: float) -> tuple[int, Vector]:
+    """The nearest triangle, or the first found within `enough`, and the step from it to `point`.
+
+    The search begins with the row `guess`, and then with its neighbours in the tree.
+    """
+    gaps, walk = tree.gaps, tree.walk
+    found, best, least, limit = guess, point, FAR, 0.0
+    row, level = guess, -2
+    while True:
+        if row >= 0:
+            offset = offset_from(tree.triangles, row, point)
+            if dot(offset, offset) < least:
+                found, best, least = row, offset, dot(offset, offset)
+                if least <= enough * enough:
+                    return found, best
+                limit = min(max(length(offset) * tree.per_unit - _BLUR, 0.0), 1e15) ** 2
+            row = -1
+        if level == -2:
+            link, level = 0, -1
+        elif guess >= 0:
+            link, guess = ~max(guess - WIDTH // 2, 0), -1
+        else:
+            lane = simd.least_lane(simd.load(gaps, level * WIDTH))
+            while gaps[level * WIDTH + lane] >= limit:
+                if level == 0:
+                    return found, best
+                level -= 1
+                lane = simd.least_lane(simd.load(gaps, level * WIDTH))
+            gaps[level * WIDTH + lane] = _VISITED
+            if walk[level] < 0:
+                row = min(~walk[level] + lane, len(tree.triangles) - 1)
+                continue
+            link = tree.links[walk[level] + lane]
+        level += 1
+        walk[level] = link
+        _measure(tree, link, point, level)
+
+
+@bare_kernel
+def _find_offsets(tree: Tree, points: Floats, to_tree: Floats, enough: float, out: Floats) -> None:
+    row = 0
+    for index in range(len(points)):
+        row, step = nearest(tree, transform_point(to_tree, vector(points, index, 0)), row, enough)
+        out[index, 0], out[index, 1], out[index, 2] = step
+
+
+def offsets(tree: Tree, points: Floats, to_tree: Floats = _IDENTITY, enough: float = 0) -> Floats:
+    """(n, 3) steps from the surface to (n, 3) points. Quickest if neighbours follow each other.
+
+    The points are taken under a 4 × 4 matrix. A step under `enough` need not be the shortest.
+    """
+    steps, enough = np.empty((len(points), 3)), max(enough, _BLUR / tree.per_unit)
+    _find_offsets(tree, np.ascontiguousarray(points, np.float64), to_tree, enough, steps)
+    return steps
+
+
+def distances(tree: Tree, points: Floats, to_tree: Floats = _IDENTITY, enough: float = 0) -> Floats:
+    """(n,) the lengths of the `offsets`."""
+    steps = offsets(tree, points, to_tree, enough)
+    return np.sqrt(np.einsum("ij,ij->i", steps, steps))
+
+
+@bare_kernel
+def list_in_reach(
+    tree: Tree,
+    reaches: Floats,
+    child_reaches: Floats,
+    point: Vector,
+    near: float,
+    rows: NDArray[np.int32],
+) -> int:
+    """Put in `rows` the triangles within their own reach plus `near` of a point, and count them.
+
+    `reaches` is (m,), and `child_reaches` is what `Tree.greatest_below` makes of it.
+    """
+    gaps, walk, scale = tree.gaps, tree.walk, tree.per_unit
+    walk[0], height, count, near = -1, 1, 0, near + _BLUR / scale
+    while height:
+        height -= 1
+        slot = walk[height]
+        link = tree.links[slot] if slot >= 0 else 0
+        _measure(tree, link, point, 0)
+        if link >= 0:
+            for lane in range(WIDTH):
+                walk[height] = link + lane
+                height += gaps[lane] <= ((child_reaches[link + lane] + near) * scale) ** 2
+        else:
+            for row in range(~link, tree.spans[slot, 1]):
+                rows[count] = row
+                count += gaps[row - ~link] <= ((reaches[row] + near) * scale) ** 2
+    return count
+
+
+@bare_kernel
+def crossings(tree: Tree, start: Vector, direction: Vector) -> int:
+    """How many triangles a ray passes through. No component of `direction` may be zero."""
+    triangles, walk, spot = tree.triangles, tree.walk, times(start, tree.per_unit)
+    walk[0], height, count = 0, 1, 0
+    while height:
+        height -= 1
+        node = walk[height] // WIDTH
+        for lane in range(WIDTH):
+            enters, leaves, slot = 0.0, FAR, node * WIDTH + lane
+            for axis in range(3):
+                low = (tree.boxes[node, axis, lane] - _BLUR - spot[axis]) / direction[axis]
+                high = (tree.boxes[node, axis + 3, lane] + _BLUR - spot[axis]) / direction[axis]
+                enters, leaves = max(enters, min(low, high)), min(leaves, max(low, high))
+            if enters <= leaves and tree.links[slot] >= 0:
+                walk[height] = tree.links[slot]
+                height += 1
+            elif enters <= leaves:
+                for row in range(tree.spans[slot, 0], tree.spans[slot, 1]):
+                    a = minus(vector(triangles, row, 0), start)
+                    b = minus(vector(triangles, row, 3), start)
+                    c = minus(vector(triangles, row, 6), start)
+                    side = dot(cross(a, b), c)
+                    count += (
+                        dot(cross(a, b), direction) * side > 0
+                        and dot(cross(b, c), direction) * side > 0
+                        and dot(cross(c, a), direction) * side > 0
+                    )
+    return count
