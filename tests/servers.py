@@ -13,10 +13,13 @@ import time
 import uuid
 from pathlib import Path
 
+import psutil
 import psycopg
+import pytest
 import redis
 
 TOOLS = Path(__file__).parents[1] / ".tools" / "bin"
+WINDOWS = sys.platform == "win32"
 
 
 def free_port():
@@ -29,6 +32,8 @@ def program(name):
     folders = [TOOLS, *sorted(Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
     folders.append("/usr/sbin")
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    if not found and sys.platform != "linux":
+        pytest.skip(f"{name} is not installed")
     assert found, f"{name} is missing: `make test` installs it"
     return found
 
@@ -58,9 +63,20 @@ class Process:
             )
 
     def kill(self):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.popen.pid, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess):
+            if not WINDOWS:
+                os.killpg(self.popen.pid, signal.SIGKILL)
+            elif self.popen.poll() is None:
+                leader = psutil.Process(self.popen.pid)
+                for each in (leader, *leader.children(recursive=True)):
+                    each.kill()
         self.popen.wait()
+
+    def interrupt(self):
+        """As Ctrl-C in its terminal. Windows cannot send that to one group alone."""
+        if WINDOWS:
+            pytest.skip("Ctrl-C would stop the tests too")
+        os.killpg(self.popen.pid, signal.SIGINT)
 
     def output(self):
         return self.log.read_text(errors="replace")
@@ -95,6 +111,8 @@ class Redis(Process):
 
 class Postgres(Process):
     def __init__(self):
+        if WINDOWS:
+            pytest.skip("these tests control PostgreSQL by signals")
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="meshdex-postgres-"))
         # PostgreSQL refuses to run as root.

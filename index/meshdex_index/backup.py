@@ -19,6 +19,7 @@ from meshdex_index.chunking import chunks
 from meshdex_index.database import Database, open_database
 from meshdex_index.settings import CATALOG_FILE, Settings
 from meshdex_index.values import address
+from meshdex_shapes.durable import once_closed
 from meshdex_shapes.errors import ConflictError, NotFoundError, UnavailableError
 
 _HOLD_SECONDS = 900
@@ -47,7 +48,7 @@ def backup(source: Settings, folder: Path, progress: Progress | None = None) -> 
             copied = _copy(database, target, progress)
         if folder.exists():
             folder.rmdir()
-        partial.rename(folder)
+        once_closed(partial.rename, folder)
     return copied
 
 
@@ -56,8 +57,10 @@ def _partial(folder: Path) -> Iterator[Path]:
     """A place beside `folder` to write in. Those that killed backups left there are removed."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     for lock in list(folder.parent.glob(f"*.partial/{_LOCK_FILE}")):
-        with suppress(OSError), FileLock(lock, timeout=0):  # a living backup holds its lock
-            shutil.rmtree(lock.parent, ignore_errors=True)
+        with suppress(OSError):
+            with FileLock(lock, timeout=0):  # a living backup holds its lock
+                shutil.rmtree(lock.parent, ignore_errors=True)
+            shutil.rmtree(lock.parent, ignore_errors=True)  # on Windows, the open lock stayed
     scratch = Path(tempfile.mkdtemp(".partial", f"{folder.name}.", folder.parent))
     try:
         with FileLock(scratch / _LOCK_FILE):

@@ -66,7 +66,8 @@ class Database:
 
     def forget_replica(self, collection: int) -> None:
         """Free what was derived from a collection that has been dropped."""
-        self._replicas.pop(collection, None)
+        if replica := self._replicas.pop(collection, None):
+            replica.unmap()
         shutil.rmtree(self.index_folder / str(collection), ignore_errors=True)
 
     def drop(self, collection: int) -> None:
@@ -89,6 +90,8 @@ class Database:
             self.thumbnails.sweep(lambda hashes: loose_files.in_use(self.catalog, hashes))
 
     def close(self) -> None:
+        for replica in self.replicas():
+            replica.unmap()
         self._replicas.clear()
         self.catalog.close()
 

@@ -1,6 +1,7 @@
 import base64
 import json
 import socket
+import sys
 
 import psutil
 import pytest
@@ -169,3 +170,17 @@ def test_a_worker_goes_on_after_redis_died_under_it(tmp_path):
         server.start()
         job = shapes.add(second, id="second", wait=False).job
         eventually(lambda: shapes.jobs.get(job).added, 60)
+
+
+def test_a_worker_that_cannot_fork_uses_threads(redis_server, tmp_path):
+    spawning = "import billiard, meshdex.cli; billiard.set_start_method('spawn'); meshdex.cli.run()"
+    flags = ["--workers", 1, "--db", tmp_path / "db", "--broker", redis_server.url]
+    with (
+        meshdex.open(tmp_path / "db", broker=redis_server.url) as shapes,
+        Process([sys.executable, "-c", spawning, "worker", *flags], tmp_path / "log") as worker,
+    ):
+        worker.wait_for("worker ready")
+        assert shapes.add(generated(1)[0].mesh, id="a").added == 1
+        worker.interrupt()
+        worker.popen.wait()
+        assert "error" not in worker.output().lower()

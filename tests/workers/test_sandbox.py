@@ -1,4 +1,6 @@
+import errno
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -47,6 +49,7 @@ def test_cancelling_ends_the_child():
         sandbox.run("part.stl", time.sleep, 250)
 
 
+@pytest.mark.skipif(not hasattr(os, "nice"), reason="Windows has classes of priority instead")
 def test_bulk_work_gives_way_and_leaves_the_child_of_queries_alone():
     def niceness(seconds):
         return sandbox.run_each(os.nice, [("a", (0,))], seconds)[0]
@@ -66,3 +69,12 @@ def test_a_script_needs_no_main_guard(tmp_path):
     write_model(tmp_path / "a.stl", generated(1)[0].mesh)
     (tmp_path / "script.py").write_text("import meshdex\nprint(meshdex.open().add('a.stl').added)")
     assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True) == "1\n"
+
+
+def test_a_write_to_a_dead_child_is_tried_again_as_windows_reports_it(monkeypatch):
+    def dump_to_dead_child(*_):
+        monkeypatch.undo()
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(pickle, "dump", dump_to_dead_child)
+    assert sandbox.run("part.stl", len, "abc") == 3

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.durable import once_closed
 from meshdex_shapes.kernels.jit import kernel
 
 # Runs of (slots (n,), descriptors (n, length)) for those of the given slots that have one.
@@ -114,8 +115,14 @@ class RecordCache:
 
     def discard(self) -> None:
         """Give back the room of removed shapes' records. The others are fetched again."""
+        self.unmap()
         with contextlib.suppress(OSError):
-            self._path.unlink()
+            once_closed(self._path.unlink)
+
+    def unmap(self) -> None:
+        """Windows deletes no file that is mapped. Searches under way keep it until they end."""
+        with self._mapping:
+            self._mapped = self._warmed = _NOTHING
 
     def _prefetch(self, mapped: NDArray[np.uint64], slots: NDArray[np.int64]) -> None:
         """Ask the disk for all these records at once. Page faults would wait for each in turn."""

@@ -228,6 +228,10 @@ class Replica:
         for cache in list(self._records.values()):
             cache.warm()
 
+    def unmap(self) -> None:
+        for cache in list(self._records.values()):
+            cache.unmap()
+
     def fetch(
         self, descriptor: Descriptor, slots: NDArray[np.int64]
     ) -> Iterator[tuple[NDArray[np.int64], np.ndarray]]:

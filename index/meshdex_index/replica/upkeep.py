@@ -1,5 +1,6 @@
 """Background work that keeps a growing collection fast: fitting, rebuilding and snapshots."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -84,4 +85,5 @@ def _snapshot(replica: Replica, spec: IndexSpec) -> None:
         snapshot = index.snapshot(replica.table)
     save_snapshot(path, snapshot)
     for older in set(path.parent.glob(f"{spec.name}.*.npz")) - {path}:
-        older.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # gone already, or on Windows still being read
+            older.unlink()

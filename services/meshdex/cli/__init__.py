@@ -20,6 +20,7 @@ from meshdex.cli import (
     operating,
     searching,
     shapes,
+    windows,
 )
 from meshdex.cli.common import Commands
 
@@ -75,7 +76,11 @@ def run() -> None:
     # An idle BLAS thread spins for 2 ** this many cycles, on a core that a parser needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    arguments = sys.argv[1:]
+    if sys.platform == "win32":
+        windows.write_utf8()
+        arguments = windows.expand_paths(arguments)
     try:
-        main()
+        main(arguments)
     finally:
         gc.freeze()

@@ -23,6 +23,7 @@ from meshdex.cli.common import (
 from meshdex.cli.output import print_json
 from meshdex.cli.progress import progress_bar
 from meshdex.statuses import EXIT_SOME_FAILED
+from meshdex.stopping import wait_for
 from meshdex_index.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def serve(as_json: bool, log_level: str, web: bool, **given: Any) -> None:
         else:
             page = f", and the page at {server.web_url}" if web else ""
             click.echo(f"Serving gRPC on {server.address}{page}")
-        stopping.wait()
+        wait_for(stopping)
 
 
 def _keys(kind: str) -> list[str]:
@@ -92,10 +93,10 @@ def _keys(kind: str) -> list[str]:
 
 
 def stop_signal() -> threading.Event:
-    """Set by Ctrl-C or SIGTERM."""
+    """Set by Ctrl-C, SIGTERM or Windows' Ctrl-Break."""
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+    for name in {"SIGINT", "SIGTERM", "SIGBREAK"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[name], lambda *_: stopping.set())
     return stopping
 
 

@@ -29,7 +29,8 @@ WORK_TASK = "meshdex.work"
 MAX_QUEUED = 64
 _POLL_SECONDS = 0.02
 # A worker only listens, so without probes it would wait for ever on a host that has vanished.
-_PROBES = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+# The second name is macOS's for the first.
+_PROBES = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
 class _Loader(AppLoader):

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 
 from meshdex_shapes import notices
 from meshdex_shapes.errors import MeshdexError, MeshError
+from meshdex_workers.sandbox.children import CLOSED_PIPE_ERRORS
 
 _BULK_NICENESS = 7
 
@@ -49,7 +50,11 @@ def _serve(requests: BinaryIO, replies: BinaryIO, nowhere: int) -> None:
 @functools.cache
 def _lower_priority() -> None:
     """A child that does bulk work lets its parent go first, to answer searches and to feed it."""
-    if hasattr(os, "nice"):
+    if sys.platform == "win32":
+        import psutil
+
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
         os.nice(_BULK_NICENESS)
 
 
@@ -64,8 +69,19 @@ def _outcome(function: Callable[..., Any], arguments: tuple) -> Any:
         return MeshError(f"could not be processed ({type(error).__name__}: {error})")
 
 
+def _choose_how_to_end() -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.SetErrorMode(msvcrt.SEM_NOGPFAULTERRORBOX)  # a crash must not wait in a dialog
+        # A parent that reads from this process notices Ctrl-C only once the pipe has closed.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    else:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+
+
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    _choose_how_to_end()
     replies = os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)  # native readers print
@@ -74,7 +90,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # most objects are those of libraries, and live to the end
     for module in sys.argv[1:]:
         importlib.import_module(module)
-    with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+    with contextlib.suppress(*CLOSED_PIPE_ERRORS):
         while True:
             _serve(sys.stdin.buffer, replies, nowhere)
     os._exit(0)

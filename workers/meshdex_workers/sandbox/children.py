@@ -22,6 +22,8 @@ from meshdex_workers import cancellation
 Result = TypeVar("Result")
 
 TRIES = 3
+# Where other systems report a broken pipe, Windows says EINVAL.
+CLOSED_PIPE_ERRORS = (EOFError, OSError, pickle.UnpicklingError)
 _PIPE_BYTES = 1 << 18  # a usual upload in one write
 _GRACE_SECONDS = 1.0  # a cancelled call may finish in this time, which is cheaper than a restart
 _ENVIRONMENT = {
@@ -34,7 +36,7 @@ _ENVIRONMENT = {
 
 class _Child:
     def __init__(self, *preload: str) -> None:
-        self.last_heard = time.monotonic()
+        self.last_heard = time.perf_counter()
         self.is_bulk = False
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "meshdex_workers.sandbox.child_main", *preload],
@@ -56,13 +58,13 @@ class _Child:
             with cancellation.current().on_cancel(reaper.start):
                 pickle.dump(request, self.process.stdin, pickle.HIGHEST_PROTOCOL)
                 self.process.stdin.flush()
-                self.last_heard = time.monotonic()
+                self.last_heard = time.perf_counter()
                 while (reply := pickle.load(self.process.stdout)) is not None:
                     if isinstance(reply, str):
                         notices.tell_once(reply)
                     else:
                         outcomes.extend(reply)
-                        self.last_heard = time.monotonic()
+                        self.last_heard = time.perf_counter()
         finally:
             reaper.cancel()
 
@@ -107,10 +109,10 @@ def run_each(
         child.is_bulk |= enough_seconds > 0
         try:
             child.exchange(request, outcomes)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except CLOSED_PIPE_ERRORS:
             child.stop()
             cancellation.current().check()
-            if len(outcomes) < len(calls) and time.monotonic() - child.last_heard >= seconds:
+            if len(outcomes) < len(calls) and time.perf_counter() - child.last_heard >= seconds:
                 name = calls[len(outcomes)][0]
                 outcomes.append(MeshError(f"{name}: not done within the limit of {seconds} s"))
         except BaseException:

@@ -35,6 +35,8 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 Work = Callable[[Request, Spool, Admission], Any]
 
 _SPARE_THREADS = 4  # for refusing calls
+# Windows' registry may name others, which a browser would refuse.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(engine: Engine, gate: Gate) -> Starlette:
@@ -73,7 +75,8 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
     route("about", lambda request, *_: about(gate.has_keys, _may_write(gate, request)))
     route("thumbnail", lambda request, *_: _thumbnail(engine, request), method="GET")
 
-    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
+    for suffix, kind in _STATIC_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     app.add_middleware(SameSiteOnly, has_keys=gate.has_keys)
     return app
