@@ -18,8 +18,21 @@ import psycopg
 import pytest
 import redis
 
+from tests.systems import WINDOWS
+
 TOOLS = Path(__file__).parents[1] / ".tools" / "bin"
-WINDOWS = sys.platform == "win32"
+# On Windows each program gets a hidden console of its own, in which this presses Ctrl-C.
+_OWN_TERMINAL = (
+    {"creationflags": subprocess.CREATE_NO_WINDOW} if WINDOWS else {"start_new_session": True}
+)
+_PRESS_CTRL_C = """
+import ctypes, sys
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+assert kernel.AttachConsole(int(sys.argv[1]))
+kernel.SetConsoleCtrlHandler(None, True)
+assert kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
 
 
 def free_port():
@@ -59,7 +72,7 @@ class Process:
     def start(self):
         with self.log.open("ab") as log:
             self.popen = subprocess.Popen(
-                self.command, stdout=log, stderr=log, start_new_session=True, **self.options
+                self.command, stdout=log, stderr=log, **_OWN_TERMINAL, **self.options
             )
 
     def kill(self):
@@ -73,10 +86,11 @@ class Process:
         self.popen.wait()
 
     def interrupt(self):
-        """As Ctrl-C in its terminal. Windows cannot send that to one group alone."""
+        """As Ctrl-C in its terminal."""
         if WINDOWS:
-            pytest.skip("Ctrl-C would stop the tests too")
-        os.killpg(self.popen.pid, signal.SIGINT)
+            subprocess.run([sys.executable, "-c", _PRESS_CTRL_C, str(self.popen.pid)], check=True)
+        else:
+            os.killpg(self.popen.pid, signal.SIGINT)
 
     def output(self):
         return self.log.read_text(errors="replace")

@@ -13,6 +13,7 @@ from meshdex_index.backup import backup, restore
 from meshdex_index.settings import Settings
 from tests.models import generated, ranked
 from tests.servers import command, postgres_location
+from tests.systems import not_on_windows
 
 A, B = (shape.mesh for shape in generated(2, seed=3))
 
@@ -79,6 +80,7 @@ def test_a_database_from_a_newer_release_is_refused_untouched(tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.glob("catalog*")} == before
 
 
+@not_on_windows("modes of folders")
 def test_a_backup_is_restored_from_a_folder_that_cannot_be_written(tmp_path):
     with meshdex.open(tmp_path / "db") as shapes:
         shapes.add(A, id="a")
@@ -102,6 +104,7 @@ run()
 """
 
 
+@not_on_windows("SIGKILL")
 def test_an_interrupted_backup_leaves_nothing_for_long(tmp_path):
     with meshdex.open(tmp_path / "db") as shapes:
         shapes.add(A, id="a")

@@ -15,6 +15,7 @@ from meshdex_index.backup import backup
 from meshdex_index.settings import Settings
 from tests.models import generated, write_model
 from tests.servers import PgBouncer, command, eventually, free_port, postgres_location
+from tests.systems import only_on_linux
 
 FORKING = """
 import os, sys, meshdex
@@ -44,6 +45,7 @@ def new(postgres, tmp_path):
     return postgres_location(postgres, tmp_path)
 
 
+@only_on_linux("fork")
 def test_a_forked_process_keeps_what_it_writes_after_its_parent_has_closed(tmp_path):
     subprocess.run([sys.executable, "-c", FORKING, tmp_path], check=True)
     with meshdex.open(tmp_path) as shapes:

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+from tests.systems import only_on_linux
+
 SCRIPT = """
 import os, signal, numpy as np
 from meshdex_index.replica.vectors import fit_centroids
@@ -22,6 +24,7 @@ raise SystemExit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
 
 
+@only_on_linux("fork")
 def test_a_forked_child_can_use_faiss_after_its_parents_threads_have():
     subprocess.run(
         [sys.executable, "-c", SCRIPT], env={**os.environ, "OMP_NUM_THREADS": "2"}, check=True

@@ -32,6 +32,7 @@ from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import cancellation
 from tests.models import generated
 from tests.servers import eventually, free_port, meshdex_process
+from tests.systems import WINDOWS
 
 ROOT = Path(__file__).parents[2]
 READ_KEY, WRITE_KEY = "reader-0123456789", "writer-0123456789"
@@ -291,5 +292,5 @@ def test_a_restarted_server_answers_each_kind_of_query_and_stops_cleanly(tmp_pat
                 with pytest.raises(grpc.RpcError) as raised:
                     search(**fields)
                 assert raised.value.code().name == code
-        server.popen.send_signal(signal.SIGTERM)
+        server.interrupt() if WINDOWS else server.popen.send_signal(signal.SIGTERM)
         assert server.popen.wait(60) == 0

@@ -11,6 +11,7 @@ import meshdex
 from meshdex_workers.runners.broker import MAX_QUEUED
 from tests.models import generated, ranked
 from tests.servers import Process, Redis, eventually, free_port, meshdex_process, program
+from tests.systems import only_on_linux
 
 
 def queued_messages(client, identity):
@@ -80,6 +81,7 @@ def test_a_mistyped_url_is_bad_input_and_is_not_quoted(end, tmp_path):
     assert "secret" not in str(raised.value)
 
 
+@only_on_linux("TCP_KEEPIDLE")
 def test_an_idle_connection_is_probed(redis_server, tmp_path):
     with (
         meshdex.open(tmp_path, broker=redis_server.url) as shapes,
@@ -111,6 +113,7 @@ def test_tls_needs_the_right_authority(tmp_path):
         assert queue("?ssl_cert_reqs=none")
 
 
+@only_on_linux("fork")
 def test_a_replaced_child_inherits_no_connection_to_the_catalog(redis_server, tmp_path):
     flags = ["--db", tmp_path / "db", "--broker", redis_server.url]
 
@@ -151,6 +154,7 @@ def test_any_living_sentinel_leads_to_the_master(between, tmp_path):
         assert list(master.client.info("keyspace")) == ["db2"]
 
 
+@only_on_linux("fork")
 def test_a_worker_goes_on_after_redis_died_under_it(tmp_path):
     """With its process stopped, the worker acknowledges its task only once Redis has gone."""
     flags = ["--workers", 1, "--db", tmp_path / "db"]

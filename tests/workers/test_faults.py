@@ -1,5 +1,4 @@
 import os
-import resource
 import subprocess
 
 import pytest
@@ -26,6 +25,7 @@ def test_a_write_that_finds_no_room_is_an_error_and_the_database_still_opens(
     tmp_path, library, limit
 ):
     """The limit on file size stops the store in one case, and the catalog in the other."""
+    resource = pytest.importorskip("resource", reason="Windows sets no such limit")
     with meshdex.open(tmp_path / "db") as shapes:
         shapes.add(library / "mug")
     done = subprocess.run(

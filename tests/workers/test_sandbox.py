@@ -13,6 +13,7 @@ from meshdex_shapes.errors import MeshError
 from meshdex_workers import sandbox
 from meshdex_workers.cancellation import Cancellation, CancelledError
 from tests.models import generated, write_model
+from tests.systems import not_on_windows
 
 
 def test_work_runs_in_another_process_that_is_used_again():
@@ -49,7 +50,7 @@ def test_cancelling_ends_the_child():
         sandbox.run("part.stl", time.sleep, 250)
 
 
-@pytest.mark.skipif(not hasattr(os, "nice"), reason="Windows has classes of priority instead")
+@not_on_windows("os.nice")
 def test_bulk_work_gives_way_and_leaves_the_child_of_queries_alone():
     def niceness(seconds):
         return sandbox.run_each(os.nice, [("a", (0,))], seconds)[0]

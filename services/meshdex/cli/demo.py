@@ -12,6 +12,7 @@ from meshdex.cli.operating import stop_signal
 from meshdex.cli.output import print_json
 from meshdex.cli.progress import progress_bar
 from meshdex.cli.searching import hits_picture, print_hits
+from meshdex.stopping import wait_for
 from meshdex_index.settings import Settings
 
 _BROKEN = "animal-000"  # the stored shape from which the piece is cut
@@ -61,7 +62,7 @@ def demo(count: int, picture: Path | None, web: bool, as_json: bool) -> None:
             if web:
                 stopping = stop_signal()
                 say(f"The page is at {server.web_url} until you press Ctrl-C.")
-                stopping.wait()
+                wait_for(stopping)
 
 
 def _write_shapes(folder: Path, count: int) -> tuple[Path, Path, Path]:

@@ -17,7 +17,7 @@ def write(tmp_path):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
             os.utime(path, (1e9, 1e9))
-        return str(tmp_path / next(iter(files)))
+        return (tmp_path / next(iter(files))).as_posix()
 
     return write_files
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import libarchive
+import psutil
 import pytest
 import zstandard
 from hypothesis import HealthCheck, given, settings
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 
 from meshdex.sources import Rejected, Skipped, Source, archives, blobs, scan
 from meshdex_shapes.errors import MeshError
+from tests.systems import WINDOWS
 
 KINDS = ["zip", "tar", "tar.gz", "tar.bz2", "tar.xz", "tar.zst", "7z"]
 MEMBERS = {f"parts/{n:03}.stl": random.Random(n).randbytes(300 * n + 1) for n in range(40)}
@@ -65,7 +67,7 @@ def contents(found):
 
 
 def open_files():
-    return len(list(Path("/dev/fd").iterdir()))
+    return psutil.Process().num_handles() if WINDOWS else psutil.Process().num_fds()
 
 
 def test_members_can_be_read_from_threads_after_the_scan(kit, monkeypatch):

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex.sources import Rejected, Skipped, Source, load_file, scan
+from meshdex.sources.file_status import revision_of
 from meshdex.sources.names import as_id
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError, NotFoundError
+from tests.systems import needs_links, not_on_windows, only_on_linux
 
 
 def ids(found, kind=Source):
@@ -21,7 +23,7 @@ def test_ids_start_at_the_folder_and_come_sorted(write, tmp_path):
     found = list(scan([f"{tmp_path}/models/"], prefix="lib/"))
     assert ids(found) == ["lib/models/a/z.obj", "lib/models/b.STL", "lib/models/café.off"]
     assert [source.read() for source in found] == [b"z", b"b", b"c"]
-    assert (found[1].name, found[1].location) == ("b.STL", f"{tmp_path}/models/b.STL")
+    assert (found[1].name, found[1].location) == ("b.STL", f"{tmp_path.as_posix()}/models/b.STL")
 
 
 @pytest.mark.parametrize(("path", "expected"), [(".", "sub/a.stl"), ("..", "top/sub/a.stl")])
@@ -62,6 +64,7 @@ def test_a_missing_path_is_refused_before_anything_is_yielded(write, tmp_path, m
         scan([write({"a.stl": "a"}), missing and f"{tmp_path}/{missing}"])
 
 
+@only_on_linux("names of any bytes")
 def test_undecodable_names_stay_distinct_and_readable(write, tmp_path):
     write({os.fsdecode(b"m/caf\xe9.stl"): "1", os.fsdecode(b"m/caf\xe8.stl"): "2", "m/\n.stl": "3"})
     found = list(scan([f"{tmp_path}/m"]))
@@ -70,6 +73,7 @@ def test_undecodable_names_stay_distinct_and_readable(write, tmp_path):
     assert found[2].read() == b"1"
 
 
+@only_on_linux("names of any bytes")
 @settings(derandomize=True, deadline=None)
 @given(st.binary() | st.text().map(str.encode))
 def test_any_name_gives_an_id_that_is_valid_text_and_stays_so(raw):
@@ -85,13 +89,14 @@ def test_the_stamp_follows_the_content(write):
     path = write({"a.stl": "one"})
     first = stamp()
     assert first and stamp() == first
-    while os.stat(path).st_ctime_ns == int(first.split(":")[3]):  # noqa: PTH116
+    while revision_of(path, os.stat(path)).changed == int(first.split(":")[3]):  # noqa: PTH116
         write({"a.stl": "two"})
     assert stamp() not in ("", first)
     os.utime(path)
     assert stamp() != stamp()
 
 
+@needs_links
 def test_links_are_followed_once_and_never_in_a_loop(write, tmp_path):
     write({"m/sub/a.stl": "a", "shelf/b.stl": "b", "m/.git/annex/c.stl": "c", "m/blob": "d"})
     links = {"loop": ".", "up": "..", "again": "sub", "alias.stl": "sub/a.stl", "one": "../shelf"}
@@ -103,9 +108,10 @@ def test_links_are_followed_once_and_never_in_a_loop(write, tmp_path):
     found = list(scan([f"{tmp_path}/m"]))
     assert ids(found) == ["m/c.stl", "m/d.stl", "m/one/b.stl", "m/sub/a.stl"]
     assert ids(found, Rejected) == ["m/broken.stl", "m/drive", "m/self.stl"]
-    assert f"{tmp_path}/shelf/b.stl" in [item.location for item in found]
+    assert f"{tmp_path.as_posix()}/shelf/b.stl" in [item.location for item in found]
 
 
+@not_on_windows("pipes in folders")
 @pytest.mark.parametrize("name", ["pipe.stl", "pipe.zip", "pipe.tar", "pipe.csv"])
 def test_a_pipe_is_refused_without_waiting(tmp_path, name):
     os.mkfifo(tmp_path / name)
@@ -141,6 +147,7 @@ def test_a_gltf_takes_its_buffer_along_and_has_no_stamp(write, gltf):
     assert load_file(path) == source.read()
 
 
+@not_on_windows("pipes in folders")
 @pytest.mark.parametrize("uri", ["../private.bin", "link.bin", "absent.bin", "pipe.bin"])
 def test_a_gltf_reads_nothing_but_files_in_its_folder(write, gltf, tmp_path, uri):
     path = write({"m/a.gltf": gltf(uri), "private.bin": "abc"})

@@ -3,6 +3,7 @@ import pytest
 from meshdex.sources import load_file, scan
 from meshdex.sources.roots import Roots
 from meshdex_shapes.errors import AccessError, MeshError, NotFoundError
+from tests.systems import needs_links
 
 
 @pytest.fixture
@@ -11,6 +12,7 @@ def root(write, tmp_path):
     return tmp_path / "open"
 
 
+@needs_links
 def test_paths_under_a_root_are_read(root, tmp_path):
     (tmp_path / "mount").symlink_to(root)
     for allowed in root, tmp_path / "mount":
@@ -26,6 +28,7 @@ def test_no_roots_allow_nothing(root, monkeypatch, roots):
         scan([str(root)], roots=roots)
 
 
+@needs_links
 @pytest.mark.parametrize("name", ["secret.stl", "absent.stl"])
 @pytest.mark.parametrize("way", ["{}-not", "{}/../open-not", "{}/link", "file://{}-not"])
 def test_a_path_outside_is_refused_whether_or_not_it_exists(root, way, name):
@@ -37,16 +40,18 @@ def test_a_path_outside_is_refused_whether_or_not_it_exists(root, way, name):
         load_file(path, roots=[str(root)])
 
 
+@needs_links
 @pytest.mark.parametrize("target", ["../open-not/secret.stl", "../open-not/absent.stl"])
 def test_links_and_manifest_rows_that_lead_outside_reveal_nothing(root, write, target):
     (root / "link.stl").symlink_to(target)
     manifest = write({"open/m.csv": f"path\n{target}\nmemory://elsewhere/a.stl\n"})
     _, link, _, *rows = scan([str(root), manifest], roots=[str(root)])
-    assert link.location == f"{root}/link.stl"
+    assert link.location == f"{root.as_posix()}/link.stl"
     assert len(rows) == 2
     assert all(item.reason.endswith("that this server may read") for item in (link, *rows))
 
 
+@needs_links
 def test_a_file_swapped_for_a_link_after_the_scan_is_not_read(root):
     (source,) = scan([str(root)], roots=[str(root)])
     (root / "a.stl").unlink()
