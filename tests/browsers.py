@@ -3,7 +3,9 @@
 import contextlib
 import os
 import shutil
+import sys
 
+import pytest
 from playwright.sync_api import sync_playwright
 
 OFF_THE_NETWORK = [
@@ -22,6 +24,8 @@ def chromium():
     preferred = os.environ.get("CHROMIUM", "chromium-headless-shell")
     names = (preferred, "chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
+    if not program and sys.platform != "linux":
+        pytest.skip("set CHROMIUM to the path of Chromium, Chrome or Edge")
     assert program, "Chromium is missing: install it, or set CHROMIUM to its path"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=OFF_THE_NETWORK)

@@ -8,6 +8,7 @@ torn or damaged is simply fetched again.
 import contextlib
 import mmap
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -142,7 +143,7 @@ class RecordCache:
                 if (status.st_ino, status.st_size // 8) != (self._inode, len(self._mapped)):
                     with self._path.open("rb") as file:
                         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                    if hasattr(mmap, "MADV_RANDOM"):
+                    if sys.platform != "win32":
                         mapping.madvise(mmap.MADV_RANDOM)
                     self._mapped = np.frombuffer(mapping, np.uint64, len(mapping) // 8)
                     self._inode = status.st_ino
