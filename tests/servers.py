@@ -137,6 +137,7 @@ class Postgres(Process):
         create = [program("initdb"), "-D", data, "-U", "meshdex", "-A", "trust", "-N", "-E", "UTF8"]
         subprocess.run([*create, "--no-locale"], check=True, capture_output=True, **options)
         listen = ["-p", self.port, "-h", "127.0.0.1", "-k", "", "-c", "max_connections=200"]
+        listen += ["-c", "fsync=off"]  # the tests kill processes, and never the machine
         super().__init__([program("postgres"), "-D", data, *listen], self.folder / "log", **options)
 
     def start(self):

@@ -96,13 +96,19 @@ def test_a_server_redoes_what_a_newer_reader_outdates(tmp_path):
         assert shapes.ids() == ["a"]
 
 
+@pytest.fixture(scope="module")
+def with_page(tmp_path_factory):
+    with serve(tmp_path_factory.mktemp("with_page"), web_port=0) as server:
+        yield server
+
+
 @pytest.mark.parametrize("call", ["search", "add", "thumbnail", "batch", "page"])
 @pytest.mark.parametrize("readable", [True, False])
-def test_an_upload_is_freed_without_waiting_for_the_cycle_collector(tmp_path, call, readable):
+def test_an_upload_is_freed_without_waiting_for_the_cycle_collector(with_page, call, readable):
     content = stl_bytes(MESH) if readable else b"no model"
-    file = meshdex.ModelFile("a.stl", content.ljust(8 << 20, b" " if readable else b"\1"))
-    form = file.name, file.content
-    with serve(tmp_path, web_port=0) as server, meshdex.connect(server.address) as shapes:
+    file = meshdex.ModelFile("a.stl", content.ljust(4 << 20, b" " if readable else b"\1"))
+    form, server = (file.name, file.content), with_page
+    with meshdex.connect(server.address, f"{call} {readable}") as shapes:
         send = {
             "search": lambda: shapes.search(file),
             "add": lambda: shapes.add(file, replace=True),

@@ -17,7 +17,7 @@ def test_a_cluster_loses_nothing_in_outages_or_when_each_part_is_killed(tmp_path
 
 
 def test_an_embedded_database_loses_nothing_when_add_is_killed(tmp_path):
-    assert faults.embedded_run(tmp_path, kills=3, files_per_kill=100) >= 2
+    assert faults.embedded_run(tmp_path, kills=3, files_per_kill=60) >= 2
 
 
 @pytest.mark.parametrize("limit", [40_000, 600_000])

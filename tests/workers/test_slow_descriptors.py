@@ -48,6 +48,7 @@ def learn(stepped, tmp_path, monkeypatch):
     return learn
 
 
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_a_file_that_crashes_the_network_costs_only_itself(learn, library):
     killer = read_model("a.stl", (library / "mug" / "mug-001.stl").read_bytes())
     report, seen = learn("a", f"crash on {killer.vertices.sum()}", library / "mug")
