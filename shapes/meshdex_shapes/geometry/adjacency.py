@@ -80,12 +80,13 @@ def _pair_edges(
             imbalance += code if a < b else -code
             slot = code >> np.uint64(64 - bits)
             other = recent[slot]
-            if other >= 0 and recent_codes[slot] == code:
-                across[corner], across[other], recent[slot] = other, corner, -1
-            else:
-                waiting[count] = other
-                count += other >= 0
-                recent_codes[slot], recent[slot] = code, corner
+            # Half of the edges find their fellow, so a branch would often be mispredicted.
+            unmet = np.int64((other >= 0) & (recent_codes[slot] == code)) - 1  # all bits, or none
+            across[np.uint64(other & ~unmet | corner & unmet)] = corner
+            across[np.uint64(corner)] = other | unmet
+            waiting[np.uint64(count)] = other
+            count += (other >= 0) & unmet
+            recent_codes[slot], recent[slot] = code, corner | ~unmet
             a, b, c = b, c, a
     for row in range(len(recent)):
         if recent[row] >= 0:

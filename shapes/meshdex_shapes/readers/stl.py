@@ -1,4 +1,4 @@
-"""STL, binary and ASCII. Corners are not welded: nothing downstream needs them to be."""
+"""STL, binary and ASCII. Equal corners need not share a vertex: nothing downstream relies on it."""
 
 import re
 
@@ -25,8 +25,10 @@ from meshdex_shapes.readers.text import (
 )
 
 _HEADER_BYTES = 84
-_RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("attribute", "<u2")])
+_RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<u4", 9), ("attribute", "<u2")])
 _SAMPLE_BYTES = 1024
+_RECENT_BITS = 14
+_MIX = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 _ASCII_FACET = re.compile(rb"facet\s+normal|outer\s+loop|end\s*solid", re.I)
 _GLUED_END = re.compile(rb"\sendsolid[^\r\n]*+[\0- ]*+\Z", re.I)  # the name follows without a space
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08]")
@@ -43,12 +45,18 @@ def read(content: bytes) -> Scene:
     if len(content) != _HEADER_BYTES + declared * _RECORD.itemsize and _is_ascii(content):
         return _read_ascii(as_utf8(content))
     count = _triangle_count(content, declared)
-    vertices = np.empty((3 * count, 3))
-    _widen(np.frombuffer(content, _RECORD, count, _HEADER_BYTES), vertices.reshape(-1))
-    faces = np.arange(3 * count, dtype=np.int32).reshape(-1, 3)
+    vertices, faces = _indexed(np.frombuffer(content, _RECORD, count, _HEADER_BYTES))
     if count and _is_unset(declared):
         _require_closed(vertices, faces, "it has no count of triangles")
     return single(vertices, faces)
+
+
+def _indexed(records: NDArray) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    """Vertices and faces. Most corners share a vertex, which spares every later step some work."""
+    bits, faces = np.empty((3 * len(records), 3), np.uint32), np.empty((len(records), 3), np.int32)
+    count = _share_corners(records, np.zeros(1 << _RECENT_BITS, np.uint32), bits, faces)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        return bits[:count].view(np.float32).astype(np.float64), faces
 
 
 def _is_unset(declared: int) -> bool:
@@ -123,11 +131,31 @@ def _read_ascii(content: bytes) -> Scene:
 
 
 @scan_kernel
-def _widen(records: NDArray, xyz: NDArray[np.float64]) -> None:
+def _share_corners(
+    records: NDArray, recent: NDArray[np.uint32], bits: NDArray[np.uint32], faces: NDArray[np.int32]
+) -> int:
+    """Fill the bits of each vertex's coordinates, and the faces. Returns the number of vertices.
+
+    A corner is compared only with the last vertex that had its hash, in a table that stays in the
+    cache. Triangles that touch mostly lie close in the file, so few repeats are missed.
+    """
+    count = 0
     for triangle in range(len(records)):
         corners = records[triangle].corners
-        for slot in range(9):
-            xyz[9 * triangle + slot] = corners[slot]
+        for turn in range(3):
+            x, y, z = corners[3 * turn], corners[3 * turn + 1], corners[3 * turn + 2]
+            new = np.uint64(count)
+            bits[new, 0], bits[new, 1], bits[new, 2] = x, y, z
+            code = np.uint64(x) * _MIX[0] + np.uint64(y) * _MIX[1] + np.uint64(z) * _MIX[2]
+            slot = code >> np.uint64(64 - _RECENT_BITS)
+            old = recent[slot]
+            is_new = (bits[old, 0] ^ x) | (bits[old, 1] ^ y) | (bits[old, 2] ^ z) != 0
+            vertex = (
+                np.int64(old) + (count - np.int64(old)) * is_new
+            )  # with no branch to mispredict
+            faces[triangle, turn] = recent[slot] = vertex
+            count += vertex == count
+    return count
 
 
 @scan_kernel
