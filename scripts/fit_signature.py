@@ -19,6 +19,7 @@ from meshdex_shapes.descriptors.signature import Features, Projection
 from meshdex_shapes.generate import generate_shapes
 from meshdex_shapes.signature import layout
 from meshdex_shapes.signature.framed import FramedMesh
+from meshdex_shapes.signature.landmarks import Landmarks
 from meshdex_shapes.signature.matching import match
 from meshdex_shapes.signature.thinning import thin_samples
 from scripts.assemblies import assembly, stretched
@@ -143,7 +144,8 @@ def fit_embedding(signatures: np.ndarray, recipe: Recipe) -> Embedding:
     rng = np.random.default_rng(0)
     chosen = rng.choice(len(signatures), LANDMARKS, replace=False)
     landmarks = layout.posed_part(signatures)[chosen, 0].reshape(LANDMARKS, -1)
-    rows = np.array([shortlist.invariants(each, landmarks) for each in signatures], float)
+    tiled = Landmarks(landmarks)
+    rows = np.array([shortlist.invariants(each, tiled) for each in signatures], float)
     scales = column_scales(rows, [LANDMARKS, layout.FREE_WIDTH], (1, 0.4))
     centred = (rows - rows.mean(axis=0)) * scales
     similarity -= similarity.mean(axis=0)

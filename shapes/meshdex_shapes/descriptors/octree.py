@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.blocks import kernel_input
-from meshdex_shapes.kernels.jit import fast_kernel, kernel
+from meshdex_shapes.kernels.jit import bare_kernel, fast_kernel, kernel
 from meshdex_shapes.rendering.views import IMAGE_AXES
 
 LEVELS = 5
 _VOXELS = 32  # Along each side: eight to a leaf.
+_NUMBERS = np.arange(_VOXELS, dtype=np.int8)  # as bytes, a whole line is compared at once
 _STARTS = (3, 4, 12, 76, 588, 2636)
 
 # A flat shape's box is given this share of its length as thickness.
@@ -39,7 +40,9 @@ def compute(posed: PosedMesh) -> NDArray[np.uint8]:
         _find_spans(views.near[axis], views.far[axis], frame, axis, row, column, spans[axis])
     stored = np.empty(_STARTS[-1], np.uint8)
     stored[:3] = np.rint(sides * (255 / sides.max()))
-    _fill_levels(spans, stored)
+    filled = np.empty((_VOXELS,) * 3, np.uint16)
+    _fill_voxels(spans, filled)
+    _store_levels(filled, stored)
     return stored
 
 
@@ -109,44 +112,52 @@ def _find_spans(
             spans[1, i, j] = int(min(max(last + 0.01, 0), _VOXELS - 1)) if covered else -1
 
 
-@fast_kernel
-def _fill_levels(spans: NDArray[np.int8], stored: NDArray[np.uint8]) -> None:
-    """Count the filled voxels under each node, from the (3, 2, 32, 32) spans along each axis."""
-    side = _VOXELS // 2
-    counts = np.zeros((side, side, side), np.int32)
-    line = np.empty(_VOXELS, np.uint8)
+@bare_kernel
+def _fill_voxels(spans: NDArray[np.int8], filled: NDArray[np.uint16]) -> None:
+    """Fill (32, 32, 32) from the (3, 2, 32, 32) spans along each axis."""
     for z in range(_VOXELS):
         for y in range(_VOXELS):
             x_first, x_last = spans[0, 0, z, y], spans[0, 1, z, y]
+            j, k = _NUMBERS[y], _NUMBERS[z]
             for x in range(_VOXELS):
-                y_first, y_last = spans[1, 0, z, x], spans[1, 1, z, x]
+                i, y_first, y_last = _NUMBERS[x], spans[1, 0, z, x], spans[1, 1, z, x]
                 z_first, z_last = spans[2, 0, y, x], spans[2, 1, y, x]
-                inside = (x_first <= x) & (y_first <= y) & (z_first <= z)
-                inside &= (x <= x_last) & (y <= y_last) & (z <= z_last)
-                surface = (x == x_first) | (y == y_first) | (z == z_first)
-                surface |= (x == x_last) | (y == y_last) | (z == z_last)
-                line[x] = inside | surface
-            for x in range(side):
-                counts[z // 2, y // 2, x] += line[2 * x] + line[2 * x + 1]
+                inside = (x_first <= i) & (y_first <= j) & (z_first <= k)
+                inside &= (i <= x_last) & (j <= y_last) & (k <= z_last)
+                surface = (i == x_first) | (j == y_first) | (k == z_first)
+                surface |= (i == x_last) | (j == y_last) | (k == z_last)
+                filled[z, y, x] = inside | surface
 
-    leaves = counts.ravel()
-    for i in range(len(leaves) // 2):
-        stored[_STARTS[LEVELS - 1] + i] = leaves[i] | leaves[i + len(leaves) // 2] << 4
-    # Each level is summed into the corner of the one below, behind the nodes still to be read.
-    for level in range(LEVELS - 2, -1, -1):
-        side, place = 1 << level, _STARTS[level]
-        to_byte = 255 / (_VOXELS // side) ** 3
-        for z in range(side):
-            for y in range(side):
-                for x in range(side):
-                    total = 0
-                    for child in range(8):
-                        total += counts[
-                            2 * z + child // 4, 2 * y + child // 2 % 2, 2 * x + child % 2
-                        ]
-                    counts[z, y, x] = total
-                    stored[place] = int(total * to_byte + 0.5)
-                    place += 1
+
+@bare_kernel
+def _sum_children(children: NDArray[np.uint16], parents: NDArray[np.uint16]) -> None:
+    """Fill a cube of nodes from the cube of twice its side."""
+    for z in range(len(parents)):
+        for y in range(len(parents)):
+            a, b = children[2 * z, 2 * y], children[2 * z, 2 * y + 1]
+            c, d = children[2 * z + 1, 2 * y], children[2 * z + 1, 2 * y + 1]
+            for x in range(len(parents)):
+                even, odd = np.uint64(2 * x), np.uint64(2 * x + 1)
+                total = a[even] + b[even] + c[even] + d[even]
+                parents[z, y, x] = total + a[odd] + b[odd] + c[odd] + d[odd]
+
+
+@fast_kernel
+def _store_levels(filled: NDArray[np.uint16], stored: NDArray[np.uint8]) -> None:
+    """Count the (32, 32, 32) filled voxels under each node."""
+    counts = filled
+    for level in range(LEVELS - 1, -1, -1):
+        side, start = 1 << level, _STARTS[level]
+        flat = np.empty(side**3, np.uint16)
+        parents = flat.reshape(side, side, side)
+        _sum_children(counts, parents)
+        counts, to_byte, half = parents, 255 / (_VOXELS // side) ** 3, len(flat) // 2
+        if level == LEVELS - 1:
+            for i in range(half):
+                stored[start + i] = flat[i] | flat[i + half] << 4
+        else:
+            for i in range(len(flat)):
+                stored[start + i] = int(flat[i] * to_byte + 0.5)
 
 
 @kernel

@@ -18,14 +18,14 @@ from meshdex_shapes.partial.descriptors import PAIRS, SURFELS
 DESCRIPTORS: dict[str, Descriptor] = {
     descriptor.name: descriptor
     for descriptor in (
+        signature.DESCRIPTOR,
+        shortlist.DESCRIPTOR,
         moments.DESCRIPTOR,
         d2.DESCRIPTOR,
         sphere_projection.DESCRIPTOR,
         octree.DESCRIPTOR,
         silhouette.DESCRIPTOR,
         depth_buffer.DESCRIPTOR,
-        signature.DESCRIPTOR,
-        shortlist.DESCRIPTOR,
         gauges.DESCRIPTOR,
         PAIRS,
         SURFELS,

@@ -6,7 +6,7 @@ features that need no pose, are projected to a direction.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 from meshdex_shapes.descriptors import signature
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
-from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.signature import layout
-from meshdex_shapes.signature.matching import best_alignments
+from meshdex_shapes.signature.landmarks import Landmarks
 
 FROZEN = Path(__file__).with_suffix(".npz")
 DIMENSIONS = 128
@@ -40,21 +39,22 @@ class Embedding:
     basis: NDArray[np.float32]
 
     def vector(self, stored: NDArray[np.int8]) -> NDArray[np.int8]:
-        return quantise((invariants(stored, self.landmarks) - self.mean) @ self.basis)
+        return quantise((invariants(stored, self._tiled) - self.mean) @ self.basis)
+
+    @cached_property
+    def _tiled(self) -> Landmarks:
+        return Landmarks(self.landmarks)
 
 
 def compute(posed: PosedMesh) -> NDArray[np.int8]:
     return frozen_embedding().vector(posed.shared(signature.compute))
 
 
-def invariants(stored: NDArray[np.int8], landmarks: NDArray[np.int8]) -> NDArray[np.float32]:
+def invariants(stored: NDArray[np.int8], landmarks: Landmarks) -> NDArray[np.float32]:
     """A (length,) signature's best cosine with each landmark, then its part that needs no pose."""
-    stored, landmarks = kernel_input(stored, np.int8), kernel_input(landmarks, np.int8)
-    cosines = [best_alignments(stored, landmarks, frame, 0)[0] for frame in range(layout.FRAMES)]
+    cosines = landmarks.cosines(stored).mean(axis=0)
     free = layout.free_part(stored[None])[0].astype(np.float32)
-    return np.concatenate(
-        [np.max(cosines, axis=1).mean(axis=0), free / np.linalg.norm(free)], dtype=np.float32
-    )
+    return np.concatenate([cosines, free / np.linalg.norm(free)], dtype=np.float32)
 
 
 def quantise(direction: NDArray[np.floating]) -> NDArray[np.int8]:

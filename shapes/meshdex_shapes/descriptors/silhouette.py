@@ -66,9 +66,9 @@ def _trace(
             rise, run = contour[0, 0, i] - contour[1, 0, j], contour[0, 1, i] - contour[1, 1, j]
             chords += np.sqrt(rise * rise + run * run)
     area = 0
-    pixels = far.ravel()
-    for i in range(len(pixels)):
-        area += pixels[i] != -EMPTY
+    for row in range(rows):
+        for column in range(columns):
+            area += far[row, column] != -EMPTY
     return area, chords / (RAYS // 2) ** 2
 
 

@@ -22,7 +22,7 @@ from meshdex_shapes.kernels.blocks import (
     lesser,
     triangle,
 )
-from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, fast_kernel
 from meshdex_shapes.kernels.vec3 import cross, dot, minus
 from meshdex_shapes.mesh import Mesh
 
@@ -79,7 +79,7 @@ def principal_pose(mesh: Mesh) -> Pose:
     # The signs and the scale are measured in a first frame, of unit spread, which suits float32.
     spread = math.sqrt(variances.sum())
     posed = np.empty(vertices.shape, np.float32)
-    _transform(vertices, centroid, axes / spread, posed)
+    _transform(vertices.ravel(), centroid, axes / spread, posed.ravel())
     areas /= area
     shares = areas.astype(np.float32)
     odd_moments, box = np.zeros(len(_DEGREES)), np.zeros((2, 3))
@@ -92,7 +92,7 @@ def principal_pose(mesh: Mesh) -> Pose:
 
     scale = distance * spread
     axes *= signs[:, None]
-    _transform(vertices, centroid, axes / scale, posed)
+    _transform(vertices.ravel(), centroid, axes / scale, posed.ravel())
     shares *= np.float32(area / scale**2)
     low, high = np.sort(box * (signs / distance), axis=0)
     return Pose(
@@ -167,20 +167,19 @@ def _integrate(
     return total, x / 3, y / 3, z / 3, xx / 12, xy / 12, xz / 12, yy / 12, yz / 12, zz / 12
 
 
-@fast_kernel
+@bare_kernel
 def _transform(
-    vertices: NDArray[np.float64],
+    source: NDArray[np.float64],
     centroid: NDArray[np.float64],
     matrix: NDArray[np.float64],
-    posed: NDArray[np.float32],
+    target: NDArray[np.float32],
 ) -> None:
     # Flat arrays give the compiler a constant stride, which it needs to vectorise.
-    source, target = vertices.ravel(), posed.ravel()
     origin = centroid[0], centroid[1], centroid[2]
     to_x = matrix[0, 0], matrix[0, 1], matrix[0, 2]
     to_y = matrix[1, 0], matrix[1, 1], matrix[1, 2]
     to_z = matrix[2, 0], matrix[2, 1], matrix[2, 2]
-    for i in range(len(vertices)):
+    for i in range(len(source) // 3):
         point = minus((source[3 * i], source[3 * i + 1], source[3 * i + 2]), origin)
         target[3 * i] = dot(to_x, point)
         target[3 * i + 1] = dot(to_y, point)

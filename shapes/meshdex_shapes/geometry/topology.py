@@ -83,7 +83,9 @@ def first_equal_rows(rows: NDArray[np.int64]) -> NDArray[np.int32]:
 @kernel
 def components(count: int, links: NDArray[np.int64]) -> NDArray[np.int32]:
     """Label `count` items that (k, 2) `links` join: 0, 1, 2, ... in order of first appearance."""
-    parent = np.arange(count)
+    parent = np.empty(count, np.int64)
+    for item in range(count):
+        parent[item] = item
     for link in range(len(links)):
         first, second = links[link, 0], links[link, 1]
         while parent[first] != first:

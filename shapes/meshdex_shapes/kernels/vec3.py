@@ -1,6 +1,7 @@
 """Three numbers as a tuple, which kernels keep in registers, where an array would be allocated."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,12 @@ Floats = NDArray[np.float64]
 @fast_kernel
 def vector(table: Floats, row: int, column: int = 0) -> Vector:
     return table[row, column], table[row, column + 1], table[row, column + 2]
+
+
+@fast_kernel
+def column(table: NDArray[np.floating], index: Any) -> tuple[Any, Any, Any]:
+    """Of a (3, n) table, in its own precision."""
+    return table[0, index], table[1, index], table[2, index]
 
 
 @fast_kernel

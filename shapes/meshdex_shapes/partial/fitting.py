@@ -13,6 +13,7 @@ from meshdex_shapes.kernels.blocks import Point
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import (
     Floats,
+    column,
     cross,
     dot,
     length,
@@ -20,7 +21,7 @@ from meshdex_shapes.kernels.vec3 import (
     transform_point,
     vector,
 )
-from meshdex_shapes.partial.surfels import Singles, Surfels, column
+from meshdex_shapes.partial.surfels import Singles, Surfels
 
 # How far a surfel speaks for the surface around it, in spacings.
 _REACH = 1.8

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.blocks import Real
 from meshdex_shapes.kernels.jit import fast_kernel
-from meshdex_shapes.kernels.vec3 import Floats, dot
-from meshdex_shapes.partial.surfels import Singles, Surfels, column, mesh_surfels, to_posed
+from meshdex_shapes.kernels.vec3 import Floats, column, dot
+from meshdex_shapes.partial.surfels import Singles, Surfels, mesh_surfels, to_posed
 from meshdex_shapes.rendering.views import IMAGE_AXES
 
 # Bins are even in the square root of the distance, up to a reach that is given in sizes.
@@ -66,7 +66,8 @@ def _histograms(
     table = np.vstack([surfels.points, surfels.normals, exposure])
     counts = np.zeros((distances, _SLOPES * _SLOPES * _TWISTS, 2), np.float32)
     rounds = min(pairs // len(surfels), len(surfels))
-    _count_pairs(np.hstack([table, table]), rounds, np.float32(1 / reach), counts)
+    flat = counts.reshape(-1).view(np.complex64)  # so that one addition serves both histograms
+    _count_pairs(np.hstack([table, table]), rounds, np.float32(1 / reach), distances, flat)
     possible = counts.transpose(2, 0, 1).take(_CELL_NUMBERS, axis=2)
     return possible / possible.sum(axis=(1, 2), keepdims=True)
 
@@ -76,7 +77,8 @@ def _exposure(posed: PosedMesh, surfels: Surfels) -> Singles:
     views, factor = posed.views, to_posed(posed)
     exposure = np.full((2, len(surfels)), _UNSEEN, np.float32)
     for axis, (rows, columns) in enumerate(IMAGE_AXES):
-        images, box = (views.near[axis], views.far[axis]), (views.grid.low, views.grid.pitch)
+        images = views.near[axis].ravel(), views.far[axis].ravel(), views.near[axis].shape[1]
+        box = views.grid.low, views.grid.pitch
         _expose(surfels.points, surfels.normals, factor, *images, *box, rows, columns, exposure)
     return exposure
 
@@ -88,23 +90,23 @@ def _expose(
     factor: float,
     near: Singles,
     far: Singles,
+    width: int,
     low: Floats,
     pitch: Floats,
     rows: int,
     columns: int,
     exposure: Singles,
 ) -> None:
-    axis, count, last = 3 - rows - columns, points.shape[1], near.size - 1
+    axis, count, last = 3 - rows - columns, points.shape[1], len(near) - 1
     per_row, per_column = 1 / pitch[rows], 1 / pitch[columns]
     pixels, seen = np.empty(count, np.uint32), np.empty((2, count), np.float32)
     for i in range(count):
         row = np.int32((points[rows, i] * factor - low[rows]) * per_row)
         place = np.int32((points[columns, i] * factor - low[columns]) * per_column)
-        pixels[i] = min(max(row * near.shape[1] + place, 0), last)
+        pixels[i] = min(max(int(row) * width + int(place), 0), last)
     # Nearly every read misses the cache, and in a loop of their own many can wait at once.
-    nearest, farthest = near.reshape(-1), far.reshape(-1)
     for i in range(count):
-        seen[0, i], seen[1, i] = nearest[pixels[i]], farthest[pixels[i]]
+        seen[0, i], seen[1, i] = near[pixels[i]], far[pixels[i]]
     for i in range(count):
         depth, facing = points[axis, i] * factor, normals[axis, i]
         slack = pitch[axis] * (0.35 + 0.7 / max(abs(facing), 0.2))
@@ -121,10 +123,12 @@ def _right_angles(cosine: Real) -> np.float32:
 
 
 @fast_kernel
-def _count_pairs(twice: Singles, rounds: int, per_reach: np.float32, counts: Singles) -> None:
+def _count_pairs(
+    twice: Singles, rounds: int, per_reach: np.float32, rows: int, counts: NDArray[np.complex64]
+) -> None:
     """`twice` lists the points, normals and exposures two times, so that partners lie in a run."""
-    count, flat, one = twice.shape[1] // 2, counts.reshape(-1).view(np.complex64), np.float32(1)
-    distances, slopes, twists = np.float32(len(counts)), np.float32(_SLOPES), np.float32(_TWISTS)
+    count, one = twice.shape[1] // 2, np.float32(1)
+    distances, slopes, twists = np.float32(rows), np.float32(_SLOPES), np.float32(_TWISTS)
     points, normals, front, back = twice[:3], twice[3:6], twice[6], twice[7]
     bins, weights = np.empty(count, np.int32), np.empty(count, np.float32)
     for done in range(rounds):
@@ -155,4 +159,4 @@ def _count_pairs(twice: Singles, rounds: int, per_reach: np.float32, counts: Sin
             weights[i] = alike * (one + cosine) * (one + cosine)
             weights[i] += opposed * (one - cosine) * (one - cosine)
         for index in range(count):
-            flat[np.uint32(bins[index])] += np.complex64(complex(one, weights[index]))
+            counts[np.uint32(bins[index])] += np.complex64(complex(one, weights[index]))

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
-from meshdex_shapes.kernels.blocks import Point, Real
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, affine, scale_of
 
@@ -85,11 +84,6 @@ def even_order(points: Singles, normals: Singles) -> NDArray[np.uint32]:
     """
     along_curve = np.sort(_curve_keys(points, normals)).astype(np.uint32)
     return along_curve.take(_bit_reversal(len(along_curve)))
-
-
-@fast_kernel
-def column(table: Singles, index: Real) -> Point:
-    return table[0, index], table[1, index], table[2, index]
 
 
 def pack(surfels: Surfels) -> NDArray[np.uint8]:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.blocks import Point
 from meshdex_shapes.kernels.jit import fast_kernel
-from meshdex_shapes.kernels.vec3 import Floats, dot
-from meshdex_shapes.partial.surfels import Singles, column
+from meshdex_shapes.kernels.vec3 import Floats, column, dot
+from meshdex_shapes.partial.surfels import Singles
 
 Integers = NDArray[np.int32]
 

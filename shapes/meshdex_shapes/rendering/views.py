@@ -1,6 +1,7 @@
 """What a renderer is asked for, and what it returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ class Grid:
         corner = np.full(3, float(half_side))
         return cls(-corner, corner, (resolution, resolution, resolution))
 
-    @property
+    @cached_property
     def pitch(self) -> NDArray[np.float64]:
         """(3,) the side of a pixel along each axis."""
         return (self.high - self.low) / self.resolution

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.geometry.sampling import Samples
 from meshdex_shapes.kernels.blocks import greater, kernel_input, lesser
-from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, fast_kernel
 from meshdex_shapes.kernels.vec3 import dot
 from meshdex_shapes.rendering.views import Grid
 
@@ -23,9 +23,10 @@ class FramedMesh(PosedMesh):
 
     def __init__(self, posed: PosedMesh, axes: NDArray[np.float32]) -> None:
         super().__init__(posed.surface)
+        axes = kernel_input(axes, np.float32)
         vertices, box = np.empty_like(posed.vertices), np.empty((2, 3))
         source = kernel_input(posed.vertices, np.float32).ravel()
-        _turn(source, kernel_input(axes, np.float32), vertices.ravel(), box)
+        _turn(source, axes, vertices.ravel(), box)
         low, high = box
         self.pose = replace(
             posed.pose,
@@ -35,7 +36,9 @@ class FramedMesh(PosedMesh):
             low=low,
             high=high,
         )
-        self.samples = Samples(axes @ posed.samples.points, axes @ posed.samples.normals)
+        self.samples = Samples(
+            _multiply(axes, posed.samples.points), _multiply(axes, posed.samples.normals)
+        )
         # Stretched half way to a cube: thin shapes get more pixels, and still look thin.
         longest = (high - low).max()
         sides = _MARGIN * np.sqrt(np.maximum(high - low, _THINNEST * longest) * longest)
@@ -44,6 +47,17 @@ class FramedMesh(PosedMesh):
 
 
 @fast_kernel
+def _multiply(axes: NDArray[np.float32], rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(3, 3) @ (3, n). BLAS would spend most of its time on copying so thin a matrix."""
+    product = np.empty(rows.shape, np.float32)
+    for axis in range(3):
+        x, y, z = axes[axis, 0], axes[axis, 1], axes[axis, 2]
+        for i in range(rows.shape[1]):
+            product[axis, i] = x * rows[0, i] + y * rows[1, i] + z * rows[2, i]
+    return product
+
+
+@bare_kernel
 def _turn(
     source: NDArray[np.float32],
     axes: NDArray[np.float32],

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
-from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.blocks import BLOCK
+from meshdex_shapes.kernels.jit import bare_kernel
+from meshdex_shapes.kernels.vec3 import column, dot
 
 # Principal axes whose variances are nearer than this ratio turn when a part is remeshed.
 _TIED = 0.9
@@ -63,47 +65,64 @@ def _about_own_axis(posed: PosedMesh) -> NDArray[np.floating]:
     return np.linalg.svd(trials[None, :, support.argmax()]).Vh
 
 
-@fast_kernel
 def _harmonics(points: NDArray[np.float32]) -> NDArray[np.complex128]:
     """(2 × rings, harmonics) Fourier coefficients about axis 0. Odd rows weigh by height."""
-    count = points.shape[1]
-    radius = np.sqrt(points[1] ** 2 + points[2] ** 2) + np.float32(1e-9)
-    cos, sin = points[1] / radius, points[2] / radius
-    weights = np.empty((2 * _RINGS, count), np.float32)
-    for ring in range(_RINGS):
-        for i in range(count):
-            offset = min(radius[i] * np.float32(3), np.float32(_RINGS)) - np.float32(ring + 1)
-            weights[2 * ring, i] = max(np.float32(1) - abs(offset), np.float32(0))
-            weights[2 * ring + 1, i] = weights[2 * ring, i] * points[0, i]
-    harmonics = np.empty((2 * _RINGS, _HARMONICS), np.complex128)
-    real, imaginary = cos.copy(), sin.copy()
-    for order in range(_HARMONICS):
-        for row in range(2 * _RINGS):
-            along = across = np.float32(0)
-            for i in range(count):
-                along += weights[row, i] * real[i]
-                across += weights[row, i] * imaginary[i]
-            harmonics[row, order] = complex(along, across) / np.sqrt(order + 1)
-        for i in range(count):
-            real[i], imaginary[i] = (
-                real[i] * cos[i] - imaginary[i] * sin[i],
-                real[i] * sin[i] + imaginary[i] * cos[i],
-            )
-    return harmonics
+    sums = np.zeros((2 * _RINGS, _HARMONICS, 2))
+    _sum_harmonics(points, np.empty((2 * _RINGS + 4, BLOCK), np.float32), sums)
+    return sums.view(np.complex128)[..., 0] / np.sqrt(_ORDERS)
 
 
-@fast_kernel
+@bare_kernel
+def _sum_harmonics(
+    points: NDArray[np.float32], scratch: NDArray[np.float32], sums: NDArray[np.float64]
+) -> None:
+    """Add to the real and imaginary parts, from a multiple of `BLOCK` points."""
+    cos, sin, real, imaginary, weights = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4:]
+    for start in range(0, points.shape[1], BLOCK):
+        heights, xs, ys = points[0, start:], points[1, start:], points[2, start:]
+        for i in range(len(cos)):
+            radius = np.sqrt(xs[i] * xs[i] + ys[i] * ys[i]) + np.float32(1e-9)
+            cos[i], sin[i], real[i] = xs[i] / radius, ys[i] / radius, radius
+        for ring in range(_RINGS):
+            for i in range(len(cos)):
+                offset = min(real[i] * np.float32(3), np.float32(_RINGS)) - np.float32(ring + 1)
+                weight = max(np.float32(1) - abs(offset), np.float32(0))
+                weights[2 * ring, i], weights[2 * ring + 1, i] = weight, weight * heights[i]
+        for i in range(len(cos)):
+            real[i], imaginary[i] = 1, 0
+        for order in range(_HARMONICS):
+            for i in range(len(cos)):
+                x, y = real[i], imaginary[i]
+                real[i], imaginary[i] = x * cos[i] - y * sin[i], x * sin[i] + y * cos[i]
+            for row in range(len(weights)):
+                along = across = np.float32(0)
+                for i in range(len(cos)):
+                    along += weights[row, i] * real[i]
+                    across += weights[row, i] * imaginary[i]
+                sums[row, order, 0] += along
+                sums[row, order, 1] += across
+
+
 def _flat_face_axes(normals: NDArray[np.float32]) -> NDArray[np.float32]:
     """The axes e that maximise Σ (n·e)⁸ over (3, n) normals: those of a part's flat faces."""
-    few = np.ascontiguousarray(normals[:, ::8])
-    count = few.shape[1]
-    best = np.eye(3, dtype=np.float32)
-    highest = _climb(few, best, 4)
-    axes = np.empty((3, 3), np.float32)
+    best, scratch = np.eye(3, dtype=np.float32), np.empty((3, 3), np.float32)
+    _climb_from_faces(np.ascontiguousarray(normals[:, ::8]), normals, scratch, best)
+    return best
+
+
+@bare_kernel
+def _climb_from_faces(
+    few: NDArray[np.float32],
+    normals: NDArray[np.float32],
+    axes: NDArray[np.float32],
+    best: NDArray[np.float32],
+) -> None:
+    """Replace `best` by the highest of several climbs on a few normals, finished on all."""
+    count, highest = few.shape[1], _climb(few, best, 4)
     for start in range(48):
         # Any two faces that are far from parallel suggest a frame.
         first, second = start * count // 48, (start * 389 + 211) % count
-        cosine = _dot(few[:, first], few[:, second])
+        cosine = dot(column(few, first), column(few, second))
         if abs(cosine) > 0.8:
             continue
         for a in range(3):
@@ -113,22 +132,17 @@ def _flat_face_axes(normals: NDArray[np.float32]) -> NDArray[np.float32]:
             b, c = (a + 1) % 3, (a + 2) % 3
             axes[2, a] = axes[0, b] * axes[1, c] - axes[0, c] * axes[1, b]
         height = _climb(few, axes, 2)
-        if height > highest and abs(_dot(axes.ravel(), axes.ravel()) - 3) < 1e-3:
-            highest, best = height, axes.copy()
+        square = np.float32(0)
+        for a in range(3):
+            square += dot(column(axes, a), column(axes, a))
+        if height > highest and abs(square - 3) < 1e-3:
+            highest = height
+            for a in range(3):
+                best[0, a], best[1, a], best[2, a] = column(axes, a)
     _climb(normals, best, 8)
-    return best
 
 
-@fast_kernel
-def _dot(a: NDArray[np.float32], b: NDArray[np.float32]) -> np.float32:
-    """A loop, since loading a kernel that calls `sum` imports SciPy where that is installed."""
-    total = np.float32(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@fast_kernel
+@bare_kernel
 def _climb(normals: NDArray[np.float32], axes: NDArray[np.float32], steps: int) -> float:
     """Turn `axes` uphill in place, and return Σ (n·e)⁸ as it was before the last step."""
     height = 0.0

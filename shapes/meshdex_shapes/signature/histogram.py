@@ -4,17 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.blocks import Real
-from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.simd import WIDTH, Lanes, broadcast, load, store
 
 
-@fast_kernel
 def empty_grid(cells: int) -> NDArray[np.float32]:
     """(cells + 2)³ × lanes. The border takes the shares that fall outside, and is cut off later."""
     return np.zeros((cells + 2, cells + 2, cells + 2, WIDTH), np.float32)
 
 
-@fast_kernel
+@bare_kernel
 def deposit(grid: NDArray[np.float32], x: Real, y: Real, z: Real, amounts: Lanes) -> None:
     """Add to a grid at a place whose coordinates run from 0 to 1."""
     side = len(grid)
@@ -36,7 +35,7 @@ def counts(grid: NDArray[np.float32], lanes: int) -> NDArray[np.float32]:
     return np.maximum(grid[1:-1, 1:-1, 1:-1, :lanes], 0).ravel()
 
 
-@fast_kernel
+@bare_kernel
 def _cell(place: float, side: int) -> tuple[int, np.float32]:
     """The cell below a place, and the share that goes to the cell above."""
     position = np.float32(place) * np.float32(side - 2) + np.float32(0.5)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.geometry.sampling import Samples
 from meshdex_shapes.kernels.blocks import Point
-from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.simd import broadcast
 from meshdex_shapes.signature.histogram import counts, deposit, empty_grid
 
@@ -15,14 +15,17 @@ _RADII = (0.25, 0.5, 1.0)
 
 def local_shape(samples: Samples) -> NDArray[np.float32]:
     """(radii × cells³,) neighbourhoods by two axis ratios and distance from the centroid."""
-    return np.concatenate(
-        [counts(_count_neighbourhoods(samples.points, radius), 1) for radius in _RADII]
-    )
+    grids = [empty_grid(_CELLS) for _ in _RADII]
+    for radius, grid in zip(_RADII, grids, strict=True):
+        _count_neighbourhoods(samples.points, radius, grid)
+    return np.concatenate([counts(grid, 1) for grid in grids])
 
 
-@fast_kernel
-def _count_neighbourhoods(points: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
-    grid, falloff = empty_grid(_CELLS), np.float32(1 / radius**2)
+@bare_kernel
+def _count_neighbourhoods(
+    points: NDArray[np.float32], radius: float, grid: NDArray[np.float32]
+) -> None:
+    falloff = np.float32(1 / (radius * radius))
     for centre in range(_STEP // 2, points.shape[1], _STEP):
         px, py, pz = points[0, centre], points[1, centre], points[2, centre]
         mass = mx = my = mz = xx = yy = zz = xy = yz = zx = np.float32(0)
@@ -39,10 +42,9 @@ def _count_neighbourhoods(points: NDArray[np.float32], radius: float) -> NDArray
         )
         distance = np.tanh(np.sqrt(px * px + py * py + pz * pz) / 1.5)
         deposit(grid, middle, shortest, distance, broadcast(1))
-    return grid
 
 
-@fast_kernel
+@bare_kernel
 def _axis_ratios(squares: Point, products: Point) -> tuple[float, float]:
     """A covariance's middle and shortest axis over its longest, by the cubic's cosine formula."""
     mean = (squares[0] + squares[1] + squares[2]) / 3

@@ -117,7 +117,7 @@ def terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> NDArray[np.f
     alignments = np.zeros((2, len(candidates)), np.int64)
     frames = np.zeros((2, len(candidates)), np.int64)
     for frame in range(FRAMES):
-        cosines, chosen = best_alignments(query, candidates, frame, frame)
+        cosines, chosen = _best_alignments(query, candidates, frame)
         for hand in range(2):
             for i in range(len(candidates)):
                 if cosines[hand, i] > result[hand, i]:
@@ -142,26 +142,25 @@ def terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> NDArray[np.f
 
 
 @kernel
-def best_alignments(
-    query: NDArray[np.int8], others: NDArray[np.int8], own_frame: int, other_frame: int
+def _best_alignments(
+    query: NDArray[np.int8], others: NDArray[np.int8], frame: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """(2, n) best posed cosines and (2, n) their alignments: turned, then reflected.
-
-    Rows need hold only as much of a signature as reaches the end of their frame.
-    """
+    """(2, n) best posed cosines and (2, n) their alignments: turned, then reflected."""
     cosines, chosen = np.empty((2, len(others))), np.empty((2, len(others)), np.int64)
-    own = query[own_frame * _FRAME : (own_frame + 1) * _FRAME]
+    own = query[frame * _FRAME : (frame + 1) * _FRAME]
     own_square = dot(own, own)
-    own_reals, other_reals = own.astype(np.float32), np.empty(_FRAME, np.float32)
-    products = np.empty((9, KINDS), np.float32)
+    own_reals, other_reals = np.empty(_FRAME, np.float32), np.empty(_FRAME, np.float32)
+    for place in range(_FRAME):
+        own_reals[place] = own[place]
+    products = np.empty(9 * KINDS, np.float32)
     sums = np.empty(len(MIRRORS), np.float32)
     for i in range(len(others)):
-        other = others[i, other_frame * _FRAME : (other_frame + 1) * _FRAME]
+        other = others[i, frame * _FRAME : (frame + 1) * _FRAME]
         for place in range(_FRAME):
             other_reals[place] = other[place]
         _multiply(own_reals, other_reals, products)
         first = second = third = broadcast(0)
-        for row, product in enumerate(products.ravel()):
+        for row, product in enumerate(products):
             first += broadcast(product) * load(_PRODUCT_SIGNS, 3 * row * WIDTH)
             second += broadcast(product) * load(_PRODUCT_SIGNS, (3 * row + 1) * WIDTH)
             third += broadcast(product) * load(_PRODUCT_SIGNS, (3 * row + 2) * WIDTH)
@@ -191,7 +190,7 @@ def _multiply(
                 y += factor * load(other, POSED_WIDTH + column)
                 z += factor * load(other, 2 * POSED_WIDTH + column)
             for other_axis, product in enumerate((x, y, z)):
-                products[3 * axis + other_axis, kind] = total(product)
+                products[(3 * axis + other_axis) * KINDS + kind] = total(product)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.blocks import kernel_input
-from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.simd import (
     WIDTH,
     Lanes,
@@ -21,7 +21,6 @@ from meshdex_shapes.kernels.simd import (
     load,
     store,
 )
-from meshdex_shapes.signature import layout
 from meshdex_shapes.signature.layout import (
     FRAMES,
     FREE_START,
@@ -31,9 +30,9 @@ from meshdex_shapes.signature.layout import (
     POSED_WIDTH,
 )
 from meshdex_shapes.signature.matching import FREE_WEIGHT, OCTREE_WEIGHT, POSED_WEIGHT
+from meshdex_shapes.signature.tiles import PRODUCTS, best_alignment, multiply
 
-# Bytes are multiplied two at a time. These are the pairs that are read: each frame's columns,
-# axis by axis, and then the free part.
+# The pairs of bytes that are read: each frame's columns, axis by axis, and then the free part.
 _STARTS = KIND_STARTS // 4
 _COLUMNS = np.concatenate([np.arange(*_STARTS[k : k + 2]) + _STARTS[k] for k in range(KINDS)])
 _FRAME_PAIRS = (2 * _COLUMNS[:, None] + POSED_WIDTH * np.arange(3)).ravel()
@@ -41,10 +40,6 @@ _PARTS = [_FRAME_PAIRS + frame * 3 * POSED_WIDTH for frame in range(FRAMES)]
 _PAIRS = np.concatenate([*_PARTS, FREE_START + np.arange(0, FREE_WIDTH, 2)]).astype(np.uint16)
 _PART_STARTS = np.cumsum([0, *map(len, _PARTS), FREE_WIDTH // 2])
 _TILE = len(_PAIRS) * WIDTH
-
-# The six orders of the axes, each with 1 if it is a cycle and -1 if it is a swap.
-_ORDERS = layout.ORDERS[::8].copy()
-_SWAPS = np.where(layout.MIRRORS[::8], -1, 1)
 
 # Octree similarity falls about this fast as the posed cosine falls from 1, and is taken to.
 _OCTREE_SLOPE = 0.3
@@ -61,13 +56,13 @@ def pairwise_similarity(
     tiles[count // WIDTH * _TILE :] = 0
     squares = np.empty((FRAMES + 1, padded), np.float32)
     _fill_tiles(kernel_input(signatures, np.int8), rows, tiles, squares)
-    products, results = aligned_empty(9 * KINDS * WIDTH), aligned_empty(count * WIDTH)
+    products, results = aligned_empty(PRODUCTS), aligned_empty(count * WIDTH)
     similarity = np.empty((count, count), np.float32)
     _compare_tiles(tiles, np.reciprocal(np.sqrt(squares)), products, results, similarity)
     return similarity
 
 
-@fast_kernel
+@bare_kernel
 def _fill_tiles(
     signatures: NDArray[np.int8],
     rows: NDArray[np.int64],
@@ -93,7 +88,7 @@ def _fill_tiles(
             store(squares, part * squares.shape[1] + start, larger(as_real(sums), broadcast(1)))
 
 
-@fast_kernel
+@bare_kernel
 def _compare_tiles(
     tiles: NDArray[np.int32],
     scales: NDArray[np.float32],
@@ -111,8 +106,8 @@ def _compare_tiles(
         for frame in range(FRAMES):
             skip, scale = _PART_STARTS[frame] * WIDTH, load(scales, frame * padded + start)
             for i in range(stop):
-                _multiply(tiles, _tile_offset(i) + skip, others + skip, products)
-                cosine = _best_alignment(products) * scale * broadcast(scales[frame, i])
+                multiply(tiles[_tile_offset(i) + skip :], tiles[others + skip :], _STARTS, products)
+                cosine = best_alignment(products) * scale * broadcast(scales[frame, i])
                 store(results, i * WIDTH, larger(load(results, i * WIDTH), cosine))
         scale = load(scales, FRAMES * padded + start)
         for i in range(stop):
@@ -123,73 +118,16 @@ def _compare_tiles(
                 similarity[i, j] = similarity[j, i] = results[i * WIDTH + j - start]
 
 
-@fast_kernel
+@bare_kernel
 def _tile_offset(shape: int) -> int:
     """Where a shape's first pair lies among the tiles."""
     return shape // WIDTH * _TILE + shape % WIDTH
 
 
-@fast_kernel
-def _multiply(
-    tiles: NDArray[np.int32], own: int, others: int, products: NDArray[np.float32]
-) -> None:
-    """For each kind of column, each axis of one shape times each axis of a tile of others.
-
-    It takes one of the shape's axes at a time, since nine sums would not fit AVX2's registers.
-    """
-    for axis in range(3):
-        for kind in range(KINDS):
-            x = y = z = broadcast_int(0)
-            for column in range(_STARTS[kind], _STARTS[kind + 1]):
-                row = 3 * WIDTH * column
-                pair = broadcast_int(tiles[np.uint64(own + row + axis * WIDTH)])
-                x = add_pairs(x, pair, load(tiles, others + row))
-                y = add_pairs(y, pair, load(tiles, others + row + WIDTH))
-                z = add_pairs(z, pair, load(tiles, others + row + 2 * WIDTH))
-            start = (3 * axis * KINDS + kind) * WIDTH
-            store(products, start, as_real(x))
-            store(products, start + KINDS * WIDTH, as_real(y))
-            store(products, start + 2 * KINDS * WIDTH, as_real(z))
-
-
-@fast_kernel
+@bare_kernel
 def _free_products(tiles: NDArray[np.int32], own: int, others: int) -> Lanes:
     sums = broadcast_int(0)
     for row in range(_PART_STARTS[FRAMES] * WIDTH, _TILE, WIDTH):
         pair = broadcast_int(tiles[np.uint64(own + row)])
         sums = add_pairs(sums, pair, load(tiles, others + row))
     return as_real(sums)
-
-
-@fast_kernel
-def _best_alignment(products: NDArray[np.float32]) -> Lanes:
-    """The highest sum of (3, 3, kinds, lanes) products under `layout.KIND_SIGNS`."""
-    best = broadcast(-1e30)
-    for order in range(len(_ORDERS)):
-        swap = broadcast(_SWAPS[order])
-        xx, x, yz, xyz = _terms(products, _ORDERS[order, 0], swap)
-        yy, y, zx, yzx = _terms(products, 3 + _ORDERS[order, 1], swap)
-        zz, z, xy, zxy = _terms(products, 6 + _ORDERS[order, 2], swap)
-        # With the product of the three signs fixed, each sign scales one term.
-        plus = _best_signs(x + yz, y + zx, z + xy) + (xyz + yzx + zxy)
-        minus = _best_signs(x - yz, y - zx, xy - z) - (xyz + yzx + zxy)
-        best = larger(best, xx + yy + zz + larger(plus, minus))
-    return best
-
-
-@fast_kernel
-def _terms(products: NDArray[np.float32], pair: int, swap: Lanes) -> tuple[Lanes, ...]:
-    """What one pair of axes adds to the terms that behave like x², x, yz and xyz."""
-    start = pair * KINDS * WIDTH
-    return (
-        load(products, start),
-        load(products, start + WIDTH) + swap * load(products, start + 2 * WIDTH),
-        load(products, start + 3 * WIDTH) + swap * load(products, start + 4 * WIDTH),
-        load(products, start + 5 * WIDTH),
-    )
-
-
-@fast_kernel
-def _best_signs(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
-    """The highest ±a ± b ± c with an even number of minus signs."""
-    return larger(larger(a + (b + c), a - (b + c)), larger(b - c, c - b) - a)
