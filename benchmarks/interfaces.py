@@ -1,113 +1,173 @@
-"""Each command, API call and RPC, on 904 shapes and on 20,000."""
+"""Every call, command and screen, on 904 shapes and on 20,000, beside the work that it must do.
 
+python -m benchmarks.interfaces [WORDS ...] [--on psb-train]
+
+WORDS pick the rows whose titles have one of them. The ratio after each time is to the necessary
+work: for `connect` with an empty gRPC call added, and for a command with the import of its
+libraries. Words and pictures are in `benchmarks.deep`.
+"""
+
+import argparse
+import contextlib
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
+import grpc
 import numpy as np
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from playwright.sync_api import Page
 
 import meshdex
-from benchmarks.search import milliseconds
-from benchmarks.workspace import ingested, load, mesh_files
-from meshdex_index.search.methods import METHODS
-from meshdex_shapes.descriptors.describe import describe
+from benchmarks import calls
+from benchmarks.necessary import Necessary
+from benchmarks.search import wait_until_idle
+from benchmarks.workspace import ingested
+from tests.browsers import chromium
 from tests.servers import command, free_port, meshdex_process
 
 LIBRARIES = "import click, faiss, numba, numpy, sqlalchemy, zstandard"
+_SECONDS_A_CELL, _MOST_ROUNDS = 0.25, 15
+
+# No spinner is left, and every picture on the screen has come.
+_IS_DRAWN = """() => !document.querySelector(".waiting, [aria-busy=true]")
+  && [...document.querySelectorAll(".thumbnail")].every(
+    (frame) => frame.firstChild || frame.getBoundingClientRect().top > innerHeight)"""
+
+clock = time.perf_counter
+Call = Callable[[], object]
 
 
-def median_milliseconds(call: Callable[[int], object], times: int = 9) -> float:
-    return float(np.median(milliseconds(call, range(times + 1))[1:]))
+def in_turns(*turns: Call | None, warm: bool = True) -> list[float | None]:
+    """Each call's median ms. They take turns, since the machine's speed drifts."""
+    taken: dict[Call, list[float]] = {call: [] for call in turns if call}
+    for call in taken if warm else ():
+        call()
+    for _ in range(_MOST_ROUNDS):
+        for call, seconds in taken.items():
+            if sum(seconds) < _SECONDS_A_CELL:
+                began = clock()
+                call()
+                seconds.append(clock() - began)
+    return [call and 1000 * float(np.median(taken[call])) for call in turns]
 
 
-def in_turns(calls: Iterable[Callable[[], object]], rounds: int) -> list[float]:
-    """The median milliseconds of each call. They take turns, since the machine's speed drifts."""
-    calls = list(calls)
-    taken = [milliseconds(lambda call: call(), calls) for _ in range(rounds + 1)]
-    return np.median(taken[1:], axis=0).tolist()
+def cell(taken: float | None, *necessary: float | None) -> str:
+    if taken is None:
+        return ""
+    text = f"{taken:,.0f}" if taken >= 10 else f"{taken:.2f}"
+    return f"{text} ({taken / sum(necessary):.1f}×)" if necessary and all(necessary) else text
 
 
-def call_times(shapes: meshdex.Collection, prefix: str) -> dict[str, float]:
-    ids, files = shapes.ids(), mesh_files("mcgill")
-    calls = {
-        "search by id": lambda n: shapes.search(id=ids[n]),
-        "search by id, edba": lambda n: shapes.search(id=ids[n], method="edba"),
-        "search by id, octree": lambda n: shapes.search(id=ids[n], method="octree"),
-        "search by id, k = 500": lambda n: shapes.search(id=ids[n], k=500),
-        "search by file": lambda n: shapes.search(files[n]),
-        "100 searches in a batch": lambda _: shapes.search_batch(ids=ids[:100]),
-        "add one file": lambda n: shapes.add(files[n], id=f"{prefix}{n}"),
-        "update": lambda n: shapes.update(f"{prefix}{n}", {"n": n}),
-        "remove": lambda n: shapes.remove(f"{prefix}{n}"),
-        "get": lambda n: shapes.get(ids[n]),
-        "page of 100": lambda n: shapes.page(ids[n]),
-        "all ids": lambda _: shapes.ids(),
-        "status": lambda _: shapes.status(),
-        "original file": lambda n: shapes.file(ids[n]),
-        "thumbnail": lambda n: shapes.thumbnail(ids[n]),
-        "compare": lambda n: shapes.compare(ids[n], ids[n + 1]),
+def run(line: list) -> None:
+    subprocess.run(line, capture_output=True, check=True)
+
+
+def call_rows(db: Path, address: str, inputs: Path, picks: Callable[[str], bool]) -> Iterator[list]:
+    with (
+        meshdex.open(db) as local,
+        meshdex.connect(address) as remote,
+        grpc.insecure_channel(address) as channel,
+        contextlib.closing(Necessary(db)) as bare,
+    ):
+        check = health_pb2_grpc.HealthStub(channel).Check
+        empty_call = partial(check, health_pb2.HealthCheckRequest())
+        importing = partial(run, [sys.executable, "-c", LIBRARIES])
+        trip, start = np.median([in_turns(empty_call, importing) for _ in range(3)], axis=0)
+        yield ["An empty gRPC call; the import", "", "", cell(trip), cell(start)]
+        ids = local.ids()
+        for case in (case for group in calls.GROUPS for case in group(ids, inputs, bare)):
+            if not picks(case.title):
+                continue
+            turns = (case.call and partial(case.call, shapes) for shapes in (local, remote))
+            work, opened, connected = in_turns(case.necessary, *turns)
+            (typed,) = in_turns(case.command and partial(type_in, case.command, db), warm=False)
+            times = cell(opened, work), cell(connected, work, trip), cell(typed, work, start)
+            yield [case.title, cell(work), *times]
+
+
+def type_in(arguments: Callable[[], list] | list, db: Path) -> None:
+    given = arguments() if callable(arguments) else arguments
+    run(command(*given, *([] if given == ["--help"] else ["--db", db])))
+
+
+def screen_rows(url: str, ids: list[str], picks: Callable[[str], bool]) -> Iterator[list]:
+    one, other, late = (quote(ids[place]) for place in (110, 111, -100))
+    routes = {
+        "Add, which is only a form": "add",
+        "Shapes": "shapes",
+        "Shapes, the last page": f"shapes?after={late}",
+        "Shapes, filtered": "shapes?where=number>150",
+        "Search": f"search?id={one}",
+        "Search, verified": f"search?id={other}&verify=1",
+        "Compare": f"compare?id={one}&with={other}",
+        "Parts": f"parts?id={one}",
+        **{view.title(): view for view in ("duplicates", "families", "suggestions", "quality")},
+        "Jobs": "jobs",
+        "Draw": "draw",
     }
-    return {title: median_milliseconds(call) for title, call in calls.items()}
+
+    def draw(page: Page, route: str) -> None:
+        page.goto(f"{url}#/{route}")
+        page.wait_for_selector(".view", state="attached")
+        page.wait_for_function(_IS_DRAWN)
+        assert not page.query_selector(".failed"), page.inner_text(".failed")
+
+    with chromium() as browser:
+        for title, route in routes.items():
+            if picks(title := f"Screen: {title}"):
+                times = []
+                for _ in range(2):  # the second time, the server has kept the thumbnails
+                    with browser.new_page(viewport={"width": 1280, "height": 800}) as page:
+                        began = clock()
+                        draw(page, route)
+                        times.append(cell(1000 * (clock() - began)))
+                yield [title, *times]
 
 
-def print_upload_overhead(shapes: meshdex.Collection) -> None:
-    """A search by upload, over reading and describing that mesh plus a search by id."""
-    needed = [descriptor.name for descriptor in METHODS["best"].descriptors]
-    files = mesh_files("psb-train")[::3]
-    steps = (
-        lambda path: describe(load(path)),
-        lambda path: describe(load(path), needed),
-        lambda path: shapes.search(id=f"db/{path.name}"),
-        shapes.search,
-    )
-    whole, least, by_id, by_upload = in_turns(
-        (lambda step=step: [step(path) for path in files] for step in steps), 9
-    )
-    print(f"Search by upload over gRPC: {by_upload / len(files):.1f} ms, which is")
-    for title, describing in (("every descriptor", whole), ("only those of best", least)):
-        print(f"- {by_upload / (describing + by_id):.2f} times its parts, describing {title}")
+def print_table(headings: list[str], rows: Iterator[list]) -> None:
+    print(f"\n| {' | '.join(headings)} |\n|---|" + "---:|" * (len(headings) - 1))
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
-def command_times(db: Path, address: str) -> None:
-    query = mesh_files("mcgill")[0]
-    lines = {
-        f"python -c '{LIBRARIES}'": [sys.executable, "-c", LIBRARIES],
-        "meshdex search FILE": command("search", query, "--db", db),
-        "meshdex search --id": command("search", "--id", "db/m100.off", "--db", db),
-        "meshdex search FILE --server": command("search", query, "--server", address),
-        "meshdex add, one unchanged file": command("add", query, "--db", db),
-        "meshdex status": command("status", "--db", db),
-        "meshdex list": command("list", "--db", db),
-        "meshdex compare": command("compare", query, mesh_files("mcgill")[1]),
-        "meshdex --help": command("--help"),
-    }
-    print("\n| Command | ms | Times the bare import |\n|---|---:|---:|")
-    run = partial(subprocess.run, capture_output=True, check=True)
-    taken = in_turns((partial(run, line) for line in lines.values()), 11)
-    for title, median in zip(lines, taken, strict=True):
-        print(f"| `{title}` | {median:.0f} | {median / taken[0]:.2f} |")
+def link_or_copy(source: str, target: str) -> None:
+    """Stored files never change, so the copy of a database may share them."""
+    (os.link if source.endswith(".zst") else shutil.copy)(source, target)
+
+
+def measure(name: str, scratch: Path, picks: Callable[[str], bool]) -> None:
+    db = shutil.copytree(ingested(name), scratch / "db", copy_function=link_or_copy)
+    calls.write_inputs(inputs := scratch / "inputs")
+    with meshdex.open(db) as shapes:
+        calls.label(shapes)
+        ids = shapes.ids()
+    port, web_port = free_port(), free_port()
+    ports = "--port", port, "--web", "--web-port", web_port
+    with meshdex_process(scratch, "serve", "--db", db, *ports) as server:
+        wait_until_idle(server.wait_for("Serving").popen.pid)
+        size = f"{len(ids):,} shapes, ms"
+        rows = call_rows(db, f"127.0.0.1:{port}", inputs, picks)
+        print_table([size, "Necessary", "`open`", "`connect`", "Command"], rows)
+        rows = screen_rows(f"http://127.0.0.1:{web_port}/", ids, picks)
+        print_table([size, "In a new tab", "Again"], rows)
 
 
 def main() -> None:
-    columns = {}
-    for name in ("psb-train", "library"):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--on", choices=("psb-train", "library"), help="only this collection")
+    options = parser.parse_args()
+    for name in [options.on] if options.on else ["psb-train", "library"]:
         with tempfile.TemporaryDirectory() as scratch:
-            db, port = shutil.copytree(ingested(name), Path(scratch) / "db"), free_port()
-            with meshdex_process(scratch, "serve", "--db", db, "--port", port) as server:
-                server.wait_for("Serving")
-                with meshdex.open(db) as local, meshdex.connect(f"127.0.0.1:{port}") as remote:
-                    for kind, shapes in (("open", local), ("connect", remote)):
-                        columns[f"{kind}, {len(shapes):,}"] = call_times(shapes, kind)
-                    if name == "psb-train":
-                        print_upload_overhead(remote)
-                        command_times(db, f"127.0.0.1:{port}")
-    print(f"\n| Call, ms | {' | '.join(columns)} |\n|---|" + "---:|" * len(columns))
-    for title in next(iter(columns.values())):
-        print(f"| {title} | {' | '.join(f'{column[title]:.1f}' for column in columns.values())} |")
+            measure(name, Path(scratch), lambda title: any(w in title for w in options.words))
 
 
 if __name__ == "__main__":
