@@ -1,11 +1,16 @@
 """Whole gRPC searches by id, beside one single-threaded flat FAISS scan of a million vectors.
 
 python -m benchmarks.search [SIZE ...]
+
+Each collection is built by its first run, and kept. A million take 8 GB and five minutes.
 """
 
 import contextlib
 import itertools
+import mmap
 import multiprocessing
+import os
+import resource
 import shutil
 import sys
 import tempfile
@@ -21,12 +26,16 @@ import meshdex
 from benchmarks.blending import Blender, generated, generated_id, metadata_of
 from benchmarks.memory import anonymous_megabytes
 from benchmarks.workspace import ingested
+from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.replica import upkeep
+from meshdex_index.replica.replica import Replica
+from meshdex_index.settings import Settings
 from tests.servers import free_port, meshdex_process
 
 SIZES = (1000, 10_000, 100_000, 1_000_000)
 QUERIES = 2000
 FILTERS = {"none": None, "50%": {"half": 0}, "1%": {"hundredth": 0}, "0.01%": {"rare": 0}}
+EVICTED = {0.0: "none", 0.1: "a tenth", 0.5: "half", 1.0: "all"}
 _SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -113,9 +122,37 @@ def churning(db: Path, count: int) -> Iterator[object]:
 
 def wait_until_idle(pid: int) -> None:
     """A new server reads its rerank data into memory in the background."""
-    process = psutil.Process(pid)
-    while process.cpu_percent(1) > 5:
+    process, read = psutil.Process(pid), -1
+    while process.cpu_percent(1) > 5 or read != (read := process.io_counters().read_bytes):
         pass
+
+
+def evict(replica: Replica, share: float) -> None:
+    """Drop the first `share` of each file of rerank data from memory."""
+    for cache in replica._records.values():
+        if length := int(share * (mapped := cache._map()).nbytes):
+            mapped.base.obj.madvise(mmap.MADV_DONTNEED, 0, length)
+            with cache._path.open("rb") as file:
+                os.fdatasync(file.fileno())
+                os.posix_fadvise(file.fileno(), 0, length, os.POSIX_FADV_DONTNEED)
+
+
+def short_page_cache(count: int) -> Iterator[tuple[str, float, float]]:
+    """The median ms and major faults of searches, with rerank data dropped before each one.
+
+    The server runs in this process, since only its owner can drop a mapping's pages.
+    """
+    settings, options = Settings(db=str(generated(count))), ServeOptions(port=0)
+    with Server(settings, options) as server, meshdex.connect(server.address) as shapes:
+        replica = server.engine.database.replica(1)
+        wait_until_idle(os.getpid())
+        for seed, (share, title) in enumerate(EVICTED.items(), 20):
+            taken, faults = [], -resource.getrusage(resource.RUSAGE_SELF).ru_majflt
+            for shape_id in some_ids(count, seed, 200):
+                evict(replica, share)
+                taken += list(milliseconds(lambda each: shapes.search(id=each), [shape_id]))
+            faults += resource.getrusage(resource.RUSAGE_SELF).ru_majflt
+            yield title, float(np.median(taken)), faults / len(taken)
 
 
 def measure(count: int, scratch: Path) -> dict[str, str]:
@@ -153,8 +190,9 @@ def measure(count: int, scratch: Path) -> dict[str, str]:
             )
             row["Changes a second meanwhile"] = f"{rate:.0f}"
             row["Anonymous memory, MB"] = f"{anonymous_megabytes(server.popen.pid):.0f}"
-    on_disk = sum(path.stat().st_blocks * 512 for path in db.rglob("*"))
-    row["Disk a shape, KB"] = f"{on_disk / count / 1000:.1f}"
+    for title, taken, faults in short_page_cache(count):
+        name = f"With {title} of the rerank data on disk: ms, times faster, major faults"
+        row[name] = f"{taken:.2f}, {flat / taken:.1f}, {faults:.0f}"
     return row
 
 

@@ -9,14 +9,11 @@ program, `waits_probe.py`. `--small` only checks that the benchmark works.
 import argparse
 import io
 import json
-import mmap
 import os
-import resource
 import subprocess
 import sys
 import tarfile
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,9 +22,7 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-import meshdex
 from benchmarks import ingestion, search
-from benchmarks.blending import generated
 from benchmarks.datasets import dataset
 from benchmarks.workspace import load, mesh_files
 from meshdex_shapes.geometry import perturb
@@ -113,35 +108,14 @@ def ingestion_speed(run: Run) -> Iterator[Row]:
 
 
 def short_page_cache(run: Run) -> Iterator[Row]:
-    """With the rerank data dropped from memory before each search, which is the worst case.
+    """A search reads as many records from any large collection, so this one stands for a million.
 
-    A search reads as many records from any large collection, so this one stands for a million.
+    `benchmarks.search` has the million itself.
     """
-    count, scan = 1000 if run.is_small else 10_000, search.flat_scan_milliseconds()
-    ids = search.some_ids(count, 0, 200)
-    with meshdex.open(generated(count)) as shapes:
-        replica = shapes._service.database.replica(1)
-
-        def evict() -> None:
-            for cache in replica._records.values():
-                if len(mapped := cache._map()):
-                    mapped.base.obj.madvise(mmap.MADV_DONTNEED)
-                    with cache._path.open("rb") as file:
-                        os.fdatasync(file.fileno())
-                        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-        for shape_id in ids:
-            shapes.search(id=shape_id)
-        for state, prepare in (("in memory", lambda: None), ("on disk", evict)):
-            taken, faults = [], -resource.getrusage(resource.RUSAGE_SELF).ru_majflt
-            for shape_id in ids:
-                prepare()
-                began = time.perf_counter()
-                shapes.search(id=shape_id)
-                taken.append(1000 * (time.perf_counter() - began))
-            faults += resource.getrusage(resource.RUSAGE_SELF).ru_majflt
-            title = f"Search, `open`, rerank data {state} ({faults / len(ids):.0f} major faults)"
-            yield title, float(np.median(taken)), "A flat scan of a million", scan
+    scan = search.flat_scan_milliseconds()
+    for share, taken, faults in search.short_page_cache(1000 if run.is_small else 10_000):
+        title = f"Search, gRPC, with {share} of the rerank data on disk ({faults:.0f} major faults)"
+        yield title, taken, "A flat scan of a million", scan
 
 
 ROWS: dict[str, Callable[[Run], Iterator[Row]]] = {
