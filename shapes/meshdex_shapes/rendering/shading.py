@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering import raster
 from meshdex_shapes.rendering.views import EMPTY, Grid
@@ -65,10 +65,12 @@ def coverage_mask(depths: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 def shade(depths: NDArray[np.float32], colours: NDArray[np.uint8]) -> Image.Image:
     """An RGBA image half as wide as `depths`. `colours` is (1, 1, 3), or one for each sample."""
-    return Image.fromarray(_shade(depths, colours))
+    image = np.zeros((len(depths) // 2, len(depths) // 2, 4), np.uint8)
+    _shade(depths, colours, image)
+    return Image.fromarray(image)
 
 
-@fast_kernel
+@bare_kernel
 def _slope(depths: NDArray[np.float32], row: int, column: int, down: int, across: int) -> tuple:
     """The depth's slope at a sample, in the direction (down, across), and its bend from 0 to 1.
 
@@ -91,7 +93,7 @@ def _slope(depths: NDArray[np.float32], row: int, column: int, down: int, across
     return slope, min(max(1.6 * (bend - 0.35), 0.0), 1.0)
 
 
-@fast_kernel
+@bare_kernel
 def _light(depths: NDArray[np.float32], row: int, column: int) -> float:
     """Brightness at a sample. Normals come from depth, so winding plays no part."""
     slope_x, bend_x = _slope(depths, row, column, 0, 1)
@@ -104,10 +106,11 @@ def _light(depths: NDArray[np.float32], row: int, column: int) -> float:
     return light * (1 - 0.55 * max(bend_x, bend_y))
 
 
-@fast_kernel
-def _shade(depths: NDArray[np.float32], colours: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    size = len(depths) // 2
-    image = np.zeros((size, size, 4), np.uint8)
+@bare_kernel
+def _shade(
+    depths: NDArray[np.float32], colours: NDArray[np.uint8], image: NDArray[np.uint8]
+) -> None:
+    size = len(image)
     stride = 1 if len(colours) > 1 else 0
     for y in range(1, size - 1):
         for x in range(1, size - 1):
@@ -126,4 +129,3 @@ def _shade(depths: NDArray[np.float32], colours: NDArray[np.uint8]) -> NDArray[n
                 image[y, x, 1] = min(green / hits, 255.0)
                 image[y, x, 2] = min(blue / hits, 255.0)
                 image[y, x, 3] = 255 * hits // 4
-    return image

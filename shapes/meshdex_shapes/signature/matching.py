@@ -4,18 +4,20 @@ Every long sum is of integers and stays under 2²⁴, so it is exact even in flo
 pair's similarity the same bits in any batch and on any processor.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.blocks import kernel_input
-from meshdex_shapes.kernels.jit import kernel
+from meshdex_shapes.kernels.jit import kernel, scan_kernel
 from meshdex_shapes.kernels.simd import WIDTH, broadcast, load, store, total
 from meshdex_shapes.signature import layout
 from meshdex_shapes.signature.layout import (
     FRAMES,
     FREE_START,
+    FREE_WIDTH,
     KIND_STARTS,
     KINDS,
     MIRRORS,
@@ -48,6 +50,13 @@ TURNED, REFLECTED, FREE, OCTREE, STRETCH = range(5)
 
 _FRAME = 3 * POSED_WIDTH
 _HANDS = np.array([np.flatnonzero(~MIRRORS), np.flatnonzero(MIRRORS)])
+
+# Each level of an octree counts alike, however many nodes it has. The box's sides do not count.
+_NODE_WEIGHTS = np.repeat(
+    [0, *((OCTREE_SIDES[-1] // side) ** 3 for side in OCTREE_SIDES)],
+    [3, *(side**3 for side in OCTREE_SIDES)],
+).astype(np.int16)
+_MOST_DIFFERENCE = 127 * int(_NODE_WEIGHTS.sum())
 
 # (3 own axes × 3 other axes × kinds, 48) the sign with which each product enters each alignment.
 _PRODUCT_SIGNS = np.ascontiguousarray(
@@ -104,7 +113,6 @@ def blend_terms(found: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDArra
     return similarity, mirrored
 
 
-@kernel
 def terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> NDArray[np.float64]:
     """(5, n) what similarity is blended from, each at most 1. Rows may be longer than a signature.
 
@@ -114,73 +122,88 @@ def terms(query: NDArray[np.int8], candidates: NDArray[np.int8]) -> NDArray[np.f
     STRETCH: the largest relative difference between the two boxes' sides, there too.
     """
     result = np.full((5, len(candidates)), -1.0)
-    alignments = np.zeros((2, len(candidates)), np.int64)
-    frames = np.zeros((2, len(candidates)), np.int64)
-    for frame in range(FRAMES):
-        cosines, chosen = _best_alignments(query, candidates, frame)
-        for hand in range(2):
-            for i in range(len(candidates)):
-                if cosines[hand, i] > result[hand, i]:
-                    result[hand, i], alignments[hand, i] = cosines[hand, i], chosen[hand, i]
-                    frames[hand, i] = frame
-    # Each alignment of the query's octree is made when it is first needed.
-    trees = np.empty((FRAMES, len(MIRRORS), OCTREE_WIDTH), np.int8)
-    made = np.zeros((FRAMES, len(MIRRORS)), np.bool_)
-    own_free = query[FREE_START:OCTREE_START]
-    for i, candidate in enumerate(candidates):
-        result[FREE, i] = _cosine(own_free, candidate[FREE_START:OCTREE_START])
-        hand = int(result[REFLECTED, i] > result[TURNED, i])
-        frame, alignment = frames[hand, i], alignments[hand, i]
-        start, tree = OCTREE_START + frame * OCTREE_WIDTH, trees[frame, alignment]
-        if not made[frame, alignment]:
-            made[frame, alignment] = True
-            for place in range(OCTREE_WIDTH):
-                tree[place] = query[np.uint64(start + OCTREE_SOURCES[alignment, place])]
-        result[OCTREE, i] = _octree_similarity(tree, candidate[start : start + OCTREE_WIDTH])
-        result[STRETCH, i] = _stretch(tree, candidate[start:])
+    choices = np.zeros((2, len(candidates)), np.int64)
+    _align(query, candidates, np.empty((3, _FRAME), np.float32), result, choices)
+    trees = np.empty((FRAMES * len(MIRRORS), OCTREE_WIDTH), np.int8)
+    _compare_aligned(query, candidates, choices, trees, np.zeros(len(trees), np.bool_), result)
     return result
 
 
-@kernel
-def _best_alignments(
-    query: NDArray[np.int8], others: NDArray[np.int8], frame: int
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """(2, n) best posed cosines and (2, n) their alignments: turned, then reflected."""
-    cosines, chosen = np.empty((2, len(others))), np.empty((2, len(others)), np.int64)
-    own = query[frame * _FRAME : (frame + 1) * _FRAME]
-    own_square = dot(own, own)
-    own_reals, other_reals = np.empty(_FRAME, np.float32), np.empty(_FRAME, np.float32)
-    for place in range(_FRAME):
-        own_reals[place] = own[place]
-    products = np.empty(9 * KINDS, np.float32)
-    sums = np.empty(len(MIRRORS), np.float32)
-    for i in range(len(others)):
-        other = others[i, frame * _FRAME : (frame + 1) * _FRAME]
-        for place in range(_FRAME):
-            other_reals[place] = other[place]
-        _multiply(own_reals, other_reals, products)
-        first = second = third = broadcast(0)
-        for row, product in enumerate(products):
-            first += broadcast(product) * load(_PRODUCT_SIGNS, 3 * row * WIDTH)
-            second += broadcast(product) * load(_PRODUCT_SIGNS, (3 * row + 1) * WIDTH)
-            third += broadcast(product) * load(_PRODUCT_SIGNS, (3 * row + 2) * WIDTH)
-        for group, values in enumerate((first, second, third)):
-            store(sums, group * WIDTH, values)
-        norm = np.sqrt(max(own_square * dot(other, other), 1.0))
-        for hand in range(2):
-            # The alignment rides in the low bits, so that one maximum finds both.
-            best = -(1 << 40)
-            for alignment in _HANDS[hand]:
-                best = max(best, int(sums[alignment]) * 64 + 63 - alignment)
-            cosines[hand, i], chosen[hand, i] = (best >> 6) / norm, 63 - (best & 63)
-    return cosines, chosen
-
-
-@kernel
-def _multiply(
-    own: NDArray[np.float32], other: NDArray[np.float32], products: NDArray[np.float32]
+@scan_kernel
+def _align(
+    query: NDArray[np.int8],
+    candidates: NDArray[np.int8],
+    scratch: NDArray[np.float32],
+    result: NDArray[np.float64],
+    choices: NDArray[np.int64],
 ) -> None:
-    """Each axis of one frame times each axis of another, for each kind of column."""
+    """Fill the rows TURNED and REFLECTED, and (2, n) their choices: 48 × frame + alignment."""
+    own, other, sums = scratch[0], scratch[1], scratch[2]
+    for frame in range(FRAMES):
+        own_square = _widen(query, frame, own)
+        for i in range(len(candidates)):
+            norm = math.sqrt(max(own_square * _widen(candidates[i], frame, other), 1.0))
+            _sum_alignments(own, other, sums)
+            for hand in range(2):
+                # The alignment rides in the low bits, so that one maximum finds both.
+                best = -(1 << 40)
+                for place in range(_HANDS.shape[1]):
+                    alignment = _HANDS[hand, place]
+                    best = max(best, int(sums[np.uint64(alignment)]) * 64 + 63 - alignment)
+                if (best >> 6) / norm > result[hand, i]:
+                    result[hand, i] = (best >> 6) / norm
+                    choices[hand, i] = frame * len(MIRRORS) + 63 - (best & 63)
+
+
+@scan_kernel
+def _compare_aligned(
+    query: NDArray[np.int8],
+    candidates: NDArray[np.int8],
+    choices: NDArray[np.int64],
+    trees: NDArray[np.int8],
+    is_made: NDArray[np.bool_],
+    result: NDArray[np.float64],
+) -> None:
+    """Fill the other rows. Each choice's form of the query's octree is made when first needed."""
+    for i in range(len(candidates)):
+        candidate = candidates[i]
+        result[FREE, i] = _cosine(query, FREE_START, candidate, FREE_START, FREE_WIDTH)
+        choice = choices[int(result[REFLECTED, i] > result[TURNED, i]), i]
+        start, tree = OCTREE_START + choice // len(MIRRORS) * OCTREE_WIDTH, trees[choice]
+        if not is_made[choice]:
+            is_made[choice], sources = True, OCTREE_SOURCES[choice % len(MIRRORS)]
+            for place in range(len(tree)):
+                tree[place] = query[np.uint64(start + sources[place])]
+        difference, stretch = np.int32(0), 0.0
+        for place in range(len(tree)):
+            gap = abs(np.int32(tree[place]) - np.int32(candidate[np.uint64(start + place)]))
+            difference = np.int32(difference + np.int32(gap) * _NODE_WEIGHTS[place])
+        for axis in range(3):
+            # Sides are rounded to a byte, so a difference of one may be none.
+            a, b = int(tree[axis]), int(candidate[start + axis])
+            stretch = max(stretch, (abs(a - b) - 1) / max(a, b, 1))
+        boxes = _cosine(tree, 0, candidate, start, 3)
+        result[OCTREE, i], result[STRETCH, i] = (1 - difference / _MOST_DIFFERENCE) * boxes, stretch
+
+
+@scan_kernel
+def _widen(signature: NDArray[np.int8], frame: int, reals: NDArray[np.float32]) -> float:
+    """Copy one frame into `reals`. Returns its squared length."""
+    square = np.int32(0)
+    for place in range(len(reals)):
+        value = np.int32(signature[np.uint64(frame * _FRAME + place)])
+        reals[place], square = value, np.int32(square + value * value)
+    return float(square)
+
+
+@scan_kernel
+def _sum_alignments(
+    own: NDArray[np.float32], other: NDArray[np.float32], sums: NDArray[np.float32]
+) -> None:
+    """Fill the first 48 `sums` with the product of two frames under each alignment.
+
+    Each is a signed sum of the products of an axis of one with an axis of the other, kind by kind.
+    """
     for kind in range(KINDS):
         for axis in range(3):
             x = y = z = broadcast(0)
@@ -189,35 +212,30 @@ def _multiply(
                 x += factor * load(other, column)
                 y += factor * load(other, POSED_WIDTH + column)
                 z += factor * load(other, 2 * POSED_WIDTH + column)
-            for other_axis, product in enumerate((x, y, z)):
-                products[(3 * axis + other_axis) * KINDS + kind] = total(product)
+            at = len(MIRRORS) + 3 * axis * KINDS + kind  # the products lie behind the sums
+            sums[at], sums[at + KINDS], sums[at + 2 * KINDS] = total(x), total(y), total(z)
+    first = second = third = broadcast(0)
+    for row in range(len(_PRODUCT_SIGNS)):
+        product = broadcast(sums[len(MIRRORS) + row])
+        first += product * load(_PRODUCT_SIGNS, 3 * row * WIDTH)
+        second += product * load(_PRODUCT_SIGNS, (3 * row + 1) * WIDTH)
+        third += product * load(_PRODUCT_SIGNS, (3 * row + 2) * WIDTH)
+    store(sums, 0, first)
+    store(sums, WIDTH, second)
+    store(sums, 2 * WIDTH, third)
 
 
-@kernel
-def _octree_similarity(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
-    difference, start = 0.0, 3
-    for side in OCTREE_SIDES:
-        summed = np.int32(0)
-        for node in range(side**3):
-            place = np.uint64(start + node)
-            summed = np.int32(summed + abs(np.int32(a[place]) - np.int32(b[place])))
-        difference += summed / (127 * side**3 * len(OCTREE_SIDES))
-        start += side**3
-    return (1 - difference) * _cosine(a[:3], b[:3])
-
-
-@kernel
-def _stretch(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
-    largest = 0.0
-    for axis in range(3):
-        # Sides are rounded to a byte, so a difference of one may be none.
-        largest = max(largest, (abs(a[axis] - b[axis]) - 1) / max(a[axis], b[axis], 1))
-    return largest
-
-
-@kernel
-def _cosine(a: NDArray[np.int8], b: NDArray[np.int8]) -> float:
-    return dot(a, b) / np.sqrt(max(dot(a, a) * dot(b, b), 1.0))
+@scan_kernel
+def _cosine(
+    a: NDArray[np.int8], a_start: int, b: NDArray[np.int8], b_start: int, count: int
+) -> float:
+    """Between `count` bytes of each array."""
+    product = a_square = b_square = np.int32(0)
+    for i in range(count):
+        x, y = np.int32(a[np.uint64(a_start + i)]), np.int32(b[np.uint64(b_start + i)])
+        product = np.int32(product + x * y)
+        a_square, b_square = np.int32(a_square + x * x), np.int32(b_square + y * y)
+    return product / math.sqrt(max(float(a_square) * float(b_square), 1.0))
 
 
 @kernel
