@@ -222,6 +222,8 @@ def test_evaluations_are_charted_and_their_report_downloads(page, server):
         runs = [shapes.evaluate("folders", methods=["d2", "moments"]) for _ in range(2)]
     visit(page, server, "quality")
     expect(page.locator(".chart circle")).to_have_count(4)
+    lefts = {dot.bounding_box()["x"] for dot in page.locator(".chart circle").all()}
+    assert len(lefts) == 4  # so equal figures could not hide each other
     first_tier = page.get_by_role("row", name="d2").get_by_role("cell").nth(1)
     expect(first_tier).to_have_text(f"{runs[1].methods['d2'].scores.ft:.1%}")
     with page.expect_download() as saving:

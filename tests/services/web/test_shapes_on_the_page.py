@@ -28,7 +28,8 @@ def test_hits_explain_their_order_and_only_offered_methods_are_listed(page, serv
     percents = [int(text[:-1]) for text in figures.all_inner_texts()]
     assert percents == sorted(percents, reverse=True)
     methods = page.get_by_label("Method").locator("option").all_inner_texts()
-    assert all(": " in each and not each.startswith("deep") for each in methods)
+    assert "deep" not in methods
+    expect(page.get_by_label("Method").locator("optgroup[label]")).to_have_count(len(methods))
 
 
 def test_a_turned_revision_is_drawn_like_the_query(page, server, collection):

@@ -8,11 +8,11 @@ import { iconButton, redrawWithFocus, select } from "./widgets.js";
 
 const THEME = "meshdex-theme";
 const SECTIONS = [
-  ["shapes", "Shapes", "search", "draw", "parts"],
+  ["shapes", "Shapes", "search", "draw", "parts", "add"],
   ["compare", "Compare"],
   ["families", "Families", "suggestions"],
   ["duplicates", "Duplicates"],
-  ["jobs", "Jobs", "add"],
+  ["jobs", "Jobs"],
   ["quality", "Quality"],
 ];
 const root = document.documentElement;

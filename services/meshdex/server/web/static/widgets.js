@@ -40,13 +40,18 @@ export function form(attributes, submitted, ...children) {
   return h("form", { ...attributes, onsubmit }, children);
 }
 
-/** Each option is a value, or [value, label]. A `value` that is not among them is added. */
+/**
+ * Each option is a value, [value, label], or [value, label, note]. A note stands above its option
+ * in the open list. A `value` that is not among them is added.
+ */
 export function select(options, value, onchange, attributes) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
   if (!pairs.some(([each]) => each === value)) pairs.push([value, value]);
   const all = { ...attributes, onchange: (event) => onchange?.(event.target.value) };
   const option = ([each, label]) => h("option", { value: each, selected: each === value }, label);
-  return h("select", all, pairs.map(option));
+  const withNote = (each) =>
+    each[2] ? h("optgroup", { label: each[2] }, option(each)) : option(each);
+  return h("select", all, pairs.map(withNote));
 }
 
 export function field(label, control) {

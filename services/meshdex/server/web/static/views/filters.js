@@ -7,10 +7,10 @@ import { methodOptions } from "./methods.js";
 
 export const HITS = 20;
 export const NO_FILTERS = { size: "", similarity: "", where: [] };
-const SIZES = [["", "Any"], ...[2, 10, 25, 50].map((n) => [`${n / 100}`, `Within ${n}%`])];
+const SIZES = [["", "Any"], ...[2, 10, 25, 50].map((n) => [`${n / 100}`, `± ${n}%`])];
 const SIMILARITIES = [
   ["", "Any"],
-  ...[50, 70, 80, 90, 95].map((n) => [`${n / 100}`, `${n}% or more`]),
+  ...[50, 70, 80, 90, 95].map((n) => [`${n / 100}`, `≥ ${n}%`]),
 ];
 const MATCHES = [
   ["", "Similar"],

@@ -2,7 +2,7 @@
 
 const PURPOSES = {
   best: "copies, variants and shapes of a kind",
-  deep: "as best, and by what a shape depicts",
+  deep: "those, and what a shape depicts",
   moments: "spread of the surface; the coarsest",
   d2: "distances between points; ignores detail",
   sphere: "the surface as seen from its centre",
@@ -19,6 +19,5 @@ const PURPOSES = {
 
 /** Options for a `select`. The default method has no value, so it stays out of URLs. */
 export function methodOptions(methods) {
-  const label = (name) => (PURPOSES[name] ? `${name}: ${PURPOSES[name]}` : name);
-  return methods.map((name) => [name === "best" ? "" : name, label(name)]);
+  return methods.map((name) => [name === "best" ? "" : name, name, PURPOSES[name]]);
 }
