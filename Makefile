@@ -28,7 +28,7 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
 
-bench: .venv/.installed-dev
+bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 proto: .venv/.installed-dev
@@ -49,6 +49,11 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/.installed
+
+# Peers that only the benchmarks need. Release 0.1.0 reads STEP with cascadio.
+.venv/.installed-bench: .venv/.installed-dev
+	$(INSTALL) cascadio==0.1.1 open3d==0.20.0
+	touch $@
 
 .venv/.installed-deep: .venv/.installed-dev
 	$(INSTALL) --editable '.[deep]'

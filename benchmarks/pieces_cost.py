@@ -1,6 +1,6 @@
 """What partial matching costs: a search beside Open3D's time for one pair, ingestion, and disk.
 
-python -m benchmarks.pieces_cost [SHAPES [QUERIES]]    needs `pip install open3d`
+python -m benchmarks.pieces_cost [SHAPES [QUERIES]]
 """
 
 import json

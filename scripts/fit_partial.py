@@ -18,7 +18,7 @@ from numpy.random import Generator
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.generate import generate_shapes, solids
-from meshdex_shapes.geometry.perturb import partial, random_motion
+from meshdex_shapes.geometry.perturb import cut_off, random_motion
 from meshdex_shapes.geometry.topology import face_areas, merge_meshes
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial import damage, embedding, pairs
@@ -99,7 +99,7 @@ def _makers(
         return mesh_surfels(PosedMesh(query))
 
     def cut(least: float = 0.1) -> Mesh:
-        return partial(mesh, rng, rng.uniform(least, 0.6))
+        return cut_off(mesh, rng, rng.uniform(least, 0.6))
 
     def view(of: Mesh) -> Surfels:
         return cloud_surfels(damage.scan(of, rng, rng.integers(96, 180), rng.uniform(0, 0.003)))

@@ -91,7 +91,7 @@ def _add(shapes: Collection) -> Mesh:
         "moved": perturb.random_motion(chair, rng),
         "shuffled": replace(chair, faces=rng.permutation(chair.faces)),
         "finer": perturb.random_motion(perturb.subdivide(chair), rng),
-        "noisy": perturb.noisy(chair, rng),
+        "noisy": perturb.add_noise(chair, rng),
         "mug": mug,
         "coarser": perturb.decimate(mug),
         "plate": merge_meshes([gear, inner, replace(mug, vertices=mug.vertices + 500)]),

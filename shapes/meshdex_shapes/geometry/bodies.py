@@ -9,7 +9,7 @@ import numpy as np
 from meshdex_shapes.comparison.compare import Prepared, compare_prepared, prepare
 from meshdex_shapes.comparison.queries import crossings
 from meshdex_shapes.comparison.result import SAME_SHAPE
-from meshdex_shapes.geometry.topology import components, face_areas, merge_meshes, weld
+from meshdex_shapes.geometry.topology import face_areas, merge_meshes, vertex_components, weld
 from meshdex_shapes.kernels.vec3 import Floats, transform_points
 from meshdex_shapes.limits import check_count
 from meshdex_shapes.mesh import Mesh
@@ -69,8 +69,7 @@ def _alike(by_spread: list[Prepared], shape: Prepared) -> list[Prepared]:
 
 def _pieces(mesh: Mesh) -> list[Mesh]:
     """The connected pieces of a welded mesh, less the specks."""
-    links = mesh.faces[:, [0, 1, 0, 2]].reshape(-1, 2).astype(np.int64)
-    labels = components(len(mesh.vertices), links)
+    labels = vertex_components(mesh)
     face_labels = labels[mesh.faces[:, 0]]
     vertex_order, face_order = (np.argsort(each, kind="stable") for each in (labels, face_labels))
     vertex_starts, face_starts = (

@@ -21,7 +21,7 @@ from meshdex_shapes.mesh import Mesh
 FLAT, SHARP = math.radians(0.1), math.radians(31)
 _EXACTLY_FLAT, _MOST_TILT = 1e-5, math.radians(2)
 _AREA = _TILT = 3  # the column after a normal
-_COPLANAR, _HINGE, _CREASE, _UNSURE = range(4)  # kinds of edge
+_COPLANAR, _HINGE, _CREASE, _UNSORTED = range(4)  # lists of edges: a crease is a sharp one
 # A facet's row of sums fills one cache line. Its first three columns are its centre.
 _PER_AREA, _SAGS, _SHARES, _LOWEST_NEIGHBOUR, _HIGHEST_NEIGHBOUR, _COLUMNS = range(3, 9)
 _WIDE = 4  # a facet this many times as wide as each of its neighbours is a plane
@@ -134,7 +134,7 @@ def _classify_edges(
     Returns how many edges are neither exactly flat nor sharp. Which way an edge goes cannot be
     predicted, so nothing here branches on it.
     """
-    listed, paired, warps = pairs[_UNSURE], 0, 0
+    listed, paired, warps = pairs[_UNSORTED], 0, 0
     for corner in range(len(across)):
         listed[np.uint64(paired), 0] = corner
         paired += across[corner] > corner

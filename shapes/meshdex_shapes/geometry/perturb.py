@@ -16,7 +16,7 @@ def random_motion(mesh: Mesh, rng: Generator) -> Mesh:
     rotation, triangle = np.linalg.qr(rng.normal(size=(3, 3)))
     rotation = rotation * np.sign(np.diag(triangle))
     rotation = rotation * np.sign(np.linalg.det(rotation))
-    shift = rng.normal(size=3) * _diagonal(mesh)
+    shift = rng.normal(size=3) * diagonal_of(mesh.vertices)
     return Mesh(mesh.vertices @ rotation + shift, mesh.faces, mesh.units)
 
 
@@ -31,10 +31,10 @@ def mirror(mesh: Mesh) -> Mesh:
     return Mesh(mesh.vertices * (-1, 1, 1), np.ascontiguousarray(mesh.faces[:, ::-1]), mesh.units)
 
 
-def noisy(mesh: Mesh, rng: Generator, level: float = 0.002) -> Mesh:
+def add_noise(mesh: Mesh, rng: Generator, level: float = 0.002) -> Mesh:
     """Each vertex moved by Gaussian noise, with σ = `level` × the bounding box's diagonal."""
     mesh = weld(mesh)
-    noise = rng.normal(scale=level * _diagonal(mesh), size=mesh.vertices.shape)
+    noise = rng.normal(scale=level * diagonal_of(mesh.vertices), size=mesh.vertices.shape)
     return Mesh(mesh.vertices + noise, mesh.faces, mesh.units)
 
 
@@ -52,7 +52,7 @@ def decimate(mesh: Mesh, keep: float = 0.5, max_error: float = 0.02) -> Mesh:
     return simplify(mesh, max(1, round(len(mesh.faces) * keep)), max_error)
 
 
-def partial(mesh: Mesh, rng: Generator, keep: float = 0.8) -> Mesh:
+def cut_off(mesh: Mesh, rng: Generator, keep: float = 0.8) -> Mesh:
     """About `keep` of the surface: what lies behind a random plane. The cut is left open."""
     heights = mesh.vertices @ rng.normal(size=3)
     corner_heights = np.sort(heights[mesh.faces], axis=1)
@@ -91,14 +91,15 @@ def _level_with_area_below(
     return over
 
 
-def _diagonal(mesh: Mesh) -> float:
-    return float(np.linalg.norm(np.ptp(mesh.vertices, axis=0)))
+def diagonal_of(points: NDArray[np.float64]) -> float:
+    """The length across the bounding box of (n, 3) points."""
+    return float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
 PERTURBATIONS: dict[str, Callable[[Mesh, Generator], Mesh]] = {
     "rotated": random_motion,
     "rescaled": random_rescale,
-    "noisy": noisy,
+    "noisy": add_noise,
     "decimated": lambda mesh, _rng: decimate(mesh),
-    "partial": partial,
+    "partial": cut_off,
 }

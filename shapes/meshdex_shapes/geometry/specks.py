@@ -27,7 +27,10 @@ def find_specks(mesh: Mesh, pose: Pose, edges: Adjacency) -> NDArray[np.bool_]:
 @fast_kernel
 def _shells(across: NDArray[np.int32]) -> NDArray[np.int32]:
     """(m,) numbers from 0 that are equal for faces which edges connect, by flood fill."""
-    labels, stack = np.full(len(across) // 3, -1, np.int32), np.empty(len(across), np.int32)
+    labels, stack = (
+        np.full(len(across) // 3, -1, np.int32),
+        np.empty(len(across) // 3 + 1, np.int32),
+    )
     count = 0
     for seed in range(len(labels)):
         if labels[seed] < 0:

@@ -51,6 +51,12 @@ def edges(faces: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int32
     return ends[is_new], (np.cumsum(is_new, dtype=np.int32) - 1)[first].reshape(-1, 3)
 
 
+def vertex_components(mesh: Mesh) -> NDArray[np.int32]:
+    """(n,) numbers from 0 that are equal for vertices which faces connect."""
+    links = mesh.faces[:, [0, 1, 0, 2]].reshape(-1, 2).astype(np.int64)
+    return components(len(mesh.vertices), links)
+
+
 @kernel
 def first_equal_rows(rows: NDArray[np.int64]) -> NDArray[np.int32]:
     """For each of (n, k) rows, the index of the first that equals it. Hashed: no sort."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from meshdex_shapes.generate.solids import box, tube
-from meshdex_shapes.geometry.perturb import partial, random_motion
+from meshdex_shapes.geometry.perturb import cut_off, diagonal_of, random_motion
 from meshdex_shapes.geometry.topology import compact, face_areas, merge_meshes
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
@@ -19,18 +19,18 @@ _BREAK_SIDE = 40
 
 def piece(mesh: Mesh, rng: Generator, share: float = 1 / 3) -> Mesh:
     """`share` of the area, cut off by a random plane and moved. No triangle stays as it was."""
-    return random_motion(_split_faces(partial(mesh, rng, share), rng), rng)
+    return random_motion(_split_faces(cut_off(mesh, rng, share), rng), rng)
 
 
 def broken_piece(mesh: Mesh, rng: Generator, share: float = 1 / 3) -> Mesh:
     """A piece that is closed by a rough face, wherever the cut passed through the solid."""
-    # `partial` cuts across the first direction that it draws. Turning both shapes makes that z.
+    # `cut_off` cuts across the first direction that it draws. Turning both shapes makes that z.
     axes = np.linalg.qr(np.column_stack([up := deepcopy(rng).normal(size=3), np.eye(3)[:, :2]]))[0]
     turn = axes[:, ::-1] * np.sign(axes[:, 0] @ up)
     turn[:, 0] *= np.sign(np.linalg.det(turn))
-    kept = _split_faces(partial(mesh, rng, share), rng)
+    kept = _split_faces(cut_off(mesh, rng, share), rng)
     mesh, kept = (Mesh(each.vertices @ turn, each.faces, each.units) for each in (mesh, kept))
-    level, diagonal = kept.vertices[:, 2].max(), _diagonal(kept.vertices)
+    level, diagonal = kept.vertices[:, 2].max(), diagonal_of(kept.vertices)
     low, high = kept.vertices[:, :2].min(axis=0), kept.vertices[:, :2].max(axis=0)
     nodes = np.stack(np.meshgrid(*np.linspace(low, high, _BREAK_SIDE).T), axis=-1).reshape(-1, 2)
     waves = rng.normal(size=(2, 12)) * np.geomspace(8, 60, 12) / diagonal
@@ -47,7 +47,7 @@ def scan(mesh: Mesh, rng: Generator, side: int = 128, noise: float = NOISE) -> F
     """(n, 3) from one depth image, with noise and with strays throughout the bounding box."""
     vertices = random_motion(mesh, rng).vertices
     vertices = vertices - (vertices.min(axis=0) + vertices.max(axis=0)) / 2
-    diagonal = _diagonal(mesh.vertices)
+    diagonal = diagonal_of(mesh.vertices)
     # The image spans the diagonal, so that it would hold the shape from any side.
     grid = Grid.cube(0.5, side)
     views = raster.render((vertices / diagonal).astype(np.float32), mesh.faces, grid)
@@ -56,13 +56,13 @@ def scan(mesh: Mesh, rng: Generator, side: int = 128, noise: float = NOISE) -> F
     points = np.column_stack([across, views.near[2][rows, columns]]) * diagonal
     points += rng.normal(scale=noise * diagonal, size=points.shape)
     strays = rng.uniform(vertices.min(axis=0), vertices.max(axis=0), (int(STRAYS * len(rows)), 3))
-    return _moved(np.vstack([points, strays]), rng)
+    return _move_at_random(np.vstack([points, strays]), rng)
 
 
 def whole_cloud(mesh: Mesh, rng: Generator, count: int = 2048) -> Floats:
     """(count, 3) noisy points from all over the surface."""
-    noise = rng.normal(scale=NOISE * _diagonal(mesh.vertices), size=(count, 3))
-    return _moved(random_points(mesh, rng, count) + noise, rng)
+    noise = rng.normal(scale=NOISE * diagonal_of(mesh.vertices), size=(count, 3))
+    return _move_at_random(random_points(mesh, rng, count) + noise, rng)
 
 
 def on_supports(mesh: Mesh, rng: Generator, share: float = 1 / 3, pillars: int = 40) -> Mesh:
@@ -70,7 +70,7 @@ def on_supports(mesh: Mesh, rng: Generator, share: float = 1 / 3, pillars: int =
     model = _split_faces(random_motion(mesh, rng), rng)
     wanted = face_areas(model).sum() * share / (1 - share)
     low, high = model.vertices.min(axis=0), model.vertices.max(axis=0)
-    floor = low[2] - 0.08 * _diagonal(model.vertices)
+    floor = low[2] - 0.08 * diagonal_of(model.vertices)
     # Each pillar ends in a vertex of the model, so that the two are one body.
     areas = face_areas(model)
     tips = model.vertices[
@@ -118,11 +118,7 @@ def _inside_section(mesh: Mesh, level: float, points: Floats) -> np.ndarray:
     return ((spans & left).sum(axis=1) % 2 == 1) & ((spans & ~left).sum(axis=1) % 2 == 1)
 
 
-def _moved(points: Floats, rng: Generator) -> Floats:
+def _move_at_random(points: Floats, rng: Generator) -> Floats:
     if not len(points):
         return points
     return random_motion(Mesh(points, np.zeros((0, 3), np.int32)), rng).vertices
-
-
-def _diagonal(points: Floats) -> float:
-    return float(np.linalg.norm(np.ptp(points, axis=0)))

@@ -6,7 +6,13 @@ import numpy as np
 
 from meshdex_shapes.descriptors.posed_mesh import SAMPLE_COUNT, PosedMesh
 from meshdex_shapes.geometry.surface import Surface
-from meshdex_shapes.geometry.topology import compact, components, face_areas, weld
+from meshdex_shapes.geometry.topology import (
+    compact,
+    components,
+    face_areas,
+    vertex_components,
+    weld,
+)
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.clouds import cloud_surfels
@@ -49,8 +55,7 @@ def describe_surface(surface: Mesh | Cloud, is_outer: bool) -> list[Surfels]:
 def _large_bodies(mesh: Mesh) -> list[Mesh]:
     """Connected pieces, and groups of them that touch: a model is often several loose shells."""
     mesh = weld(mesh)
-    links = mesh.faces[:, [0, 1, 0, 2]].reshape(-1, 2).astype(np.int64)
-    of_vertex = components(len(mesh.vertices), links)
+    of_vertex = vertex_components(mesh)
     pieces, areas = of_vertex[mesh.faces[:, 0]], face_areas(mesh)
     groups = _touching(mesh.vertices, of_vertex, np.bincount(pieces, areas))[pieces]
     found = {}

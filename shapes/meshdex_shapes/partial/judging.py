@@ -3,6 +3,7 @@
 import numpy as np
 
 from meshdex_shapes.comparison.prepared import prepare
+from meshdex_shapes.geometry.perturb import diagonal_of
 from meshdex_shapes.geometry.topology import face_areas
 from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
 from meshdex_shapes.mesh import Mesh
@@ -22,10 +23,10 @@ def covers_as_much(query: Mesh | Floats, source: Mesh, hit: Mesh, transform: Flo
     rng, scale = np.random.default_rng(0), scale_of(transform)
     if isinstance(query, Mesh):
         points = random_points(query, rng, _POINTS)
-        tolerance, expected = _TOLERANCE * _diagonal(points), 1.0
+        tolerance, expected = _TOLERANCE * diagonal_of(points), 1.0
     else:
         points = rng.permutation(query)[:_POINTS]
-        tolerance, expected = 3 * NOISE * _diagonal(source.vertices), 1 - STRAYS
+        tolerance, expected = 3 * NOISE * diagonal_of(source.vertices), 1 - STRAYS
     return (
         _share_on(hit, transform_points(transform, points), tolerance * scale) >= expected - _SLACK
     )
@@ -36,13 +37,9 @@ def explains_as_much(query: Mesh, source: Mesh, hit: Mesh, transform: Floats) ->
     points = random_points(hit, np.random.default_rng(0), _POINTS)
     points = transform_points(inverse(transform), points)
     area = face_areas(hit).sum() / scale_of(transform) ** 2
-    is_inside = _share_on(query, points, _TOLERANCE * _diagonal(points)) >= 1 - _SLACK
+    is_inside = _share_on(query, points, _TOLERANCE * diagonal_of(points)) >= 1 - _SLACK
     return is_inside and bool(area >= (1 - _SLACK) * face_areas(source).sum())
 
 
 def _share_on(mesh: Mesh, points: Floats, tolerance: float) -> float:
     return float(np.mean(prepare(mesh).distances_from(points) <= tolerance))
-
-
-def _diagonal(points: Floats) -> float:
-    return float(np.linalg.norm(np.ptp(points, axis=0)))

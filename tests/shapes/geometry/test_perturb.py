@@ -33,7 +33,7 @@ def test_every_perturbation_gives_a_valid_mesh_that_the_seed_decides(shape, seed
 @quick
 @given(st.sampled_from(SHAPES), st.integers(0, 999))
 def test_a_partial_copy_keeps_four_fifths_of_the_area(shape, seed):
-    piece = perturb.partial(shape, np.random.default_rng(seed))
+    piece = perturb.cut_off(shape, np.random.default_rng(seed))
     assert face_areas(piece).sum() / face_areas(shape).sum() == pytest.approx(0.8, abs=0.01)
 
 
@@ -46,7 +46,7 @@ def test_rotating_mirroring_and_subdividing_keep_the_signed_volume(seed):
 
 
 def test_noise_does_not_tear_an_unwelded_surface():
-    result = perturb.noisy(unwelded(ball()), np.random.default_rng(0), level=0.01)
+    result = perturb.add_noise(unwelded(ball()), np.random.default_rng(0), level=0.01)
     assert solid(result).is_watertight
     assert np.linalg.norm(result.vertices, axis=1).std() == pytest.approx(0.01 * 12**0.5, rel=0.1)
 

@@ -1,7 +1,10 @@
 import struct
 
+import numpy as np
 import pytest
 
+from meshdex_shapes.geometry.writing import stl_bytes
+from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
 from tests.shapes.readers import bracket
 from tests.shapes.readers.bracket import (
@@ -22,6 +25,16 @@ BINARY_STL = ordinary("stl_binary.stl")
 )
 def test_a_binary_stl_header_may_say_anything(header):
     assert_bracket(read_model("a.stl", header.ljust(80) + BINARY_STL[80:]))
+
+
+@pytest.mark.parametrize("points", [4, 300, 60_000])
+def test_a_binary_stl_keeps_every_corner_though_equal_ones_share_a_vertex(points):
+    rng = np.random.default_rng(points)
+    vertices = np.unique(rng.integers(0, 60, (points, 3)), axis=0).astype(float)
+    faces = (rng.integers(len(vertices), size=(40_000, 1)) + np.arange(3)) % len(vertices)
+    mesh = read_model("a.stl", stl_bytes(Mesh(vertices, faces.astype(np.int32))))
+    assert np.array_equal(mesh.vertices[mesh.faces], vertices[faces])
+    assert len(mesh.vertices) < 2.5 * len(faces)
 
 
 def test_a_binary_stl_with_too_low_a_count_is_read_whole():

@@ -39,6 +39,12 @@ def test_a_ball_is_as_deep_as_pythagoras_says():
         assert (views.near[axis][radii > 1.001] == EMPTY).all()
 
 
+def test_a_face_with_thousands_of_rows_is_filled_whole():
+    sheet = rectangle(32, 32)
+    grid = Grid(np.array([1.0, 1.0, -1]), np.array([31.0, 31.0, 1]), (37, 3000, 1))
+    assert (render(sheet.vertices, sheet.faces, grid).near[2] == 0).all()
+
+
 def test_shared_edges_through_pixel_centres_leave_no_crack():
     sheet = subdivided(rectangle(32, 32), 5)
     grid = Grid(np.array([1.5, 1.5, -1]), np.array([30.5, 30.5, 1]), (29, 29, 1))

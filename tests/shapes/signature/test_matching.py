@@ -4,12 +4,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex_shapes.geometry import perturb
+from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.signature import layout
+from meshdex_shapes.signature.landmarks import Landmarks
 from meshdex_shapes.signature.matching import (
     COPY_SIMILARITY,
+    REFLECTED,
+    TURNED,
     VARIANT_SIMILARITY,
     match,
     octree_similarity,
+    terms,
 )
 from meshdex_shapes.signature.pairwise import pairwise_similarity
 from tests.shapes.known_solids import ball, box, lopsided, stretched
@@ -49,6 +54,19 @@ def test_similarity_falls_as_a_shape_is_stretched():
         signed(lopsided()), np.array(list(map(signed, others)))
     ).similarity
     assert slight > COPY_SIMILARITY > clear > VARIANT_SIMILARITY > strong > 0.3 > unrelated >= 0
+
+
+@quick
+@given(seeds)
+def test_landmarks_give_the_cosine_of_the_best_alignment(seed):
+    query, *others = signatures = random_signatures(seed, 33).copy()
+    frames = layout.posed_part(signatures)
+    frames[:, 1] = frames[:, 0]
+    cosines = Landmarks(frames[1:, 0].reshape(32, -1)).cosines(query)
+    expected = terms(*(kernel_input(each, np.int8) for each in (query, others)))[
+        [TURNED, REFLECTED]
+    ].max(axis=0)
+    assert np.allclose(cosines, expected, atol=1e-6)
 
 
 def pairwise(signatures):
