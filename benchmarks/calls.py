@@ -14,6 +14,7 @@ import trimesh
 import meshdex
 from benchmarks.necessary import Necessary
 from benchmarks.workspace import load, mesh_files
+from meshdex_index.search.embeddings import unit_rows
 from meshdex_shapes.descriptors.describe import describe
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
@@ -114,14 +115,17 @@ def readings(ids: list[str], inputs: Path, bare: Necessary) -> list[Case]:
     def rows(count: int) -> Callable[[], object]:
         return partial(bare.rows, count)
 
-    def vectors() -> None:
+    def vectors() -> np.ndarray:
         bare.rows(everything)
-        bare.sql("SELECT data FROM descriptors WHERE collection = 1 AND name = 'shortlist'")
+        found = bare.sql("SELECT data FROM descriptors WHERE collection = 1 AND name = 'shortlist'")
+        return unit_rows(np.array([np.frombuffer(data, np.int8) for (data,) in found]))
 
-    def export(suffix: str, command: bool = False) -> Case:
+    def export(suffix: str, save: Callable, command: bool = False) -> Case:
         path = inputs / f"export.{suffix}"
         line = ["export", path] if command else None
-        return Case(f"Export to .{suffix}", lambda s: s.export(path), vectors, line)
+        return Case(
+            f"Export to .{suffix}", lambda s: s.export(path), lambda: save(path, vectors()), line
+        )
 
     return [
         Case("Get", lambda s: s.get(one), rows(1), ["get", one]),
@@ -137,7 +141,7 @@ def readings(ids: list[str], inputs: Path, bare: Necessary) -> list[Case]:
         Case(
             "Status",
             lambda s: s.status(),
-            partial(bare.sql, "SELECT max(version) FROM shapes"),
+            partial(bare.sql, "SELECT max(version) FROM descriptors"),
             ["status"],
         ),
         Case("Collections", lambda s: s.collections(), rows(1)),
@@ -166,9 +170,9 @@ def readings(ids: list[str], inputs: Path, bare: Necessary) -> list[Case]:
             "Embed a file", lambda s: s.embed(query), lambda: describe(load(query), ["shortlist"])
         ),
         Case("Vectors", lambda s: s.vectors(), vectors),
-        export("npz", command=True),
-        export("parquet"),
-        export("csv"),
+        export("npz", np.savez_compressed, command=True),
+        export("parquet", lambda _, array: bare.sync(array.tobytes())),
+        export("csv", partial(np.savetxt, fmt="%.9g")),
     ]
 
 

@@ -17,6 +17,10 @@ _AT_SLOTS = (
     .where(among(descriptors.c.slot))
     .order_by(descriptors.c.slot)
 )
+_NEXT_NAME = sa.select(sa.func.min(descriptors.c.name)).where(
+    descriptors.c.collection == sa.bindparam("collection"),
+    descriptors.c.name > sa.bindparam("after"),
+)
 
 
 @reads
@@ -61,9 +65,8 @@ def delete(
 
 def stored_names(reader: sa.Connection, collection: int) -> list[str]:
     """The names of a collection's stored descriptors. DISTINCT would read every row for this."""
-    least = sa.select(sa.func.min(descriptors.c.name)).where(descriptors.c.collection == collection)
     names = [""]
-    while name := reader.scalar(least.where(descriptors.c.name > names[-1])):
+    while name := reader.scalar(_NEXT_NAME, {"collection": collection, "after": names[-1]}):
         names.append(name)
     return names[1:]
 

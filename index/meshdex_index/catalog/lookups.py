@@ -44,11 +44,13 @@ def look_up(
     return [
         record(*row)
         for chunk in chunks(values)
-        for row in reader.execute(statement, {"collection": collection, "values": chunk})
+        for row in reader.execute(statement, {"collection": collection, "values": chunk}).all()
     ]
 
 
 @cache
 def _lookup(record: type, table: sa.Table, column: str) -> sa.Select:
     within = in_collection(table, sa.bindparam("collection"))
+    if column == "sha256":  # its index spans all collections, and + 0 makes the planner take it
+        within = table.c.collection + 0 == sa.bindparam("collection")
     return select(record, table).where(within, among(table.c[column]))

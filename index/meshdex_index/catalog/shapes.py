@@ -42,13 +42,13 @@ def as_shape(row: ShapeRecord) -> Shape:
         name=row.body_name or row.name,
         metadata=json.loads(row.metadata),
         source=row.source,
-        other_sources=tuple(json.loads(row.other_sources)),
+        other_sources=_texts(row.other_sources),
         stamp=row.stamp,
         sha256=row.sha256,
         units=row.units,
         size=row.size,
         area=row.area,
-        extents=tuple(json.loads(row.extents)),
+        extents=_decode_extents(row.extents),
         volume=row.volume,
         closed=row.closed,
         triangles=row.triangles,
@@ -58,8 +58,12 @@ def as_shape(row: ShapeRecord) -> Shape:
         given_units=row.given_units,
         quantity=row.quantity,
         format=format_of(row.name),
-        warnings=tuple(json.loads(row.warnings)),
+        warnings=_texts(row.warnings),
     )
+
+
+def _texts(stored: str) -> tuple[str, ...]:
+    return () if stored == "[]" else tuple(json.loads(stored))
 
 
 @reads
@@ -85,12 +89,13 @@ def no_such_shape(shape_id: str) -> NotFoundError:
 @reads
 def page(reader: sa.Connection, collection: int, after: str, limit: int) -> list[Shape]:
     wanted = _after_id(select(ShapeRecord, shapes), collection, after).limit(limit)
-    return [as_shape(ShapeRecord(*row)) for row in reader.execute(wanted)]
+    return [as_shape(ShapeRecord(*row)) for row in reader.execute(wanted).all()]
 
 
 @reads
 def page_of_ids(reader: sa.Connection, collection: int, after: str, limit: int) -> list[str]:
-    return list(reader.scalars(_after_id(sa.select(shapes.c.id), collection, after).limit(limit)))
+    wanted = _after_id(sa.select(shapes.c.id), collection, after).limit(limit)
+    return list(reader.scalars(wanted).all())
 
 
 def _after_id(wanted: sa.Select, collection: int, after: str) -> sa.Select:

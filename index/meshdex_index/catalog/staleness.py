@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from meshdex_index.catalog import collections, jobs, schema, shapes
 from meshdex_index.catalog.collections import CollectionRecord
-from meshdex_index.catalog.connection import Catalog
+from meshdex_index.catalog.connection import Catalog, reads
 from meshdex_index.chunking import chunks
 from meshdex_index.values import AddOptions, Status
 from meshdex_index.versions import release, version_for
@@ -15,8 +15,8 @@ _IS_FILE = schema.shapes.c.body == 0
 
 
 def status(catalog: Catalog, collection: CollectionRecord) -> Status:
-    is_stale = _needs_ingesting(collection) | _needs_network(collection)
     with catalog.snapshot() as reader:
+        is_stale = _needs_ingesting(reader, collection) | _needs_network(reader, collection)
         total, stale = (shapes.count(reader, collection.key, *only) for only in ([], [is_stale]))
         waiting = [job for job in jobs.with_work(reader) if job.collection == collection.key]
     pending = sum(job.pending for job in waiting)
@@ -34,7 +34,7 @@ def reindex(catalog: Catalog, name: str, options: AddOptions) -> str:
         job = jobs.create(writer, collection.key, "reindex", {})
     queue_for_network(catalog, collection, job.id)
     for files in chunks(
-        shapes.every(catalog, collection.key, _IS_FILE, _needs_ingesting(collection))
+        shapes.every(catalog, collection.key, _IS_FILE, _needs_ingesting(catalog, collection))
     ):
         with catalog.write() as writer:
             jobs.enqueue_refresh(writer, job, files)
@@ -44,25 +44,39 @@ def reindex(catalog: Catalog, name: str, options: AddOptions) -> str:
 
 def queue_for_network(catalog: Catalog, collection: CollectionRecord, job_id: str) -> None:
     """Queue the files that lack deep descriptors, except those that must be read again first."""
-    wanted = _IS_FILE, _needs_network(collection), ~_needs_ingesting(collection)
+    if not collection.deep_model:
+        return
+    wanted = _IS_FILE, _needs_network(catalog, collection), ~_needs_ingesting(catalog, collection)
     for files in chunks(shapes.every(catalog, collection.key, *wanted)):
         with catalog.write() as writer:
             jobs.enqueue_follow_up(writer, job_id, files)
 
 
-def _needs_ingesting(collection: CollectionRecord) -> sa.ColumnElement[bool]:
+@reads
+def _needs_ingesting(reader: sa.Connection, collection: CollectionRecord) -> sa.ColumnElement[bool]:
     current = [version_for(suffix, collection.renderer) for suffix in FORMATS]
-    return schema.shapes.c.version.not_in(current) | _lacks_descriptors("ingest")
-
-
-def _needs_network(collection: CollectionRecord) -> sa.ColumnElement[bool]:
-    return _lacks_descriptors("deep") if collection.deep_model else sa.false()
-
-
-def _lacks_descriptors(queue: str) -> sa.ColumnElement[bool]:
-    stored, shape = schema.descriptors.c, schema.shapes.c
-    own = sa.exists().where(stored.collection == shape.collection, stored.slot == shape.slot)
-    held = (
-        own.where(stored.name == d.name, stored.version == d.version) for d in descriptors_on(queue)
+    return schema.shapes.c.version.not_in(current) | _lacks_descriptors(
+        reader, collection.key, "ingest"
     )
-    return ~sa.and_(*held)
+
+
+@reads
+def _needs_network(reader: sa.Connection, collection: CollectionRecord) -> sa.ColumnElement[bool]:
+    return (
+        _lacks_descriptors(reader, collection.key, "deep") if collection.deep_model else sa.false()
+    )
+
+
+def _lacks_descriptors(reader: sa.Connection, key: int, queue: str) -> sa.ColumnElement[bool]:
+    """Mostly no shape does, and counting shows that in a third of the time of asking each."""
+    stored, shape = schema.descriptors.c, schema.shapes.c
+    current = [
+        (stored.name == d.name) & (stored.version == d.version) for d in descriptors_on(queue)
+    ]
+    count = sa.select(sa.func.count())
+    held = count.where(stored.collection == key, sa.or_(*current)).scalar_subquery()
+    owners = count.where(shape.collection == key).scalar_subquery()
+    if reader.scalar(sa.select(held == owners * len(current))):
+        return sa.false()
+    own = sa.exists().where(stored.collection == shape.collection, stored.slot == shape.slot)
+    return ~sa.and_(*map(own.where, current))

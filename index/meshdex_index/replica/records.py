@@ -89,7 +89,7 @@ class RecordCache:
         words = np.empty((len(slots), self._width), np.uint64)
         found = np.zeros(len(slots), np.bool_)
         mapped, began = self._map(), time.perf_counter()
-        if self._waits_for_disk and len(slots) <= _MOST_PREFETCHED:
+        if self._waits_for_disk and 1 < len(slots) <= _MOST_PREFETCHED:
             self._prefetch(mapped, slots)
         _gather(mapped, slots, fingerprints, words, found)
         if len(slots) >= _LEAST_TIMED:

@@ -92,16 +92,19 @@ def _recall_by_size(
     view: View, query: Query, ours: np.ndarray, ranking: Ranking, count: int
 ) -> tuple[Ranking, int]:
     """The ranking, led by the close variants of the query's own size that its `count` lack."""
-    is_near = view.selection.mask & (
-        np.abs(view.table.sizes / (query.size or 1) - 1) < _SIZE_WINDOW
-    )
+    sizes, size = view.table.sizes, query.size or 1
+    is_near = (sizes > size * (1 - _SIZE_WINDOW)) & (sizes < size * (1 + _SIZE_WINDOW))
+    is_near &= view.selection.mask
     is_near[ranking.slots[: len(ranking.details["similarity"])]] = False
     if query.slot is not None:
         is_near[query.slot] = False
     slots = np.flatnonzero(is_near)
     theirs, found = view.records(GAUGES, slots)
-    slots, costs = slots[found], mismatch(ours, theirs[found])
+    slots, costs = slots[found], mismatch(ours, theirs)[found]
     costs[np.isin(slots, query.same_file)] = -1
+    if len(slots) > _RECALLED:
+        may_lead = costs <= np.partition(costs, _RECALLED)[_RECALLED]
+        slots, costs = slots[may_lead], costs[may_lead]
     slots = slots[view.table.order(slots, costs)[:_RECALLED]]
     signatures = query.arrays[SIGNATURE.name], view.records(SIGNATURE, slots)[0]
     compared = terms(*(kernel_input(each, np.int8) for each in signatures))

@@ -34,7 +34,11 @@ def stored_vectors(
     """(n, d) for n shapes, read from the catalog so that no index need be loaded."""
     descriptor, slots = vector_descriptor(method), np.array([row.slot for row in rows], np.int64)
     runs = replica.fetch(descriptor, slots)
-    found = {slot: vector for run in runs for slot, vector in zip(*run, strict=True)}
+    found = {
+        slot: vector
+        for run, stored in runs
+        for slot, vector in zip(run.tolist(), stored, strict=True)
+    }
     for row in rows:
         if row.slot not in found:
             raise lacks_descriptor(row.id, method)
