@@ -74,7 +74,7 @@ def some_ids(count: int, seed: int, queries: int = QUERIES) -> list[str]:
 
 def searches_a_second(address: str, count: int, seed: int, start: object) -> float:
     with meshdex.connect(address) as shapes:
-        ids = some_ids(count, seed, QUERIES // 2)
+        ids = some_ids(count, seed, QUERIES // 4)
         start.wait()
         return 1000 / milliseconds(lambda shape_id: shapes.search(id=shape_id), ids).mean()
 
@@ -89,7 +89,7 @@ def throughputs(address: str, count: int) -> np.ndarray:
             arguments = [(address, count, next(seeds), start) for _ in range(clients)]
             return sum(pool.starmap(searches_a_second, arguments))
 
-        return np.median([(together(1), together(2)) for _ in range(7)], axis=0)
+        return np.median([(together(1), together(2)) for _ in range(5)], axis=0)
 
 
 def churn(db: Path, count: int, started: object, stop: object, changes: object) -> None:
@@ -142,7 +142,10 @@ def short_page_cache(count: int) -> Iterator[tuple[str, float, float]]:
 
     The server runs in this process, since only its owner can drop a mapping's pages.
     """
-    settings, options = Settings(db=str(generated(count))), ServeOptions(port=0)
+    settings, options = (
+        Settings(db=str(generated(count))),
+        ServeOptions(port=0, compiles_first=False),
+    )
     with Server(settings, options) as server, meshdex.connect(server.address) as shapes:
         replica = server.engine.database.replica(1)
         wait_until_idle(os.getpid())

@@ -1,7 +1,6 @@
 """`best` and `deep`: a shortlist of byte vectors, reranked on a graph of the candidates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -51,7 +50,7 @@ class GraphMethod(WholeShapeMethod):
         result = graph_rerank.rerank(own, candidates, good, bad)
         details = {"similarity": result.similarity, "mirrored": result.mirrored}
         reranked = Ranking(head, result.score.astype(float), details)
-        by_distance = replace(shortlist, scores=-np.sqrt(-shortlist.scores))
+        by_distance = Ranking(shortlist.slots, -np.sqrt(-shortlist.scores))
         ordered = reranked.take(view.table.order(head, -result.score))
         ranking = with_tail(ordered, by_distance, self._size)
         return ranking if len(good) or len(bad) else put_copies_first(view, query, ranking)

@@ -1,8 +1,8 @@
 """What every search method does: describe the query, shortlist, rerank, and take feedback."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,9 +53,9 @@ class Ranking:
     scores: NDArray[np.float64]
     details: Mapping[str, np.ndarray] = field(default_factory=dict)
 
-    def take(self, places: NDArray[np.intp] | slice) -> Self:
+    def take(self, places: NDArray[np.intp] | slice) -> "Ranking":
         details = {name: column[places] for name, column in self.details.items()}
-        return replace(self, slots=self.slots[places], scores=self.scores[places], details=details)
+        return Ranking(self.slots[places], self.scores[places], details)
 
 
 class Method:

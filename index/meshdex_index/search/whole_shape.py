@@ -35,7 +35,7 @@ class WholeShapeMethod(Method):
             if len(passing) == options.k or len(ranking.slots) < count or gave_up:
                 hits = ranking.take(passing)
                 size_ratio = view.table.sizes[hits.slots] / query.size
-                return replace(hits, details={**hits.details, "size_ratio": size_ratio})
+                return Ranking(hits.slots, hits.scores, {**hits.details, "size_ratio": size_ratio})
             count, passed_before = 2 * len(similarity) + PATIENCE, len(passing)
 
 
