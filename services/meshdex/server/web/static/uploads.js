@@ -1,6 +1,6 @@
 // Sends files to jobs. An upload goes on in every view, and shows in a banner above them all.
 
-import { call, callOnLeaving, fetchFile } from "./api.js";
+import { ApiError, call, callOnLeaving, fetchFile } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted, whole } from "./format.js";
 import { href } from "./route.js";
@@ -9,7 +9,8 @@ import { button, iconButton, link } from "./widgets.js";
 const BATCH_FILES = 64;
 const BATCH_BYTES = 32 << 20;
 const REFUSED_FILES = [400, 413, 422];
-const JOB_HAS_ENDED = [404, 409];
+const CONFLICT = 409;
+const JOB_HAS_ENDED = [404, CONFLICT];
 const CUT_SHORT = "meshdex-cut-short";
 const banners = document.getElementById("uploads");
 
@@ -59,11 +60,14 @@ class Upload {
     const job = this.job.id;
     const bar = h("progress", { value: this.#sent, max: this.files.length });
     const text = `Uploading ${counted(this.files.length, "file")}. Keep this tab open.`;
-    this.#show("info", h("label", null, text, bar));
+    const sending = new AbortController();
+    const stop = () => call("cancel_job", { job }).then(() => sending.abort());
+    this.#show("info", h("label", null, text, bar), button("Stop", stop));
     try {
       while (this.missing) {
         const batch = nextBatch(this.files, this.#sent);
-        this.#rejected.push(...(await sendBatch(job, batch)));
+        this.#rejected.push(...(await sendBatch(job, batch, sending.signal)));
+        if (sending.signal.aborted) throw new ApiError("it was cancelled", CONFLICT);
         bar.value = this.#sent += batch.length;
       }
       await call("close_job", { job, rejected: this.#rejected, skipped: this.#skipped });
@@ -89,7 +93,7 @@ function nextBatch(files, start) {
 }
 
 /** The files of the batch that cannot be stored, each with its reason. */
-async function sendBatch(job, batch) {
+async function sendBatch(job, batch, signal) {
   const [files, rejected] = [[], []];
   const reject = (entries, error) => {
     if (!(error instanceof DOMException || REFUSED_FILES.includes(error.status))) throw error;
@@ -103,7 +107,7 @@ async function sendBatch(job, batch) {
       reject([each], error);
     }
   }
-  await call("upload_files", { job, files }).catch((error) => reject(files, error));
+  await call("upload_files", { job, files }, signal).catch((error) => reject(files, error));
   return rejected;
 }
 
