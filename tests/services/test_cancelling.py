@@ -6,6 +6,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
 
@@ -16,6 +17,7 @@ from meshdex_index.search import hits
 from meshdex_index.search.methods import METHODS
 from meshdex_index.settings import Settings
 from meshdex_index.values import SearchOptions
+from meshdex_shapes.geometry.perturb import random_motion
 from meshdex_workers import sandbox
 from meshdex_workers.runners import batches
 from meshdex_workers.sandbox import children
@@ -23,11 +25,14 @@ from meshdex_workers.steps import surveys
 from tests.models import generated
 from tests.servers import eventually
 
-MESHES = [shape.mesh for shape in generated(4)]
+MESHES = [shape.mesh for shape in generated(3)]
+MESHES.append(random_motion(MESHES[1], np.random.default_rng(0)))
 LABELS = {"0": "a", "1": "a", "2": "a", "3": "b"}
 LONG_CALLS = {
     "compare": lambda shapes: shapes.compare("0", "1"),
     "verify": lambda shapes: shapes.search(id="0", verify=True),
+    "distinct": lambda shapes: shapes.search(id="0", distinct=True),
+    "duplicates": lambda shapes: shapes.duplicates(),
     "batch": lambda shapes: shapes.search_batch(MESHES * 3),
     "evaluate": lambda shapes: shapes.evaluate(),
 }

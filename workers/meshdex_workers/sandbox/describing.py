@@ -1,5 +1,6 @@
 """From a model to its descriptors. These functions run inside the sandbox."""
 
+import faulthandler
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,6 +22,7 @@ def check_renderer(renderer: str, names: Sequence[str] | None) -> None:
 def pin_network(name_or_folder: str) -> str:
     from meshdex_shapes.deep.model import pin_model
 
+    faulthandler.cancel_dump_traceback_later()  # a download may outlast the limit on parsing
     return pin_model(name_or_folder)
 
 

@@ -45,6 +45,7 @@ class Grouping:
         self._report, self._settled = progress, 0
         self._best_fits: dict[Content, Content | None] = {}
         self._is_proven: dict[Content, bool] = {}
+        self._tasks = cancellation.Cancellation()
 
     def groups(self, workers: int) -> Iterator[tuple[Content, Members]]:
         if not self._leaders or not self._others:
@@ -53,12 +54,14 @@ class Grouping:
             each.replica.follow()
         self._pool, self._threads = Pool(self._others, self._wanted), ThreadPoolExecutor(workers)
         try:
-            for leaders in chunks(self._leaders, _LEADERS_AT_ONCE):
-                begun = self._begin_all(leaders)
-                for leader in filter(self._is_free, leaders):
-                    tasks = begun[leader] if leader in begun else self._begin(leader)[1]
-                    yield leader, self._finish(leader, tasks)
+            with cancellation.current().on_cancel(self._tasks.cancel):
+                for leaders in chunks(self._leaders, _LEADERS_AT_ONCE):
+                    begun = self._begin_all(leaders)
+                    for leader in filter(self._is_free, leaders):
+                        tasks = begun[leader] if leader in begun else self._begin(leader)[1]
+                        yield leader, self._finish(leader, tasks)
         finally:
+            self._tasks.cancel()
             self._threads.shutdown(cancel_futures=True)
 
     def _is_free(self, content: Content) -> bool:
@@ -111,7 +114,8 @@ class Grouping:
         return self._is_proven[content]
 
     def _submit(self, work: Callable[..., Members], *arguments: object) -> Future[Members]:
-        return self._threads.submit(copy_context().run, work, *arguments)
+        with self._tasks.as_current():
+            return self._threads.submit(copy_context().run, work, *arguments)
 
     def _finish(self, leader: Content, tasks: list[Future[Members]]) -> Members:
         members: Members = []
