@@ -10,11 +10,11 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.installed
 	$(BIN)/meshdex demo
 
-# The cores are busy enough with the tests' processes: threads of BLAS would only spin.
+# Three workers keep two cores busy while tests wait for servers. Threads of BLAS would only spin.
 test: .venv/.installed-dev
 	scripts/install_test_programs.sh
 	$(BIN)/meshdex warm-up
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST_ARGS)
 
 # Downloads the model of the method `deep`.
 test-deep: .venv/.installed-deep

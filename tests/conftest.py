@@ -7,6 +7,13 @@ from tests.browsers import chromium
 from tests.models import write_library
 from tests.servers import Postgres, Redis, postgres_location
 
+LONGEST = ("test_faults.py", "test_deploy.py", "test_docs.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, or one worker would run them at the end while the others idle."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
 
 @pytest.fixture(scope="session")
 def dataset():

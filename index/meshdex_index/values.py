@@ -8,6 +8,8 @@ from typing import Any
 Json = dict[str, Any]
 Filter = Json | str | Sequence[Json | str]
 
+FILE_JOBS = ("add", "reindex", "deep")  # the kinds of job whose items are files
+
 
 def address(content: bytes) -> str:
     """A file's `sha256`, under which the store keeps it."""

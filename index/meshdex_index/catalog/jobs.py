@@ -18,7 +18,7 @@ from meshdex_index.catalog.lookups import among, in_collection, look_up, select
 from meshdex_index.catalog.records import NO_FILE, ItemRecord, JobRecord, ShapeRecord
 from meshdex_index.catalog.schema import collections, findings, items, jobs
 from meshdex_index.chunking import chunks
-from meshdex_index.values import Failure, FileWarning, Job, Json
+from meshdex_index.values import FILE_JOBS, Failure, FileWarning, Job, Json
 from meshdex_shapes.errors import ConflictError, NotFoundError
 
 SILENCE_SECONDS = 60  # after this long without files, a job shows as interrupted
@@ -34,7 +34,6 @@ _COUNTERS = (
     *("added", "replaced", "unchanged", "failed", "unsupported"),
     *("skipped", "pending", "cancelled", "unsent", "warnings"),
 )
-_KINDS_WITH_FILES = ("add", "reindex", "deep")
 _TALLY = (
     jobs.update()
     .where(jobs.c.id == sa.bindparam("job"))
@@ -234,7 +233,7 @@ def retry(writer: sa.Connection, job_id: str) -> None:
     job, queued = by_id(writer, job_id), 0
     for state in ("failed", "cancelled"):
         left = items.update().where(items.c.job == job.id, items.c.state == state)
-        if job.kind in _KINDS_WITH_FILES:
+        if job.kind in FILE_JOBS:
             left = left.where(items.c.sha256 != "")
         count = writer.execute(
             left.values(state="pending", attempts=0, lease=0, reason="")

@@ -121,7 +121,7 @@ class UnknownKeyError(Exception):
 
 
 def keys_of(conditions: Iterable[Condition]) -> set[str]:
-    """The columns that `passing` needs. `CLOSED` tells whether a volume has been measured."""
+    """The columns that `filter_mask` needs. `CLOSED` tells whether a volume has been measured."""
     keys = {condition.key for condition in conditions}
     return keys | {CLOSED} if VOLUME in keys else keys
 
@@ -156,7 +156,9 @@ def _blank_column(key: str) -> Column:
     return MeasureColumn(fact) if isinstance(fact, Measure) else LabelColumn(fact)
 
 
-def passing(columns: Mapping[str, Column], conditions: Iterable[Condition], alive: Mask) -> Mask:
+def filter_mask(
+    columns: Mapping[str, Column], conditions: Iterable[Condition], alive: Mask
+) -> Mask:
     """The living slots that meet every condition."""
     mask = alive
     in_order = sorted(conditions, key=lambda condition: condition.key in (VOLUME, CLOSED))

@@ -202,7 +202,7 @@ class Replica:
         selection = self._selections.get(key)
         if selection is None:
             try:
-                mask = columns.passing(self._columns, conditions, self.table.alive)
+                mask = columns.filter_mask(self._columns, conditions, self.table.alive)
             except columns.UnknownKeyError as unknown:
                 raise columns.refuse_key(self.catalog, self.collection, *unknown.args) from None
             if index is not None:

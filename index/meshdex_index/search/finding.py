@@ -19,7 +19,7 @@ def find(
     """Up to `limit` shapes in order of id, from just past `after`."""
     wanted, after, catalog = words.split(query), metadata.normal_id(after), database.catalog
     if parse(where):
-        slots = _passing(database, collection, wanted, where, after)
+        slots = _filtered_slots(database, collection, wanted, where, after)
     else:
         slots = words.matches(catalog, collection, wanted, after, limit)
     found: list[ShapeRecord] = []
@@ -28,7 +28,7 @@ def find(
     return sorted(found, key=lambda shape: shape.id)
 
 
-def _passing(
+def _filtered_slots(
     database: Database, collection: int, wanted: list[str], where: Filter | None, after: str
 ) -> Iterator[int]:
     with database.replica(collection).view(None, where) as view:

@@ -80,7 +80,7 @@ def add(target: Target, as_json: bool, paths: tuple[str, ...], **given: Any) -> 
             for change in shapes.watch(paths, sync=given["sync"], **adding):
                 _show_sync(change, as_json, dry_run=False)
             return
-        with _saying_what_goes_on(target, given["broker"]), progress_bar("Adding") as bar:
+        with _explain_interruption(target, given["broker"]), progress_bar("Adding") as bar:
             adding["progress"] = bar.follow
             if given["sync"]:
                 synced = shapes.sync(
@@ -101,7 +101,7 @@ def add(target: Target, as_json: bool, paths: tuple[str, ...], **given: Any) -> 
 
 
 @contextmanager
-def _saying_what_goes_on(target: Target, broker: str | None) -> Iterator[None]:
+def _explain_interruption(target: Target, broker: str | None) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
@@ -159,8 +159,8 @@ def reindex(
 ) -> None:
     """Recompute what an older release produced, from the stored files."""
     check_detach(target, detach, settings["broker"])
-    goes_on = _saying_what_goes_on(target, settings["broker"])
-    with target.open(**settings) as shapes, goes_on, progress_bar("Reindexing") as bar:
+    explanation = _explain_interruption(target, settings["broker"])
+    with target.open(**settings) as shapes, explanation, progress_bar("Reindexing") as bar:
         report = shapes.reindex(
             wait=not detach,
             progress=bar.follow,

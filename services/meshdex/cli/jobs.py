@@ -8,10 +8,9 @@ from meshdex.cli.adding import check_detach, detach_option, exit_for, show_repor
 from meshdex.cli.common import Target, broker_option, target_options, workers_option
 from meshdex.cli.output import print_json, print_table
 from meshdex.cli.progress import progress_bar
-from meshdex_index.values import Job
+from meshdex_index.values import FILE_JOBS, Job
 
 _ACTIONS = ("list", "watch", "failures", "retry", "cancel")
-_OF_FILES = ("add", "reindex", "deep")
 _COUNTS = ("added", "unchanged", "failed", "unsupported", "cancelled", "unsent", "pending")
 
 
@@ -64,5 +63,5 @@ def _show(found: list[Job], as_json: bool) -> None:
 def _row(job: Job) -> tuple[str, ...]:
     """A job is "done" once it has dealt with every file, even if it could not take them all."""
     is_partial = job.state == "done" and job.failed + job.unsupported > 0
-    counts = (f"{getattr(job, name):,}" if job.kind in _OF_FILES else "" for name in _COUNTS)
+    counts = (f"{getattr(job, name):,}" if job.kind in FILE_JOBS else "" for name in _COUNTS)
     return job.id, job.kind, "done in part" if is_partial else job.state, job.created, *counts

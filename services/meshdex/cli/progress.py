@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
-from meshdex_index.values import Job
+from meshdex_index.values import FILE_JOBS, Job
 
 _DELAY_SECONDS, _FRAME_SECONDS = 0.5, 0.1
 
@@ -27,7 +27,7 @@ class Bar:
         self.done, self.total = done, total
 
     def follow(self, job: Job) -> None:
-        if job.kind in ("add", "reindex", "deep"):
+        if job.kind in FILE_JOBS:
             is_growing = job.state == "receiving"
             self.count_of(job.finished, None if is_growing else job.finished + job.pending)
         else:

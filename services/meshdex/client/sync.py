@@ -112,7 +112,7 @@ class _Survey:
         }
         if left or folders.service.list_removed(folders.collection, "", 1).shapes:
             self._read_all(new)
-        found = [*edited, *(self._found(source) for source in new)]
+        found = [*edited, *(self._as_found_file(source) for source in new)]
         found += filter(None, (self._other_copy(shape) for at in gone for shape in self._own[at]))
         for at, each in moved_in.items():
             self._own[at] += each
@@ -133,7 +133,7 @@ class _Survey:
                 shape = self._own[found.location][0]
                 is_untouched = found.stamp and found.stamp == shape.stamp
                 self._hashes[found.location] = shape.sha256 if is_untouched else _sha256(found)
-                now = self._found(found)
+                now = self._as_found_file(found)
                 # An identical file may have taken its place, and brought its own metadata.
                 is_other = renames.identity(now.stamp) != renames.identity(shape.stamp)
                 if now.sha256 and (now.sha256 != shape.sha256 or is_other):
@@ -144,7 +144,7 @@ class _Survey:
         for file in files:
             self._hashes[file.location] = self._hashes[file.location] or _sha256(file)
 
-    def _found(self, source: Source) -> FoundFile:
+    def _as_found_file(self, source: Source) -> FoundFile:
         sha256 = self._hashes[source.location]
         return FoundFile(
             source.id, source.name, metadata.storable(source.location), source.stamp, sha256

@@ -29,7 +29,7 @@ class LibraryCalls(Core):
     def find_shapes(
         self, collection: str, words: str, where: Filter | None, after: str, limit: int
     ) -> ShapePage:
-        rows, following = self._found(collection, words, where, after, limit)
+        rows, following = self._find_page(collection, words, where, after, limit)
         return ShapePage(list(map(shapes.as_shape, rows)), following)
 
     def list_vectors(
@@ -39,7 +39,7 @@ class LibraryCalls(Core):
 
         record = self.collection(collection)
         chosen = embeddings.graph_method(method, record)
-        rows, following = self._found(collection, "", where, after, limit)
+        rows, following = self._find_page(collection, "", where, after, limit)
         vectors = embeddings.stored_vectors(self.database.replica(record.key), chosen, rows)
         found = list(map(shapes.as_shape, rows))
         return VectorPage(found, vectors.shape[1], vectors.ravel().tolist(), following)
@@ -60,7 +60,7 @@ class LibraryCalls(Core):
     def extract_shape(self, collection: str, shape: ShapeRef, format: str) -> ModelFile:
         return self.in_sandbox(converting.convert, self.model(collection, shape), format or "stl")
 
-    def _found(
+    def _find_page(
         self, collection: str, words: str, where: Filter | None, after: str, limit: int
     ) -> tuple[list[ShapeRecord], str]:
         """A page of shapes, and the `after` of the next."""

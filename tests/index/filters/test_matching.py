@@ -15,7 +15,7 @@ def passing(values, where, alive=None):
     column = columns.MetadataColumn("x")
     columns.fill([column], [(slot, json.dumps({"x": v})) for slot, v in enumerate(values)])
     living = np.array(alive or [True] * len(values))
-    return np.flatnonzero(columns.passing({"x": column}, parse(where), living)).tolist()
+    return np.flatnonzero(columns.filter_mask({"x": column}, parse(where), living)).tolist()
 
 
 @pytest.mark.parametrize(

@@ -44,21 +44,21 @@ def test_groups_hold_copies_and_the_other_kinds_only_when_asked(shapes):
     assert len(shapes) == 15
 
 
-def test_small_differences_do_not_chain_unlike_shapes_together(shapes):
+def test_small_differences_do_not_chain_unlike_shapes_together(local):
     for step in range(12):
-        shapes.add(scaled(left_hand_bracket(), (1.02**step, 1, 1)), id=f"{step:02}")
-    groups = shapes.duplicates(near_variants=True)
+        local.add(scaled(left_hand_bracket(), (1.02**step, 1, 1)), id=f"{step:02}")
+    groups = local.duplicates(near_variants=True)
     assert len(groups) > 1
     for group in groups:
-        assert all(shapes.compare(group.ids[0], i).verdict == "near variant" for i in group.ids[1:])
+        assert all(local.compare(group.ids[0], i).verdict == "near variant" for i in group.ids[1:])
 
 
-def test_many_mirror_images_do_not_hide_a_copy(shapes):
+def test_many_mirror_images_do_not_hide_a_copy(local):
     left = mesh(bracket())
     for name, part, count in (("left", left, 6), ("right", perturb.mirror(left), 12)):
         for seed in range(count):
-            shapes.add(elsewhere(part, seed), id=f"{name} {seed}")
-    assert [len(group.ids) for group in shapes.duplicates()] == [6, 12]
+            local.add(elsewhere(part, seed), id=f"{name} {seed}")
+    assert [len(group.ids) for group in local.duplicates()] == [6, 12]
 
 
 @pytest.fixture

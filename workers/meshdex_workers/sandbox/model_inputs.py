@@ -152,23 +152,23 @@ class StoredModel:
         """A B-rep is tessellated only once, and a file is split into bodies only once."""
         if not (self.body or is_brep(self.name)):
             return self.file().read()
-        if mesh := self._kept().one(self.body):
+        if mesh := self._kept_meshes().one(self.body):
             return mesh
         if self.body:
             return self.load_with_bodies()[self.body]
         mesh = self.file().read()
-        self._kept().keep([mesh], has_all_bodies=False)
+        self._kept_meshes().keep([mesh], has_all_bodies=False)
         return mesh
 
     def load_with_bodies(self) -> list[Mesh]:
         """The whole file, followed by its distinct bodies unless it is just one."""
-        if not (meshes := self._kept().with_bodies()):
+        if not (meshes := self._kept_meshes().with_bodies()):
             meshes = self.file().load_with_bodies()
             if len(meshes) > 1 or is_brep(self.name):
-                self._kept().keep(meshes, has_all_bodies=True)
+                self._kept_meshes().keep(meshes, has_all_bodies=True)
         return meshes
 
-    def _kept(self) -> KeptMeshes:
+    def _kept_meshes(self) -> KeptMeshes:
         from meshdex_workers.sandbox.kept_meshes import KeptMeshes
 
         return KeptMeshes(self.store, self.sha256, self.recipe)
