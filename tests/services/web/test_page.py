@@ -231,6 +231,14 @@ def test_evaluations_are_charted_and_their_report_downloads(page, server):
     assert "moments" in saving.value.path().read_text("utf-8")
 
 
+def test_a_measure_that_a_method_lacks_is_a_dash(page, server, collection):
+    collection.add(model("plate.stl", HOLED_PLATE))
+    collection.evaluate(methods=["d2", "part"])
+    visit(page, server, "quality", collection=collection.name)
+    cells = page.get_by_role("row", name="d2").get_by_role("cell")
+    expect(cells).to_have_text(["100.0%"] * 5 + ["–"] * 2)
+
+
 def test_a_body_names_the_file_that_holds_it(page, server, collection):
     scene = merge_meshes([PLATE, translate(generated(2)[1].mesh, (500, 0, 0))])
     collection.add(model("scene.stl", scene), parts=True)

@@ -56,6 +56,7 @@ function starter(shapes, start) {
   return [labels, button("Run an evaluation", run, { kind: "primary" })];
 }
 
+const percentOrDash = (share) => (share === undefined ? "–" : percent(share));
 const figuresOf = (run, method) =>
   run.methods[method]?.[run.kind === "robustness" ? "robustness" : "scores"];
 
@@ -72,10 +73,8 @@ function history(runs, run, asked, { about, collection, signal }) {
   const alike = runs
     .filter(({ kind, basis }) => kind === run.kind && basis === run.basis)
     .reverse();
-  const lines = methods
-    .filter((name) => value(run, name) !== undefined)
-    .slice(0, CHARTED)
-    .map((name) => ({ name, values: alike.map((each) => value(each, name)) }));
+  const charted = methods.filter((name) => value(run, name) !== undefined).slice(0, CHARTED);
+  const lines = charted.map((name) => ({ name, values: alike.map((each) => value(each, name)) }));
   const choose = (chosen) => go("quality", { run: run.number, measure: chosen });
   const { number } = run;
   const save = () => download("get_report", { collection, number }, signal);
@@ -98,9 +97,9 @@ function history(runs, run, asked, { about, collection, signal }) {
       button("Full report", save, { symbol: "download" }),
       table(
         ["Method", ...measures.map(([, name]) => name)],
-        methods.map((method, place) => [
-          [swatch(place < CHARTED ? place : null), method],
-          ...measures.map(([key]) => percent(figuresOf(run, method)[key])),
+        methods.map((method) => [
+          [swatch(charted.includes(method) ? charted.indexOf(method) : null), method],
+          ...measures.map(([key]) => percentOrDash(figuresOf(run, method)[key])),
         ]),
         "numbers",
       ),
