@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from meshdex_shapes.errors import UnavailableError
 
@@ -71,18 +71,25 @@ def nested() -> Iterator[Cancellation]:
         yield inner
 
 
+@contextmanager
+def in_threads(threads: int) -> Iterator[Callable[..., Future[Any]]]:
+    """Yields a function that starts a call. Leaving the block, as on Ctrl-C, cancels the calls."""
+
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
+        current().check()
+        return function(*arguments)
+
+    with nested() as calls, ThreadPoolExecutor(threads) as pool:
+        try:
+            yield lambda *asked: pool.submit(copy_context().run, call, *asked)
+        finally:
+            calls.cancel()
+
+
 def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> list[Result]:
     """Each item's result. An error, Ctrl-C or a cancel stops the calls that are left."""
-
-    def call(item: Item) -> Result:
-        current().check()
-        return function(item)
-
-    with nested() as calls, ThreadPoolExecutor(threads) as pool:
-        try:
-            tasks = [pool.submit(copy_context().run, call, item) for item in items]
-            return [task.result() for task in tasks]
-        finally:
-            calls.cancel()
+    with in_threads(threads) as start:
+        tasks = [start(function, item) for item in items]
+        return [task.result() for task in tasks]

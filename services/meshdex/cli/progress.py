@@ -19,6 +19,7 @@ class Bar:
     title: str
     done: int = 0
     total: int | None = None
+    is_percent: bool = False
 
     def count(self, done: int) -> None:
         self.done = done
@@ -31,7 +32,7 @@ class Bar:
             is_growing = job.state == "receiving"
             self.count_of(job.finished, None if is_growing else job.finished + job.pending)
         else:
-            self.count_of(job.percent, 100)
+            self.done, self.total, self.is_percent = job.percent, 100, True
 
 
 @contextmanager
@@ -55,8 +56,8 @@ def _draw(bar: Bar, finished: threading.Event) -> None:
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.TextColumn("{task.fields[figures]}"),
         progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[figures]}"),
         console=Console(stderr=True),
         auto_refresh=False,
         redirect_stdout=False,
@@ -73,6 +74,8 @@ def _draw(bar: Bar, finished: threading.Event) -> None:
 
 def _figures(bar: Bar, speed: float | None, seconds_left: float | None) -> str:
     count = f"{bar.done:,}/{bar.total:,}" if bar.total else bar.done and f"{bar.done:,}"
+    if bar.is_percent:
+        count, speed = f"{bar.done}%", None
     rate = speed and speed >= 1 and f"{speed:,.0f}/s"
     left = seconds_left and seconds_left > 0 and f"{timedelta(seconds=seconds_left)} left"
     return ", ".join(str(each) for each in (count, rate, left) if each)

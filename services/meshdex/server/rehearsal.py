@@ -7,10 +7,8 @@ is not reached from here.
 import io
 import tempfile
 import zipfile
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -35,10 +33,9 @@ from meshdex_shapes.pictures import masks
 from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.clouds import read_cloud
 from meshdex_shapes.signature.layout import LENGTH
-from meshdex_workers.cancellation import map_in_threads
+from meshdex_workers import sandbox
+from meshdex_workers.cancellation import in_threads
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
-
-Step = Callable[[], Any]
 
 _PLY = (
     b"ply\nformat %b 1.0\nelement vertex 4\nproperty uchar x\nproperty uchar y\nproperty uchar z\n"
@@ -70,14 +67,17 @@ def rehearse(workers: int) -> None:
     with tempfile.TemporaryDirectory(prefix="meshdex-warm-up-") as folder:
         engine = Engine(open_database(Settings(db=folder, workers=workers)))
         with Collection(cast(Service, engine), "default") as shapes:
-            first: list[Step] = [partial(_add, shapes), _read_each_format, _match_a_picture]
-            chair, *_ = map_in_threads(lambda step: step(), first, workers)
-            then: list[Step] = [
-                partial(_compare, shapes, PageCalls(engine), chair),
-                partial(_search_for_pieces, shapes, chair),
-                partial(_search, shapes),
-            ]
-            map_in_threads(lambda step: step(), then, workers)
+            # What compiles in this process runs in this thread, where Ctrl-C can stop it.
+            with in_threads(workers) as start:
+                steps = [start(sandbox.run, "each format", _read_each_format)]
+                adding = start(_add, shapes)
+                _match_a_picture()
+                chair = adding.result()
+                steps.append(start(_compare, shapes, PageCalls(engine), chair))
+                _search_for_pieces(shapes, chair)
+                _search(shapes)
+                for step in steps:
+                    step.result()
             _as_in_a_large_collection(engine)
 
 
