@@ -125,6 +125,8 @@ def generated(count: int) -> Path:
             with mock.patch.object(words, "enter", lambda *_: None):
                 Blender().fill(database, count)
             database.prepare_indexes(1, count)
-            collections.update(database.catalog, 1, reindexed_to=release())  # or a server would
 
-    return built(DATABASES / f"generated-{count}", fill)
+    db = built(DATABASES / f"generated-{count}", fill)
+    with closing(open_database(Settings(db=str(db)))) as database:
+        collections.update(database.catalog, 1, reindexed_to=release())  # or a server would
+    return db
