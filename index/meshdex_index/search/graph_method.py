@@ -12,6 +12,7 @@ from meshdex_index.search.method import Query, Ranking, marked_records, with_tai
 from meshdex_index.search.whole_shape import SIGNATURE, WholeShapeMethod
 from meshdex_index.values import SearchOptions
 from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.descriptors.gauges import DESCRIPTOR as GAUGES
 from meshdex_shapes.descriptors.shortlist import quantise
 
 
@@ -24,9 +25,8 @@ class GraphMethod(WholeShapeMethod):
     def __init__(self, name: str, shortlist: Descriptor, size: int, *learned: Descriptor) -> None:
         self._records, self._size = (SIGNATURE, *learned), size
         needed = shortlist, *self._records
-        super().__init__(
-            name, IndexSpec(name, shortlist, Metric.L2_OF_BYTES, mapped=needed), *needed
-        )
+        index = IndexSpec(name, shortlist, Metric.L2_OF_BYTES, mapped=(*needed, GAUGES))
+        super().__init__(name, index, *needed)
 
     def take_feedback(self, vector: np.ndarray, good: np.ndarray, bad: np.ndarray) -> np.ndarray:
         return quantise(super().take_feedback(vector, good, bad))
