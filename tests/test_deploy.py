@@ -24,14 +24,14 @@ KEY = "deploy-0123456789"
 MANIFESTS = [
     document
     for path in sorted(ROOT.glob("deploy/kubernetes/*.yaml"))
-    for document in yaml.safe_load_all(path.read_text())
+    for document in yaml.safe_load_all(path.read_text("utf-8"))
 ]
 CONTAINERS = [
     m["spec"]["template"]["spec"]["containers"][0] for m in MANIFESTS if m["kind"] == "Deployment"
 ]
 
 
-SERVICES = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"]
+SERVICES = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text("utf-8"))["services"]
 OUR_SERVICES = [each for each in SERVICES.values() if each["image"].startswith("meshdex")]
 
 
@@ -63,12 +63,12 @@ def test_a_manifest_fits_the_kubernetes_schema(manifest):
 
 
 def test_the_image_installs_extras_that_exist_and_does_not_run_as_root():
-    dockerfile = (ROOT / "deploy" / "Dockerfile").read_text()
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    dockerfile = (ROOT / "deploy" / "Dockerfile").read_text("utf-8")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     extras = re.search(r"/source\[(.*)\]", dockerfile)[1].split(",")
     assert set(extras) <= project["project"]["optional-dependencies"].keys()
     assert re.findall(r"^USER (.*)", dockerfile, re.MULTILINE) == ["10001"]
-    kept = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    kept = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text("utf-8"), re.MULTILINE)
     packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
     assert {package.split("/")[0] for package in packages} <= set(kept)
 

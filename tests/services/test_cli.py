@@ -145,7 +145,7 @@ def test_evaluate_prints_the_measures_and_exits_with_7_on_a_drop(home):
     run("add models")
     scores = answer("evaluate --labels folders --method edba --report out.html")["methods"]["edba"]
     assert 0.3 < scores["ft"] <= scores["st"] <= 1
-    assert "edba" in (home / "out.html").read_text()
+    assert "edba" in (home / "out.html").read_text("utf-8")
     for number, path in enumerate(sorted(home.glob("models/*/*"))[::2]):
         write_model(path, generated(64, seed=1)[number].mesh)
     run("add models")
@@ -216,8 +216,8 @@ def test_duplicates_keep_names_as_text_in_csv_and_html(home):
         ["<script>x</script>", "=1+1"],
         ["", "identical file"],
     )
-    assert '1,"\'=1+1"' in (home / "out.csv").read_text()
-    page = (home / "out.html").read_text()
+    assert '1,"\'=1+1"' in (home / "out.csv").read_text("utf-8")
+    page = (home / "out.html").read_text("utf-8")
     assert ("<script>" in page, "&lt;script&gt;" in page, page.count("data:image/png")) == (
         False,
         True,

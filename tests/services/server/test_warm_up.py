@@ -23,7 +23,7 @@ def unreached_kernels():
     rehearsal.rehearse(1)
     unreached = set()
     for path in (*ROOT.glob("shapes/**/*.py"), *ROOT.glob("index/**/*.py")):
-        if "kernel" not in (source := path.read_text()):
+        if "kernel" not in (source := path.read_text("utf-8")):
             continue
         module = import_module(".".join(path.relative_to(ROOT).with_suffix("").parts[1:]))
         kernels = {name: each for name, each in vars(module).items() if isinstance(each, Kernel)}

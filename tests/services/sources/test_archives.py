@@ -8,7 +8,6 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import libarchive
 import psutil
 import pytest
 import zstandard
@@ -23,9 +22,17 @@ KINDS = ["zip", "tar", "tar.gz", "tar.bz2", "tar.xz", "tar.zst", "7z"]
 MEMBERS = {f"parts/{n:03}.stl": random.Random(n).randbytes(300 * n + 1) for n in range(40)}
 
 
+def need_libarchive():
+    try:
+        import libarchive
+    except TypeError:  # as Windows reports it
+        pytest.skip("libarchive is not installed")
+    return libarchive
+
+
 def seven_zipped(members, options=""):
     packed = io.BytesIO()
-    with libarchive.custom_writer(packed.write, "7zip", options=options) as archive:
+    with need_libarchive().custom_writer(packed.write, "7zip", options=options) as archive:
         for name, content in members.items():
             archive.add_file_from_memory(name, len(content), content)
     return packed.getvalue()
@@ -139,6 +146,7 @@ def test_a_tar_compressed_in_several_parts_is_read_whole(write, tarred):
 
 
 def test_a_rar_archive_gives_the_members_before_it_breaks_off(write):
+    need_libarchive()
     packed = rarred(MEMBERS)
     assert list(contents(scan([write({"kit.rar": packed})])).values()) == list(MEMBERS.values())
     *sources, broken = scan([write({"kit.rar": packed[:100_000]})])
