@@ -26,7 +26,8 @@ from meshdex_shapes.kernels.jit import kernel
 Fetch = Callable[[Descriptor, NDArray[np.int64]], Iterator[tuple[NDArray[np.int64], np.ndarray]]]
 
 _MOST_WARMED_BYTES, _WARMED_AT_ONCE = 8 << 30, 8 << 20
-_MOST_PREFETCHED = 2000
+_MANY = 2000
+_BLOCK_BYTES = 1 << 17  # the most that Linux is sure to read ahead on one request
 _LEAST_TIMED = 32  # for fewer records, the call itself takes most of the time
 _IN_MEMORY_SECONDS = 8e-6  # copying a record takes far less, and reading it from a disk far more
 _NOTHING = np.frombuffer(b"", np.uint64)
@@ -89,11 +90,12 @@ class RecordCache:
         words = np.empty((len(slots), self._width), np.uint64)
         found = np.zeros(len(slots), np.bool_)
         mapped, began = self._map(), time.perf_counter()
-        if self._waits_for_disk and 1 < len(slots) <= _MOST_PREFETCHED:
+        if self._waits_for_disk and len(slots) > 1:
             self._prefetch(mapped, slots)
         _gather(mapped, slots, fingerprints, words, found)
         if len(slots) >= _LEAST_TIMED:
-            self._waits_for_disk = time.perf_counter() - began > _IN_MEMORY_SECONDS * len(slots)
+            expected = _IN_MEMORY_SECONDS * min(len(slots), _MANY)
+            self._waits_for_disk = time.perf_counter() - began > expected
         records = words.view(np.uint8)[:, : self._bytes].view(self._descriptor.dtype)
         if not found.all():
             words[~found] = 0
@@ -130,7 +132,10 @@ class RecordCache:
         if mapped is _NOTHING or not hasattr(mmap, "MADV_WILLNEED"):
             return
         mapping, stride = cast(Any, mapped.base).obj, 8 * (self._width + 1)
-        for start in (slots * stride).tolist():
+        starts = slots * stride
+        if len(slots) > _MANY and len(blocks := np.unique(starts // _BLOCK_BYTES)) < len(slots) / 8:
+            starts, stride = blocks * _BLOCK_BYTES, _BLOCK_BYTES  # they lie on most of its pages
+        for start in starts.tolist():
             if start < len(mapping):
                 into_page = start % mmap.PAGESIZE
                 mapping.madvise(mmap.MADV_WILLNEED, start - into_page, into_page + stride)
