@@ -1,10 +1,11 @@
 """Among close variants: does a remeshed part find itself, and `duplicates` all copies and no more?
 
-    python -m benchmarks.variants [SET ...] [--size N] [--workers N]
+    python -m benchmarks.variants [SET ...] [--size N] [--workers N] [--times]
 
 Each set is ingested with planted copies of some of its parts, which are moved and remeshed: a
 generated part gets another number of sides, and a real one has its triangles cut anew. The same
 copies are the queries, and, as a second collection, the leaks that `against` must find.
+`--times` only times `duplicates` beside the ingestion of the same files.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from manifold3d import Manifold
@@ -80,33 +82,47 @@ def write(parts: Parts, folder: Path) -> Path:
     return folder
 
 
-def measure(name: str, size: int, folder: Path, workers: int | None) -> None:
+def make_set(name: str, size: int) -> tuple[Parts, Parts, Parts]:
+    """The stored parts, their copies, and those of the copies that are planted among them."""
     rng = np.random.default_rng(0)
     stored, copies = (family if name in FAMILIES else real_set)(name, size, rng)
-    twins = same_pairs(stored) if name in REAL_SETS else set()
     planted = {key: copies[key] for key in rng.permutation(list(copies))[:PLANTED].tolist()}
+    return stored, copies, planted
+
+
+def take_times(name: str, size: int, folder: Path, settings: dict[str, Any]) -> None:
+    """The second of two runs, so that no start of a process or loading of a kernel counts."""
+    stored, _, planted = make_set(name, size)
+    files = [write(stored, folder / "parts"), write(planted, folder / "copies")]
+    for db in ("first", "second"):
+        with meshdex.open(folder / db, **settings) as shapes:
+            began = time.perf_counter()
+            added = shapes.add(files).added
+            ingested = time.perf_counter()
+            groups = shapes.duplicates()
+            grouped = time.perf_counter()
+    seconds = f"{ingested - began:.2f} | {grouped - ingested:.2f}"
+    print(f"| {name} | {added:,} | {len(groups)} | {seconds} |", flush=True)
+
+
+def measure(name: str, size: int, folder: Path, settings: dict[str, Any]) -> None:
+    stored, copies, planted = make_set(name, size)
+    twins = same_pairs(stored) if name in REAL_SETS else set()
     key_of = cache(lambda shape_id: Path(shape_id).stem)
 
     def is_same(first: str, second: str) -> bool:
         pair = frozenset((key_of(first), key_of(second)))
         return len(pair) == 1 or pair in twins
 
-    settings = {"workers": workers} if workers else {}
     originals, leaks = write(stored, folder / "parts"), write(planted, folder / "copies")
     with meshdex.open(folder / "db", **settings) as shapes:
-        began = time.perf_counter()
         shapes.add(originals)
-        ingesting = time.perf_counter() - began
         firsts = [(f"{key}.stl", shapes.search(mesh, k=1)[0].id) for key, mesh in copies.items()]
         with meshdex.open(folder / "db", "copies", **settings) as others:
             others.add(leaks)
             found = others.duplicates(against="default")
-        began = time.perf_counter()
         shapes.add(leaks)
-        ingesting += time.perf_counter() - began
-        began = time.perf_counter()
         groups = shapes.duplicates()
-        grouping = time.perf_counter() - began
     misses = [pair for pair in firsts if not is_same(*pair)]
     together = {
         frozenset(map(key_of, pair)) for g in groups for pair in itertools.combinations(g.ids, 2)
@@ -118,7 +134,7 @@ def measure(name: str, size: int, folder: Path, workers: int | None) -> None:
     print(
         f"| {name} | {len(stored):,} | {len(firsts) - len(misses)} of {len(firsts)} "
         f"| {len(wanted & together)} of {len(wanted)} | {mixed} | {caught} of {len(planted)} "
-        f"| {false_leaks} | {ingesting:.1f} | {grouping:.1f} |",
+        f"| {false_leaks} |",
         flush=True,
     )
     for missed in [*misses[:10], *list(wanted - together)[:10]]:
@@ -130,14 +146,16 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", default=[*FAMILIES, *REAL_SETS])
     parser.add_argument("--size", type=int, default=3000)
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--times", action="store_true")
     options = parser.parse_args()
-    print(
-        "| Set | Parts | Itself first | Pairs grouped | Mixed | Leaks found | False leaks ", end=""
-    )
-    print("| Ingesting, s | Grouping, s |\n|---|" + "---:|" * 8)
+    columns = ["Parts", "Itself first", "Pairs grouped", "Mixed", "Leaks found", "False leaks"]
+    if options.times:
+        columns = ["Files", "Groups", "Ingesting, s", "Grouping, s"]
+    print(f"| Set | {' | '.join(columns)} |\n|---|" + "---:|" * len(columns))
+    settings = {"workers": options.workers} if options.workers else {}
     for name in options.sets:
         with tempfile.TemporaryDirectory() as folder:
-            measure(name, options.size, Path(folder), options.workers)
+            (take_times if options.times else measure)(name, options.size, Path(folder), settings)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def deviations(
     for index in range(len(points)):
         own_point = vector(points, index, 0)
         point = transform_point(to_target, own_point)
-        row, offset = nearest(target, point, row, max(ignored, tolerance / 100))
+        row, offset = nearest(target, point, row, max(ignored, tolerance / 100), FAR)
         distance, allowance = length(offset), tolerance
         is_off = distance > tolerance / 100
         towards = unit(offset) if is_off else vector(target.triangles, row, NORMAL)
@@ -66,7 +66,7 @@ def deviations(
         for attempt in range(2 * (distance > ignored)):
             if attempt:
                 # By a corner, the nearest surface need not be the one that the facet stands for.
-                own_row = nearest(source, own_point, own_row, tolerance / scale / 100)[0]
+                own_row = nearest(source, own_point, own_row, tolerance / scale / 100, FAR)[0]
                 normal = vector(source.triangles, own_row, NORMAL)
                 towards = unit(transform_direction(to_target, normal))
             back = unit(untransform_direction(to_target, towards))
@@ -98,7 +98,7 @@ def _slack_near(
 ) -> tuple[float, float, float, bool, float, float]:
     """What the triangles around a point allow along a unit direction.
 
-    Returns that by the sags of those that face this way, by the others', and as lone chords.
+    Returns that by the sags of those that face this way, by the sags of all, and as lone chords.
     Then whether one that faces this way and is `near` is curved, and the distances to the nearest
     that lies this way too, and to the nearest that is square to it.
     """
@@ -108,17 +108,20 @@ def _slack_near(
     for index in range(count):
         row = slack.rows[index] + 0
         offset = offset_from(triangles, row, point)
-        gap, foot = length(offset), minus(point, offset)
+        gap = length(offset)
         cosine = min(abs(dot(direction, vector(triangles, row, NORMAL))), 1.0)
-        height, to_corner = _height_at(triangles, faces, row, foot)
-        is_felt = gap <= (1 + faces[row, LEAN]) * height + near
-        along = is_felt * height * (cosine + faces[row, LEAN] * math.sqrt(1 - cosine * cosine))
-        if cosine <= _FACING:
-            slide = max(slide, along)
+        spread = cosine + faces[row, LEAN] * math.sqrt(1 - cosine * cosine)
+        is_facing = cosine > _FACING
+        may_add = faces[row, SAG] * spread > (sag if is_facing else slide)
+        if may_add or (is_facing and faces[row, CHORD] > chord * cosine):
+            height, to_corner = _height_at(triangles, faces, row, minus(point, offset))
+            along = height * spread * (gap <= (1 + faces[row, LEAN]) * height + near)
+            sag, slide = max(sag, along * is_facing), max(slide, along)
+            height = min(faces[row, CHORD], slack.slope * to_corner)
+            if is_facing and gap <= height + near:
+                chord = max(chord, height / cosine)
+        if not is_facing:
             continue
-        sag, height = max(sag, along), min(faces[row, CHORD], slack.slope * to_corner)
-        if gap <= height + near:
-            chord = max(chord, height / cosine)
         is_curved |= (faces[row, IS_CURVED] > 0) & (gap <= near)
         if abs(dot(offset, direction)) >= _FACING * gap:
             to_facing = min(to_facing, gap)

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from meshdex_shapes.comparison.alignment import Alignment, Fit
+from meshdex_shapes.comparison.alignment import Alignment
+from meshdex_shapes.comparison.closest import Approach, approach, polish
 from meshdex_shapes.comparison.copies import Copy, as_copy
+from meshdex_shapes.comparison.icp import Probing
 from meshdex_shapes.comparison.pairing import both_ways
 from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import (
@@ -84,29 +86,28 @@ def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgem
         return paired
     thorough = DIFFERENT in wanted or (NEAR_VARIANT in wanted and _could_be_near(first, second))
     searches = [
-        Alignment(first, second, hand, rescale, thorough)
-        for hand, rescale in _readings(first, second, wanted, thorough)
+        Alignment(first, second, *each) for each in _readings(first, second, wanted, thorough)
     ]
-    fits: dict[Alignment, Fit] = {}
-    for search in sorted(searches, key=lambda search: not search.hopeful):
-        if not (search.hopeful or thorough):
-            return None
+    for search in searches:
         if paired and search.hand < 0:
             return paired
-        fit = search.best()
-        is_rescaled = abs(np.log(scale_of(fit.placement))) > LEAST_RESCALING
-        if fit.coincides and is_rescaled == search.rescale:
+        fit = search.find()
+        if fit and (abs(np.log(scale_of(fit.placement))) > LEAST_RESCALING) == search.rescale:
             return _as_coinciding(_transform(first, second, fit.placement), fit.is_exact)
-        fits[search] = fit
-    return _near_or_different(first, second, fits) if thorough else None
+    return _near_or_different(first, second, searches) if thorough else None
 
 
-def _near_or_different(first: Prepared, second: Prepared, fits: dict[Alignment, Fit]) -> Judgement:
-    searches = sorted(fits, key=lambda search: _cost(fits[search], first.size))
+def _near_or_different(first: Prepared, second: Prepared, searches: list[Alignment]) -> Judgement:
+    probing = Probing(first, second, first.probes, second.probes)
+    found = [
+        approach(probing, each.hand, each.rescale, [fit.placement for fit in each.failures])
+        for each in searches
+    ]
+    found.sort(key=lambda each: _cost(each, first.size))
     # A near variant keeps its real size if it can, since that is what its deviations are read in.
-    unscaled = [search for search in searches if not (search.rescale or fits[search].is_rough)]
-    for search in dict.fromkeys([*unscaled[:1], searches[0]]):
-        placement = search.polish(fits[search])
+    unscaled = [each for each in found if not (each.rescale or each.is_remote)]
+    for each in dict.fromkeys([*unscaled[:1], found[0]]):
+        placement = polish(probing, each)
         if _is_near(first, second, placement):
             return Judgement(NEAR_VARIANT, _transform(first, second, placement))
     return Judgement(DIFFERENT, _transform(first, second, placement))
@@ -145,7 +146,7 @@ def _could_be_near(first: Prepared, second: Prepared) -> bool:
     return bool(np.abs(proportions).max() < 0.25)
 
 
-def _cost(fit: Fit, size: float) -> float:
+def _cost(fit: Approach, size: float) -> float:
     """A reflection or a change of scale must earn its place by a clearly closer fit."""
     liberties = int(np.linalg.det(fit.placement) < 0) + int(abs(scale_of(fit.placement) - 1) > 1e-9)
     return (fit.misfit + 2 * RESOLUTION * size) * 1.5**liberties

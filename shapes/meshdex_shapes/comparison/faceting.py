@@ -4,13 +4,14 @@ A facet may be off by its sag in its middle, but its corners lie on the true sur
 allowance falls to nothing at such anchors, and that is where a slightly wider hole shows.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.tree import Tree
-from meshdex_shapes.geometry.facets import FLAT, Facets
+from meshdex_shapes.geometry.facets import FLAT, SHARP, Facets
 from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.geometry.topology import first_equal_rows
 from meshdex_shapes.kernels.vec3 import Floats
@@ -70,38 +71,44 @@ class _Curves(NamedTuple):
 
 def find_slack(tree: Tree, surface: Surface, limit: float) -> Slack:
     """For a tree of the surface's triangles. No slack exceeds `limit`."""
-    facets, keys = surface.facets, surface.edges.keys[surface.mesh.faces.ravel()].view(np.int64)
+    facets, keys = surface.facets, surface.edges.keys.view(np.int64)
     # Each corner gets a number for its vertex, and one for its vertex within its facet.
-    vertices = first_equal_rows(keys[:, None].copy())
+    vertices = first_equal_rows(keys[:, None].copy())[surface.mesh.faces]
     in_facet = first_equal_rows(
-        np.column_stack([vertices, np.repeat(facets.labels, 3)]).astype(int)
+        (vertices + (facets.labels[:, None].astype(int) << 32)).reshape(-1, 1)
     )
+    vertices = vertices.ravel()
     sags, floors, steepest, is_even, is_anchor = _curves(facets, vertices, in_facet)
-    is_hinge = np.zeros(len(keys), np.bool_)
+    is_hinge = np.zeros(len(vertices), np.bool_)
     is_hinge[facets.hinges] = True
     leans = _leans(facets, surface.edges.across, is_hinge, in_facet)
 
-    labels, own = facets.labels[tree.faces], 3 * tree.faces[:, None] + np.arange(3)
-    corners = tree.triangles[:, :9].reshape(-1, 3, 3)
-    sides = corners[:, [1, 2, 0]] - corners
+    labels, own = facets.labels[tree.faces], 3 * tree.faces + np.arange(3)[:, None]
+    corners = np.ascontiguousarray(tree.triangles[:, :9].T).reshape(3, 3, -1)
+    sides = corners[[1, 2, 0]] - corners
     slope = float(steepest.max(initial=0, where=facets.sags > 0)) / 2
-    chords = slope / 2 * np.sqrt(np.einsum("ijk,ijk->ij", sides, sides).max(axis=1))
+    chords = slope / 2 * np.sqrt(np.einsum("ijk,ijk->ik", sides, sides).max(axis=0))
     bends = np.where(is_even, steepest, np.maximum(steepest, slope))
     # Meshers leave wide triangles, and fans of slivers, on curved faces too.
-    is_plane = _are_planes(facets, labels, np.cross(sides[:, 0], sides[:, 1]))
+    is_plane = _are_planes(facets, labels, np.cross(sides[0], sides[1], axis=0))
 
-    faces = np.empty((len(labels), ANCHORS + 3))
-    faces[:, SAG] = np.minimum(np.where(is_even, _EVEN_SAFETY, _SAFETY) * sags, limit)[labels]
-    faces[:, FLOOR] = (np.minimum(floors, limit) * ~is_even)[labels]
-    faces[:, RAMP] = (4 * np.minimum(sags, limit / _SAFETY) / np.maximum(bends, FLAT))[labels]
-    faces[:, LEAN] = leans[own].max(axis=1) + steepest[labels] / 2
-    faces[:, CHORD] = np.minimum(chords, min(_SAFETY * facets.sags.max(), limit)) * ~is_even[labels]
-    faces[:, MOST] = np.maximum(faces[:, SAG], faces[:, CHORD])
-    faces[:, IS_CURVED] = (facets.is_bent | (steepest > 0) & ~is_plane)[labels]
-    faces[:, ANCHORS:] = np.where(is_even[labels, None] & is_hinge[own], EDGE, is_anchor[own])
-    reaches = np.maximum((1 + faces[:, LEAN]) * faces[:, SAG], faces[:, CHORD])
+    faces = np.empty((ANCHORS + 3, len(labels)))
+    faces[SAG] = np.minimum(np.where(is_even, _EVEN_SAFETY, _SAFETY) * sags, limit)[labels]
+    faces[FLOOR] = (np.minimum(floors, limit) * ~is_even)[labels]
+    faces[RAMP] = (4 * np.minimum(sags, limit / _SAFETY) / np.maximum(bends, FLAT))[labels]
+    faces[LEAN] = leans[own].max(axis=0) + steepest[labels] / 2
+    faces[CHORD] = np.minimum(chords, min(_SAFETY * facets.sags.max(), limit)) * ~is_even[labels]
+    faces[MOST] = np.maximum(faces[SAG], faces[CHORD])
+    faces[IS_CURVED] = (facets.is_bent | (steepest > 0) & ~is_plane)[labels]
+    faces[ANCHORS:] = np.where(is_even[labels] & is_hinge[own], EDGE, is_anchor[own])
+    reaches = np.maximum((1 + faces[LEAN]) * faces[SAG], faces[CHORD])
     rows = np.empty(len(labels) + 1, np.int32)
-    return Slack(faces, reaches, tree.greatest_below(reaches), slope, rows)
+    return Slack(faces.T.copy(), reaches, tree.greatest_below(reaches), slope, rows)
+
+
+def greatest_slack(most_sag: float, limit: float) -> float:
+    """What no allowance exceeds, in any direction, in a mesh whose largest sag is known."""
+    return min(_SAFETY * most_sag, limit) * math.hypot(1, _MOST_LEAN + SHARP / 2)
 
 
 def _curves(facets: Facets, vertices: Indices, in_facet: Indices) -> _Curves:
@@ -116,7 +123,7 @@ def _curves(facets: Facets, vertices: Indices, in_facet: Indices) -> _Curves:
     telling = hinges[(bends > _TELLING_BEND * steepest[sides]).all(axis=1)]
     ends, on_hinge = np.vstack([telling, _next(telling)]), np.zeros(len(vertices), np.bool_)
     on_hinge[in_facet[ends]] = True
-    is_junction = np.bincount(vertices[ends[:, 1]], minlength=len(vertices))[vertices] >= 3
+    is_junction = np.bincount(vertices[ends[:, 1]], minlength=vertices.max() + 1)[vertices] >= 3
     is_ruled = np.ones(count, np.bool_)
     is_ruled[labels[np.flatnonzero(is_junction) // 3]] = False
     is_even = is_ruled & (hinge_counts >= 2) & (gentlest > 0.95 * steepest) & (facets.sags > 0)
@@ -139,7 +146,7 @@ def _leans(facets: Facets, across: Indices, is_hinge: Flags, in_facet: Indices) 
     """
     own, other = np.repeat(facets.labels, 3), facets.labels[across // 3]
     sharp = np.flatnonzero((across >= 0) & (own != other) & ~is_hinge)
-    normals = facets.planes[own[sharp], :3], facets.planes[other[sharp], :3]
+    normals = (facets.planes.take(each[sharp], axis=0)[:, :3] for each in (own, other))
     cosines = np.abs(np.einsum("ij,ij->i", *normals))
     leans = np.minimum(2 * cosines / np.sqrt(np.maximum(1 - cosines**2, 1e-18)), _MOST_LEAN)
     ends = in_facet[np.concatenate([sharp, _next(sharp)])]
@@ -147,9 +154,9 @@ def _leans(facets: Facets, across: Indices, is_hinge: Flags, in_facet: Indices) 
 
 
 def _are_planes(facets: Facets, labels: Indices, normals: Floats) -> Flags:
-    """(f,) whether several triangles make a true plane. Normals are twice as long as their area."""
-    along = np.abs(np.einsum("ij,ij->i", normals, facets.planes[labels, :3]))
-    unevenness = np.bincount(labels, np.linalg.norm(normals, axis=1) - along, len(facets.planes))
+    """(f,) whether several triangles make a true plane. (3, m) normals are twice their area."""
+    along = np.abs(np.einsum("ji,ij->i", normals, facets.planes.take(labels, axis=0)[:, :3]))
+    unevenness = np.bincount(labels, np.linalg.norm(normals, axis=0) - along, len(facets.planes))
     sizes = np.bincount(labels, minlength=len(facets.planes))
     return (sizes > 1) & (unevenness < _FLATNESS * facets.planes[:, 3])
 

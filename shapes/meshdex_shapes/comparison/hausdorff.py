@@ -108,7 +108,7 @@ def _search(
         while height and worst <= enough:
             top = height = height - 1
             point = centre = _centre(pieces, top, sizes[top])
-            row, offset = nearest(target, centre, row, bar / 64)
+            row, offset = nearest(target, centre, row, bar / 64, FAR)
             bound = bar
             for corner in range(sizes[top]):
                 position = vector(pieces, top, 3 * corner)
@@ -119,7 +119,7 @@ def _search(
                     excuses is not None and _is_excused(target, excuses, position, step, is_small)
                 ):
                     point, bound = position, length(step)
-            far_offset = nearest(target, point, row, 0.0)[1] if bound > bar else _ZERO
+            far_offset = nearest(target, point, row, 0.0, FAR)[1] if bound > bar else _ZERO
             for position, step in ((centre, offset), (point, far_offset)):
                 if length(step) > worst and not (
                     excuses is not None and _is_excused(target, excuses, position, step, True)
@@ -193,7 +193,7 @@ def _meets(tree: Tree, point: Vector, direction: Vector, reach: float, tolerance
         row, travelled = 0, 0.0
         while travelled <= reach:
             position = add_scaled(point, direction, sign * travelled)
-            row, offset = nearest(tree, position, row, tolerance)
+            row, offset = nearest(tree, position, row, tolerance, FAR)
             if length(offset) <= tolerance:
                 return True
             travelled += length(offset)

@@ -20,6 +20,7 @@ from meshdex_shapes.kernels.vec3 import (
     dot,
     length,
     minus,
+    scale_of,
     times,
     transform_direction,
     transform_point,
@@ -30,6 +31,7 @@ from meshdex_shapes.kernels.vec3 import (
 
 # Shares of the shape's size.
 _EXACT, _SETTLED, _LONGEST_STEP = 1e-7, 2e-6, 0.2
+CLOSE = 1e-4  # misfits that differ by less are as good as each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,18 @@ class Probing:
     def misfits(self, placements: Floats, margin: float = FAR) -> Floats:
         """(k,) mean probe distances. FAR for placements `margin` times worse than an earlier."""
         return self.refine(placements, False, 1, margin)[1]
+
+    def likeliest(self, placements: Floats, count: int) -> Floats:
+        """Up to `count` that fit nearly as well as the best, less any within 5° of a better one."""
+        misfits = self.misfits(placements, 2.0)
+        order = np.argsort(misfits, kind="stable")
+        left = placements[order[misfits[order] <= 2 * misfits.min() + CLOSE * self.first.size]]
+        chosen: list[Floats] = []
+        while len(left) and len(chosen) < count:
+            chosen.append(left[0])
+            gaps = np.abs(left[:, :3, :3] - left[0, :3, :3]).max(axis=(1, 2))
+            left = left[gaps > 0.07 * scale_of(left[0])]
+        return np.array(chosen)
 
     def refine(
         self, placements: Floats, rescale: bool, rounds: int, margin: float = FAR
@@ -87,14 +101,14 @@ def _refine(
                 point = vector(probes, pair, 0)
                 if pair & 1:
                     back = times(untransform_direction(placement, minus(point, shift)), scale**-2)
-                    rows[pair], gap = nearest(second, back, rows[pair], enough / scale)
+                    rows[pair], gap = nearest(second, back, rows[pair], enough / scale, FAR)
                     gap = transform_direction(placement, times(gap, -1.0))
                     point = minus(point, times(gap, -1.0))
                     normal = vector(second.triangles, rows[pair], NORMAL)
                     normal = transform_direction(placement, normal)
                 else:
                     point = transform_point(placement, point)
-                    rows[pair], gap = nearest(first, point, rows[pair], enough)
+                    rows[pair], gap = nearest(first, point, rows[pair], enough, FAR)
                     normal = vector(first.triangles, rows[pair], NORMAL)
                 total += length(gap)
                 if total > limit:
@@ -109,7 +123,7 @@ def _refine(
                     pairs[pair, column] = equation[column]
             if total > limit:
                 break
-            limit, misfit = min(limit, margin * total + 1e-4 * size * count), total / count
+            limit, misfit = min(limit, margin * total + CLOSE * size * count), total / count
             stalls = stalls + 1 if misfit > 0.99 * misfits[index] else 0
             if misfit < misfits[index]:
                 misfits[index] = misfit

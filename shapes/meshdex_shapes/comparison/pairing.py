@@ -7,7 +7,7 @@ import numpy as np
 from meshdex_shapes.comparison.allowances import deviations
 from meshdex_shapes.comparison.hausdorff import Excuses, farthest
 from meshdex_shapes.comparison.prepared import Prepared
-from meshdex_shapes.comparison.queries import FAR, distances
+from meshdex_shapes.comparison.queries import FAR, are_within, distances
 from meshdex_shapes.comparison.tolerances import RESOLUTION, SMALLEST_GAP
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
 
@@ -47,9 +47,28 @@ class Direction:
 
         Points after the first `patience` faults get 0 too.
         """
-        tolerance = self.tolerance + margin * self.size
+        tolerance = self._with_margin(margin)
         found = self._deviations(points, tolerance, tolerance, patience)
         return np.where(found[:, 3] > found[:, 4], found[:, 3] * self.unit, 0)
+
+    def has_faults(self, points: Floats, margin: float, share: float = 0.0) -> bool:
+        """Whether over that share has `faults`. Mostly the distances alone tell."""
+        gaps, most = self.distances(points), int(share * len(points))
+        is_off = gaps > self._with_margin(margin) * self.unit
+        if is_off.sum() <= most or (gaps > self._surely_faulty(margin)).sum() > most:
+            return bool(is_off.sum() > most)
+        return bool(np.count_nonzero(self.faults(points[is_off], margin, most + 1)) > most)
+
+    def worst_faults(self, points: Floats, margin: float) -> Floats:
+        """Up to (64, 3) of the points, the worst first. `margin` is given up if it leaves none."""
+        gaps = self.distances(points)
+        if gaps.max() <= self._surely_faulty(margin):
+            # Looking up the faceting is slow: keep the farthest, and some from all over.
+            kept = np.union1d(gaps.argsort()[-128:], np.arange(0, len(gaps), 1 + len(gaps) // 512))
+            gaps = self.faults(points := points[kept], margin)
+            gaps = gaps if gaps.any() else self.faults(points)
+        worst = np.argsort(-gaps)[:64]
+        return points[worst[gaps[worst] > gaps.max() / 3]]
 
     def first_faults(self, count: int) -> Floats:
         """Up to (count, 3) of the source's vertices and face centres that are at fault."""
@@ -59,16 +78,17 @@ class Direction:
     def is_exact(self) -> bool:
         """Whether rounding alone explains every point of the source."""
         source, target, tolerance = self.source, self.target, self.tolerance
-        for points in (source.mesh_points[::32], source.mesh_points):
-            if distances(target.tree, points, self.to_target, tolerance).max() > tolerance:
+        for points in (source.mesh_points[::127], source.mesh_points):
+            if not are_within(target.tree, points, self.to_target, tolerance):
                 return False
         # A hole in a solid has walls, whose centres would have been off.
         are_solids = source.gauges.root_volume > 0 and target.gauges.root_volume > 0
-        return are_solids or self._farthest(self._gap, self._gap) == 0
+        gap = self._with_margin(SMALLEST_GAP)
+        return are_solids or self._farthest(gap, gap) == 0
 
     def has_gap(self) -> bool:
         """Whether the target lacks a part of the source that lies between its check points."""
-        source, gap, back = self.source, self._gap, _inverse(self.to_target)
+        source, gap, back = self.source, self._with_margin(SMALLEST_GAP), _inverse(self.to_target)
         excuses = Excuses(source.tree, source.slack, self.target.slack, gap, back)
         return self._farthest(gap, gap, excuses) > 0
 
@@ -77,9 +97,13 @@ class Direction:
         floor = max(known / self.unit, 2 * RESOLUTION * self.size)
         return max(known, self._farthest(floor, FAR) * self.unit)
 
-    @property
-    def _gap(self) -> float:
-        return self.tolerance + SMALLEST_GAP * self.size
+    def _with_margin(self, margin: float) -> float:
+        return self.tolerance + margin * self.size
+
+    def _surely_faulty(self, margin: float) -> float:
+        """The distance, in the first's units, beyond which no faceting is an excuse."""
+        slacks = self.source.greatest_slack * scale_of(self.to_target), self.target.greatest_slack
+        return (self._with_margin(margin) + max(slacks)) * self.unit
 
     def _deviations(
         self, points: Floats, tolerance: float, ignored: float, patience: int

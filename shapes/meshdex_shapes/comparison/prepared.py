@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.faceting import Slack, find_slack
+from meshdex_shapes.comparison.faceting import Slack, find_slack, greatest_slack
 from meshdex_shapes.comparison.queries import distances
 from meshdex_shapes.comparison.tolerances import MAX_SLACK
 from meshdex_shapes.comparison.tree import Tree, build_tree
 from meshdex_shapes.geometry.gauges import Gauges
 from meshdex_shapes.geometry.pose import Pose, principal_pose
 from meshdex_shapes.geometry.sampling import sample
-from meshdex_shapes.geometry.surface import Surface
+from meshdex_shapes.geometry.surface import DENSE_FACES, Surface
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, affine, dot, times, vector
 from meshdex_shapes.mesh import Mesh
@@ -111,6 +111,13 @@ class Prepared:
         return find_slack(self.tree, self.surface, MAX_SLACK * self.size)
 
     @cached_property
+    def greatest_slack(self) -> float:
+        """A bound on `slack` that is far quicker to come by. A dense mesh's gauges only guess."""
+        is_measured = len(self.mesh.faces) <= DENSE_FACES
+        most_sag = self.gauges.most_sag if is_measured else float(self.surface.facets.sags.max())
+        return greatest_slack(most_sag, MAX_SLACK * self.size)
+
+    @cached_property
     def areas(self) -> NDArray[np.float32]:
         """(m,) of the tree's triangles, in units of the pose's scale."""
         return self.pose.face_areas[self.tree.faces]
@@ -127,6 +134,11 @@ class Prepared:
         order = np.arange(half) * 159 % half
         centres = self.face_centres(order * len(self.tree.faces) // half)
         return np.hstack([self.samples(half)[order], centres]).reshape(-1, 3)
+
+    @cached_property
+    def many_probes(self) -> Floats:
+        """(n, 3) those, and thousands of face centres, which few features can slip between."""
+        return np.vstack([self.probes, self.face_centres(np.s_[:: 1 + len(self.areas) // 8192])])
 
     @cached_property
     def mesh_points(self) -> Floats:

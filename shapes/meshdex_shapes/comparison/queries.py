@@ -30,7 +30,7 @@ _VISITED = 1e38
 _IDENTITY = np.eye(4)
 
 
-@bare_kernel
+@scan_kernel
 def offset_from(triangles: Floats, row: int, point: Vector) -> Vector:
     """The step from a triangle's nearest point to `point`."""
     a, b, c = vector(triangles, row, 0), vector(triangles, row, 3), vector(triangles, row, 6)
@@ -83,14 +83,17 @@ def _measure(tree: Tree, link: int, point: Vector, level: int) -> None:
 
 
 @bare_kernel
-def nearest(tree: Tree, point: Vector, guess: int, enough: float) -> tuple[int, Vector]:
+def nearest(
+    tree: Tree, point: Vector, guess: int, enough: float, reach: float
+) -> tuple[int, Vector]:
     """The nearest triangle, or the first found within `enough`, and the step from it to `point`.
 
-    The search begins with the row `guess`, and then with its neighbours in the tree.
+    The search begins with the row `guess`, and then with its neighbours in the tree. Any
+    triangle may be returned if none is within `reach`.
     """
     gaps, walk = tree.gaps, tree.walk
     found, best, least, limit = guess, point, FAR, 0.0
-    row, level = guess, -2
+    row, level, stage = guess, -1, 0
     while True:
         if row >= 0:
             offset = offset_from(tree.triangles, row, point)
@@ -98,51 +101,65 @@ def nearest(tree: Tree, point: Vector, guess: int, enough: float) -> tuple[int, 
                 found, best, least = row, offset, dot(offset, offset)
                 if least <= enough * enough:
                     return found, best
-                limit = min(max(length(offset) * tree.per_unit - _BLUR, 0.0), 1e15) ** 2
-            row = -1
-        if level == -2:
-            link, level = 0, -1
-        elif guess >= 0:
-            link, guess = ~max(guess - WIDTH // 2, 0), -1
-        else:
+                limit = min(length(offset) * tree.per_unit - _BLUR, reach * tree.per_unit + _BLUR)
+                limit = min(max(limit, 0.0), 1e15) ** 2
+        row, lane = -1, 0
+        while level >= 0:
             lane = simd.least_lane(simd.load(gaps, level * WIDTH))
-            while gaps[level * WIDTH + lane] >= limit:
-                if level == 0:
-                    return found, best
-                level -= 1
-                lane = simd.least_lane(simd.load(gaps, level * WIDTH))
-            gaps[level * WIDTH + lane] = _VISITED
-            if walk[level] < 0:
-                row = min(~walk[level] + lane, len(tree.triangles) - 1)
-                continue
+            if gaps[level * WIDTH + lane] < limit:
+                gaps[level * WIDTH + lane] = _VISITED
+                break
+            level -= 1
+        if level < 0:
+            if stage == 2:
+                return found, best
+            link, stage = 0 if stage else ~max(guess - WIDTH // 2, 0), stage + 1
+        elif walk[level] >= 0:
             link = tree.links[walk[level] + lane]
+        else:
+            row = min(~walk[level] + lane, len(tree.triangles) - 1)
+            continue
         level += 1
         walk[level] = link
         _measure(tree, link, point, level)
 
 
 @bare_kernel
-def _find_offsets(tree: Tree, points: Floats, to_tree: Floats, enough: float, out: Floats) -> None:
+def _find_offsets(
+    tree: Tree, points: Floats, to_tree: Floats, enough: float, reach: float, steps: Floats
+) -> bool:
+    """False as soon as a point is out of reach. Those beyond the room in `steps` are not kept."""
     row = 0
     for index in range(len(points)):
-        row, step = nearest(tree, transform_point(to_tree, vector(points, index, 0)), row, enough)
-        out[index, 0], out[index, 1], out[index, 2] = step
+        point = transform_point(to_tree, vector(points, index, 0))
+        row, step = nearest(tree, point, row, enough, reach)
+        if dot(step, step) > reach * reach:
+            return False
+        if index < len(steps):
+            steps[index, 0], steps[index, 1], steps[index, 2] = step
+    return True
 
 
-def offsets(tree: Tree, points: Floats, to_tree: Floats = _IDENTITY, enough: float = 0) -> Floats:
-    """(n, 3) steps from the surface to (n, 3) points. Quickest if neighbours follow each other.
+def offsets(tree: Tree, points: Floats, to_tree: Floats = _IDENTITY) -> Floats:
+    """(n, 3) steps from the surface to (n, 3) points under a 4 × 4 matrix.
 
-    The points are taken under a 4 × 4 matrix. A step under `enough` need not be the shortest.
+    It is quickest if neighbours follow each other.
     """
-    steps, enough = np.empty((len(points), 3)), max(enough, _BLUR / tree.per_unit)
-    _find_offsets(tree, np.ascontiguousarray(points, np.float64), to_tree, enough, steps)
+    steps = np.empty((len(points), 3))
+    _find_offsets(tree, np.ascontiguousarray(points), to_tree, _BLUR / tree.per_unit, FAR, steps)
     return steps
 
 
-def distances(tree: Tree, points: Floats, to_tree: Floats = _IDENTITY, enough: float = 0) -> Floats:
+def distances(tree: Tree, points: Floats, to_tree: Floats) -> Floats:
     """(n,) the lengths of the `offsets`."""
-    steps = offsets(tree, points, to_tree, enough)
+    steps = offsets(tree, points, to_tree)
     return np.sqrt(np.einsum("ij,ij->i", steps, steps))
+
+
+def are_within(tree: Tree, points: Floats, to_tree: Floats, reach: float) -> bool:
+    """Whether none of the `distances` exceeds `reach`. This is quicker than measuring them."""
+    points = np.ascontiguousarray(points)
+    return _find_offsets(tree, points, to_tree, reach, reach, np.empty((0, 3)))
 
 
 @bare_kernel

@@ -51,7 +51,10 @@ class Tree(NamedTuple):
 
     def greatest_below(self, values: Floats) -> Floats:
         """(16 k,) for each child, the greatest of its triangles' (m,) values."""
-        return np.maximum.reduceat(np.append(values, 0), self.spans.ravel())[::2].copy()
+        greatest, used = np.zeros(len(self.spans)), np.flatnonzero(self.spans[:, 1])
+        used = used[self.spans[used, 0].argsort()]  # `reduceat` also scans from each to the next
+        greatest[used] = np.maximum.reduceat(np.append(values, 0), self.spans[used].ravel())[::2]
+        return greatest
 
 
 def build_tree(mesh: Mesh, faces: NDArray[np.int64], to_frame: Floats, radius: float) -> Tree:

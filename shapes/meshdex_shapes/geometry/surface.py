@@ -19,7 +19,7 @@ from meshdex_shapes.mesh import Mesh
 
 # Past this many faces, the facets cost more time and memory than measuring is worth. The gauges
 # then hold sags as large as such a mesh can have, as shares of its radius.
-_DENSE_FACES = 150_000
+DENSE_FACES = 150_000
 _DENSE_MEAN_SAG, _DENSE_MOST_SAG = 0.01, 0.01
 
 
@@ -40,7 +40,7 @@ class Surface:
             self.mesh = mesh = replace(mesh, vertices=kept.vertices, faces=kept.faces)
             self.pose = principal_pose(mesh)
             del self.edges
-        self._is_dense, self._signed_volume = len(mesh.faces) > _DENSE_FACES, 0.0
+        self._is_dense, self._signed_volume = len(mesh.faces) > DENSE_FACES, 0.0
         self.volume: float | None = None
         self._wound = mesh
         if self.edges.is_closed:

@@ -14,13 +14,14 @@ from meshdex_shapes.partial import FOUND, cascade
 from meshdex_shapes.partial.describing import surfels_of
 from meshdex_shapes.partial.placing import inverse
 from meshdex_shapes.partial.query import PIECE, Query
-from meshdex_shapes.partial.shortlist import Trial
+from meshdex_shapes.partial.shortlist import Trial, piece_scores
 from meshdex_shapes.partial.surfels import Surfels
 from meshdex_shapes.readers.clouds import Cloud
 
 TOLERANCE = 0.004  # of the smaller shape's size; a cloud's noise widens it
-_MEASURED = 2048
-_REAL_TRIALS = 8
+_MEASURED, _GLANCED = 2048, 256
+_REAL_TRIALS, _SCALED_TRIALS = 6, 6
+_HOPEFUL = 0.8  # the coverage from which a rescaled piece is measured on the triangles
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +50,12 @@ class Side:
     def surfels(self) -> Surfels:
         return surfels_of(self.prepared.surface if self.prepared else self._surface, is_outer=True)
 
-    @cached_property
-    def points(self) -> Floats:
-        """(n, 3) spread evenly, in the shape's own coordinates."""
-        return self._in_place(_MEASURED)
-
     def distances_from(self, points: Floats) -> Floats:
         """(n,) to the surface, from (n, 3) points in the shape's own coordinates."""
         if self.prepared:
             return self.prepared.distances_from(points)
         # A cloud has no surface between its points, so each stands for a small disc.
-        own, origin = self._in_place(len(self.surfels)), self.surfels.frame[:3, 3]
+        own, origin = self.points(len(self.surfels)), self.surfels.frame[:3, 3]
         own, points = own - origin, points - origin
         nearest = ((own**2).sum(axis=1) - 2 * points @ own.T).argmin(axis=1)
         steps, size = points - own[nearest], self.surfels.size
@@ -67,7 +63,10 @@ class Side:
         beyond = np.linalg.norm(steps, axis=1) - 1.5 * size * self.surfels.spacing(len(own))
         return np.maximum(np.abs((steps * normals).sum(axis=1)), beyond)
 
-    def _in_place(self, count: int) -> Floats:
+    def points(self, count: int) -> Floats:
+        """Up to (count, 3) spread evenly, in the shape's own coordinates."""
+        if self.prepared:
+            return transform_points(self.prepared.from_frame, self.prepared.samples(count))
         return transform_points(self.surfels.frame, self.surfels.points[:, :count].T.astype(float))
 
 
@@ -92,11 +91,14 @@ def compare_surfaces(first_surface: Mesh | Cloud, second_surface: Mesh | Cloud) 
     return replace(comparison, first_share=found.first_share, second_share=found.second_share)
 
 
-def measure_overlap(first: Side, second: Side, transform: Floats) -> Overlap:
-    scale = scale_of(transform)
+def measure_overlap(
+    first: Side, second: Side, transform: Floats, count: int = _MEASURED
+) -> Overlap:
+    """From `count` points of each."""
+    scale, (ours, theirs) = scale_of(transform), (first.points(count), second.points(count))
     gaps = (
-        second.distances_from(transform_points(inverse(transform), first.points)) * scale,
-        first.distances_from(transform_points(transform, second.points)),
+        second.distances_from(transform_points(inverse(transform), ours)) * scale,
+        first.distances_from(transform_points(transform, theirs)),
     )
     sizes = first.surfels.size, second.surfels.size * scale
     noise = first.surfels.noise * sizes[0] + second.surfels.noise * sizes[1]
@@ -107,33 +109,46 @@ def measure_overlap(first: Side, second: Side, transform: Floats) -> Overlap:
 
 
 def _most_in_common(first: Side, second: Side, aligned: Floats | None) -> Floats:
-    """The placement with the most in common. `aligned` is one to beat, from whole-shape alignment.
+    """The transform with the most in common. `aligned` is one to beat, from whole-shape alignment.
 
     Another scale must put nearly all of one shape on the other. Otherwise any shape could be
     shrunk until some of it lies flat on a face.
     """
-    placed = [each.transform for each in _placements(second.surfels, first.surfels)]
-    placed += [inverse(each.transform) for each in _placements(first.surfels, second.surfels)]
-    overlaps = [measure_overlap(first, second, each) for each in placed]
-    if aligned is not None:
-        overlaps.insert(0, measure_overlap(first, second, aligned))
 
-    def merit(overlap: Overlap) -> float:
+    def merit(transform: Floats) -> float:
+        overlap = measure_overlap(first, second, transform, _GLANCED)
         least, most = sorted((overlap.first_share, overlap.second_share))
-        is_real = abs(scale_of(overlap.transform) - 1) < 1e-5
-        if not is_real and most < FOUND and overlap.transform is not aligned:
+        is_real = abs(scale_of(transform) - 1) < 1e-5
+        if not is_real and most < FOUND and transform is not aligned:
             return -1.0
-        return most + 0.25 * least + 0.02 * is_real + 0.01 * (overlap.transform is aligned)
+        return most + 0.25 * least + 0.02 * is_real + 0.01 * (transform is aligned)
 
-    return max(overlaps, key=merit).transform
+    placed = _placements(Query(first.surfels), Query(second.surfels))
+    return max(placed if aligned is None else [aligned, *placed], key=merit)
 
 
-def _placements(inner: Surfels, outer: Surfels) -> list[cascade.Placement]:
-    """The best at real size, and the best at any scale."""
-    query, real = Query(inner), inner.size / outer.size
-    trials = [Trial(0, real, True)] * _REAL_TRIALS
-    trials += [Trial(1, scale, False) for scale in PIECE.scales.tolist()] * 2
-    # The second round has no trials, and only votes again on the near misses.
-    return cascade.place(
-        query, trials, lambda rows: dict.fromkeys(rows, outer), 2, [len(trials), 0]
+def _placements(first: Query, second: Query) -> list[Floats]:
+    """Transforms from the second to the first: the best at real size, and at any other scale.
+
+    Either may be a piece of the other. The pairs of their points tell which, and at what scales.
+    """
+    ways = (second, first), (first, second)
+    scores = np.array([piece_scores(inner, outer) for inner, outer in ways])
+    trials: tuple[list[Trial], list[Trial]] = [], []
+    for place in np.argsort(-scores, axis=None)[:_SCALED_TRIALS].tolist():
+        way, step = divmod(place, len(PIECE.scales))
+        trials[way].append(Trial(1, float(PIECE.scales[step]), False))
+    areas = [inner.surfels.area * inner.surfels.size**2 for inner, _ in ways]
+    for way, (inner, outer) in enumerate(ways):
+        if way == np.argmin(areas) or inner.surfels.noise:  # a cloud's area is a rough guess
+            real = Trial(0, inner.surfels.size / outer.surfels.size, True)
+            trials[way].extend([real] * _REAL_TRIALS)
+    return [*_place(*ways[0], trials[0]), *map(inverse, _place(*ways[1], trials[1]))]
+
+
+def _place(inner: Query, outer: Query, trials: list[Trial]) -> list[Floats]:
+    """Trials at real size have the row 0, and the others 1."""
+    found = cascade.place(
+        inner, trials, lambda rows: dict.fromkeys(rows, outer.surfels), 2, [len(trials)]
     )
+    return [each.transform for each in found if each.row == 0 or each.coverage > _HOPEFUL]

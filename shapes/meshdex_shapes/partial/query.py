@@ -82,6 +82,10 @@ class Query:
         """(scales, width) under the reading's head."""
         return reading.head.embed(pairs.rescale(self._histogram, scales), reading.name)
 
+    def shape_vector(self, head: Head) -> Singles:
+        """(width,) about what would be stored for it."""
+        return head.embed(pairs.rescale(self._histogram, np.ones(1)), "shape")[0]
+
     @cached_property
     def _histogram(self) -> Singles:
         return pairs.query_histogram(self.surfels)

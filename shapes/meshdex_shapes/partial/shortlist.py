@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.partial import embedding
-from meshdex_shapes.partial.query import PATCH, VIEW, Query, Reading
+from meshdex_shapes.partial.query import PATCH, PIECE, VIEW, Query, Reading
 
 # A shape's later trials wait this many times as long as its first.
 _REPEATS = np.array([1.0, 6.0, 14.0, 25.0, 40.0])
@@ -82,6 +82,13 @@ def plan_trials(query: Query, packed: NDArray[np.int8], sizes: Floats) -> Iterat
     )
     order = np.argsort(turns, kind="stable")[: np.isfinite(turns).sum()]
     return map(Trial, *(column[order].tolist() for column in columns))
+
+
+def piece_scores(piece: Query, whole: Query) -> Floats:
+    """For each of `PIECE.scales`, how much one query is like a piece of another at that scale."""
+    scores = piece.vectors(PIECE, PIECE.scales) @ whole.shape_vector(PIECE.head)
+    excess = np.log(piece.surfels.area * PIECE.scales**2 / whole.surfels.area)
+    return scores - _EXCESS_COST * np.maximum(excess, 0)
 
 
 def _real_share(real: _Ranking, free: _Ranking) -> float:

@@ -35,7 +35,7 @@ def test_extents_are_what_calipers_give_however_a_part_is_turned(part, extents, 
 
 
 def test_a_dense_mesh_is_measured_too(monkeypatch):
-    monkeypatch.setattr("meshdex_shapes.geometry.surface._DENSE_FACES", 10)
+    monkeypatch.setattr("meshdex_shapes.geometry.surface.DENSE_FACES", 10)
     surface = Surface(elsewhere(mesh(bracket())))
     assert surface.gauges[4:7] == pytest.approx((60, 35, 24), rel=1e-4)
     assert surface.volume == pytest.approx(bracket().volume())

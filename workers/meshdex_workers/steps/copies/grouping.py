@@ -6,7 +6,7 @@ So no chain of small differences can join unlike shapes.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from itertools import chain
+from dataclasses import dataclass
 
 from meshdex_index.chunking import chunks
 from meshdex_shapes.comparison.bounds import could_coincide, mismatch
@@ -23,8 +23,18 @@ _RUN, _RUN_TRIANGLES = 32, 200_000  # what one call to a child process compares
 _PATIENCE = 4  # the search for near variants ends after a run of this many that are none
 _SAME_MESH = 0.05  # a mismatch that only rounding makes
 _FINER = 0.8  # of the leader's sag
+_COSTLY = 20_000  # triangles
 
 Members = list[tuple[Content, str]]  # each with its verdict
+
+
+@dataclass(frozen=True)
+class _Begun:
+    """A leader's candidates and the work on them. Each that `waits` has the part it stands for."""
+
+    candidates: list[Content]
+    tasks: list[Future[Members]]
+    waits: dict[Content, Content]
 
 
 class Grouping:
@@ -44,7 +54,7 @@ class Grouping:
         self._others = leaders if others is None else others
         self._report, self._settled = progress, 0
         self._best_fits: dict[Content, Content | None] = {}
-        self._is_proven: dict[Content, bool] = {}
+        self._is_proven: dict[Content, bool] = {}  # to be the same shape as its best fit
         self._tasks = cancellation.Cancellation()
 
     def groups(self, workers: int) -> Iterator[tuple[Content, Members]]:
@@ -58,8 +68,7 @@ class Grouping:
                 for leaders in chunks(self._leaders, _LEADERS_AT_ONCE):
                     begun = self._begin_all(leaders)
                     for leader in filter(self._is_free, leaders):
-                        tasks = begun[leader] if leader in begun else self._begin(leader)[1]
-                        yield leader, self._finish(leader, tasks)
+                        yield leader, self._finish(leader, begun.get(leader) or self._begin(leader))
         finally:
             self._tasks.cancel()
             self._threads.shutdown(cancel_futures=True)
@@ -67,26 +76,38 @@ class Grouping:
     def _is_free(self, content: Content) -> bool:
         return not self._is_within or content in self._pool
 
-    def _begin_all(self, leaders: Sequence[Content]) -> dict[Content, list[Future[Members]]]:
+    def _begin_all(self, leaders: Sequence[Content]) -> dict[Content, _Begun]:
         """Start the work on all cores, except for those that will probably join an earlier one."""
         begun, spoken_for = {}, set[Content]()
         for leader in filter(self._is_free, leaders):
             if leader not in spoken_for:
-                candidates, begun[leader] = self._begin(leader)
-                spoken_for.update(candidates)
+                begun[leader] = self._begin(leader)
+                spoken_for.update(begun[leader].candidates)
         return begun
 
-    def _begin(self, leader: Content) -> tuple[list[Content], list[Future[Members]]]:
+    def _begin(self, leader: Content) -> _Begun:
         cancellation.current().check()
-        copies = self._pool.copies(leader)
+        copies, waits = self._pool.copies(leader), {}
         if copies and not {RESCALED, NEAR_VARIANT} & {*self._wanted}:
             copies = self._without_other_parts(leader, copies)
-        tasks = [self._submit(self._verify, leader, run, self._wanted) for run in _runs(copies)]
+            waits = self._stand_ins(copies)
+        runs = _runs([each for each in copies if each[0] not in waits])
+        tasks = [self._submit(self._verify, leader, run, self._wanted) for run in runs]
         known = {content for content, _ in copies}
         variants = self._pool.variants(leader) if NEAR_VARIANT in self._wanted else []
         if variants := [each for each in variants if each not in known]:
             tasks.append(self._submit(self._verify_variants, leader, variants))
-        return [*known, *variants], tasks
+        return _Begun([*known, *variants], tasks, waits)
+
+    def _stand_ins(self, copies: list[Candidate]) -> dict[Content, Content]:
+        """The large candidates that fit a smaller one best, and so may share its verdict."""
+        plain = [content for content, factor in copies if factor == 1]
+        large = (each for each in plain if each.row.triangles > _COSTLY and len(plain) > 1)
+        fits = {each: best for each in large if (best := self._best_fit(each)) and best in plain}
+        waits = {
+            each: best for each, best in fits.items() if best.row.triangles < each.row.triangles
+        }
+        return {each: best for each, best in waits.items() if best not in waits}
 
     def _without_other_parts(self, leader: Content, copies: list[Candidate]) -> list[Candidate]:
         """Less the pairs of which one is proven a copy of a part that the other cannot be.
@@ -104,11 +125,17 @@ class Grouping:
         ]
 
     def _is_another_part(self, content: Content, other: Content) -> bool:
-        if content not in self._best_fits:
-            self._best_fits[content] = self._pool.best_fit(content)
-        best = self._best_fits[content]
+        best = self._best_fit(content)
         if best is None or best is other or could_coincide(best.gauges, other.gauges)[0]:
             return False
+        return self._is_copy_of(best, content)
+
+    def _best_fit(self, content: Content) -> Content | None:
+        if content not in self._best_fits:
+            self._best_fits[content] = self._pool.best_fit(content)
+        return self._best_fits[content]
+
+    def _is_copy_of(self, best: Content, content: Content) -> bool:
         if content not in self._is_proven:
             self._is_proven[content] = bool(self._verify(best, [(content, 1.0)], [SAME_SHAPE]))
         return self._is_proven[content]
@@ -117,11 +144,18 @@ class Grouping:
         with self._tasks.as_current():
             return self._threads.submit(copy_context().run, work, *arguments)
 
-    def _finish(self, leader: Content, tasks: list[Future[Members]]) -> Members:
+    def _finish(self, leader: Content, begun: _Begun) -> Members:
         members: Members = []
-        for task in tasks:
+        for task in begun.tasks:
             members += [member for member in task.result() if member[0] in self._pool]
             self._report((self._settled + len(members) * self._is_within) / len(self._leaders))
+        joined = {content for task in begun.tasks for content, _ in task.result()}
+        left = [
+            (content, 1.0)
+            for content, best in begun.waits.items()
+            if content in self._pool and (best in joined or not self._is_copy_of(best, content))
+        ]
+        members += self._verify_all(leader, left, self._wanted)
         if self._is_within:
             members = self._without_mixed(leader, members)
             for content in (leader, *(content for content, _ in members)):
@@ -138,9 +172,8 @@ class Grouping:
         if len(finer) < 2:
             return members
         finest = min(finer, key=_sag)
-        runs = _runs([(each, 1.0) for each in finer if each is not finest])
-        tasks = [self._submit(self._verify, finest, run, [SAME_SHAPE]) for run in runs]
-        agreeing = {content for content, _ in chain(*(task.result() for task in tasks))}
+        others = [(each, 1.0) for each in finer if each is not finest]
+        agreeing = {content for content, _ in self._verify_all(finest, others, [SAME_SHAPE])}
         unlike = set(finer) - agreeing - {finest}
         return [member for member in members if member[0] not in unlike]
 
@@ -153,10 +186,16 @@ class Grouping:
             members += found
         return members
 
+    def _verify_all(
+        self, leader: Content, candidates: list[Candidate], wanted: Collection[str]
+    ) -> Members:
+        tasks = [self._submit(self._verify, leader, run, wanted) for run in _runs(candidates)]
+        return [member for task in tasks for member in task.result()]
+
     def _verify(self, leader: Content, run: list[Candidate], wanted: Collection[str]) -> Members:
-        members = [(c, IDENTICAL_FILE) for c, _ in run if identity(c.row) == identity(leader.row)]
-        run = [each for each in run if identity(each[0].row) != identity(leader.row)]
-        if not run:
+        known = {each: self._known_verdict(leader, each, factor) for each, factor in run}
+        members = [(content, verdict) for content, verdict in known.items() if verdict]
+        if not (run := [each for each in run if not known[each[0]]]):
             return members
         others = [(content.gauged, factor) for content, factor in run]
         try:
@@ -170,6 +209,15 @@ class Grouping:
             elif verdict:
                 members.append((content, verdict))
         return members
+
+    def _known_verdict(self, leader: Content, other: Content, factor: float) -> str:
+        if identity(other.row) == identity(leader.row):
+            return IDENTICAL_FILE
+        is_proven = any(
+            self._is_proven.get(content) and self._best_fits[content] is best
+            for content, best in ((other, leader), (leader, other))
+        )
+        return SAME_SHAPE if is_proven and factor == 1 else ""
 
 
 def _sag(content: Content) -> float:
