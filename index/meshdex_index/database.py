@@ -3,8 +3,10 @@
 import logging
 import re
 import shutil
+import threading
 import time
 import uuid
+import weakref
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,6 +38,8 @@ class Database:
     identity: str
     settings: Settings
     _replicas: "dict[int, Replica]" = field(default_factory=dict)
+    _every_replica: "weakref.WeakSet[Replica]" = field(default_factory=weakref.WeakSet)
+    _listing: threading.Lock = field(default_factory=threading.Lock)  # of the weak set
 
     @property
     def thumbnails(self) -> Thumbnails:
@@ -44,12 +48,17 @@ class Database:
     def replica(self, collection: int) -> "Replica":
         """This process's one searchable copy of a collection."""
         if collection not in self._replicas:
-            from meshdex_index.replica.replica import Replica  # FAISS loads on first search
-
-            self._replicas.setdefault(
-                collection, Replica(self.catalog, self.index_folder, collection)
-            )
+            self._replicas.setdefault(collection, self.new_replica(collection))
         return self._replicas[collection]
+
+    def new_replica(self, collection: int) -> "Replica":
+        """One for the caller alone, which can hold it still while searches go on."""
+        from meshdex_index.replica.replica import Replica  # FAISS loads on first search
+
+        replica = Replica(self.catalog, self.index_folder, collection)
+        with self._listing:
+            self._every_replica.add(replica)
+        return replica
 
     def prepare_indexes(self, collection: int, added: int) -> None:
         """Fit and snapshot a large collection's default index, so that searches start at once."""
@@ -66,8 +75,8 @@ class Database:
 
     def forget_replica(self, collection: int) -> None:
         """Free what was derived from a collection that has been dropped."""
-        if replica := self._replicas.pop(collection, None):
-            replica.unmap()
+        self._replicas.pop(collection, None)
+        self._unmap(collection)
         shutil.rmtree(self.index_folder / str(collection), ignore_errors=True)
 
     def drop(self, collection: int) -> None:
@@ -90,10 +99,16 @@ class Database:
             self.thumbnails.sweep(lambda hashes: loose_files.in_use(self.catalog, hashes))
 
     def close(self) -> None:
-        for replica in self.replicas():
-            replica.unmap()
+        self._unmap(None)
         self._replicas.clear()
         self.catalog.close()
+
+    def _unmap(self, collection: int | None) -> None:
+        """Let Windows delete the index files of one collection, or of all."""
+        with self._listing:
+            for replica in self._every_replica:
+                if collection in (None, replica.collection):
+                    replica.unmap()
 
 
 def open_database(settings: Settings, create: bool = True) -> Database:

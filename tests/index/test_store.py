@@ -1,5 +1,7 @@
+import gc
 import random
 import threading
+from pathlib import Path
 
 import fsspec
 import pytest
@@ -10,6 +12,7 @@ import meshdex
 from meshdex_index.store import PIECE_BYTES, FileStore
 from meshdex_index.values import address
 from tests.models import generated, write_model
+from tests.systems import only_on_linux
 
 A, B = (shape.mesh for shape in generated(2))
 
@@ -42,6 +45,7 @@ def test_nothing_is_written_to_an_empty_mount_point(tmp_path):
         for call in (lambda: shapes.add(B, id="b"), lambda: shapes.file("a")):
             with pytest.raises(meshdex.UnavailableError, match="mounted"):
                 call()
+        (tmp_path / "mount").rmdir()
         (tmp_path / "away").rename(tmp_path / "mount")
         assert shapes.add(B, id="b").added == 1
 
@@ -117,3 +121,19 @@ def test_pieces_make_up_the_file_and_notice_one_that_is_cut_short(tmp_path):
     store.put_packed(key, store.get_packed(key)[:PIECE_BYTES])
     with pytest.raises(FileNotFoundError, match="damaged"):
         list(store.pieces(key))
+
+
+@only_on_linux("list of mapped files")
+def test_a_closed_database_keeps_no_file_mapped(tmp_path):
+    """Windows could not delete or move it."""
+    gc.disable()
+    try:
+        with meshdex.open(tmp_path) as shapes:
+            shapes.add(A, id="a")
+            shapes.add(B, id="b")
+            shapes.search(id="a")
+            shapes.families()
+            assert ".records" in Path("/proc/self/maps").read_text().partition(str(tmp_path))[2]
+        assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+    finally:
+        gc.enable()

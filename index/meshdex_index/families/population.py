@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.chunking import chunks
 from meshdex_index.database import Database
-from meshdex_index.replica.replica import Replica
 from meshdex_index.replica.view import View
 from meshdex_index.search.embeddings import graph_method, lacks_descriptor
 from meshdex_index.search.graph_method import GraphMethod
@@ -73,7 +72,7 @@ def select_population(
 ) -> Population:
     """The shapes that pass `where`, in a replica of their own, so that no search is held up."""
     method = graph_method(method_name, collection)
-    replica = Replica(database.catalog, database.index_folder, collection.key)
+    replica = database.new_replica(collection.key)
     with replica.view(None, where) as selected:
         slots, ids = selected.selection.slots, selected.table.ids
     with replica.view(method.index, where, follow=False) as view:

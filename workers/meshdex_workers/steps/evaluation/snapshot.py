@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
-from meshdex_index.replica.replica import Replica
 from meshdex_index.search.method import Method, OutdatedQueryError, Query
 from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import ConflictError
@@ -26,7 +25,7 @@ class Snapshot:
         self.database = database
         self.collection = collection
         self.settings = collection.renderer, collection.deep_model
-        self.replica = Replica(database.catalog, database.index_folder, collection.key)
+        self.replica = database.new_replica(collection.key)
         self.replica.follow()
         self.ids = sorted(self.replica.table.slot_of)
         self.slots = np.array([self.replica.table.slot_of[each] for each in self.ids], np.int64)
