@@ -15,10 +15,7 @@ def write(tmp_path):
         for name, content in files.items():
             path = tmp_path / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                path.write_bytes(content.encode() if isinstance(content, str) else content)
-            except FileNotFoundError:  # as Wine does for decomposed accents
-                pytest.skip(f"this system refuses the name {name!a}")
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
             os.utime(path, (1e9, 1e9))
         return (tmp_path / next(iter(files))).as_posix()
 
