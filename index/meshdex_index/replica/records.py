@@ -80,7 +80,7 @@ class RecordCache:
         self._width = -(-self._bytes // 8)
         self._mapped = self._warmed = _NOTHING
         self._inode = 0
-        self._waits_for_disk = True
+        self._waits_for_disk = {False: True, True: True}  # the last read of few, and of many
         self._mapping = threading.Lock()
 
     def get(
@@ -90,12 +90,13 @@ class RecordCache:
         words = np.empty((len(slots), self._width), np.uint64)
         found = np.zeros(len(slots), np.bool_)
         mapped, began = self._map(), time.perf_counter()
-        if self._waits_for_disk and len(slots) > 1:
+        are_many = len(slots) > _MANY
+        if self._waits_for_disk[are_many] and len(slots) > 1:
             self._prefetch(mapped, slots)
         _gather(mapped, slots, fingerprints, words, found)
         if len(slots) >= _LEAST_TIMED:
             expected = _IN_MEMORY_SECONDS * min(len(slots), _MANY)
-            self._waits_for_disk = time.perf_counter() - began > expected
+            self._waits_for_disk[are_many] = time.perf_counter() - began > expected
         records = words.view(np.uint8)[:, : self._bytes].view(self._descriptor.dtype)
         if not found.all():
             words[~found] = 0
