@@ -24,6 +24,8 @@ _LEAST_PROBES = 16  # past a million shapes, a few lists hold that many
 _READING_COST = 10  # of a mapped vector, over that of passing one by in a list
 _MANY = 1000
 _BYTES = faiss.ScalarQuantizer.QT_8bit_direct_signed
+# The releases that have wheels for macOS 14 take no selector with that metric.
+_SELECTS_WITH_L1 = [int(part) for part in faiss.__version__.split(".")[:2]] >= [1, 16]
 
 
 @contextlib.contextmanager
@@ -113,9 +115,7 @@ class VectorIndex:
         wanted = min(count + 4, selection.count)
         while True:
             with _one_thread():
-                parameters = self._parameters(selection, share)
-                found = self.faiss.search(query, wanted * self._per_shape, params=parameters)
-            distances, slots = found[0][0], found[1][0]
+                distances, slots = self._search(query, wanted * self._per_shape, selection, share)
             is_short = slots[-1] < 0
             if self._per_shape > 1 and not (is_short and share < 1):
                 nearest_of_each = np.sort(np.unique(slots, return_index=True)[1])[:wanted]
@@ -126,6 +126,18 @@ class VectorIndex:
                 wanted = min(4 * wanted, selection.count)
             else:
                 return slots[slots >= 0], distances[slots >= 0]
+
+    def _search(
+        self, query: np.ndarray, count: int, selection: Selection, share: float
+    ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        """The distances and slots of the `count` nearest selected vectors."""
+        if _SELECTS_WITH_L1 or self.faiss.metric_type != faiss.METRIC_L1:
+            found = self.faiss.search(query, count, params=self._parameters(selection, share))
+            return found[0][0], found[1][0]
+        hidden = (len(self) - selection.count) * self._per_shape
+        (distances,), (slots,) = self.faiss.search(query, count + hidden)
+        kept = np.flatnonzero(pad_to(selection.mask, len(self.holds))[slots])[:count]
+        return distances[kept], slots[kept]
 
     def _parameters(self, selection: Selection, share: float) -> Any:
         parameters: Any = faiss.SearchParametersIVF() if self.lists else faiss.SearchParameters()
