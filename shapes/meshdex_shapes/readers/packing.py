@@ -7,12 +7,13 @@ import zlib
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 
+_GZIP = b"\x1f\x8b"
 _ENCRYPTED = 0x1  # a flag of a zip entry
 
 
 def decompress(content: bytes) -> bytes:
     """The content of a gzip file, or of a zip's largest member. Anything else stays as it is."""
-    if content.startswith(b"\x1f\x8b"):
+    if content.startswith(_GZIP):
         return _gunzip(content)
     if content.startswith(b"PK\3\4"):
         archive = BoundedZip(content)
@@ -27,6 +28,8 @@ def _gunzip(content: bytes) -> bytes:
     budget.spend(len(text))
     if not stream.eof:
         raise MeshError("is cut short (truncated): its gzip data ends early")
+    if stream.unused_data.startswith(_GZIP):
+        raise MeshError("is several gzip files joined together: unpack it first")
     return text
 
 

@@ -45,14 +45,14 @@ def read(content: bytes) -> Scene:
     if len(content) != _HEADER_BYTES + declared * _RECORD.itemsize and _is_ascii(content):
         return _read_ascii(as_utf8(content))
     count = _triangle_count(content, declared)
-    vertices, faces = _indexed(np.frombuffer(content, _RECORD, count, _HEADER_BYTES))
+    vertices, faces = _vertices_and_faces(np.frombuffer(content, _RECORD, count, _HEADER_BYTES))
     if count and _is_unset(declared):
         _require_closed(vertices, faces, "it has no count of triangles")
     return single(vertices, faces)
 
 
-def _indexed(records: NDArray) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-    """Vertices and faces. Most corners share a vertex, which spares every later step some work."""
+def _vertices_and_faces(records: NDArray) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    """Most corners share a vertex, which spares every later step some work."""
     bits, faces = np.empty((3 * len(records), 3), np.uint32), np.empty((len(records), 3), np.int32)
     count = _share_corners(records, np.zeros(1 << _RECENT_BITS, np.uint32), bits, faces)
     with np.errstate(invalid="ignore"):  # a signalling NaN

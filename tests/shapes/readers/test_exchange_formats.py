@@ -101,3 +101,7 @@ def test_3ds_objects_keep_their_names_and_axes():
     assert small.name == "arm"
     assert "cut short" in refusal("a.3ds", content[:-10])
     assert "not a 3DS file" in refusal("a.3ds", bracket.binary_ply(VERTICES, POLYGONS)[4:])
+
+
+def test_a_gzip_file_of_several_members_is_not_read_in_part():
+    assert "several gzip files" in refusal("a.x3dz", 2 * gzip.compress(x3d(CUBE)))
