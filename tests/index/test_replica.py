@@ -15,6 +15,7 @@ from meshdex_index.replica.slots import SlotTable
 from meshdex_index.search.methods import METHODS
 from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, ranked
+from tests.systems import not_on_windows
 
 BEST = METHODS["best"].index
 
@@ -58,6 +59,7 @@ def test_a_growing_collection_is_fitted_and_refitted_alike_everywhere(location, 
             assert replica_of(fresh).indexes[BEST].saved == 30
 
 
+@not_on_windows("count of a file's blocks")
 def test_removed_shapes_give_back_the_room_of_their_records(tmp_path, small_thresholds):
     def room():
         return sum(path.stat().st_blocks for path in tmp_path.rglob("*.records"))

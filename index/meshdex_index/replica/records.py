@@ -18,6 +18,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_index.replica.sparse_files import open_sparse
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.durable import once_closed
 from meshdex_shapes.kernels.jit import kernel
@@ -164,7 +165,7 @@ class RecordCache:
         # On a full or read-only disk, searches go on from the catalog.
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with open(self._path, "r+b", 0, opener=_open_or_create) as file:
+            with open(self._path, "r+b", 0, opener=open_sparse) as file:
                 for row, slot in enumerate(slots.tolist()):
                     checksum = np.uint64(_checksum(words, row, fingerprints[slot]))
                     file.seek(slot * stride)
@@ -173,7 +174,3 @@ class RecordCache:
                 if file.tell() >= os.fstat(file.fileno()).st_size:
                     file.seek(file.tell() + file.tell() // 16)
                     file.write(b"\0")
-
-
-def _open_or_create(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_CREAT, 0o666)

@@ -23,7 +23,9 @@ def test_a_picture_in_a_folder_is_labelled_by_its_subfolder_or_its_name(folder):
 
 def test_a_table_holds_words_and_paths_from_its_own_folder(folder):
     (folder / "q.csv").write_text(
-        "\ufeffQuery;Class\r\na seat, red;chair\r\nchair\\a.PNG;chair\r\n"
+        "\ufeffQuery;Class\r\na seat, red;chair\r\nchair\\a.PNG;chair\r\n",
+        encoding="utf-8",
+        newline="",
     )
     words, picture = read_queries(folder / "q.csv")
     assert (words, picture.content) == (LabelledQuery("chair", "a seat, red"), b"chair/a.PNG")

@@ -23,7 +23,9 @@ def test_an_evaluation_measures_the_search_that_users_call(stocked):
 
 def test_labels_come_from_a_file_or_from_metadata(stocked, tmp_path):
     rows = [f"{shape.name};{shape.family}" for shape in generated(64)]
-    (tmp_path / "labels.csv").write_text("\ufeffID;Class\r\n" + "\r\n".join([*rows, "stray;mug"]))
+    (tmp_path / "labels.csv").write_bytes(
+        "\r\n".join(["\ufeffID;Class", *rows, "stray;mug"]).encode()
+    )
     from_file = stocked.evaluate(tmp_path / "labels.csv", methods="esa")
     from_key = stocked.evaluate("family", methods="esa")
     assert (from_file.unmatched, from_key.unmatched) == (1, 0)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import threading
 from pathlib import Path
 
@@ -198,7 +199,7 @@ def test_a_shape_stays_while_another_copy_of_the_library_has_it(shapes, prints, 
     shapes.sync(copy)
     (copy / "0.stl").unlink()
     assert shapes.sync(copy).removed == []
-    assert shapes.get("prints/0.stl").source == str((prints / "0.stl").resolve())
+    assert shapes.get("prints/0.stl").source == (prints / "0.stl").resolve().as_posix()
     (prints / "0.stl").unlink()
     write_model(copy / "0.stl", MESHES[9])
     shapes.sync([prints, copy], replace=True)
@@ -240,7 +241,8 @@ def test_watch_outlives_its_folder_and_names_that_are_not_utf8(shapes, prints):
     assert "no such file" in next(changes).problem
     for number in range(4):
         write_model(prints / f"{number}.stl", MESHES[number])
-    write_model(prints / os.fsdecode(b"caf\xe9.stl"), MESHES[9])
+    odd = os.fsdecode(b"caf\xe9.stl") if sys.platform == "linux" else "caf%E9.stl"
+    write_model(prints / odd, MESHES[9])
     assert any("prints/caf%E9.stl" in shapes for _ in changes)
     (prints / "0.stl").unlink()
     assert any(change.removed for change in changes)
