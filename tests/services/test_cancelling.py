@@ -73,6 +73,15 @@ def stuck(monkeypatch, tmp_path):
     return lambda: [int(path.name) for path in folder.iterdir()]
 
 
+@pytest.fixture
+def _heeding_ctrl_c():
+    """A shell starts its background jobs with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_heeding_ctrl_c")
 @pytest.mark.skipif(sys.platform == "win32", reason="a signal cannot be sent to one thread")
 @pytest.mark.parametrize("call", LONG_CALLS.values(), ids=LONG_CALLS)
 def test_ctrl_c_ends_the_child_and_starts_no_other(shapes, stuck, call):
