@@ -21,6 +21,8 @@ _BINARY_MAGIC = b"PXR-USDC"
 def open_stage(content: bytes) -> Iterator[Usd.Stage]:
     """The layers are written to a folder of their own, and may refer only to each other."""
     files = _package(content) if content.startswith(b"PK") else {"model.usd": content}
+    # Otherwise binary layers keep their files open, and Windows cannot delete those.
+    Sdf.Layer.SetDetachedLayerRules(Sdf.Layer.DetachedLayerRules().IncludeAll())
     with tempfile.TemporaryDirectory() as folder:
         try:
             layers = [_open_layer(Path(folder, name), data) for name, data in files.items()]
