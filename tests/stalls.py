@@ -88,6 +88,7 @@ class Proxy:
         return self
 
     def __exit__(self, *_):
-        self._listener.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(OSError):  # only Linux needs this to end `accept`, or allows it
+            self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
         self.cut()
