@@ -33,10 +33,13 @@ _FITTING = 1.0  # a mismatch under this marks a copy, even at a variant's simila
 # In units of the mismatch: for needing another scale, for each e-fold of the gap in size, and for
 # each unit of similarity that is lacking.
 _RESCALING_COST, _SIZE_COST, _UNLIKE_COST = 0.3, 0.06, 2.0
-_SAME_SIZE = 1e-4
+# Past this gap it is another size in any case, and how far off must not outweigh the hand.
+_SAME_SIZE, _OTHER_SIZE, _FAR_SIZE_COST = 1e-4, 0.1, 0.01
 # How much better a shape fits reflected, and what that costs. Remeshing alone can cause 0.005.
-_HANDEDNESS, _MIRROR_COSTS = (0.0, 0.006, 0.02), (0.0, 0.1, 1.2)
-_EXTENTS = [Gauges._fields.index(side) for side in ("length", "width", "height")]
+_HANDEDNESS, _MIRROR_COSTS = (0.0, 0.002, 0.006, 0.02), (0.0, 0.06, 0.1, 1.2)
+# Left out at another scale: a round part's extents vary in the fifth digit, and a file is no
+# better a fit for being more coarsely rounded.
+_IGNORED = [Gauges._fields.index(name) for name in ("length", "width", "height", "rounding")]
 _UNMEASURED = 10.0  # the mismatch of a shape that waits for its gauges
 
 
@@ -75,14 +78,15 @@ def _costs(
 ) -> tuple[np.ndarray, NDArray[np.bool_]]:
     """How ill each shape's measurements fit the query's, and whether they fit as they are."""
     gaps = np.abs(np.log(view.table.sizes[slots] / (query.size or 1)))
-    rescaling = _RESCALING_COST + _SIZE_COST * np.log1p(gaps / _SAME_SIZE)
+    rescaling = _RESCALING_COST + _SIZE_COST * np.log1p(np.minimum(gaps, _OTHER_SIZE) / _SAME_SIZE)
+    rescaling += _FAR_SIZE_COST * np.log(np.maximum(gaps / _OTHER_SIZE, 1))
     real, scaled = np.full(len(slots), np.inf), np.full(len(slots), _UNMEASURED)
     theirs, found = view.records(GAUGES, slots)
     if ours is not None:
         theirs = theirs[found]
         real[found] = mismatch(ours, theirs)
         theirs *= (spreads(ours) / spreads(theirs))[:, None]
-        theirs[:, _EXTENTS] = ours[_EXTENTS]  # those of a round part vary in the fifth digit
+        theirs[:, _IGNORED] = ours[_IGNORED]
         scaled[found] = mismatch(ours, theirs)
     # Rounding must not outweigh the order of sizes among rescaled copies.
     return np.minimum(real, scaled.round(1) + rescaling), real < _FITTING
