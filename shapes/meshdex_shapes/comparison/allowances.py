@@ -70,11 +70,12 @@ def deviations(
                 normal = vector(source.triangles, own_row, NORMAL)
                 towards = unit(transform_direction(to_target, normal))
             back = unit(untransform_direction(to_target, towards))
-            sag, slide, chord, is_curved, to_facing, to_square = _slack_near(
-                target, target_slack, point, towards, near
-            )
             own_sag, own_slide, own_chord, own_is_curved, _, own_to_square = _slack_near(
                 source, source_slack, own_point, back, near / scale
+            )
+            # That surface may lie a whole sag away, however near the corner is.
+            sag, slide, chord, is_curved, to_facing, to_square = _slack_near(
+                target, target_slack, point, towards, max(near, attempt * own_sag * scale)
             )
             slack = max(max(sag, own_sag * scale), chord * own_is_curved)
             slack = max(slack, own_chord * scale * is_curved)
