@@ -71,16 +71,18 @@ def deviations(
                 towards = unit(transform_direction(to_target, normal))
             back = unit(untransform_direction(to_target, towards))
             own_sag, own_slide, own_chord, own_is_curved, _, own_to_square = _slack_near(
-                source, source_slack, own_point, back, near / scale
+                source, source_slack, own_point, back, near / scale, near / scale / 4
             )
             # That surface may lie a whole sag away, however near the corner is.
+            around = max(near, attempt * own_slide * scale)
             sag, slide, chord, is_curved, to_facing, to_square = _slack_near(
-                target, target_slack, point, towards, max(near, attempt * own_sag * scale)
+                target, target_slack, point, towards, around, FAR
             )
             slack = max(max(sag, own_sag * scale), chord * own_is_curved)
             slack = max(slack, own_chord * scale * is_curved)
             # A facet's sag lengthens a wall that it meets, as a tube's does a cross hole's. It does
-            # not move that wall, so it is no excuse where the two walls lie face to face.
+            # not move that wall, nor the floor of a dimple, so it is no excuse where the two
+            # surfaces lie face to face.
             if to_square > distance + tolerance or own_to_square * scale > tolerance:
                 slack = max(slack, max(slide, own_slide * scale))
             share = distance / max(to_facing, distance) if attempt else 1.0
@@ -95,13 +97,13 @@ def deviations(
 
 @bare_kernel
 def _slack_near(
-    tree: Tree, slack: Slack, point: Vector, direction: Vector, near: float
+    tree: Tree, slack: Slack, point: Vector, direction: Vector, near: float, close: float
 ) -> tuple[float, float, float, bool, float, float]:
     """What the triangles around a point allow along a unit direction.
 
-    Returns that by the sags of those that face this way, by the sags of all, and as lone chords.
-    Then whether one that faces this way and is `near` is curved, and the distances to the nearest
-    that lies this way too, and to the nearest that is square to it.
+    Returns that by the sags of those that are `close` and face this way, by the sags of all, and as
+    lone chords. Then whether one that faces this way and is `near` is curved, and the distances to
+    the nearest that lies this way too, and to the nearest that is square to it.
     """
     triangles, faces = tree.triangles, slack.faces
     sag, slide, chord, is_curved, to_facing, to_square = 0.0, 0.0, 0.0, False, FAR, FAR
@@ -117,7 +119,7 @@ def _slack_near(
         if may_add or (is_facing and faces[row, CHORD] > chord * cosine):
             height, to_corner = _height_at(triangles, faces, row, minus(point, offset))
             along = height * spread * (gap <= (1 + faces[row, LEAN]) * height + near)
-            sag, slide = max(sag, along * is_facing), max(slide, along)
+            sag, slide = max(sag, along * (is_facing & (gap <= close))), max(slide, along)
             height = min(faces[row, CHORD], slack.slope * to_corner)
             if is_facing and gap <= height + near:
                 chord = max(chord, height / cosine)

@@ -131,7 +131,7 @@ def _mismatch(ours: Floats, others: Floats, result: Floats) -> None:
     """The mean of log(1 + gap / doubt). So a gauge that agrees exactly counts for much, and one
     that is far off, as a caliper's side can be, for little."""
     for row in range(len(others)):
-        theirs, total = others[row], 0.0
+        theirs, product = others[row], 1.0
         tolerance = _tolerance(ours, theirs) / 4
         sag = abs(ours[_MEAN_SAG] - theirs[_MEAN_SAG])
         drift = abs(ours[_AREA_SLACK] - theirs[_AREA_SLACK]) / min(ours[_AREA], theirs[_AREA])
@@ -144,5 +144,7 @@ def _mismatch(ours: Floats, others: Floats, result: Floats) -> None:
                 doubt = abs(ours[_MOST_SAG] - theirs[_MOST_SAG]) / 2
             elif column == _SMOOTH_VOLUME:  # the one that faceting hardly changes
                 weight, doubt = 3, lens / 50
-            total += weight * math.log1p(abs(ours[column] - theirs[column]) / (tolerance + doubt))
-        result[row] = total / (_SMOOTH_VOLUME + 4)
+            ratio = 1 + abs(ours[column] - theirs[column]) / (tolerance + doubt)
+            for _ in range(weight):
+                product *= ratio
+        result[row] = math.log(min(product, 1e300)) / (_SMOOTH_VOLUME + 4)
