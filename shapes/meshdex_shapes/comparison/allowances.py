@@ -32,6 +32,7 @@ from meshdex_shapes.kernels.vec3 import (
 
 # Cosines with a deviation: of a facet that faces its way, and of one that is square to it.
 _FACING, _SQUARE = 0.7, 0.95
+_MOST_BORROWED = 1.25
 
 
 @bare_kernel
@@ -78,13 +79,13 @@ def deviations(
             sag, slide, chord, is_curved, to_facing, to_square = _slack_near(
                 target, target_slack, point, towards, around, FAR
             )
-            slack = max(max(sag, own_sag * scale), chord * own_is_curved)
-            slack = max(slack, own_chord * scale * is_curved)
             # A facet's sag lengthens a wall that it meets, as a tube's does a cross hole's. It does
-            # not move that wall, nor the floor of a dimple, so it is no excuse where the two
-            # surfaces lie face to face.
-            if to_square > distance + tolerance or own_to_square * scale > tolerance:
-                slack = max(slack, max(slide, own_slide * scale))
+            # not move that wall, nor the floor of a dimple. So where the two surfaces lie face to
+            # face, it adds only a little to their own sags.
+            slack = max(slide, own_slide * scale)
+            if to_square <= distance + tolerance and own_to_square * scale <= tolerance:
+                slack = min(slack, _MOST_BORROWED * max(sag, own_sag * scale))
+            slack = max(slack, max(chord * own_is_curved, own_chord * scale * is_curved))
             share = distance / max(to_facing, distance) if attempt else 1.0
             allowance = max(allowance, (tolerance + slack) * share)
             if distance <= allowance:

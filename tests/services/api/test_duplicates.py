@@ -96,6 +96,16 @@ def test_a_remeshed_bolt_is_told_from_its_close_variants(shapes):
     assert (len(distinct), distinct[0]) == (8, "a copy")
 
 
+def test_a_large_copy_of_a_variant_goes_with_that_variant(local, monkeypatch):
+    monkeypatch.setattr("meshdex_workers.steps.copies.grouping._COSTLY", 10)
+    plain = mesh(bracket())
+    pricked = mesh(bracket() - rod(10, 0.02, 8, at=(0, -9, 0)))
+    for name, part in (("a", plain), ("b", pricked)):
+        finer = perturb.subdivide(part)
+        add_all(local, {name: part, f"{name} 2": finer, f"{name} 3": perturb.subdivide(finer)})
+    assert [g.ids for g in local.duplicates()] == [["a", "a 2", "a 3"], ["b", "b 2", "b 3"]]
+
+
 def test_the_part_itself_comes_first_among_more_sizes_than_the_shortlist_holds(local, monkeypatch):
     monkeypatch.setattr(BEST, "_size", 8)
     monkeypatch.setattr("meshdex_index.search.copies_first._CROWD", 8)

@@ -237,6 +237,20 @@ def test_a_shuffled_copy_is_recognised_without_a_tree(solid):
     assert "tree" not in vars(first) | vars(second)
 
 
+@pytest.mark.parametrize("solid", [bracket(), gear(), rod(2, 9, 48) - rod(3, 4, 48)])
+def test_a_recut_copy_with_stored_gauges_is_not_measured_again(solid):
+    meshes = mesh(solid), elsewhere(perturb.subdivide(mesh(solid)))
+    first, second = (prepare(each, gauges=prepare(each).gauges) for each in meshes)
+    assert compare_prepared(first, second).verdict == "same shape"
+    assert "surface" not in vars(first) | vars(second)
+
+
+def test_a_far_speck_does_not_loosen_the_test_of_paired_faces():
+    speck = mesh_of([(3e4, 0, 0), (3e4, 0.01, 0), (3e4, 0, 0.01)], [(0, 1, 2)])
+    first, second = (merge_meshes([box(length, 20, 10), speck]) for length in (30, 30.05))
+    assert compare(first, second).verdict == "near variant"
+
+
 def test_a_slightly_larger_copy_of_a_faceted_part_is_rescaled():
     coarse = ball(subdivisions=2)
     assert compare(coarse, elsewhere(retriangulated(stretched(coarse, 1.01)))).verdict == "rescaled"
