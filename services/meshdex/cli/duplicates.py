@@ -58,9 +58,14 @@ def duplicates(
         return
     print_table(HEADINGS, table_rows(groups))
     if against := plan["against"]:
-        click.echo(f"{len(groups):,} shapes have a copy in {against}")
+        click.echo(f"{_counted(len(groups), 'shape')} with a copy in {against}")
     else:
         spare = sum(len(group.ids) - 1 for group in groups)
-        click.echo(f"{len(groups):,} groups, with {spare:,} shapes besides the first of each")
+        counts = f"{_counted(len(groups), 'group')}, with {_counted(spare, 'shape')}"
+        click.echo(f"{counts} besides the first of each")
     if not last and not any(plan.values()):
         click.echo("--rescaled, --mirrored, --near-variants and --contained find more.", err=True)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
