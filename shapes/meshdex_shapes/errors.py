@@ -31,4 +31,7 @@ class UnavailableError(MeshdexError):
 
 def needs_extra(what: str, extra: str) -> str:
     """The message for an optional library that is absent."""
-    return f'{what} needs an extra: run pip install ".[{extra}]" in a clone of meshdex'
+    return (
+        f'{what} needs an extra: run pip install ".[{extra}]" in a clone of meshdex, '
+        f'or pip install "meshdex[{extra}] @ URL" with the URL of its wheel or repository'
+    )
