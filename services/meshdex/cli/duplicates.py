@@ -57,7 +57,7 @@ def duplicates(
         print_json({"groups": groups})
         return
     print_table(HEADINGS, table_rows(groups))
-    if against := plan["against"]:
+    if against := groups[0].against if groups else plan["against"]:
         click.echo(f"{_counted(len(groups), 'shape')} with a copy in {against}")
     else:
         spare = sum(len(group.ids) - 1 for group in groups)
