@@ -50,9 +50,9 @@ $(BIN)/python:
 	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/.installed
 
-# Peers that only the benchmarks need. Release 0.1.0 reads STEP with cascadio.
+# Peers that only the benchmarks need: Open3D, and the packages on which release 0.1.0 runs.
 .venv/.installed-bench: .venv/.installed-dev
-	$(INSTALL) cascadio==0.1.1 open3d==0.20.0
+	$(INSTALL) open3d==0.20.0 cascadio==0.1.1 fastapi==0.170.9 watchfiles==1.3.0
 	touch $@
 
 .venv/.installed-deep: .venv/.installed-dev

@@ -2,8 +2,8 @@
 
 python -m benchmarks.waits [ROW ...] [--small]
 
-The release is taken from git, and needs `cascadio` for its STEP row. Both sides run the same
-program, `waits_probe.py`. `--small` only checks that the benchmark works.
+The release is taken from git, and runs on packages that `make bench` installs. Both sides run the
+same program, `waits_probe.py`. `--small` only checks that the benchmark works.
 """
 
 import argparse
