@@ -16,10 +16,14 @@ from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
+from meshdex_shapes.kernels.cache import compilation_target
 from meshdex_shapes.kernels.jit import kernel
 
 WIDTH = 16
 Lanes = Any
+
+# AVX-512 has 32 registers of sixteen lanes. AVX2 and NEON have room for eight such values.
+HAS_WIDE_REGISTERS = "+avx512bw" in compilation_target()
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _FAST = ("fast",)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.simd import (
+    HAS_WIDE_REGISTERS,
     WIDTH,
     Lanes,
     add_pairs,
@@ -21,6 +22,8 @@ from meshdex_shapes.kernels.simd import (
 )
 from meshdex_shapes.signature import layout
 from meshdex_shapes.signature.layout import KINDS
+
+Sums = tuple[Lanes, Lanes, Lanes]  # of one axis with each axis of the others
 
 PRODUCTS = 9 * KINDS * WIDTH  # the length of the scratch array that `multiply` fills
 
@@ -38,22 +41,39 @@ def multiply(
 ) -> None:
     """For each kind of column, each axis of one frame times each axis of a tile of others.
 
-    `own` begins at its frame's first pair, and `starts` gives the first pair of each kind. It takes
-    one of the frame's axes at a time, since nine sums would not fit AVX2's registers.
+    `own` begins at its frame's first pair, and `starts` gives the first pair of each kind. Where
+    nine sums do not fit the registers, it takes one of the frame's axes at a time.
     """
-    for axis in range(3):
+    for axis in range(1 if HAS_WIDE_REGISTERS else 3):
         for kind in range(KINDS):
-            x = y = z = broadcast_int(0)
-            for column in range(starts[kind], starts[kind + 1]):
-                row = 3 * WIDTH * column
-                pair = broadcast_int(own[np.uint64(row + axis * WIDTH)])
-                x = add_pairs(x, pair, load(others, row))
-                y = add_pairs(y, pair, load(others, row + WIDTH))
-                z = add_pairs(z, pair, load(others, row + 2 * WIDTH))
-            start = (3 * axis * KINDS + kind) * WIDTH
-            store(products, start, as_real(x))
-            store(products, start + KINDS * WIDTH, as_real(y))
-            store(products, start + 2 * KINDS * WIDTH, as_real(z))
+            first = second = third = broadcast_int(0), broadcast_int(0), broadcast_int(0)
+            for row in range(3 * WIDTH * starts[kind], 3 * WIDTH * starts[kind + 1], 3 * WIDTH):
+                first = _add_row(first, own[np.uint64(row + axis * WIDTH)], others, row)
+                if HAS_WIDE_REGISTERS:
+                    second = _add_row(second, own[np.uint64(row + WIDTH)], others, row)
+                    third = _add_row(third, own[np.uint64(row + 2 * WIDTH)], others, row)
+            _store_sums(products, axis, kind, first)
+            if HAS_WIDE_REGISTERS:
+                _store_sums(products, 1, kind, second)
+                _store_sums(products, 2, kind, third)
+
+
+@bare_kernel
+def _add_row(sums: Sums, pair: int, others: NDArray[np.int32], row: int) -> Sums:
+    pairs = broadcast_int(pair)
+    return (
+        add_pairs(sums[0], pairs, load(others, row)),
+        add_pairs(sums[1], pairs, load(others, row + WIDTH)),
+        add_pairs(sums[2], pairs, load(others, row + 2 * WIDTH)),
+    )
+
+
+@bare_kernel
+def _store_sums(products: NDArray[np.float32], axis: int, kind: int, sums: Sums) -> None:
+    start = (3 * axis * KINDS + kind) * WIDTH
+    store(products, start, as_real(sums[0]))
+    store(products, start + KINDS * WIDTH, as_real(sums[1]))
+    store(products, start + 2 * KINDS * WIDTH, as_real(sums[2]))
 
 
 @bare_kernel
