@@ -114,21 +114,21 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
 
 
 @cache
-def _layout(descriptor: Descriptor) -> tuple[list[str], list[tuple[str, str, FieldDescriptor]]]:
-    """The fields that need no work; and for each other, its name in Python, kind and itself."""
+def _name_and_kind(field: FieldDescriptor) -> tuple[str, str]:
+    """Its name in Python, and what work its value needs."""
+    if field.name.endswith("_json"):
+        return field.name.removesuffix("_json"), "json"
+    if field.message_type is None:
+        return field.name, "scalars" if field.is_repeated else "scalar"
+    if field.message_type.GetOptions().map_entry:
+        return field.name, "map"
+    return field.name, "messages" if field.is_repeated else "message"
 
-    def kind(field: FieldDescriptor) -> str:
-        if field.name.endswith("_json"):
-            return "json"
-        if field.message_type is None:
-            return "scalars" if field.is_repeated else "optional" if field.has_presence else "plain"
-        if field.message_type.GetOptions().map_entry:
-            return "map"
-        return "messages" if field.is_repeated else "message"
 
-    every = [(field.name.removesuffix("_json"), kind(field), field) for field in descriptor.fields]
-    plain = [name for name, of_kind, _ in every if of_kind == "plain"]
-    return plain, [each for each in every if each[1] != "plain"]
+@cache
+def _layout(descriptor: Descriptor) -> list[tuple[str, str, str, Any]]:
+    """Each field's name in the message and in Python, its kind, and the type of its messages."""
+    return [(each.name, *_name_and_kind(each), each.message_type) for each in descriptor.fields]
 
 
 def _message(message_type: type[Message], value: Any) -> Message:
@@ -137,11 +137,9 @@ def _message(message_type: type[Message], value: Any) -> Message:
 
 def _fields(descriptor: Descriptor, value: Any) -> dict[str, Any]:
     given = value if isinstance(value, dict) else vars(value)
-    plain, others = _layout(descriptor)
-    found = {name: given[name] for name in plain}
-    for name, kind, field in others:
-        inner, nested = given[name], field.message_type
-        if inner is None or inner == "":
+    found = {}
+    for field_name, name, kind, nested in _layout(descriptor):
+        if (inner := given[name]) is None or inner == "":
             continue
         if kind == "json":
             inner = _as_json(inner) if inner != {} else "{}"
@@ -153,17 +151,15 @@ def _fields(descriptor: Descriptor, value: Any) -> dict[str, Any]:
             inner = [_fields(nested, each) for each in inner]
         elif entry := nested.fields_by_name["value"].message_type:
             inner = {key: _message(GetMessageClass(entry), each) for key, each in inner.items()}
-        found[field.name] = inner
+        found[field_name] = inner
     return found
 
 
 def _values(message: Message) -> dict[str, Any]:
-    plain, others = _layout(message.DESCRIPTOR)
-    values = {name: getattr(message, name) for name in plain}
-    for name, kind, field in others:
-        if field.has_presence and not message.HasField(field.name):
-            continue
-        value = getattr(message, field.name)
+    """A message lists only the fields that are set, and most are not."""
+    values = {**_unset_values(message.DESCRIPTOR)}
+    for field, value in message.ListFields():
+        name, kind = _name_and_kind(field)
         if kind == "json":
             value = _json(field.name, value)
         elif kind == "scalars":
@@ -177,6 +173,14 @@ def _values(message: Message) -> dict[str, Any]:
             value = {key: _values(v) if isinstance(v, Message) else v for key, v in entries}
         values[name] = value
     return values
+
+
+@cache
+def _unset_values(descriptor: Descriptor) -> dict[str, Any]:
+    """The empty value of each field that cannot tell being unset from being empty."""
+    empty: dict[str, Any] = {"json": None, "scalars": (), "messages": (), "map": {}}
+    unset = [(*_name_and_kind(each), each) for each in descriptor.fields if not each.has_presence]
+    return {name: empty.get(kind, field.default_value) for name, kind, field in unset}
 
 
 def _json(name: str, text: str) -> Any:

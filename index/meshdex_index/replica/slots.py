@@ -57,10 +57,10 @@ class SlotTable:
 
     def order(self, slots: NDArray[np.int64], keys: np.ndarray) -> NDArray[np.intp]:
         """The order that sorts `keys` upwards. Ties break by id, so that every server agrees."""
-        order = np.argsort(keys, kind="stable")
-        same = keys[order[1:]] == keys[order[:-1]]
-        if same.any():
-            tied = np.flatnonzero(np.convolve(same, (True, True)))
+        order = keys.argsort(kind="stable")
+        in_order = keys[order]
+        if ties := (in_order[1:] == in_order[:-1]).nonzero()[0].tolist():
+            tied = sorted({*ties, *(place + 1 for place in ties)})
             members = order[tied]
             pairs = zip(keys[members].tolist(), self.ids[slots[members]], members, strict=True)
             order[tied] = [member for _, _, member in sorted(pairs)]

@@ -69,7 +69,7 @@ def rerank(
 
     # Exact duplicates become one node: they get one score, and cannot crowd the graph.
     nodes, node_of = np.arange(len(shapes)), np.arange(len(shapes))
-    nodes = nodes[: _merge_twins(shapes, marked, nodes, node_of)]
+    nodes = nodes[: _merge_twins(shapes, marked, np.empty_like(nodes), nodes, node_of)]
     similarity = np.ones((1 + len(nodes), 1 + len(nodes)), np.float32)  # the query comes first
     similarity[0, 1:] = similarity[1:, 0] = matched[nodes]
     similarity[1:, 1:] = pairwise_similarity(shapes, nodes)
@@ -86,7 +86,11 @@ def rerank(
 
 @kernel
 def _merge_twins(
-    rows: NDArray[np.int8], start: int, nodes: NDArray[np.int64], node_of: NDArray[np.int64]
+    rows: NDArray[np.int8],
+    start: int,
+    first_twins: NDArray[np.int64],
+    nodes: NDArray[np.int64],
+    node_of: NDArray[np.int64],
 ) -> int:
     """From `start` on, list each distinct row once in `nodes`, sorted by its bytes.
 
@@ -106,12 +110,14 @@ def _merge_twins(
                 high = middle
         if order:
             for later in range(count, high, -1):
-                nodes[later] = nodes[later - 1]
-            for earlier in range(start, row):
-                node_of[earlier] += node_of[earlier] >= high
+                nodes[np.uint64(later)] = nodes[np.uint64(later - 1)]
             nodes[high] = row
             count += 1
-        node_of[row] = high
+        first_twins[row] = nodes[high]
+    for node in range(start, count):
+        node_of[nodes[node]] = node
+    for row in range(start, len(rows)):
+        node_of[row] = node_of[first_twins[row]]
     return count
 
 

@@ -52,13 +52,11 @@ def search(
         if len(stored) == len(found.slots):
             break
     columns = {"id": view.table.ids[found.slots], "score": found.scores, **found.details}
-    hits = []
-    for slot, *row in zip(
-        found.slots.tolist(), *(c.tolist() for c in columns.values()), strict=True
-    ):
-        if slot in stored:
-            hits.append(Hit(**dict(zip(columns, row, strict=True)), **stored[slot]))
-    return hits
+    hits = [stored.get(slot, {}) for slot in found.slots.tolist()]
+    for name, column in columns.items():
+        for hit, value in zip(hits, column.tolist(), strict=True):
+            hit[name] = value
+    return [Hit(**hit) for hit in hits if "file" in hit]
 
 
 def _slots(view: View, ids: Sequence[str]) -> list[int]:

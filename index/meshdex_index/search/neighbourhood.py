@@ -47,7 +47,8 @@ def neighbourhood_scores(similarity: Floats, sources: int) -> Floats:
 
     nearest = np.zeros((count, min(_NEIGHBOURS, count - 1)), np.uint32)
     floors = np.full(count, -1e30, np.float32)
-    _find_nearest(similarity, np.empty((_NEIGHBOURS + 1) * WIDTH, np.float32), floors, nearest)
+    highest, high = np.empty((_NEIGHBOURS + 1) * WIDTH, np.float32), np.empty(count + 1, np.uint32)
+    _find_nearest(similarity, highest, floors, high, nearest)
 
     hubness, degrees = np.zeros((2, count), np.float32)
     weights = np.empty(nearest.shape, np.float32)
@@ -68,7 +69,9 @@ def neighbourhood_scores(similarity: Floats, sources: int) -> Floats:
 
 
 @fast_kernel
-def _find_nearest(similarity: Floats, highest: Floats, floors: Floats, nearest: Places) -> None:
+def _find_nearest(
+    similarity: Floats, highest: Floats, floors: Floats, high: Places, nearest: Places
+) -> None:
     """Fill each row of `nearest` with the places of that column's highest values, bar its own.
 
     A first pass finds, without branching, how high they are, so that the second meets few others.
@@ -85,19 +88,20 @@ def _find_nearest(similarity: Floats, highest: Floats, floors: Floats, nearest: 
                 store(highest, rank * WIDTH, larger(held, values))
                 values = smaller(held, values)
         store(floors, start, load(highest, _NEIGHBOURS * WIDTH))
-    for i in range(count if wanted else 0):
-        found, floor, least = 0, floors[i], np.float32(-1e30)
+    for i in range(count):
+        found, floor = 0, floors[i]
         for j in range(count):
-            value = similarity[j, i]
-            if value >= floor and value > least and j != i:
-                found = min(found + 1, wanted)
-                rank = found - 1
-                while rank and similarity[nearest[i, rank - 1], i] < value:
-                    nearest[i, rank] = nearest[i, rank - 1]
-                    rank -= 1
-                nearest[i, rank] = j
-                if found == wanted:
-                    least = similarity[nearest[i, wanted - 1], i]
+            high[np.uint64(found)] = j
+            found += (similarity[j, i] >= floor) & (j != i)
+        for first in range(found):  # its rank is the number that beat it
+            value, rank = similarity[high[first], i], 0
+            if value == floor and first >= wanted:  # there may be hundreds of such ties
+                continue
+            for second in range(found):
+                other = similarity[high[second], i]
+                rank += (other > value) | ((other == value) & (second < first))
+            if rank < wanted:
+                nearest[i, rank] = high[first]
 
 
 @fast_kernel

@@ -27,6 +27,7 @@ from meshdex_shapes.signature.layout import (
     FREE_WIDTH,
     KIND_STARTS,
     KINDS,
+    LENGTH,
     POSED_WIDTH,
 )
 from meshdex_shapes.signature.matching import FREE_WEIGHT, OCTREE_WEIGHT, POSED_WEIGHT
@@ -35,9 +36,9 @@ from meshdex_shapes.signature.tiles import PRODUCTS, best_alignment, multiply
 # The pairs of bytes that are read: each frame's columns, axis by axis, and then the free part.
 _STARTS = KIND_STARTS // 4
 _COLUMNS = np.concatenate([np.arange(*_STARTS[k : k + 2]) + _STARTS[k] for k in range(KINDS)])
-_FRAME_PAIRS = (2 * _COLUMNS[:, None] + POSED_WIDTH * np.arange(3)).ravel()
-_PARTS = [_FRAME_PAIRS + frame * 3 * POSED_WIDTH for frame in range(FRAMES)]
-_PAIRS = np.concatenate([*_PARTS, FREE_START + np.arange(0, FREE_WIDTH, 2)]).astype(np.uint16)
+_FRAME_PAIRS = (_COLUMNS[:, None] + POSED_WIDTH // 2 * np.arange(3)).ravel()
+_PARTS = [_FRAME_PAIRS + frame * 3 * POSED_WIDTH // 2 for frame in range(FRAMES)]
+_PAIRS = np.concatenate([*_PARTS, FREE_START // 2 + np.arange(FREE_WIDTH // 2)]).astype(np.uint16)
 _PART_STARTS = np.cumsum([0, *map(len, _PARTS), FREE_WIDTH // 2])
 _TILE = len(_PAIRS) * WIDTH
 
@@ -55,7 +56,8 @@ def pairwise_similarity(
     tiles = aligned_empty(padded * len(_PAIRS)).view(np.int32)
     tiles[count // WIDTH * _TILE :] = 0
     squares = np.empty((FRAMES + 1, padded), np.float32)
-    _fill_tiles(kernel_input(signatures, np.int8), rows, tiles, squares)
+    pairs = kernel_input(signatures[:, :LENGTH], np.int8).view(np.int16)
+    _fill_tiles(pairs, rows, tiles, squares)
     products, results = aligned_empty(PRODUCTS), aligned_empty(count * WIDTH)
     similarity = np.empty((count, count), np.float32)
     _compare_tiles(tiles, np.reciprocal(np.sqrt(squares)), products, results, similarity)
@@ -64,7 +66,7 @@ def pairwise_similarity(
 
 @bare_kernel
 def _fill_tiles(
-    signatures: NDArray[np.int8],
+    pairs: NDArray[np.int16],
     rows: NDArray[np.int64],
     tiles: NDArray[np.int32],
     squares: NDArray[np.float32],
@@ -76,9 +78,10 @@ def _fill_tiles(
     for i in range(len(rows)):
         row, start = np.uint64(rows[i]), _tile_offset(i)
         for pair in range(len(_PAIRS)):
-            byte = _PAIRS[pair]
-            low, high = signatures[row, byte], signatures[row, np.uint64(byte + 1)]
-            tiles[np.uint64(start + pair * WIDTH)] = (high << 16) | (low & 0xFFFF)
+            tiles[np.uint64(start + pair * WIDTH)] = pairs[row, _PAIRS[pair]]
+    for place in range(len(tiles)):  # apart, since this loop vectorises
+        both = tiles[place]
+        tiles[place] = (both >> 8 << 16) | (np.int8(both) & 0xFFFF)
     for part in range(FRAMES + 1):
         for start in range(0, len(rows), WIDTH):
             sums = broadcast_int(0)
@@ -115,7 +118,8 @@ def _compare_tiles(
             posed = broadcast(_POSED_WEIGHT) * load(results, i * WIDTH) + broadcast(_OFFSET)
             store(results, i * WIDTH, posed + broadcast(FREE_WEIGHT * scales[FRAMES, i]) * free)
             for j in range(max(i, start), stop):
-                similarity[i, j] = similarity[j, i] = results[i * WIDTH + j - start]
+                row, column, at = np.uint64(i), np.uint64(j), np.uint64(i * WIDTH + j - start)
+                similarity[row, column] = similarity[column, row] = results[at]
 
 
 @bare_kernel
@@ -126,8 +130,9 @@ def _tile_offset(shape: int) -> int:
 
 @bare_kernel
 def _free_products(tiles: NDArray[np.int32], own: int, others: int) -> Lanes:
-    sums = broadcast_int(0)
+    """Four sums take turns, since each step of one would wait for the last."""
+    a = b = c = d = broadcast_int(0)
     for row in range(_PART_STARTS[FRAMES] * WIDTH, _TILE, WIDTH):
         pair = broadcast_int(tiles[np.uint64(own + row)])
-        sums = add_pairs(sums, pair, load(tiles, others + row))
-    return as_real(sums)
+        a, b, c, d = b, c, d, add_pairs(a, pair, load(tiles, others + row))
+    return as_real(a) + as_real(b) + as_real(c) + as_real(d)
