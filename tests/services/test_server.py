@@ -48,6 +48,7 @@ READING = (
     "Watch",
     "Plan",
     "StreamFile",
+    "StreamFolders",
     "Embed",
     "Extract",
 )

@@ -1,6 +1,7 @@
 """Reads and writes shapes. Every write is entered in the change log."""
 
 import json
+import sys
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -101,6 +102,17 @@ def page_of_ids(reader: sa.Connection, collection: int, after: str, limit: int) 
 def _after_id(wanted: sa.Select, collection: int, after: str) -> sa.Select:
     later = shapes.c.id > metadata.normal_id(after)
     return wanted.where(shapes.c.collection == collection, later).order_by(shapes.c.id)
+
+
+@reads
+def slots_in_folders(reader: sa.Connection, collection: int, folders: Iterable[str]) -> list[int]:
+    """Of the shapes whose source starts with one of `folders`, in order."""
+    wanted = sa.select(shapes.c.slot).where(in_collection(shapes, collection))
+    slots: set[int] = set()
+    for folder in map(metadata.storable, folders):
+        inside = shapes.c.source >= folder, shapes.c.source < folder + chr(sys.maxunicode)
+        slots.update(reader.scalars(wanted.where(*inside)))
+    return sorted(slots)
 
 
 def scan(

@@ -471,7 +471,7 @@ class Collection:
         adder = Adder(service, self.name, origin, metadata, units, add_options(**options), progress)
         paths = [os.fspath(folder) for folder in as_list(folders)]
         add = partial(adder.submit, wait=wait)
-        return Folders(paths, prefix, origin, service, self.name, self, adder.scan, add)
+        return Folders(paths, prefix, origin, service, self.name, adder.scan, add)
 
 
 def _fields_of(options: type, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from meshdex import sources
@@ -16,6 +17,7 @@ from meshdex.sources import Rejected, Source
 from meshdex.sources.locations import local_path, location_of, with_origin
 from meshdex.submission import Incoming
 from meshdex_index import metadata, renames
+from meshdex_index.chunking import chunks
 from meshdex_index.values import FolderChanges, FoundFile, Shape, address
 from meshdex_shapes.errors import ConflictError, InputError, MeshdexError, MeshError
 
@@ -56,7 +58,6 @@ class Folders:
     origin: str
     service: Service
     collection: str
-    stored: Iterable[Shape]
     scan: Callable[[Sequence[str], str], Iterator[Incoming]]
     add: Callable[[Iterable[Incoming]], AddReport]
 
@@ -81,21 +82,23 @@ class _Survey:
     """How the folders differ from the collection. Files are read only where a stamp differs."""
 
     def __init__(self, folders: Folders) -> None:
-        self._local = partial(local_path, folders.origin)
+        self._folders, self._local = folders, partial(local_path, folders.origin)
         self._roots = tuple(
             with_origin(folders.origin, sources.locate(path)) + "/" for path in folders.paths
         )
         self._own: dict[str, list[Shape]] = defaultdict(list)  # by the path that they would have
-        foreign: list[Shape] = []
-        for shape in folders.stored:
-            if shape.source and not shape.body:
-                is_own = shape.source.startswith(self._roots)
-                (self._own[shape.source] if is_own else foreign).append(shape)
+        inside = self._stored_in(self._roots)
+        for shape in inside:
+            if not shape.body:
+                self._own[shape.source].append(shape)
         self._hashes: dict[str, str] = {}  # of each file that was seen; empty where it is unknown
         new, edited, unreadable = self._walk(folders.scan(folders.paths, folders.prefix))
+        foreign = self._foreign() if self._may_have_moved_here(inside, new) else []
         moved_in = self._from_former_roots(foreign, new)
-        for shape in foreign:  # The first release wrote Windows paths with backslashes.
-            if "\\" in shape.source and (at := location_of(shape.source)).startswith(self._roots):
+        # The first release wrote Windows paths with backslashes.
+        for shape in self._stored_in([root[:-1].replace("/", "\\") for root in self._roots]):
+            at = location_of(shape.source)
+            if at != shape.source and at.startswith(self._roots) and not shape.body:
                 moved_in[at].append(shape)
         # What could not be looked into has not been seen to be gone.
         gone = [
@@ -117,6 +120,29 @@ class _Survey:
         for at, each in moved_in.items():
             self._own[at] += each
         self.changes = FolderChanges(list(self._roots), found, left)
+
+    def _stored_in(self, roots: Sequence[str]) -> list[Shape]:
+        pages = self._folders.service.stream_folders(self._folders.collection, list(roots))
+        return sorted((shape for page in pages for shape in page.shapes), key=attrgetter("id"))
+
+    def _foreign(self) -> list[Shape]:
+        files = (shape for shape in self._stored_in([""]) if shape.source and not shape.body)
+        return [shape for shape in files if not shape.source.startswith(self._roots)]
+
+    def _may_have_moved_here(self, inside: list[Shape], new: list[Source]) -> bool:
+        """Whether some of these files were in a folder that is gone.
+
+        Otherwise the rest of the collection, which may be large, has no bearing on this sync.
+        """
+        service, collection = self._folders.service, self._folders.collection
+        if service.count_shapes(collection) == len(inside):
+            return False
+        self._read_all(new)
+        contents = {*self._hashes.values(), *(shape.sha256 for shape in inside)}
+        known = [at for run in chunks(contents) for at in service.list_sources(collection, run)]
+        known += [at for shape in inside for at in shape.other_sources]
+        paths = (self._local(at) for at in known if not at.startswith(self._roots))
+        return any(path and not path.parent.exists() for path in paths)
 
     def _walk(
         self, scan: Iterable[Incoming]

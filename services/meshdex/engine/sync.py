@@ -1,14 +1,27 @@
 """Following renames and deletions, and what is kept of the shapes that went."""
 
+from collections.abc import Iterator
 from functools import partial
 
-from meshdex.engine.core import Core, fetch_page
-from meshdex.messages import RemovedPage
-from meshdex_index.catalog import removed, sync
+from meshdex.engine.core import MAX_PAGE, Core, fetch_page
+from meshdex.messages import RemovedPage, ShapePage
+from meshdex_index.catalog import removed, shapes, sync
+from meshdex_index.chunking import chunks
+from meshdex_index.metadata import storable
 from meshdex_index.values import FolderChanges, SyncPlan
 
 
 class SyncCalls(Core):
+    def stream_folders(self, collection: str, folders: list[str]) -> Iterator[ShapePage]:
+        key = self.collection(collection).key
+        for slots in chunks(shapes.slots_in_folders(self.catalog, key, folders), MAX_PAGE):
+            rows = shapes.find(self.catalog, key, "slot", slots)
+            yield ShapePage([shapes.as_shape(row) for row in rows], "")
+
+    def list_sources(self, collection: str, contents: list[str]) -> list[str]:
+        key, contents = self.collection(collection).key, [*map(storable, contents)]
+        return sorted({row.source for row in shapes.find(self.catalog, key, "sha256", contents)})
+
     def plan_sync(self, collection: str, changes: FolderChanges) -> SyncPlan:
         return sync.plan(self.catalog, self.collection(collection).key, changes)
 

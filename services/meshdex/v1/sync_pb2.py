@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15meshdex/v1/sync.proto\x12\nmeshdex.v1\"T\n\tFoundFile\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\r\n\x05stamp\x18\x04 \x01(\t\x12\x0e\n\x06sha256\x18\x05 \x01(\t\"\xa6\x01\n\rFolderChanges\x12\x0f\n\x07\x66olders\x18\x01 \x03(\t\x12$\n\x05\x66ound\x18\x02 \x03(\x0b\x32\x15.meshdex.v1.FoundFile\x12\x31\n\x04left\x18\x03 \x03(\x0b\x32#.meshdex.v1.FolderChanges.LeftEntry\x1a+\n\tLeftEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"M\n\x0bSyncRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12*\n\x07\x63hanges\x18\x02 \x01(\x0b\x32\x19.meshdex.v1.FolderChanges\"\xd1\x01\n\x08SyncPlan\x12\x0b\n\x03new\x18\x01 \x03(\t\x12\x0f\n\x07\x63hanged\x18\x02 \x03(\t\x12\x32\n\x07renamed\x18\x03 \x03(\x0b\x32!.meshdex.v1.SyncPlan.RenamedEntry\x12\x0f\n\x07removed\x18\x04 \x03(\t\x12\r\n\x05moved\x18\x05 \x03(\t\x12\x10\n\x08restored\x18\x06 \x03(\t\x12\x11\n\tambiguous\x18\x07 \x03(\t\x1a.\n\x0cRenamedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"b\n\x0cRemovedShape\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12\x15\n\rmetadata_json\x18\x04 \x01(\t\x12\x0f\n\x07removed\x18\x05 \x01(\t\"E\n\x0bRemovedPage\x12(\n\x06shapes\x18\x01 \x03(\x0b\x32\x18.meshdex.v1.RemovedShape\x12\x0c\n\x04next\x18\x02 \x01(\tB$\n\nmeshdex.v1P\x01Z\x14meshdex/v1;meshdexv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15meshdex/v1/sync.proto\x12\nmeshdex.v1\"5\n\x0e\x46oldersRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x07\x66olders\x18\x02 \x03(\t\":\n\x12ListSourcesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x10\n\x08\x63ontents\x18\x02 \x03(\t\"\x1a\n\x07Sources\x12\x0f\n\x07sources\x18\x01 \x03(\t\"T\n\tFoundFile\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\r\n\x05stamp\x18\x04 \x01(\t\x12\x0e\n\x06sha256\x18\x05 \x01(\t\"\xa6\x01\n\rFolderChanges\x12\x0f\n\x07\x66olders\x18\x01 \x03(\t\x12$\n\x05\x66ound\x18\x02 \x03(\x0b\x32\x15.meshdex.v1.FoundFile\x12\x31\n\x04left\x18\x03 \x03(\x0b\x32#.meshdex.v1.FolderChanges.LeftEntry\x1a+\n\tLeftEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"M\n\x0bSyncRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12*\n\x07\x63hanges\x18\x02 \x01(\x0b\x32\x19.meshdex.v1.FolderChanges\"\xd1\x01\n\x08SyncPlan\x12\x0b\n\x03new\x18\x01 \x03(\t\x12\x0f\n\x07\x63hanged\x18\x02 \x03(\t\x12\x32\n\x07renamed\x18\x03 \x03(\x0b\x32!.meshdex.v1.SyncPlan.RenamedEntry\x12\x0f\n\x07removed\x18\x04 \x03(\t\x12\r\n\x05moved\x18\x05 \x03(\t\x12\x10\n\x08restored\x18\x06 \x03(\t\x12\x11\n\tambiguous\x18\x07 \x03(\t\x1a.\n\x0cRenamedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"b\n\x0cRemovedShape\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12\x15\n\rmetadata_json\x18\x04 \x01(\t\x12\x0f\n\x07removed\x18\x05 \x01(\t\"E\n\x0bRemovedPage\x12(\n\x06shapes\x18\x01 \x03(\x0b\x32\x18.meshdex.v1.RemovedShape\x12\x0c\n\x04next\x18\x02 \x01(\tB$\n\nmeshdex.v1P\x01Z\x14meshdex/v1;meshdexv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,20 +36,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FOLDERCHANGES_LEFTENTRY']._serialized_options = b'8\001'
   _globals['_SYNCPLAN_RENAMEDENTRY']._loaded_options = None
   _globals['_SYNCPLAN_RENAMEDENTRY']._serialized_options = b'8\001'
-  _globals['_FOUNDFILE']._serialized_start=37
-  _globals['_FOUNDFILE']._serialized_end=121
-  _globals['_FOLDERCHANGES']._serialized_start=124
-  _globals['_FOLDERCHANGES']._serialized_end=290
-  _globals['_FOLDERCHANGES_LEFTENTRY']._serialized_start=247
-  _globals['_FOLDERCHANGES_LEFTENTRY']._serialized_end=290
-  _globals['_SYNCREQUEST']._serialized_start=292
-  _globals['_SYNCREQUEST']._serialized_end=369
-  _globals['_SYNCPLAN']._serialized_start=372
-  _globals['_SYNCPLAN']._serialized_end=581
-  _globals['_SYNCPLAN_RENAMEDENTRY']._serialized_start=535
-  _globals['_SYNCPLAN_RENAMEDENTRY']._serialized_end=581
-  _globals['_REMOVEDSHAPE']._serialized_start=583
-  _globals['_REMOVEDSHAPE']._serialized_end=681
-  _globals['_REMOVEDPAGE']._serialized_start=683
-  _globals['_REMOVEDPAGE']._serialized_end=752
+  _globals['_FOLDERSREQUEST']._serialized_start=37
+  _globals['_FOLDERSREQUEST']._serialized_end=90
+  _globals['_LISTSOURCESREQUEST']._serialized_start=92
+  _globals['_LISTSOURCESREQUEST']._serialized_end=150
+  _globals['_SOURCES']._serialized_start=152
+  _globals['_SOURCES']._serialized_end=178
+  _globals['_FOUNDFILE']._serialized_start=180
+  _globals['_FOUNDFILE']._serialized_end=264
+  _globals['_FOLDERCHANGES']._serialized_start=267
+  _globals['_FOLDERCHANGES']._serialized_end=433
+  _globals['_FOLDERCHANGES_LEFTENTRY']._serialized_start=390
+  _globals['_FOLDERCHANGES_LEFTENTRY']._serialized_end=433
+  _globals['_SYNCREQUEST']._serialized_start=435
+  _globals['_SYNCREQUEST']._serialized_end=512
+  _globals['_SYNCPLAN']._serialized_start=515
+  _globals['_SYNCPLAN']._serialized_end=724
+  _globals['_SYNCPLAN_RENAMEDENTRY']._serialized_start=678
+  _globals['_SYNCPLAN_RENAMEDENTRY']._serialized_end=724
+  _globals['_REMOVEDSHAPE']._serialized_start=726
+  _globals['_REMOVEDSHAPE']._serialized_end=824
+  _globals['_REMOVEDPAGE']._serialized_start=826
+  _globals['_REMOVEDPAGE']._serialized_end=895
 # @@protoc_insertion_point(module_scope)

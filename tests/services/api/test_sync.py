@@ -222,6 +222,24 @@ def test_a_moved_library_is_still_followed(shapes, prints, tmp_path, name, added
     assert (notes(shapes), len(shapes)) == (kept, 3)
 
 
+def test_a_sync_fetches_only_the_shapes_of_its_own_folder(shapes, prints, tmp_path, monkeypatch):
+    shutil.copytree(prints, tmp_path / "prints-2")
+    shapes.add(tmp_path / "prints-2")
+    fetched, stream_folders = [], shapes._service.stream_folders
+
+    def recorded(*arguments):
+        pages = list(stream_folders(*arguments))
+        fetched.extend(shape.id for page in pages for shape in page.shapes)
+        return pages
+
+    monkeypatch.setattr(shapes._service, "stream_folders", recorded)
+    (prints / "0.stl").unlink()
+    write_model(prints / "4.stl", MESHES[4])
+    report = shapes.sync(prints)
+    assert (report.new, report.removed) == (["prints/4.stl"], ["prints/0.stl"])
+    assert sorted(fetched) == [f"prints/{number}.stl" for number in range(4)]
+
+
 def test_an_unmounted_library_of_the_same_name_is_left_alone(shapes, prints, tmp_path):
     other = tmp_path / "other" / "prints"
     write_model(other / "x.stl", MESHES[0])
