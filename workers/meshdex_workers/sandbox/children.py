@@ -6,6 +6,7 @@ works inside notebooks and Celery workers.
 
 import atexit
 import contextlib
+import itertools
 import os
 import pickle
 import subprocess
@@ -22,6 +23,7 @@ from meshdex_workers import cancellation
 Result = TypeVar("Result")
 
 TRIES = 3
+NUMBER_VARIABLE = "MESHDEX_CHILD"  # tells a child how many were started before it
 # Where other systems report a broken pipe, Windows says EINVAL.
 CLOSED_PIPE_ERRORS = (EOFError, OSError, pickle.UnpicklingError)
 _PIPE_BYTES = 1 << 18  # a usual upload in one write
@@ -46,6 +48,7 @@ class _Child:
             env={
                 **os.environ,
                 **_ENVIRONMENT,
+                NUMBER_VARIABLE: str(next(_numbers)),
                 "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             },
         )
@@ -74,6 +77,7 @@ class _Child:
             pass
 
 
+_numbers = itertools.count()
 _idle: list[_Child] = []
 _idle_bulk: list[_Child] = []  # these cannot raise their priority again
 

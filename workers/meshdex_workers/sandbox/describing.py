@@ -1,6 +1,7 @@
 """From a model to its descriptors. These functions run inside the sandbox."""
 
 import faulthandler
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,12 @@ from meshdex_shapes.descriptors.describe import describe, describe_with
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.geometry.validation import validate_mesh
 from meshdex_shapes.mesh import Mesh
+from meshdex_workers.sandbox.children import NUMBER_VARIABLE
 from meshdex_workers.sandbox.model_inputs import StoredModel
+
+# Every second child takes the descriptors from the far end. On first use, two then compile
+# different kernels, and each finds the other's in the cache.
+_DIRECTION = -1 if int(os.environ.get(NUMBER_VARIABLE, 0)) % 2 else 1
 
 
 def check_renderer(renderer: str, names: Sequence[str] | None) -> None:
@@ -37,7 +43,7 @@ def describe_file(
 def _geometry_of(
     mesh: Mesh, descriptors: Sequence[Descriptor], renderer: str, network: str
 ) -> Geometry:
-    found = describe_with(mesh, descriptors, renderer, network)
+    found = describe_with(mesh, descriptors[::_DIRECTION], renderer, network)
     stored = {each.name: (each.version, found.arrays[each.name].tobytes()) for each in descriptors}
     measured = mesh.units, found.size, found.area, found.extents, found.triangles
     told = mesh.name, mesh.quantity, mesh.warnings

@@ -1,6 +1,5 @@
 """The one step that computes descriptors: for new files, and for stored ones that lack some."""
 
-import itertools
 import threading
 from dataclasses import replace
 
@@ -17,15 +16,12 @@ from meshdex_workers.sandbox.describing import describe_file
 from meshdex_workers.sandbox.model_inputs import StoredModel
 
 _COMMIT_SECONDS = 1.0  # a batch of slow files is cut short, so that urgent work gets its turn
-# Batches take the descriptors from either end in turn. On first use, two children then compile
-# different kernels, and each finds the other's in the cache.
-_DIRECTIONS = itertools.cycle((1, -1))
 
 
 def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
     """Describe and store the claim's files, or as many as fit in a short while."""
     is_deep, renderer = claim.job.kind == "deep", claim.collection.renderer
-    wanted = descriptors_on("deep" if is_deep else "ingest")[:: next(_DIRECTIONS)]
+    wanted = descriptors_on("deep" if is_deep else "ingest")
     network = claim.collection.deep_model if is_deep else ""
     recipes = {
         item: Recipe(item.sha256, version_for(item.name, renderer), item.given_units, item.parts)
