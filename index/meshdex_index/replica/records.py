@@ -10,7 +10,6 @@ import mmap
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
@@ -29,8 +28,7 @@ Fetch = Callable[[Descriptor, NDArray[np.int64]], Iterator[tuple[NDArray[np.int6
 _MOST_WARMED_BYTES, _WARMED_AT_ONCE = 8 << 30, 8 << 20
 _MANY = 2000
 _BLOCK_BYTES = 1 << 17  # the most that Linux is sure to read ahead on one request
-_LEAST_TIMED = 32  # for fewer records, the call itself takes most of the time
-_IN_MEMORY_SECONDS = 8e-6  # copying a record takes far less, and reading it from a disk far more
+_PREFETCHES = 100  # reads that ask the disk ahead, after one that had to wait for it
 _NOTHING = np.frombuffer(b"", np.uint64)
 
 
@@ -72,6 +70,15 @@ def _touch(mapped: NDArray[np.uint64]) -> np.uint64:
     return total
 
 
+def _major_faults() -> int:
+    """How often this thread has waited for a page from disk. Windows cannot be asked ahead."""
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    return resource.getrusage(getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)).ru_majflt
+
+
 class RecordCache:
     def __init__(self, folder: Path, descriptor: Descriptor, fetch: Fetch) -> None:
         self._descriptor = descriptor
@@ -81,7 +88,7 @@ class RecordCache:
         self._width = -(-self._bytes // 8)
         self._mapped = self._warmed = _NOTHING
         self._inode = 0
-        self._waits_for_disk = {False: True, True: True}  # the last read of few, and of many
+        self._prefetches_left = 1
         self._mapping = threading.Lock()
 
     def get(
@@ -90,14 +97,13 @@ class RecordCache:
         """The (n, length) descriptors of `slots`, and which exist. `fingerprints` is by slot."""
         words = np.empty((len(slots), self._width), np.uint64)
         found = np.zeros(len(slots), np.bool_)
-        mapped, began = self._map(), time.perf_counter()
-        are_many = len(slots) > _MANY
-        if self._waits_for_disk[are_many] and len(slots) > 1:
+        mapped, faults = self._map(), _major_faults()
+        if self._prefetches_left > 0 and len(slots) > 1:
+            self._prefetches_left -= 1
             self._prefetch(mapped, slots)
         _gather(mapped, slots, fingerprints, words, found)
-        if len(slots) >= _LEAST_TIMED:
-            expected = _IN_MEMORY_SECONDS * min(len(slots), _MANY)
-            self._waits_for_disk[are_many] = time.perf_counter() - began > expected
+        if _major_faults() > faults:
+            self._prefetches_left = _PREFETCHES
         records = words.view(np.uint8)[:, : self._bytes].view(self._descriptor.dtype)
         if not found.all():
             words[~found] = 0
