@@ -43,13 +43,13 @@ _IGNORED = [Gauges._fields.index(name) for name in ("length", "width", "height",
 _UNMEASURED = 10.0  # the mismatch of a shape that waits for its gauges
 
 
-def put_copies_first(view: View, query: Query, ranking: Ranking) -> Ranking:
+def put_copies_first(view: View, query: Query, ranking: Ranking, has_every_copy: bool) -> Ranking:
     """Reorder the start of a ranking that has `similarity` and `mirrored` for its first slots."""
     if len(ranking.slots) < 2 or ranking.scores[1] < COPY_BONUS:
         return ranking
     ours = _gauges_of(view, query)
     count = int(np.count_nonzero(ranking.scores >= COPY_BONUS))
-    if count >= _CROWD and ours is not None:
+    if count >= _CROWD and not has_every_copy and ours is not None:
         ranking, count = _recall_by_size(view, query, ours, ranking, count)
     slots, similarity = ranking.slots[:count], ranking.details["similarity"][:count]
     costs, fits = _costs(view, query, ours, slots)

@@ -1,5 +1,6 @@
 """`best` and `deep`: a shortlist of byte vectors, reranked on a graph of the candidates."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,13 +18,23 @@ from meshdex_shapes.descriptors.shortlist import quantise
 
 
 class GraphMethod(WholeShapeMethod):
-    """Finds `size` candidates by `shortlist`, and reranks them by signature and by `learned`."""
+    """Finds `size` candidates by `shortlist`, and reranks them by signature and by `learned`.
+
+    No copy of a shape, however it is meshed, has a vector farther than `copy_reach` from its own.
+    """
 
     is_approximate = True
     bad_push = 0.15 / 0.85
 
-    def __init__(self, name: str, shortlist: Descriptor, size: int, *learned: Descriptor) -> None:
-        self._records, self._size = (SIGNATURE, *learned), size
+    def __init__(
+        self,
+        name: str,
+        shortlist: Descriptor,
+        size: int,
+        *learned: Descriptor,
+        copy_reach: float = math.inf,
+    ) -> None:
+        self._records, self._size, self._copy_reach = (SIGNATURE, *learned), size, copy_reach
         needed = shortlist, *self._records
         index = IndexSpec(name, shortlist, Metric.L2_OF_BYTES, mapped=(*needed, GAUGES))
         super().__init__(name, index, *needed)
@@ -53,7 +64,10 @@ class GraphMethod(WholeShapeMethod):
         by_distance = Ranking(shortlist.slots, -np.sqrt(-shortlist.scores))
         ordered = reranked.take(view.table.order(head, -result.score))
         ranking = with_tail(ordered, by_distance, self._size)
-        return ranking if len(good) or len(bad) else put_copies_first(view, query, ranking)
+        if len(good) or len(bad):
+            return ranking
+        has_every_copy = bool((-by_distance.scores[: self._size] > self._copy_reach).any())
+        return put_copies_first(view, query, ranking, has_every_copy)
 
 
 def _side_by_side(parts: Sequence[np.ndarray]) -> np.ndarray:

@@ -11,7 +11,8 @@ from meshdex_shapes.descriptors import depth_buffer, silhouette
 from meshdex_shapes.descriptors.registry import DESCRIPTORS
 from meshdex_shapes.errors import InputError
 
-BEST = GraphMethod("best", DESCRIPTORS["shortlist"], SHORTLIST_SIZE)
+# Remeshed copies of real and generated parts were found up to 84 away.
+BEST = GraphMethod("best", DESCRIPTORS["shortlist"], SHORTLIST_SIZE, copy_reach=120)
 
 # The relevance index that weighs the views, by method.
 _SILHOUETTES = {"sa": None, "esa": "rsa", "esa-ra": "ra", "esa-rc": "rc"}

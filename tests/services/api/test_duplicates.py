@@ -6,6 +6,7 @@ import meshdex
 from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.search.methods import BEST
 from meshdex_index.settings import Settings
+from meshdex_shapes.descriptors.describe import describe
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import generated, scaled
@@ -114,6 +115,15 @@ def test_the_part_itself_comes_first_among_more_sizes_than_the_shortlist_holds(l
     query = elsewhere(scaled(mesh(rod(1.6, 8, 32) - rod(2, 4.2, 32)), 1.021))
     assert local.search(query, k=1)[0].id == "21"
     assert {hit.id for hit in local.search(id="21", k=2)} == {"20", "22"}
+
+
+@pytest.mark.parametrize("part", [bracket, lambda sides: rod(1.6, 8, sides) - rod(2, 4.2, sides)])
+def test_a_remeshed_copy_lies_within_the_reach_that_searches_rely_on(part):
+    coarse, fine = (
+        describe(each, ["shortlist"]) for each in (mesh(part(16)), elsewhere(mesh(part(128))))
+    )
+    gap = coarse.arrays["shortlist"].astype(float) - fine.arrays["shortlist"]
+    assert np.linalg.norm(gap) < 0.75 * BEST._copy_reach
 
 
 def test_the_very_file_comes_before_its_twins(local, tmp_path):
