@@ -1,8 +1,8 @@
 """Reads and writes shapes. Every write is entered in the change log."""
 
 import json
-import sys
 import secrets
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
