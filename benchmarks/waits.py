@@ -10,10 +10,12 @@ import argparse
 import io
 import json
 import os
+import pickle
 import subprocess
 import sys
 import tarfile
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +34,9 @@ from meshdex_shapes.mesh import Mesh
 RELEASE = "f497686"
 ROOT = Path(__file__).parents[1]
 _PACKAGES = ("shapes", "index", "workers", "services")
+# Those of pieces, and of real measurements and specks.
+_MEASURING = ("adjacency", "calipers", "facets", "rounding", "specks", "volume")
+NEW_KERNELS = ("partial.", "comparison.bounds", *(f"geometry.{name}" for name in _MEASURING))
 
 Row = tuple[str, float, str, float]  # the wait and its ms, and the peer and its ms
 
@@ -76,10 +81,6 @@ class Run:
         program += [models or self.parts, db]
         return json.loads(subprocess.check_output(program, env={**os.environ, "PYTHONPATH": path}))
 
-    def against_release(self, name: str) -> Iterator[Row]:
-        now, then = self.probe(name, ROOT), self.probe(name, self.release)
-        return ((title, now[title], "0.1.0", then[title]) for title in now)
-
 
 def thumbnails(run: Run) -> Iterator[Row]:
     now, then = run.probe("thumbnails", ROOT), run.probe("thumbnails", run.release)
@@ -98,6 +99,23 @@ def search_by_id(run: Run) -> Iterator[Row]:
     for title in taken[0][0]:
         now, then = np.median([[side[title] for side in pair] for pair in taken], axis=0)
         yield title, now, "0.1.0", then
+
+
+def compare(run: Run) -> Iterator[Row]:
+    now, then = run.probe("compare", ROOT), run.probe("compare", run.release)
+    return ((title, now[title], "0.1.0", then[title]) for title in now)
+
+
+def first_use(run: Run) -> Iterator[Row]:
+    """With no kernel compiled, and then with only those of features that the release lacks."""
+    now, then = run.probe("first_use", ROOT), run.probe("first_use", run.release)
+    yield from ((title, now[title], "0.1.0", then[title]) for title in now)
+    for path in (run.scratch / "first_use-now" / "kernels").iterdir():
+        _, function, *_ = pickle.loads(zlib.decompress(path.read_bytes()))
+        if not function.modname.removeprefix("meshdex_shapes.").startswith(NEW_KERNELS):
+            path.unlink()
+    *_, (title, taken) = run.probe("first_use", ROOT).items()
+    yield f"{title}, new kernels aside", taken, "0.1.0", then[title]
 
 
 def ingestion_speed(run: Run) -> Iterator[Row]:
@@ -121,8 +139,8 @@ def short_page_cache(run: Run) -> Iterator[Row]:
 ROWS: dict[str, Callable[[Run], Iterator[Row]]] = {
     "thumbnails": thumbnails,
     "search-by-id": search_by_id,
-    "compare": lambda run: run.against_release("compare"),
-    "first-use": lambda run: run.against_release("first_use"),
+    "compare": compare,
+    "first-use": first_use,
     "ingestion": ingestion_speed,
     "page-cache": short_page_cache,
 }

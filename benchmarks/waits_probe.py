@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -101,8 +102,9 @@ def compare(parts: Path, db: Path) -> Timings:
 
 
 def first_use(parts: Path, db: Path) -> Timings:
-    """With an empty kernel cache, so it includes kernels that the other side does not have."""
+    """With the kernel cache beside `db`, which is empty unless the caller has put some there."""
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(db.with_name("kernels"))}
+    shutil.rmtree(db, ignore_errors=True)
     commands = {
         "add": small_parts(parts),
         "search": [parts / "0.stl", "--picture", db.with_name("hits.png")],
