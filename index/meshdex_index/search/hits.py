@@ -52,11 +52,11 @@ def search(
         if len(stored) == len(found.slots):
             break
     columns = {"id": view.table.ids[found.slots], "score": found.scores, **found.details}
-    hits = [stored.get(slot, {}) for slot in found.slots.tolist()]
+    hits = {slot: stored.get(slot, {}) for slot in found.slots.tolist()}
     for name, column in columns.items():
-        for hit, value in zip(hits, column.tolist(), strict=True):
+        for hit, value in zip(hits.values(), column.tolist(), strict=True):
             hit[name] = value
-    return [Hit(**hit) for hit in hits if "file" in hit]
+    return [Hit(**hit) for slot, hit in hits.items() if slot in stored]
 
 
 def _slots(view: View, ids: Sequence[str]) -> list[int]:

@@ -47,8 +47,8 @@ def neighbourhood_scores(similarity: Floats, sources: int) -> Floats:
 
     nearest = np.zeros((count, min(_NEIGHBOURS, count - 1)), np.uint32)
     floors = np.full(count, -1e30, np.float32)
-    highest, high = np.empty((_NEIGHBOURS + 1) * WIDTH, np.float32), np.empty(count + 1, np.uint32)
-    _find_nearest(similarity, highest, floors, high, nearest)
+    highest = np.empty((_NEIGHBOURS + 1) * WIDTH, np.float32)
+    _find_nearest(similarity, highest, floors, np.empty(count + 1, np.uint32), nearest)
 
     hubness, degrees = np.zeros((2, count), np.float32)
     weights = np.empty(nearest.shape, np.float32)
@@ -70,7 +70,7 @@ def neighbourhood_scores(similarity: Floats, sources: int) -> Floats:
 
 @fast_kernel
 def _find_nearest(
-    similarity: Floats, highest: Floats, floors: Floats, high: Places, nearest: Places
+    similarity: Floats, highest: Floats, floors: Floats, listed: Places, nearest: Places
 ) -> None:
     """Fill each row of `nearest` with the places of that column's highest values, bar its own.
 
@@ -91,17 +91,17 @@ def _find_nearest(
     for i in range(count):
         found, floor = 0, floors[i]
         for j in range(count):
-            high[np.uint64(found)] = j
+            listed[np.uint64(found)] = j
             found += (similarity[j, i] >= floor) & (j != i)
         for first in range(found):  # its rank is the number that beat it
-            value, rank = similarity[high[first], i], 0
+            value, rank = similarity[listed[first], i], 0
             if value == floor and first >= wanted:  # there may be hundreds of such ties
                 continue
             for second in range(found):
-                other = similarity[high[second], i]
+                other = similarity[listed[second], i]
                 rank += (other > value) | ((other == value) & (second < first))
             if rank < wanted:
-                nearest[i, rank] = high[first]
+                nearest[i, rank] = listed[first]
 
 
 @fast_kernel
