@@ -203,9 +203,9 @@ def test_a_folder_is_uploaded_and_its_failures_are_listed(page, server, collecti
     expect(page.locator(".job .badge")).to_have_text("done in part")
     assert round(collection.get("kit/sub/plate.stl").extents[2]) == round(8 * 25.4)
     expect(page.locator(".failures dt")).to_have_text("kit/broken.stl")
-    with page.expect_response("**/retry_job") as retried:
-        press(page, "Retry")
-    assert retried.value.ok
+    expect(page.locator(".failures dd")).not_to_contain_text("broken.stl")
+    press(page, "Retry")
+    expect(page.locator(".job")).to_contain_text("Tried again: 1 failure left")
 
 
 def test_a_job_appears_by_itself_and_can_be_cancelled(page, server, collection):

@@ -8,7 +8,7 @@ from tests.models import write_model
 from tests.servers import eventually
 from tests.services.web.parts import HOLED_PLATE, PLATE, WRITE_KEY, another_page, model
 from tests.services.web.test_page import choose, press, visit
-from tests.shapes.readers.bracket import ordinary
+from tests.shapes.readers.bracket import ordinary, zipped
 
 
 def payload(name, content):
@@ -49,6 +49,13 @@ def test_a_changed_file_is_stored_from_its_row(page, server, collection, kit):
     chooser.value.set_files(payload("other.stl", stl_bytes(PLATE)))
     expect(latest_counts(page)).to_have_text(["1 replaced"])
     assert collection.get("kit/sub/a.stl").triangles == len(PLATE.faces)
+
+
+def test_an_archive_is_no_new_version_of_a_shape(page, server, collection, kit):
+    visit(page, server, "search", collection=collection.name, id="kit/sub/a.stl")
+    choose(page, "New version", payload("kit.zip", zipped(b"", {"a.stl": stl_bytes(PLATE)})))
+    expect(page.locator("#toast")).to_contain_text("add it with “Replace” ticked")
+    assert collection.ids() == ["kit/sub/a.stl", "kit/sub/b.stl"]
 
 
 def test_a_single_file_replaces_its_namesake_in_a_folder(page, server, collection, kit):

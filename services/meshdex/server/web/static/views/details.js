@@ -30,7 +30,7 @@ export function storedDetails(shape, { collection, about, signal }) {
       !shape.body && partsLink({ id }),
       shape.body && button("Download this body", saveBody, { symbol: "download" }),
     ),
-    about.may_write && h("div", { class: "actions edits" }, edits(shape, collection)),
+    about.may_write && h("div", { class: "actions edits" }, edits(shape, collection, about)),
     warnings(shape.warnings),
     h(
       "details",
@@ -56,7 +56,7 @@ function measurements(shape) {
   ]);
 }
 
-function edits(shape, collection) {
+function edits(shape, collection, about) {
   const { id, body, parts } = shape;
 
   async function remove() {
@@ -68,7 +68,7 @@ function edits(shape, collection) {
   }
 
   const replace = () =>
-    chooseVersion(id, (file) => uploadVersions(collection, [file]).then(() => go("add")));
+    chooseVersion(id, about, (file) => uploadVersions(collection, [file]).then(() => go("add")));
   const edit = async () => (await editMetadata(shape, collection)) && reload();
   return [
     button("Edit metadata", edit),

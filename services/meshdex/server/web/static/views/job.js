@@ -64,6 +64,13 @@ export async function jobList(page, fetchJobs, after = () => null) {
 function jobRow(page, refresh) {
   const [top, failures, warnings] = [h("div", { class: "job" }), h("div"), h("div")];
   let shown = null;
+  let wasRetried = false;
+
+  async function retry() {
+    await call("retry_job", { job: shown.id });
+    [wasRetried, shown] = [true, null]; // the same failures may be back before the next poll
+    await refresh();
+  }
 
   function show(job) {
     if (JSON.stringify(job) === JSON.stringify(shown)) return;
@@ -76,16 +83,20 @@ function jobRow(page, refresh) {
       lacksFiles && link("Add files", href("add", { collection: job.collection })),
     ];
     const missing = `${counted(job.unsent, "file")} never arrived. ${HOW_TO_FINISH}`;
+    const again = `Tried again: ${counted(job.failed, "failure")} left, for the reasons below.`;
+    const notes = [lacksFiles && missing, wasRetried && !isActive(job) && job.failed > 0 && again];
+    const note = (text) => text && h("p", { class: "warn" }, text);
     redrawWithFocus(top, () =>
       fill(
         top,
-        h("div", null, progress(job, page), lacksFiles && h("p", { class: "warn" }, missing)),
+        h("div", null, progress(job, page), notes.map(note)),
         h("div", { class: "row" }, page.about.may_write && actions),
       ),
     );
     if (job.failed !== shown?.failed || job.unsupported !== shown.unsupported) {
       const open = failures.firstChild?.open ?? uploads.has(job.id);
-      fill(failures, job.failed + job.unsupported > 0 && failureList(job, open, page, refresh));
+      const handlers = { changed: refresh, retry };
+      fill(failures, job.failed + job.unsupported > 0 && failureList(job, open, page, handlers));
     }
     if (job.warnings !== shown?.warnings) {
       fill(warnings, job.warnings > 0 && warningList(job, warnings.firstChild?.open, page));

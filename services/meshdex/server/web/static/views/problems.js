@@ -3,21 +3,27 @@
 import { call } from "../api.js";
 import { chooseModel } from "../choosing.js";
 import { fill, h } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, splitId } from "../format.js";
 import { uploadVersions, uploads } from "../uploads.js";
 import { button } from "../widgets.js";
 
 const PAGE = 100;
 // The server's advice where an id is taken. Here a button does what it says.
 const CLASH = /: (choose another id or prefix, or )?pass replace to .*/s;
+const PACKED_GLTF = ".gltf.zip"; // how a .gltf file is downloaded with its buffers
 
 export function warningList(job, open, page) {
-  const row = ({ id, reason }) => [h("dt", null, id), h("dd", null, reason)];
-  return problems(job, "warnings", counted(job.warnings, "warning"), open, page, row);
+  return problems(job, "warnings", counted(job.warnings, "warning"), open, page, reasonRow);
 }
 
-/** `changed` is called when a button has given the server more to do. */
-export function failureList(job, open, page, changed) {
+function reasonRow({ id, reason }) {
+  const prefix = `${splitId(id).name}: `;
+  const words = reason.startsWith(prefix) ? reason.slice(prefix.length) : reason;
+  return [h("dt", null, id), h("dd", null, words)];
+}
+
+/** `changed` is called when a new version has been sent, and `retry` when "Retry" is pressed. */
+export function failureList(job, open, page, { changed, retry }) {
   const { may_write: mayWrite } = page.about;
   const held = new Map(uploads.get(job.id)?.files.map((each) => [each.id, each]));
   const waiting = new Map(); // a held file whose id is taken -> where its button is
@@ -32,7 +38,7 @@ export function failureList(job, open, page, changed) {
 
   function clashRow(id, reason) {
     const [place, file] = [h("span"), held.get(id)];
-    const choose = () => chooseVersion(id, (chosen) => store([chosen], [place]));
+    const choose = () => chooseVersion(id, page.about, (chosen) => store([chosen], [place]));
     if (file) waiting.set(file, place);
     storeAll.hidden = waiting.size < 2;
     fill(
@@ -42,33 +48,33 @@ export function failureList(job, open, page, changed) {
         : button("Choose the new version", choose),
     );
     const cause = reason.startsWith(id) ? reason.replace(CLASH, "") : "another version is stored";
-    return h("dd", { class: "row" }, cause, mayWrite && place);
+    return [h("dt", null, id), h("dd", { class: "row" }, cause, mayWrite && place)];
   }
 
   function row({ id, reason, unsupported }) {
-    const isClash = CLASH.test(reason);
-    if (!isClash && !unsupported && !reason.startsWith("not uploaded")) retry.hidden = false;
-    return [h("dt", null, id), isClash ? clashRow(id, reason) : h("dd", null, reason)];
+    if (CLASH.test(reason)) return clashRow(id, reason);
+    if (!unsupported && !reason.startsWith("not uploaded")) retryAll.hidden = false;
+    return reasonRow({ id, reason });
   }
 
-  const hidden = true;
-  const retry = button("Retry", () => call("retry_job", { job: job.id }).then(changed), { hidden });
+  const retryAll = button("Retry", retry, { hidden: true });
   const storeEach = () => store([...waiting.keys()], [...waiting.values()]);
-  const storeAll = button("Store all these new versions", storeEach, { hidden });
-  return problems(
-    job,
-    "failures",
-    "What went wrong",
-    open,
-    page,
-    row,
-    mayWrite && [storeAll, retry],
-  );
+  const storeAll = button("Store all these new versions", storeEach, { hidden: true });
+  const actions = mayWrite && [storeAll, retryAll];
+  return problems(job, "failures", "What went wrong", open, page, row, actions);
 }
 
 /** Ask for the file to store under `id`. A .gltf file may be chosen together with its buffers. */
-export function chooseVersion(id, chosen) {
-  chooseModel(/\.gltf$/i.test(id), (file) => chosen({ ...file, id }));
+export function chooseVersion(id, { suffixes }, chosen) {
+  chooseModel(/\.gltf$/i.test(id), (model) => {
+    const { name } = model.file;
+    // The server would store an archive's members as new shapes under this id.
+    if (![...suffixes, PACKED_GLTF].some((suffix) => name.toLowerCase().endsWith(suffix))) {
+      const advice = "To store an archive's new versions, add it with “Replace” ticked.";
+      throw new Error(`choose one model: ${name} is none. ${advice}`);
+    }
+    return chosen({ ...model, id });
+  });
 }
 
 function problems(job, kind, title, open, { signal }, row, actions) {
