@@ -68,12 +68,22 @@ def test_a_single_file_replaces_its_namesake_in_a_folder(page, server, collectio
     assert collection.ids() == ["kit/sub/a.stl", "kit/sub/b.stl"]
 
 
+def test_a_file_that_is_to_be_a_new_shape_stays_so(page, server, collection, kit):
+    visit(page, server, "add", collection=collection.name)
+    choose(page, "Choose files", kit / "sub" / "a.stl")
+    page.get_by_label("Replace shapes").check()
+    page.get_by_label("Store a.stl as").select_option(label="A new shape")
+    choose(page, "Choose files", kit / "sub" / "b.stl")
+    expect(page.get_by_label("Store b.stl as")).to_have_value("kit/sub/b.stl")
+    assert page.get_by_label("Store a.stl as").input_value() == ""
+
+
 def test_choices_add_up_and_a_gltf_takes_its_buffer(page, server, collection):
     visit(page, server, "add", collection=collection.name)
     others = [f"part {number}.sldprt" for number in range(17)]
     for names in (["gltf_external.gltf"], ["gltf_external.bin"]):
         choose(page, "Choose files", [payload(name, ordinary(name)) for name in names])
-    choose(page, "Choose files", [payload(name, b"junk") for name in others])
+    choose(page, "Choose files", [payload(name, b"junk") for name in reversed(others)])
     listed = page.locator(".files li > :first-child")
     expect(listed).to_have_text(["gltf_external.gltf", *others])
     press(page, "Add 1 file")
@@ -116,6 +126,11 @@ def test_a_reload_during_an_upload_says_what_is_missing(page, server, collection
     eventually(lambda: server.engine.list_jobs(collection.name, "", 1)[0].state == "interrupted")
     page.get_by_role("link", name="Jobs").click()
     expect(page.locator(".job")).to_contain_text("2 files never arrived")
+    page.locator("#uploads").get_by_role("link", name="Add files").click()
+    choose(page, "Choose files", [payload(name, stl_bytes(PLATE)) for name in ("a.stl", "b.stl")])
+    press(page, "Add 2 files")
+    expect(latest_counts(page)).to_have_text(["2 added"])
+    expect(page.locator("#uploads")).to_be_hidden()
 
 
 def test_an_evaluation_is_followed_through_an_outage(page, server, collection, library):

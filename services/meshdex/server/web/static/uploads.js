@@ -13,6 +13,7 @@ const CONFLICT = 409;
 const JOB_HAS_ENDED = [404, CONFLICT];
 const CUT_SHORT = "meshdex-cut-short";
 const banners = document.getElementById("uploads");
+const reminders = new Map(); // a banner about an upload that a reload cut short -> its collection
 
 /** This tab's uploads by the ids of their jobs, oldest first. */
 export const uploads = new Map();
@@ -24,6 +25,7 @@ export const uploads = new Map();
 export async function upload(collection, files, { rejected = [], skipped = 0, ...options }) {
   const expected = files.length;
   const job = await call("start_job", { collection, options: { ...options, expected } });
+  for (const [banner, its] of reminders) if (its === collection) banner.remove();
   uploads.set(job.id, new Upload(job, files, rejected, skipped));
   uploads.get(job.id).send();
   return job;
@@ -141,6 +143,7 @@ export function guardUploads() {
     const banner = h("div", { class: "banner warn row", role: "status" });
     const words = h("p", null, stoppage("the page was left", missing, total), " ", HOW_TO_FINISH);
     const again = link("Add files", href("add", { collection }));
+    reminders.set(banner, collection);
     banners.append(fill(banner, words, again, dismissal(banner)));
   }
 }

@@ -21,7 +21,11 @@ import { jobList } from "./job.js";
 
 const LISTED = 100;
 const SHOWN_UPLOADS = 5;
+const idOf = ({ id }) => id;
+const alphabet = new Intl.Collator("en", { numeric: true });
+const byId = (a, b) => alphabet.compare(a.id, b.id);
 const chosen = new Map(); // id -> {id, file}
+const outcomes = new Map(); // id -> the stored id that the user wants replaced, or "" for none
 let displaced = []; // the ids of files that gave way to later ones
 let choices = {}; // kept while files are chosen, and for one upload only
 
@@ -39,6 +43,7 @@ export function offerForAdding(files) {
 
 function clear() {
   chosen.clear();
+  outcomes.clear();
   displaced = [];
   showFromTheTop();
 }
@@ -55,12 +60,12 @@ export async function add(element, page) {
     return fill(element, notice("key", "This key may only read", text));
   }
   if (choices.from !== collection) choices = { from: collection, target: collection, units: "" };
-  const plan = await sortFiles(await joinBuffers([...chosen.values()]), page);
+  const plan = await sortFiles(await joinBuffers([...chosen.values()].sort(byId)), page);
   const latest = () => [...uploads.keys()].slice(-SHOWN_UPLOADS).reverse();
   const sent = await jobList(page, () =>
     Promise.all(latest().map((job) => call("get_job", { job }, signal))),
   );
-  const note = "A file's id is its name, or its path from the folder you choose.";
+  const note = "A file's id is its name, or its path beginning with the folder that you choose.";
   const panel = h("div", { class: "panel adding" }, picker(plan, about), settings(plan));
   const parts = chosen.size ? [panel, sent] : [sent, panel];
   fill(element, h("div", { class: "narrow" }, heading("Add files", note), parts));
@@ -80,14 +85,15 @@ async function sortFiles(all, { about, collections, signal }) {
   return plan;
 }
 
-const idOf = ({ id }) => id;
-
 /** A browser hides a single file's folder, so its stored version is found by its name. */
 async function addNamesakes({ files }, signal) {
   const loose = files.filter(({ id }) => !id.includes("/"));
   const asked = { collection: choices.target, names: loose.map(idOf) };
   for (const [place, ids] of (await call("find_namesakes", asked, signal)).entries()) {
-    Object.assign(loose[place], { namesakes: ids, replaces: ids.length === 1 ? ids[0] : "" });
+    const wanted = outcomes.get(loose[place].id);
+    const usual = ids.length === 1 ? ids[0] : "";
+    const replaces = [...ids, ""].includes(wanted) ? wanted : usual;
+    Object.assign(loose[place], { namesakes: ids, replaces });
   }
 }
 
@@ -116,8 +122,8 @@ function picker({ files, rejected, skipped }, about) {
 
 function fileRow(entry) {
   const { id, buffers, namesakes = [], replaces } = entry;
-  const outcomes = [...namesakes.map((each) => [each, `Replaces ${each}`]), ["", "A new shape"]];
-  const choose = (value) => (entry.replaces = value);
+  const options = [...namesakes.map((each) => [each, `Replaces ${each}`]), ["", "A new shape"]];
+  const choose = (value) => outcomes.set(id, (entry.replaces = value));
   const remove = () => chosen.delete(id) && reload();
   return h(
     "li",
@@ -125,7 +131,7 @@ function fileRow(entry) {
     h("span", null, id),
     buffers.length > 0 &&
       h("span", { class: "muted" }, `with ${buffers.map(({ name }) => name).join(", ")}`),
-    namesakes.length > 0 && select(outcomes, replaces, choose, { "aria-label": `Store ${id} as` }),
+    namesakes.length > 0 && select(options, replaces, choose, { "aria-label": `Store ${id} as` }),
     iconButton("close", `Leave out ${id}`, remove),
   );
 }
