@@ -224,6 +224,8 @@ def test_evaluations_are_charted_and_their_report_downloads(page, server):
     expect(page.locator(".chart circle")).to_have_count(4)
     lefts = {dot.bounding_box()["x"] for dot in page.locator(".chart circle").all()}
     assert len(lefts) == 4  # so equal figures could not hide each other
+    tags = page.locator(".chart g > *").evaluate_all("all => all.map(each => each.tagName)")
+    assert tags == ["line"] * 2 + ["circle"] * 4  # nor could a line cover a point
     first_tier = page.get_by_role("row", name="d2").get_by_role("cell").nth(1)
     expect(first_tier).to_have_text(f"{runs[1].methods['d2'].scores.ft:.1%}")
     with page.expect_download() as saving:
@@ -265,7 +267,7 @@ def test_hostile_names_and_metadata_stay_text_even_on_a_phone(page, server, coll
     expect_only_text(".card .details")
     page.get_by_title(name).click()
     page.get_by_text("Details", exact=True).click()
-    expect_only_text(".query dl:last-of-type")
+    expect_only_text(".query dl:first-of-type")
     expect(page.get_by_text("12345678901234567891", exact=True)).to_be_visible()
     expect_cards(page, [other])
     page.get_by_label("Compare", exact=True).click()

@@ -22,6 +22,14 @@ def test_a_marked_region_finds_the_shape_that_it_came_from(page, server):
     expect(first).to_contain_text("same sizefound")
 
 
+def test_a_search_for_the_whole_explains_its_order_and_shows_no_marks(page, server):
+    visit(
+        page, server, "search", collection="plates", id="plate.stl", good="copy.stl", match="part"
+    )
+    expect(page.locator(".order")).to_contain_text("can rank above a larger share")
+    assert page.locator(".tray").is_hidden()
+
+
 def test_a_dropped_scan_is_shown_and_searched_as_a_part(page, server):
     mesh = next(shape.mesh for shape in generated(16) if shape.name == "animal-000")
     points = damage.scan(mesh, np.random.default_rng(0))

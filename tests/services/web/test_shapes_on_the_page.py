@@ -41,6 +41,16 @@ def test_a_turned_revision_is_drawn_like_the_query(page, server, collection):
     assert drawing.value.headers["content-type"] == "image/png"
 
 
+def test_a_verified_hit_differs_in_the_units_of_the_query(page, server):
+    visit(page, server, "jobs", collection="plates")
+    drop(page, "mine.stl", stl_bytes(PLATE))
+    page.get_by_label("Verify").check()
+    difference = page.locator("[data-id='holed.stl'] .badge")
+    expect(difference).to_have_text("differs by 4 file units")
+    page.get_by_label("Units").select_option("cm")
+    expect(difference).to_have_text("differs by 40 mm")
+
+
 def test_marks_and_filters_last_through_back_and_a_reload(page, server, library):
     visit(page, server, "jobs")
     drop(page, "mine.stl", (library.parent / CHAIR).read_bytes())
@@ -106,7 +116,8 @@ def test_metadata_is_edited_and_the_shape_removed(page, server, collection):
     expect(page.get_by_role("alert")).to_contain_text("given twice")
     page.get_by_label("Key", exact=True).last.fill("revision")
     press(page, "Save")
-    expect(page.locator(".query dl").last).to_contain_text("revision")
+    expect(page.locator(".query dt", has_text="grams")).to_be_in_viewport()
+    expect(page.locator(".query dl").first).to_contain_text("revision")
     edited = {"grams": 7.5, "code": "8", "revision": "1.10"}
     assert collection.get("a.stl").metadata == kept | edited
     press(page, "Remove")

@@ -4,6 +4,8 @@ export const whole = (number) => number.toLocaleString("en");
 export const rounded = (number) =>
   number.toLocaleString("en", { maximumSignificantDigits: number < 1000 ? 3 : 4 });
 export const length = (number, units) => `${rounded(number)}${units ? ` ${units}` : ""}`;
+/** A length that must not stand as a bare number, though its file may name no units. */
+export const distance = (number, units) => length(number, units || "file units");
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share) => `${(100 * share).toFixed(1)}%`;
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -41,15 +41,18 @@ export function chart(title, labels, lines) {
     };
     // Each line stands a little aside, so that equal figures do not hide each other.
     const transform = `translate(${2 * DOT_RADIUS * (order - (lines.length - 1) / 2)})`;
-    return svg("g", { ...colour(order), transform }, points.slice(1).map(segment), points.map(dot));
+    const group = (shapes) => svg("g", { ...colour(order), transform }, shapes);
+    return { segments: group(points.slice(1).map(segment)), dots: group(points.map(dot)) };
   }
 
+  const drawn = lines.map(line).reverse();
   const plot = svg(
     "svg",
     { role: "img", "aria-label": `${title}, run by run` },
     [0, 1, 2, 3, 4].map((count) => level(top - count * step)),
     labels.map(label),
-    lines.map(line).reverse(),
+    drawn.map(({ segments }) => segments),
+    drawn.map(({ dots }) => dots),
   );
   const key = lines.map(({ name }, place) => h("li", null, swatch(place), name));
   return h("div", { class: "chart" }, plot, h("ul", { class: "row" }, key));

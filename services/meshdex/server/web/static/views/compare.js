@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { capitalised, length, splitId } from "../format.js";
+import { capitalised, distance, splitId } from "../format.js";
 import { lostFile, queryOf } from "../queries.js";
 import { href } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
@@ -19,7 +19,6 @@ const VERDICTS = {
   different: ["bad", "Even at their closest fit, the surfaces lie far apart."],
 };
 
-const UNNAMED_UNITS = "file units";
 /** The share of a surface that must lie on another for it to count as found there. */
 export const FOUND = 0.95;
 const wholePercent = (share) => `${Math.floor(100 * share)}%`;
@@ -103,10 +102,10 @@ function chooseMissing(element, page, first, second) {
 
 function figures(comparison, { top, units }) {
   const { mean_deviation, max_deviation, scale, mirrored, first_share, second_share } = comparison;
-  const distance = (value) => length(value < top / 1000 ? 0 : value, units ?? UNNAMED_UNITS);
+  const deviation = (value) => distance(value < top / 1000 ? 0 : value, units);
   const list = facts([
-    ["Largest deviation", distance(max_deviation)],
-    ["Mean deviation", distance(mean_deviation)],
+    ["Largest deviation", deviation(max_deviation)],
+    ["Mean deviation", deviation(mean_deviation)],
     ["First on the second", wholePercent(first_share)],
     ["Second on the first", wholePercent(second_share)],
     ["Second scaled by", scale.toLocaleString("en", { maximumSignificantDigits: 5 })],
@@ -118,9 +117,7 @@ function figures(comparison, { top, units }) {
 
 function legend({ top, units }, isRinged) {
   const ring = isRinged ? " The ring marks the largest." : "";
-  const ticks = [0, top / 2, top].map((value) =>
-    h("span", null, length(value, units ?? UNNAMED_UNITS)),
-  );
+  const ticks = [0, top / 2, top].map((value) => h("span", null, distance(value, units)));
   return h(
     "div",
     { class: "legend" },

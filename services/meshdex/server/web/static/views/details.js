@@ -36,8 +36,8 @@ export function storedDetails(shape, { collection, about, signal }) {
       "details",
       { open: !matchMedia("(max-width: 860px)").matches },
       h("summary", null, "Details"),
-      measurements(shape),
       metadata.length > 0 && facts(metadata),
+      measurements(shape),
     ),
   );
 }

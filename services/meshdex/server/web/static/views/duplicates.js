@@ -89,6 +89,7 @@ function controls(plan, others) {
     h(
       "div",
       { class: "row", role: "group", "aria-label": "Also group" },
+      h("span", { class: "muted" }, "Also group"),
       Object.entries(KINDS).map(box),
     ),
     others.length > 0 && field("Look in", against),

@@ -2,7 +2,7 @@
 
 import { card } from "../cards.js";
 import { h } from "../dom.js";
-import { length, rounded } from "../format.js";
+import { distance, rounded } from "../format.js";
 import { href } from "../route.js";
 import { badge, button, link, notice, select } from "../widgets.js";
 import { FOUND, toneOf } from "./compare.js";
@@ -14,6 +14,9 @@ const WORTH_TURNING = 0.7; // shapes that are less alike have no way of facing a
 const NONE_CERTAIN =
   "No hit is certain. A piece with a broken face falls short even on its whole: " +
   "compare the first hit to see how it fits.";
+const PARTIAL_ORDER =
+  "Each figure is the share of the smaller surface that lies on the larger. " +
+  "A closer fit, or one at the real size, can rank above a larger share.";
 const ORDERS = [
   ["", "Best first"],
   ["similarity", "By similarity"],
@@ -21,16 +24,19 @@ const ORDERS = [
 
 const percentOf = (hit) => `${Math.floor(100 * hit.similarity + 0.05)}%`;
 
-/** `turn` takes an id, and gives that shape's picture facing as the query does. */
-export function hitList(hits, { query, options, marks, change, turn, isFull }) {
+/**
+ * `turn` takes an id, and gives that shape's picture facing as the query does. `units` are the
+ * query's, in which deviations are measured.
+ */
+export function hitList(hits, { query, options, marks, change, turn, units, isFull }) {
   if (!hits.length) return noHits(options, change);
   const { match, method, rerank, size, similarity, where, order } = options;
   const isWhole = !query.isLook && !match;
   const listed = isWhole && order ? hits.toSorted((a, b) => b.similarity - a.similarity) : hits;
 
-  // Each card shows the figure that the list is ordered by, and no other.
   function figure(hit, place) {
-    if (match || order) return h("b", { title: match ? "Coverage" : "Similarity" }, percentOf(hit));
+    if (match) return h("b", { title: "Coverage" }, percentOf(hit));
+    if (order) return h("b", { title: "Similarity" }, percentOf(hit));
     return h("b", { title: `Similarity ${percentOf(hit)}` }, `#${place + 1}`);
   }
   const shapeCard = (hit, place) =>
@@ -38,7 +44,7 @@ export function hitList(hits, { query, options, marks, change, turn, isFull }) {
       to: href("search", { id: hit.id, method, rerank, size, similarity, where, order }),
       among: query.ref.id ? [...hits, query.ref] : hits,
       turned: isWhole && hit.similarity >= WORTH_TURNING && (() => turn(hit.id)),
-      overlay: [differences(hit), hit.coverage >= FOUND && badge("found", "good")],
+      overlay: [differences(hit, units), hit.coverage >= FOUND && badge("found", "good")],
       footer: [
         figure(hit, place),
         isWhole && marks.buttons(hit.id),
@@ -73,8 +79,7 @@ function noHits(options, change) {
 function orderLine({ match, method, order, k }, change) {
   const line = (text, control) =>
     h("div", { class: "order" }, h("p", { class: "muted" }, text), control);
-  if (match)
-    return line("Each figure is the share of the smaller surface that lies on the larger.");
+  if (match) return line(PARTIAL_ORDER);
   const reorder = (chosen) => change({ order: chosen, k });
   const control = select(ORDERS, order, reorder, { "aria-label": "Order" });
   if (order) return line("The same hits, by how alike each is to the query in form.", control);
@@ -92,8 +97,8 @@ export function compareLink(values) {
   return link("", href("compare", values), attributes);
 }
 
-function differences({ size_ratio: ratio, mirrored, verdict, max_deviation: deviation, units }) {
-  if (verdict === "near variant") return badge(`differs by ${length(deviation, units)}`, "warn");
+function differences({ size_ratio: ratio, mirrored, verdict, max_deviation: deviation }, units) {
+  if (verdict === "near variant") return badge(`differs by ${distance(deviation, units)}`, "warn");
   if (verdict && verdict !== "rescaled") return badge(verdict, toneOf(verdict));
   const isResized = Math.abs(ratio - 1) > SAME_SIZE;
   const times = ratio > 0.1 && ratio < 10 ? ratio.toFixed(2) : rounded(ratio);

@@ -14,6 +14,7 @@ export class Marks {
   #toggles = new Map(); // id -> its card's two buttons
   #tokens = new Map(); // id -> its element in the tray
   #applied;
+  #isIgnored; // a search for a whole, or for contents, takes no marks
   #change;
 
   constructor(change) {
@@ -23,6 +24,7 @@ export class Marks {
   /** Take the URL's marks. Those not yet applied stay through a new filter, Back and a reload. */
   follow(options, before) {
     this.#applied = marksIn(options);
+    this.#isIgnored = Boolean(options.match);
     if (!before && history.state?.marks) this.#marked = new Map(history.state.marks);
     else if (!before || marksIn(before) !== this.#applied) {
       const marked = (mark) => options[mark].map((id) => [id, mark]);
@@ -76,7 +78,7 @@ export class Marks {
       scrollTo(0, 0);
       this.tray.parentElement.focus({ preventScroll: true });
     };
-    this.tray.hidden = isApplied && !this.#marked.size;
+    this.tray.hidden = this.#isIgnored || (isApplied && !this.#marked.size);
     fill(
       this.tray,
       h(

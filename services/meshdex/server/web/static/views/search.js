@@ -56,7 +56,8 @@ export async function search(element, page) {
       }
       for (const hit of hits) seen.set(hit.id, hit.metadata);
       const isFull = hits.length === request.k;
-      return hitList(hits, { query, options, marks, change, turn: model.turn, isFull });
+      const units = hits[0]?.verdict && (await model.units());
+      return hitList(hits, { query, options, marks, change, turn: model.turn, units, isFull });
     });
   }
 
@@ -83,7 +84,7 @@ export async function search(element, page) {
   await run(page.params);
 }
 
-/** The query in 3D, and a function that draws a stored shape facing as the query does. */
+/** The query in 3D, its units, and a function that draws a stored shape facing as it does. */
 function modelView(query, { collection, signal }) {
   const stage = h("div", { class: "stage" });
   const turned = new Map(); // id -> its picture, which a change of filter leaves as it is
@@ -107,7 +108,8 @@ function modelView(query, { collection, signal }) {
       turned.set(id, await fetchDrawing("draw_turned", { collection, id, like }, signal));
     return turned.get(id);
   }
-  return { stage, turn };
+  const units = async () => (await fetching.catch(() => null))?.units;
+  return { stage, turn, units };
 }
 
 function fileDetails(query, change) {
