@@ -15,6 +15,10 @@ export function moment(iso) {
   return new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
+export function hasSuffix(name, suffixes) {
+  return suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
+}
+
 export function splitId(id) {
   const cut = id.lastIndexOf("/", id.length - 2) + 1;
   return { folder: id.slice(0, cut), name: id.slice(cut) };

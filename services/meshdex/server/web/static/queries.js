@@ -2,6 +2,7 @@
 
 import { ApiError } from "./api.js";
 import { chooseModel, tooLarge } from "./choosing.js";
+import { hasSuffix } from "./format.js";
 import { currentRoute, go, reload } from "./route.js";
 import { selfContained } from "./uploads.js";
 import { button, notice } from "./widgets.js";
@@ -51,6 +52,6 @@ export function queryOf(params, about) {
   if (!content) return null;
   if (content.size > about.max_file_bytes) throw new ApiError(tooLarge(content.name, about));
   const { name } = content;
-  const isLook = about.picture_suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
+  const isLook = hasSuffix(name, about.picture_suffixes);
   return { name, ref: { file: { name, content, units } }, link: { file: token, units }, isLook };
 }

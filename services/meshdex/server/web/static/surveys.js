@@ -3,10 +3,11 @@
 import { call, pause } from "./api.js";
 import { fill, h } from "./dom.js";
 import { plain } from "./format.js";
-import { button } from "./widgets.js";
+import { reload } from "./route.js";
+import { button, toast } from "./widgets.js";
 
 const NOT_FOUND = 404;
-const MOST_AT_ONCE = 1000;
+export const MOST_AT_ONCE = 1000;
 
 /** A page of the findings of `values.job`, or of the latest job. Null if none has finished. */
 export async function findings(kind, values, signal) {
@@ -28,14 +29,21 @@ export async function allFindings(kind, { job, total }) {
   return all;
 }
 
-/** The job of this kind that is running, if one is. */
-export async function runningSurvey(kind, { collection, signal }) {
-  const jobs = await call("list_jobs", { collection, limit: 20 }, signal);
-  return jobs.find((job) => job.kind === kind && job.state === "running");
+/**
+ * {progress, follow}: `follow` shows a job in the element `progress`, and calls `ended` once it has
+ * a result. A job of this kind that is running already is followed at once.
+ */
+export async function surveyProgress(kind, title, page, ended = reload) {
+  const progress = h("div");
+  const follow = (job) => followSurvey(job, progress, title, page).then(ended);
+  const jobs = await call("list_jobs", { collection: page.collection, limit: 20 }, page.signal);
+  const running = jobs.find((job) => job.kind === kind && job.state === "running");
+  if (running) follow(running).catch(toast);
+  return { progress, follow };
 }
 
 /** Show a job's progress in `element` until it ends. Throws unless it ends with a result. */
-export async function followSurvey(job, element, title, { about, signal }) {
+async function followSurvey(job, element, title, { about, signal }) {
   const bar = h("progress", { max: 100 });
   const outage = h("span", { class: "warn" });
   const cancel = about.may_write && button("Cancel", () => call("cancel_job", { job: job.id }));
@@ -58,7 +66,7 @@ export async function followSurvey(job, element, title, { about, signal }) {
   } finally {
     fill(element);
   }
-  if (job.state === "done") return job;
+  if (job.state === "done") return;
   const { failures } = await call("list_failures", { job: job.id }, signal);
   throw new Error(failures[0]?.reason ?? `the job was ${job.state}`);
 }

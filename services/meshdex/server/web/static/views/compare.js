@@ -7,7 +7,7 @@ import { lostFile, queryOf } from "../queries.js";
 import { href } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
 import { viewer } from "../viewer/viewer.js";
-import { facts, heading, link, load, waiting, warnings } from "../widgets.js";
+import { badge, facts, heading, link, load, waiting, warnings } from "../widgets.js";
 import { picker } from "./picker.js";
 
 const VERDICTS = {
@@ -23,7 +23,7 @@ const VERDICTS = {
 export const FOUND = 0.95;
 const wholePercent = (share) => `${Math.floor(100 * share)}%`;
 
-export const toneOf = (verdict) => VERDICTS[verdict]?.[0] ?? "info";
+export const verdictBadge = (verdict) => badge(verdict, VERDICTS[verdict]?.[0] ?? "info");
 
 /** [title, tone, explanation]. Different shapes are better told by what they have in common. */
 function headline({ verdict, first_share: first, second_share: second }) {

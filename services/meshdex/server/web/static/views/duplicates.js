@@ -4,15 +4,8 @@ import { call, download } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted, moment } from "../format.js";
-import { go, href, reload } from "../route.js";
-import {
-  allFindings,
-  findings,
-  findingsList,
-  followSurvey,
-  runningSurvey,
-  scopeOf,
-} from "../surveys.js";
+import { go, href } from "../route.js";
+import { allFindings, findings, findingsList, scopeOf, surveyProgress } from "../surveys.js";
 import {
   badge,
   button,
@@ -23,9 +16,8 @@ import {
   load,
   notice,
   select,
-  toast,
 } from "../widgets.js";
-import { toneOf } from "./compare.js";
+import { verdictBadge } from "./compare.js";
 import { whereControls } from "./filters.js";
 import { compareLink } from "./hits.js";
 
@@ -46,12 +38,11 @@ export async function duplicates(element, page) {
     where: params.getAll("where"),
     against: params.get("against") ?? "",
   };
-  const [found, running] = await Promise.all([
+  const [found, { progress, follow }] = await Promise.all([
     findings("duplicates", { collection, limit: PAGE }, signal),
-    runningSurvey("duplicates", page),
+    surveyProgress("duplicates", "Comparing shapes", page),
   ]);
-  const [progress, results] = [h("div"), h("div")];
-  const follow = (job) => followSurvey(job, progress, "Comparing shapes", page).then(reload);
+  const results = h("div");
   const start = async () => follow(await call("start_duplicates", { collection, plan }, signal));
   // A read-only key can start no job, so it waits for the whole answer.
   const waitForAll = () =>
@@ -73,7 +64,6 @@ export async function duplicates(element, page) {
     progress,
     results,
   );
-  if (running) follow(running).catch(toast);
 }
 
 function controls(plan, others) {
@@ -127,7 +117,7 @@ function group({ ids, verdicts, against }) {
   const members = ids.map((id, place) => ({ id, verdict: verdicts[place] }));
   const member = ({ id, verdict }) => {
     if (!verdict) return card({ id }, { among: members, footer: badge("reference") });
-    const footer = [badge(verdict, toneOf(verdict))];
+    const footer = verdictBadge(verdict);
     const elsewhere = { id, collection: against };
     if (against) return card(elsewhere, { to: href("search", elsewhere), among: members, footer });
     return card(

@@ -4,9 +4,9 @@ import { call } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted, moment, whole } from "../format.js";
-import { go, href, reload } from "../route.js";
-import { findings, findingsList, followSurvey, runningSurvey, scopeOf } from "../surveys.js";
-import { badge, button, field, heading, inSteps, link, notice, select, toast } from "../widgets.js";
+import { go, href } from "../route.js";
+import { findings, findingsList, scopeOf, surveyProgress } from "../surveys.js";
+import { badge, button, field, heading, inSteps, link, notice, select } from "../widgets.js";
 import { whereControls } from "./filters.js";
 
 const PAGE = 60;
@@ -20,12 +20,10 @@ export async function families(element, page) {
   const { collection, params, about, signal } = page;
   if (params.has("family")) return members(element, page);
   const asked = { where: params.getAll("where"), breadth: params.get("breadth") ?? "" };
-  const [found, running] = await Promise.all([
+  const [found, { progress, follow }] = await Promise.all([
     findings("families", { collection, limit: PAGE }, signal),
-    runningSurvey("families", page),
+    surveyProgress("families", "Sorting into families", page),
   ]);
-  const progress = h("div");
-  const follow = (job) => followSurvey(job, progress, "Sorting into families", page).then(reload);
   const plan = { where: asked.where, breadth: Number(asked.breadth || 1) };
   const start = async () => follow(await call("start_families", { collection, plan }, signal));
   const change = (changes) => go("families", { ...asked, ...changes });
@@ -43,7 +41,6 @@ export async function families(element, page) {
     progress,
     found ? overview(found, page) : notice("copies", "Not sorted yet", "Sorting changes no shape."),
   );
-  if (running) follow(running).catch(toast);
 }
 
 function overview(found, page) {

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { distance, rounded } from "../format.js";
 import { href } from "../route.js";
 import { badge, button, link, notice, select } from "../widgets.js";
-import { FOUND, toneOf } from "./compare.js";
+import { FOUND, verdictBadge } from "./compare.js";
 import { HITS, NO_FILTERS } from "./filters.js";
 import { poorFit } from "./looks.js";
 
@@ -99,12 +99,12 @@ export function compareLink(values) {
 
 function differences({ size_ratio: ratio, mirrored, verdict, max_deviation: deviation }, units) {
   if (verdict === "near variant") return badge(`differs by ${distance(deviation, units)}`, "warn");
-  if (verdict && verdict !== "rescaled") return badge(verdict, toneOf(verdict));
+  if (verdict && verdict !== "rescaled") return verdictBadge(verdict);
   const isResized = Math.abs(ratio - 1) > SAME_SIZE;
   const times = ratio > 0.1 && ratio < 10 ? ratio.toFixed(2) : rounded(ratio);
   return [
     isResized || verdict ? badge(`${times}× size`) : badge("same size"),
-    verdict && badge(verdict, toneOf(verdict)),
+    verdict && verdictBadge(verdict),
     mirrored && badge("mirrored", "warn"),
   ];
 }

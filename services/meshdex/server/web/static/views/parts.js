@@ -7,7 +7,7 @@ import { counted, whole } from "../format.js";
 import { lostFile, queryOf } from "../queries.js";
 import { href } from "../route.js";
 import { badge, heading, inSteps, link, load } from "../widgets.js";
-import { toneOf } from "./compare.js";
+import { verdictBadge } from "./compare.js";
 
 export const partsLink = (query) => link("Which parts are stored?", href("parts", query));
 
@@ -31,7 +31,7 @@ export function parts(element, { collection, params, about, signal }) {
 function part({ body, name, quantity, hits }) {
   const called = name || (body ? `Body ${body}` : "The whole file");
   const title = quantity > 1 ? `${called}, ${whole(quantity)} times` : called;
-  const match = (hit) => card(hit, { footer: badge(hit.verdict, toneOf(hit.verdict)) });
+  const match = (hit) => card(hit, { footer: verdictBadge(hit.verdict) });
   const stored = h("ul", { class: "grid" }, hits.slice(0, 3).map(match));
   const matches = hits.length ? stored : badge("new", "warn");
   return h("section", { class: "group" }, h("h2", null, title), matches);

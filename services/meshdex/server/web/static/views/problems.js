@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { chooseModel } from "../choosing.js";
 import { fill, h } from "../dom.js";
-import { counted, splitId } from "../format.js";
+import { counted, hasSuffix, splitId } from "../format.js";
 import { uploadVersions, uploads } from "../uploads.js";
 import { button } from "../widgets.js";
 
@@ -69,7 +69,7 @@ export function chooseVersion(id, { suffixes }, chosen) {
   chooseModel(/\.gltf$/i.test(id), (model) => {
     const { name } = model.file;
     // The server would store an archive's members as new shapes under this id.
-    if (![...suffixes, PACKED_GLTF].some((suffix) => name.toLowerCase().endsWith(suffix))) {
+    if (!hasSuffix(name, [...suffixes, PACKED_GLTF])) {
       const advice = "To store an archive's new versions, add it with “Replace” ticked.";
       throw new Error(`choose one model: ${name} is none. ${advice}`);
     }

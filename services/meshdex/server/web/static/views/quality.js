@@ -4,8 +4,8 @@ import { call, download } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capitalised, counted, moment, percent, whole } from "../format.js";
 import { go, href, reload } from "../route.js";
-import { followSurvey, runningSurvey } from "../surveys.js";
-import { badge, button, heading, notice, redrawWithFocus, select, toast } from "../widgets.js";
+import { surveyProgress } from "../surveys.js";
+import { badge, button, heading, notice, redrawWithFocus, select } from "../widgets.js";
 import { chart, swatch } from "./chart.js";
 
 const RUNS = 100;
@@ -14,23 +14,16 @@ const KINDS = { labels: "Labelled classes", robustness: "Altered copies" };
 
 export async function quality(element, page) {
   const { collection, about, signal } = page;
-  const ask = (name, values) => call(name, { collection, ...values }, signal);
-  const [runs, running, { shapes }] = await Promise.all([
-    ask("list_evaluations", { limit: RUNS }),
-    runningSurvey("evaluate", page),
-    ask("list_shapes", { limit: 50 }),
+  const [runs, { progress, follow }, { shapes }] = await Promise.all([
+    call("list_evaluations", { collection, limit: RUNS }, signal),
+    surveyProgress("evaluate", "An evaluation is running", page, showLatestRun),
+    call("list_shapes", { collection, limit: 50 }, signal),
   ]);
-  const [progress, body] = [h("div"), h("div")];
-  async function follow(job) {
-    await followSurvey(job, progress, "An evaluation is running", page);
-    location.replace(href("quality"));
-    reload();
-  }
-  const start = async (plan) => follow(await ask("start_evaluation", { plan }));
+  const body = h("div");
+  const start = (plan) => call("start_evaluation", { collection, plan }, signal).then(follow);
   const starting = about.may_write && shapes.length > 0 && starter(shapes, start);
   const note = "How well each method finds what it should.";
   fill(element, heading("Quality", note, starting), progress, body);
-  if (running) follow(running).catch(toast);
   if (!runs.length) {
     const text =
       "A run measures the methods against your own classes, or on altered copies of your shapes.";
@@ -38,10 +31,15 @@ export async function quality(element, page) {
   }
   page.update = (params) => {
     const run = runs.find(({ number }) => number === Number(params.get("run"))) ?? runs[0];
-    redrawWithFocus(body, () => fill(body, history(runs, run, params.get("measure"), page)));
+    redrawWithFocus(body, () => fill(body, runPanels(runs, run, params.get("measure"), page)));
     return true;
   };
   page.update(page.params);
+}
+
+function showLatestRun() {
+  location.replace(href("quality"));
+  reload();
 }
 
 function starter(shapes, start) {
@@ -60,7 +58,7 @@ const percentOrDash = (share) => (share === undefined ? "–" : percent(share));
 const figuresOf = (run, method) =>
   run.methods[method]?.[run.kind === "robustness" ? "robustness" : "scores"];
 
-function history(runs, run, asked, { about, collection, signal }) {
+function runPanels(runs, run, asked, { about, collection, signal }) {
   const kinds = Object.values(run.methods).flatMap((each) => Object.keys(each.robustness ?? {}));
   const altered = [...new Set(kinds)].map((name) => [name, name]);
   const named = run.kind === "robustness" ? altered : Object.entries(about.measures);

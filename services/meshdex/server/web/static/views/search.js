@@ -24,7 +24,7 @@ export async function search(element, page) {
   const model = !query.isLook && modelView(query, page);
   const named = h("div");
   const [bar, results] = [h("div", { class: "filters" }), h("div", { class: "results" })];
-  const marks = new Marks((changes) => change(changes));
+  const marks = new Marks(change);
   const seen = new Map(); // id -> metadata of every hit so far, to suggest filters
   let options, searching;
 

@@ -4,8 +4,8 @@ import { call } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted, moment, plain } from "../format.js";
-import { href, reload } from "../route.js";
-import { findings, findingsList, followSurvey, runningSurvey } from "../surveys.js";
+import { href } from "../route.js";
+import { MOST_AT_ONCE, findings, findingsList, surveyProgress } from "../surveys.js";
 import { badge, button, field, form, heading, link, notice, select, toast } from "../widgets.js";
 
 const PAGE = 60;
@@ -13,12 +13,10 @@ const FLOORS = [95, 90, 80, 50].map((n) => [`${n / 100}`, `${n}% or more`]);
 
 export async function suggestions(element, page) {
   const { collection, about, signal } = page;
-  const [found, running] = await Promise.all([
+  const [found, { progress, follow }] = await Promise.all([
     findings("suggestions", { collection, limit: PAGE }, signal),
-    runningSurvey("suggestions", page),
+    surveyProgress("suggestions", "Suggesting", page),
   ]);
-  const progress = h("div");
-  const follow = (job) => followSurvey(job, progress, "Suggesting", page).then(reload);
   const key = h("input", { required: true, value: found?.plan.key, placeholder: "category" });
   async function start() {
     const plan = { key: key.value.trim() };
@@ -39,7 +37,6 @@ export async function suggestions(element, page) {
     progress,
     found ? results(found, page) : notice("copies", "No suggestions yet", first),
   );
-  if (running) follow(running).catch(toast);
 }
 
 function results(found, page) {
@@ -66,10 +63,11 @@ function results(found, page) {
 
 /** They are stored with the surest first. */
 async function acceptAll(job, floor, { collection }) {
-  for (let start = 0, written = 0; ; start += 1000) {
-    const next = await call("list_suggestions", { collection, job: job.id, start, limit: 1000 });
+  for (let start = 0, written = 0; ; start += MOST_AT_ONCE) {
+    const asked = { collection, job: job.id, start, limit: MOST_AT_ONCE };
+    const next = await findings("suggestions", asked);
     const sure = next.suggestions.filter((each) => each.confidence >= floor);
     written += await call("accept_suggestions", { collection, suggestions: sure });
-    if (sure.length < 1000) return written;
+    if (sure.length < MOST_AT_ONCE) return written;
   }
 }
