@@ -9,7 +9,7 @@ from PIL import Image
 import meshdex
 from meshdex.cli import main
 from meshdex.cli.common import parse_metadata
-from meshdex.cli.searching import parse_fraction
+from meshdex.cli.searching import parse_fraction, print_hits
 from tests.models import generated, scaled, write_library, write_model
 
 SHAPES = generated(32)
@@ -76,6 +76,28 @@ def test_find_and_short_ids(home):
     assert "try models/gear/gear-000.stl" in run("remove ear-000", code=3).stderr
     assert answer("remove gear-000 --missing-ok") == {"removed": 0}
     assert answer("remove gear-000") == {"removed": 1}
+
+
+def test_measures_are_written_out_with_their_units():
+    run("add --units cm --id big.stl", FIRST)
+    shown = run("get big.stl").stdout
+    assert "e+" not in shown
+    assert all(f" {units}\n" in shown for units in ("mm", "mm²"))
+    assert "units              mm" in run("compare big.stl big.stl").stdout
+    assert run("removed").stdout == "No removed shapes are kept.\n"
+
+
+@pytest.mark.parametrize("is_partial", [False, True])
+@pytest.mark.parametrize(("second", "is_explained"), [(0.7, False), (0.8001, False), (0.9, True)])
+def test_hits_that_look_out_of_order_say_why(capsys, is_partial, second, is_explained):
+    def hit(similarity):
+        coverage = similarity if is_partial else None
+        return meshdex.Hit("a.stl", 1, similarity, size_ratio=1024, coverage=coverage)
+
+    print_hits([hit(0.8), hit(second)])
+    printed = capsys.readouterr()
+    assert bool(printed.err) == is_explained
+    assert "e+" not in printed.out
 
 
 def test_families_suggestions_and_export(home):

@@ -135,6 +135,8 @@ def removed(target: Target, as_json: bool) -> None:
         found = sorted(shapes.removed(), key=lambda shape: (shape.removed, shape.id))
     if as_json:
         print_json({"removed": found})
+    elif not found:
+        click.echo("No removed shapes are kept.")
     else:
         rows = ((each.id, each.removed, compact(each.metadata)) for each in found)
         print_table(("id", "removed", "metadata"), rows)

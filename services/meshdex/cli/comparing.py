@@ -7,7 +7,7 @@ import click
 import meshdex
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id
-from meshdex.cli.output import print_json, show_warnings
+from meshdex.cli.output import print_json, rounded, show_warnings
 from meshdex.cli.progress import progress_bar
 from meshdex.client.inputs import model_file, names_a_file
 from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, overlap_in_words
@@ -39,8 +39,9 @@ def compare(target: Target, as_json: bool, first: str, second: str, picture: Pat
     click.echo(f"on the other       {shares}")
     click.echo(f"scale              {result.scale:.6g}")
     click.echo(f"mirrored           {'yes' if result.mirrored else 'no'}")
-    click.echo(f"mean deviation     {result.mean_deviation:.4g}")
-    click.echo(f"largest deviation  {result.max_deviation:.4g}  (both in the first's units)")
+    click.echo(f"mean deviation     {rounded(result.mean_deviation, 4)}")
+    click.echo(f"largest deviation  {rounded(result.max_deviation, 4)}")
+    click.echo("units              mm, or the first file's own numbers if its units are unknown")
     click.echo("transform, from the second onto the first:")
     for row in range(0, 16, 4):
         click.echo("".join(f"{value:z14.5f}" for value in result.transform[row : row + 4]))

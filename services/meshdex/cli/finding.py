@@ -8,7 +8,7 @@ import click
 
 from meshdex import Collection, InputError, NotFoundError, Shape
 from meshdex.cli.common import Target, target_options
-from meshdex.cli.output import clean, compact, print_json, print_table
+from meshdex.cli.output import clean, compact, print_json, print_table, rounded
 from meshdex.cli.progress import progress_bar
 from meshdex.messages import ShapePage
 from meshdex_index.metadata import fold
@@ -67,7 +67,12 @@ def print_page(page: ShapePage, as_json: bool) -> None:
 
 
 def dimensions(shape: Shape) -> str:
-    return " × ".join(f"{side:.4g}" for side in shape.extents) + f" {shape.units or ''}".rstrip()
+    *sides, last = shape.extents
+    return " × ".join([*(rounded(side, 4) for side in sides), measure(last, 4, shape.units)])
+
+
+def measure(value: float, digits: int, units: str | None, power: str = "") -> str:
+    return rounded(value, digits) + (f" {units}{power}" if units else "")
 
 
 def _own_name(shape: Shape) -> str:

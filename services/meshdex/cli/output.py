@@ -26,6 +26,11 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, default=asdict))
 
 
+def rounded(value: float, digits: int) -> str:
+    """To so many significant digits. A large number is written out: 60,000 and not 6e+04."""
+    return f"{float(f'{value:.{digits}g}'):,.15g}"
+
+
 def compact(metadata: dict[str, Any]) -> str:
     return " ".join(
         f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"

@@ -9,7 +9,7 @@ import click
 from meshdex import Collection, Hit, InputError, NotFoundError
 from meshdex.cli.common import OUTPUT_FILE, Target, target_options
 from meshdex.cli.finding import full_id, full_ids, id_or_typed, where_option
-from meshdex.cli.output import clean, compact, print_json, print_table
+from meshdex.cli.output import clean, compact, print_json, print_table, rounded
 from meshdex.cli.progress import progress_bar
 from meshdex.sources import load_picture
 from meshdex.statuses import EXIT_SOME_FAILED
@@ -129,14 +129,22 @@ def print_hits(hits: Sequence[Hit]) -> None:
                 rank,
                 hit.id,
                 f"{hit.similarity:.3f}",
-                f"{hit.size_ratio:.3g}×",
+                f"{rounded(hit.size_ratio or 0, 3)}×",
                 "mirrored" if hit.mirrored else "",
-                *((hit.verdict, f"{hit.max_deviation:.2g}") if verified else ()),
+                *((hit.verdict, rounded(hit.max_deviation or 0, 2)) if verified else ()),
                 compact(hit.metadata),
             )
             for rank, hit in enumerate(hits, 1)
         ),
     )
+    _explain_order(hits, "The order weighs more than similarity: --json shows each hit's score.")
+
+
+def _explain_order(hits: Sequence[Hit], explanation: str) -> None:
+    """Says it only where the figures, as they are printed, look out of order."""
+    figures = [round(hit.similarity or 0, 3) for hit in hits]
+    if figures != sorted(figures, reverse=True):
+        click.echo(explanation, err=True)
 
 
 def _print_looks(hits: Sequence[Hit]) -> None:
@@ -153,12 +161,13 @@ def _print_placed(hits: Sequence[Hit]) -> None:
             hit.id,
             f"{hit.similarity:.3f}",
             "found" if (hit.coverage or 0) >= FOUND else "",
-            f"{hit.size_ratio:.4g}×",
+            f"{rounded(hit.size_ratio or 0, 4)}×",
             compact(hit.metadata),
         )
         for rank, hit in enumerate(hits, 1)
     ]
     print_table(("#", "id", "coverage", "", "scale", "metadata"), rows)
+    _explain_order(hits, "A closer fit, or one at the real size, can rank above more coverage.")
     if all((hit.coverage or 0) < FOUND for hit in hits):
         click.echo(
             f"No hit reaches a coverage of {FOUND}, so none is certain. A piece with a broken face "

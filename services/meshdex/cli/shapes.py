@@ -10,6 +10,7 @@ from meshdex.cli.finding import (
     dimensions,
     full_id,
     limit_option,
+    measure,
     print_page,
     where_option,
 )
@@ -156,10 +157,10 @@ def _show(shape: Shape, as_json: bool) -> None:
             "source": shape.source,
             "triangles": f"{shape.triangles:,}",
             "extents": dimensions(shape),
-            "area": f"{shape.area:.6g}",
-            "volume": shape.volume is not None and f"{shape.volume:.6g}",
+            "area": measure(shape.area, 6, shape.units, "²"),
+            "volume": shape.volume is not None and measure(shape.volume, 6, shape.units, "³"),
             "closed": {True: "yes", False: "no", None: ""}[shape.closed],
-            "size": f"{shape.size:.4g}",
+            "size": measure(shape.size, 4, shape.units),
             "metadata": compact(shape.metadata),
         }
     )
