@@ -1,6 +1,7 @@
 // Calls to the server. The key stays in this tab, and travels only in a header.
 
 const KEY = "meshdex-key";
+export const NOT_FOUND = 404;
 const BUSY = 429;
 const BUSY_TRIES = 5;
 

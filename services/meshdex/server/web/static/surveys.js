@@ -1,12 +1,11 @@
 // Surveys: jobs that look at a whole collection. The server keeps what they found.
 
-import { call, pause } from "./api.js";
+import { NOT_FOUND, call, pause } from "./api.js";
 import { fill, h } from "./dom.js";
 import { plain } from "./format.js";
 import { reload } from "./route.js";
 import { button, toast } from "./widgets.js";
 
-const NOT_FOUND = 404;
 export const MOST_AT_ONCE = 1000;
 
 /** A page of the findings of `values.job`, or of the latest job. Null if none has finished. */

@@ -1,6 +1,6 @@
 // A thumbnail is fetched only when it is near the screen, and few at a time.
 
-import { picture } from "./api.js";
+import { NOT_FOUND, picture } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { currentRoute } from "./route.js";
 
@@ -60,7 +60,8 @@ async function show(frame, [source, ...later]) {
     if (later.length) enqueue(frame, later);
   } catch (error) {
     frame.title = error.message;
-    if (!frame.firstChild) frame.append(icon("alert"));
+    const sign = error.status === NOT_FOUND ? "No longer stored" : icon("alert");
+    if (!frame.firstChild) frame.append(sign);
   }
   running.delete(frame);
   fetchNext();

@@ -1,6 +1,6 @@
 // Sends files to jobs. An upload goes on in every view, and shows in a banner above them all.
 
-import { ApiError, call, callOnLeaving, fetchFile } from "./api.js";
+import { ApiError, NOT_FOUND, call, callOnLeaving, fetchFile } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted, whole } from "./format.js";
 import { href } from "./route.js";
@@ -10,7 +10,7 @@ const BATCH_FILES = 64;
 const BATCH_BYTES = 32 << 20;
 const REFUSED_FILES = [400, 413, 422];
 const CONFLICT = 409;
-const JOB_HAS_ENDED = [404, CONFLICT];
+const JOB_HAS_ENDED = [NOT_FOUND, CONFLICT];
 const CUT_SHORT = "meshdex-cut-short";
 const banners = document.getElementById("uploads");
 const reminders = new Map(); // a banner about an upload that a reload cut short -> its collection

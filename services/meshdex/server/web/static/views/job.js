@@ -70,6 +70,7 @@ function jobRow(page, refresh) {
     await call("retry_job", { job: shown.id });
     [wasRetried, shown] = [true, null]; // the same failures may be back before the next poll
     await refresh();
+    top.scrollIntoView({ block: "nearest" });
   }
 
   function show(job) {
