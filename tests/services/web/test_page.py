@@ -203,9 +203,9 @@ def test_a_folder_is_uploaded_and_its_failures_are_listed(page, server, collecti
     expect(page.locator(".job .badge")).to_have_text("done in part")
     assert round(collection.get("kit/sub/plate.stl").extents[2]) == round(8 * 25.4)
     expect(page.locator(".failures dt")).to_have_text("kit/broken.stl")
-    with page.expect_response("**/retry_job") as retried:
-        press(page, "Retry")
-    assert retried.value.ok
+    expect(page.locator(".failures dd")).not_to_contain_text("broken.stl")
+    press(page, "Retry")
+    expect(page.locator(".job")).to_contain_text("Tried again: 1 failure left")
 
 
 def test_a_job_appears_by_itself_and_can_be_cancelled(page, server, collection):
@@ -224,6 +224,8 @@ def test_evaluations_are_charted_and_their_report_downloads(page, server):
     expect(page.locator(".chart circle")).to_have_count(4)
     lefts = {dot.bounding_box()["x"] for dot in page.locator(".chart circle").all()}
     assert len(lefts) == 4  # so equal figures could not hide each other
+    tags = page.locator(".chart g > *").evaluate_all("all => all.map(each => each.tagName)")
+    assert tags == ["line"] * 2 + ["circle"] * 4  # nor could a line cover a point
     first_tier = page.get_by_role("row", name="d2").get_by_role("cell").nth(1)
     expect(first_tier).to_have_text(f"{runs[1].methods['d2'].scores.ft:.1%}")
     with page.expect_download() as saving:
@@ -265,7 +267,7 @@ def test_hostile_names_and_metadata_stay_text_even_on_a_phone(page, server, coll
     expect_only_text(".card .details")
     page.get_by_title(name).click()
     page.get_by_text("Details", exact=True).click()
-    expect_only_text(".query dl:last-of-type")
+    expect_only_text(".query dl:first-of-type")
     expect(page.get_by_text("12345678901234567891", exact=True)).to_be_visible()
     expect_cards(page, [other])
     page.get_by_label("Compare", exact=True).click()
