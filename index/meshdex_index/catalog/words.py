@@ -7,6 +7,7 @@ that needs no extension. The index narrows the shapes down, and the text has the
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ MAX_WORDS = 100
 MOST_CANDIDATES = 3000
 
 _LETTERS = re.compile(r"[^\W_]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _GRAM_LENGTHS = 5, 3, 2
 _MOST_GRAMS_ASKED = 10  # each common one costs more than it narrows
 _CANDIDATES = {
@@ -47,7 +49,7 @@ def enter(writer: sa.Connection, rows: Iterable[Mapping[str, Any]]) -> None:
         values = _values(json.loads(row["metadata"]))
         names = (row["id"], row["name"], row["body_name"])
         text = metadata.fold(metadata.storable(" ".join([*names, *values])))
-        distinct = " ".join(dict.fromkeys(text.split()))
+        distinct = " ".join(dict.fromkeys([*text.split(), *_without_accents(text).split()]))
         runs = set(_LETTERS.findall(distinct))
         grams = set().union(*map(_grams, runs))
         place = {"collection": row["collection"], "slot": row["slot"]}
@@ -102,6 +104,11 @@ def matches(
         if len(found) < at_once:
             return
         after = found[-1][1]
+
+
+def _without_accents(text: str) -> str:
+    """Few people type them, so "cafe" must find "café"."""
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
 
 
 def _values(value: Any) -> Iterator[str]:

@@ -35,7 +35,7 @@ def test_find_gives_the_shapes_that_have_every_word(stocked, monkeypatch, most_c
 
 def test_find_follows_edits_and_takes_any_text_as_text(shapes, stocked):
     shapes.add(BOX, id="Straße/M3_齿轮 100%.stl", metadata={"by": {"name": "Zoë"}, "sold": True})
-    for query in ("STRASSE", "m3", "齿", "ZOE\u0308", "0%", "sold", "_ /"):
+    for query in ("STRASSE", "m3", "齿", "ZOE\u0308", "zoe", "0%", "sold", "_ /"):
         assert len(found(shapes, query)) == 1, query
     for query in ("m_", "%3", '"', "' OR 1", "NOT", "str*", "name", "gear", "?", "\0"):
         assert not found(shapes, query), query
