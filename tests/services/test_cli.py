@@ -229,6 +229,16 @@ def test_typed_values_keep_their_spelling():
         parse_fraction("10")
 
 
+def test_the_last_duplicates_call_nothing_a_copy_of_a_removed_shape():
+    with meshdex.open() as shapes:
+        for shape_id in "abcxyz":
+            shapes.add(SHAPES[shape_id > "c"].mesh, id=shape_id)
+    assert [len(group["ids"]) for group in answer("duplicates")["groups"]] == [3, 3]
+    run("remove a y")
+    assert [group["ids"] for group in answer("duplicates --last")["groups"]] == [["x", "z"]]
+    assert "removed since" in run("duplicates --last").stderr
+
+
 def test_duplicates_keep_names_as_text_in_csv_and_html(home):
     with meshdex.open() as shapes:
         for shape_id in ("=1+1", "<script>x</script>"):

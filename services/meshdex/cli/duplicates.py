@@ -1,5 +1,6 @@
 """`meshdex duplicates`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, target_option
 from meshdex.cli.finding import where_option
 from meshdex.cli.output import print_json, print_table
 from meshdex.cli.progress import progress_bar
+from meshdex_index.values import DuplicateGroup
 
 
 @click.command()
@@ -39,7 +41,7 @@ def duplicates(
         raise click.UsageError("--last shows the groups as they were asked for: give it alone")
     with target.open(broker=broker) as shapes:
         if last:
-            groups = shapes.last_duplicates()
+            groups = _still_stored(shapes.last_duplicates(), set(shapes.ids()))
         else:
             with progress_bar("Comparing") as bar:
                 groups = shapes.duplicates(progress=bar.follow, **plan)
@@ -65,6 +67,21 @@ def duplicates(
         click.echo(f"{counts} besides the first of each")
     if not last and not any(plan.values()):
         click.echo("--rescaled, --mirrored, --near-variants and --contained find more.", err=True)
+
+
+def _still_stored(groups: list[DuplicateGroup], stored: set[str]) -> list[DuplicateGroup]:
+    """A shape that is listed as the copy of a removed one may be the last of its kind."""
+    kept = []
+    for group in groups:
+        places = [n for n, each in enumerate(group.ids) if group.against or each in stored]
+        if group.ids[0] in stored and len(places) > 1:
+            ids, verdicts = ([column[n] for n in places] for column in (group.ids, group.verdicts))
+            kept.append(replace(group, ids=ids, verdicts=verdicts))
+    if kept != groups:
+        click.echo(
+            "Left out: shapes that were removed since, and the groups that they led.", err=True
+        )
+    return kept
 
 
 def _counted(count: int, noun: str) -> str:
