@@ -71,7 +71,7 @@ def _advice(name: str) -> str | None:
     if ending in UNSUPPORTED and ending in CLOUD_FORMATS:
         return f"a point cloud can only be a query: to store it, export {UNSUPPORTED[ending]}"
     if ending in UNSUPPORTED:
-        return f"{ending} files are not read: export it as {UNSUPPORTED[ending]}"
+        return f"{ending} files are not supported: export as {UNSUPPORTED[ending]}"
     if ending in _COMPRESSED and suffix_of(name[: -len(ending)]) in FORMATS:
         return f"single {ending} files are not read: unpack it, or pack it as zip or tar"
     return None
