@@ -83,7 +83,8 @@ def test_measures_are_written_out_with_their_units():
     shown = run("get big.stl").stdout
     assert "e+" not in shown
     assert all(f" {units}\n" in shown for units in ("mm", "mm²"))
-    assert "units              mm" in run("compare big.stl big.stl").stdout
+    assert run("compare big.stl big.stl").stdout.count(" mm\n") == 2
+    assert "in the first file's own numbers" in run("compare", FIRST, "big.stl").stdout
     assert run("removed").stdout == "No removed shapes are kept.\n"
 
 

@@ -39,9 +39,9 @@ def compare(target: Target, as_json: bool, first: str, second: str, picture: Pat
     click.echo(f"on the other       {shares}")
     click.echo(f"scale              {result.scale:.6g}")
     click.echo(f"mirrored           {'yes' if result.mirrored else 'no'}")
-    click.echo(f"mean deviation     {rounded(result.mean_deviation, 4)}")
-    click.echo(f"largest deviation  {rounded(result.max_deviation, 4)}")
-    click.echo("units              mm, or the first file's own numbers if its units are unknown")
+    unit = "mm" if result.units else "in the first file's own numbers"
+    click.echo(f"mean deviation     {rounded(result.mean_deviation, 4)} {unit}")
+    click.echo(f"largest deviation  {rounded(result.max_deviation, 4)} {unit}")
     click.echo("transform, from the second onto the first:")
     for row in range(0, 16, 4):
         click.echo("".join(f"{value:z14.5f}" for value in result.transform[row : row + 4]))

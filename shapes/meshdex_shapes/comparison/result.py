@@ -28,6 +28,7 @@ class Comparison:
         max_deviation: the largest such distance.
         warnings: what is known to be missing from either surface, which may explain a difference.
         first_share, second_share: of each surface, the share that lies on the other.
+        units: the first's, as in a `Shape`. If it has any, the deviations are millimetres.
     """
 
     verdict: str
@@ -39,6 +40,7 @@ class Comparison:
     warnings: tuple[str, ...] = ()
     first_share: float = 0.0
     second_share: float = 0.0
+    units: str | None = None
 
 
 def overlap_in_words(comparison: Comparison) -> str:

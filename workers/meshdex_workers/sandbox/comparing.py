@@ -46,7 +46,9 @@ def _compare_surfaces(first: Model, second: Model, *surfaces: Mesh | Cloud) -> C
 
     sides = dict(zip(("first", "second"), surfaces, strict=True))
     warnings = (f"in the {side}, {each}" for side, mesh in sides.items() for each in mesh.warnings)
-    comparison = replace(compare_surfaces(*surfaces), warnings=tuple(warnings))
+    comparison = replace(
+        compare_surfaces(*surfaces), warnings=tuple(warnings), units=surfaces[0].units
+    )
     if comparison.verdict == SAME_SHAPE and is_same_file(first, second):
         return replace(comparison, verdict=IDENTICAL_FILE)
     return comparison
