@@ -189,6 +189,8 @@ class Alignment:
         if any(way.has_faults(way.source.many_probes, 2 * self._drag) for way in ways):
             return Fit(placement, misfit)
         settled = settle(first, second, placement, self.rescale)
-        if settled is None or any(way.has_gap() for way in both_ways(first, second, settled)):
+        if settled is None or any(
+            way.has_gap() or way.has_stray_wall() for way in both_ways(first, second, settled)
+        ):
             return Fit(placement, misfit)
         return Fit(settled, misfit, coincides=True)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from meshdex_shapes.comparison.allowances import deviations
+from meshdex_shapes.comparison.faceting import SAG
 from meshdex_shapes.comparison.hausdorff import Excuses, farthest
 from meshdex_shapes.comparison.prepared import Prepared
 from meshdex_shapes.comparison.queries import FAR, are_within, distances
 from meshdex_shapes.comparison.tolerances import RESOLUTION, SMALLEST_GAP
+from meshdex_shapes.comparison.walls import are_stray, has_wall
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
 
 
@@ -91,6 +93,18 @@ class Direction:
         source, gap, back = self.source, self._with_margin(SMALLEST_GAP), _inverse(self.to_target)
         excuses = Excuses(source.tree, source.slack, self.target.slack, gap, back)
         return self._farthest(gap, gap, excuses) > 0
+
+    def has_stray_wall(self) -> bool:
+        """Whether the source has a pit or a boss that the target lacks, however shallow."""
+        source, tolerance, scale = self.source, self.tolerance, scale_of(self.to_target)
+        pair, rows = (source.tree, self.target, self.to_target), np.arange(len(source.areas))
+        # Looking up the faceting is slow, and most faces are parallel to the nearest one.
+        rows = rows[are_stray(*pair, rows, np.zeros(len(rows)), tolerance)]
+        allowances = self.deviations(source.face_centres(rows))[:, 4]
+        # A thin disc's rim is allowed only the way to the other's flat side, but lies a sag inside.
+        reaches = np.maximum(allowances, source.slack.faces[rows, SAG] * scale + tolerance)
+        rows = rows[are_stray(*pair, rows, reaches, tolerance)]
+        return len(rows) > 0 and has_wall(source, rows, tolerance / scale)
 
     def largest_distance(self, known: float) -> float:
         """From any point of the source, or `known` if none is farther than that."""
