@@ -154,7 +154,7 @@ class Alignment:
                 [placement], [misfit] = probing.refine(start[None], self.rescale, 20)
                 if probing is not self._probing:
                     [misfit] = self._probing.misfits(placement[None])
-                yield self._verify(placement, misfit)
+                yield self.verify(placement, misfit)
 
     def _is_hopeless(self, placement: Floats) -> bool:
         """Whether too much is at fault after a rough ICP for a finer one to mend."""
@@ -181,7 +181,8 @@ class Alignment:
             if not fit.is_rough
         )
 
-    def _verify(self, placement: Floats, misfit: float) -> Fit:
+    def verify(self, placement: Floats, misfit: float) -> Fit:
+        """Whether the surfaces coincide at a placement, or at one that is very near it."""
         first, second = self.first, self.second
         ways = both_ways(first, second, placement)
         if misfit < RESOLUTION * first.size and all(way.is_exact() for way in ways):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from meshdex_shapes.comparison.alignment import Alignment
+from meshdex_shapes.comparison.alignment import Alignment, Fit
 from meshdex_shapes.comparison.closest import Approach, approach, polish
 from meshdex_shapes.comparison.copies import Copy, as_copy
 from meshdex_shapes.comparison.icp import Probing
@@ -92,9 +92,24 @@ def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgem
         if paired and search.hand < 0:
             return paired
         fit = search.find()
+        if fit and search.hand < 0 and not fit.is_exact:
+            fit = _unless_symmetric(search, fit)
         if fit and (abs(np.log(scale_of(fit.placement))) > LEAST_RESCALING) == search.rescale:
             return _as_coinciding(_transform(first, second, fit.placement), fit.is_exact)
     return _near_or_different(first, second, searches) if thorough else None
+
+
+def _unless_symmetric(reflecting: Alignment, fit: Fit) -> Fit | None:
+    """A reflected fit, or for a part that is its own mirror image, the turn that does the same.
+
+    Two meshings at the edge of their allowances may keep them one way round by chance.
+    """
+    first, second = reflecting.first, reflecting.second
+    if not (symmetry := Alignment(first, first, -1, False).find()):
+        return fit
+    turning = Alignment(first, second, 1, reflecting.rescale)
+    turned = turning.verify(symmetry.placement @ fit.placement, fit.misfit)
+    return turned if turned.coincides else None
 
 
 def _near_or_different(first: Prepared, second: Prepared, searches: list[Alignment]) -> Judgement:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from manifold3d import Manifold
 
+from meshdex_shapes.comparison.alignment import Alignment
 from meshdex_shapes.comparison.compare import compare, compare_prepared, prepare
 from meshdex_shapes.comparison.result import VERDICTS
 from meshdex_shapes.errors import MeshError
@@ -294,3 +295,11 @@ def test_stopping_early_gives_the_same_verdict_or_none():
 def test_the_result_imports_nothing_heavy():
     code = "import sys, meshdex_shapes.comparison.result; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_symmetric_part_is_not_mirrored_where_only_the_reflected_search_succeeds(monkeypatch):
+    find = Alignment.find
+    monkeypatch.setattr(Alignment, "find", lambda self: find(self) if self.hand < 0 else None)
+    coarse, fine = (mesh(block(40, 20, 6) - rod(8, 3, n, at=(9, 0, 0))) for n in (24, 64))
+    result = compare(coarse, elsewhere(fine))
+    assert (result.verdict, result.mirrored) == ("same shape", False)
