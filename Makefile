@@ -29,6 +29,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/.installed-bench
+	scripts/install_test_programs.sh --benchmarks
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 proto: .venv/.installed-dev

@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 has() { command -v "$1" >/dev/null || [ -x ".tools/bin/$1" ]; }
 has_postgres() { has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; }
 has_egl() { compgen -G '/usr/lib/*/libEGL_mesa.so.0' >/dev/null; }
+has_libusb() { compgen -G '/usr/lib/*/libusb-1.0.so.0' >/dev/null; }
 has_libarchive() { compgen -G '/usr/lib/*/libarchive.so.13' >/dev/null; }
 # Where the system offers it, Chromium's headless shell runs the page's tests in half the time.
 SHELL_PACKAGE=chromium-headless-shell
@@ -22,6 +23,7 @@ has_browser || others+=(chromium)
 has curl || others+=(curl)
 has pgbouncer || [ -x /usr/sbin/pgbouncer ] || others+=(pgbouncer)
 has_libarchive || others+=(libarchive-tools)
+[ "${1:-}" != --benchmarks ] || has_libusb || others+=(libusb-1.0-0) # for Open3D
 has_egl || others+=(libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libglu1-mesa)
 [ $((${#servers[@]} + ${#others[@]})) -gt 0 ] || exit 0
 
