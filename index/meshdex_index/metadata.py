@@ -55,6 +55,11 @@ def encode(metadata: Json | None) -> str:
     return text
 
 
+def decode(text: str) -> Any:
+    """Most shapes have no metadata, and each hit's passes here."""
+    return {} if text == EMPTY else json.loads(text)
+
+
 def plain(value: Any) -> Any:
     """NumPy's numbers and arrays as Python's."""
     if not hasattr(value, "tolist"):

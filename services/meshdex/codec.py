@@ -14,6 +14,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from meshdex.service import Reads, Service
 from meshdex.v1 import shape_search_pb2
+from meshdex_index import metadata
 from meshdex_shapes.errors import InputError
 
 SERVICE = shape_search_pb2.DESCRIPTOR.services_by_name["ShapeSearch"]
@@ -185,6 +186,6 @@ def _unset_values(descriptor: Descriptor) -> dict[str, Any]:
 
 def _json(name: str, text: str) -> Any:
     try:
-        return json.loads(text) if text else None
+        return metadata.decode(text) if text else None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not JSON: {error}") from None

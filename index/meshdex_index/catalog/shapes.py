@@ -41,7 +41,7 @@ def as_shape(row: ShapeRecord) -> Shape:
     return Shape(
         id=row.id,
         name=row.body_name or row.name,
-        metadata=json.loads(row.metadata),
+        metadata=metadata.decode(row.metadata),
         source=row.source,
         other_sources=_texts(row.other_sources),
         stamp=row.stamp,
@@ -181,7 +181,7 @@ def hit_fields(catalog: Catalog, collection: int, slots: Iterable[int]) -> dict[
             "name": body_name or name,
             "extents": _decode_extents(extents),
             "units": units,
-            "metadata": json.loads(values),
+            "metadata": metadata.decode(values),
         }
         for chunk in chunks(slots, 100)
         for slot, file, body, body_name, name, extents, units, values in catalog.on_driver(
