@@ -49,7 +49,7 @@ def test_what_is_no_model_is_skipped_and_other_formats_are_listed(write, tmp_pat
     rejected = {item.id: item for item in found if isinstance(item, Rejected)}
     assert list(rejected) == ["m/p.SLDPRT", "m/p.stl.gz"]
     assert all(item.unsupported for item in rejected.values())
-    assert "export it as STEP" in rejected["m/p.SLDPRT"].reason
+    assert "export as STEP" in rejected["m/p.SLDPRT"].reason
 
 
 def test_what_is_named_directly_is_never_skipped(write, tmp_path):
@@ -158,7 +158,7 @@ def test_a_gltf_reads_nothing_but_files_in_its_folder(write, gltf, tmp_path, uri
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("", "one model"), ("a.zip", "one model"), ("a.blend", "export it as")]
+    ("name", "cause"), [("", "one model"), ("a.zip", "one model"), ("a.blend", "export as")]
 )
 def test_a_query_must_be_one_model(write, tmp_path, name, cause):
     write({"a.zip": "x", "a.blend": "x"})
