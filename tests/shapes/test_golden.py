@@ -40,10 +40,18 @@ MEASUREMENTS = CURRENT / "measurements.json"
 READERS = {reader.module.rpartition(".")[2]: reader for reader in FORMATS.values()}
 
 # How far a descriptor may move, as a share of its length. Another CPU sums in another order, which
-# can tip a pixel, or the rounding of a few bytes. A network's sums are longer.
+# can tip a pixel, or the rounding of a few bytes.
 FLOAT_DRIFT, BYTE_DRIFT, DEEP_DRIFT = 0.001, 0.015, 0.03
-# These pick points along a curve, where rounding can move one and so change the picks after it.
-SAMPLING_DRIFTS = {"pairs": 0.25, "surfels": 0.01}
+OWN_DRIFTS = {
+    # These pick points along a curve, where rounding can move one and so change the picks after it.
+    "pairs": 0.25,
+    "surfels": 0.01,
+    # The network rounds to bytes in each layer, so one grey level of a pixel moves a view by 0.15.
+    # Another CPU moved these by up to 0.27, 0.15 and 0.05. Another shape is over 1.1 away.
+    "deep-views": 0.4,
+    "deep": 0.25,
+    "deep-shortlist": 0.1,
+}
 
 MISSING = "has no golden values yet: run `python -m tests.shapes.test_golden`"
 CHANGED = "has changed: raise its version, then run `python -m tests.shapes.test_golden`"
@@ -185,7 +193,7 @@ def test_a_descriptor_changes_only_with_its_version(descriptor):
     allowed = FLOAT_DRIFT if descriptor.dtype.kind == "f" else BYTE_DRIFT
     if descriptor.queue == "deep":
         allowed = DEEP_DRIFT
-    allowed = SAMPLING_DRIFTS.get(descriptor.name, allowed)
+    allowed = OWN_DRIFTS.get(descriptor.name, allowed)
     with np.load(path) as golden:
         for name, found in _descriptor_results(descriptor).items():
             expected, changed = golden[name], f"{path.stem}, on the {name}, {CHANGED}"
