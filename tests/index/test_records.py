@@ -15,3 +15,17 @@ def test_records_come_from_the_file_however_densely_they_are_asked_for(tmp_path,
     records, found = RecordCache(tmp_path, GAUGES, lambda *_: iter(())).get(slots, fingerprints)
     assert (found == (slots < 6000)).all()
     assert (records[found] == stored[slots[found]]).all()
+
+
+def test_no_flipped_bit_of_a_record_goes_unnoticed(tmp_path):
+    stored = np.random.default_rng(0).random((1, GAUGES.length))
+    asked = np.array([0]), np.array([7])
+    RecordCache(tmp_path, GAUGES, lambda *_: iter([(asked[0], stored)])).get(*asked)
+    (path,) = tmp_path.iterdir()
+    sound = path.read_bytes()
+    for bit in range(8 * stored.nbytes):
+        damaged = bytearray(sound)
+        damaged[bit // 8] ^= 1 << bit % 8
+        path.write_bytes(damaged)
+        _, (is_found,) = RecordCache(tmp_path, GAUGES, lambda *_: iter(())).get(*asked)
+        assert not is_found, bit

@@ -40,7 +40,9 @@ def _checksum(words: NDArray[np.uint64], row: int, fingerprint: int) -> np.uint6
     for place in range(words.shape[1]):
         salt += np.uint64(0x9E3779B97F4A7C15)  # differs by position, so that order counts
         plain += words[row, place]
-        salted += words[row, place] ^ salt
+        word = words[row, place] ^ salt
+        # Rotated, or a change to a word's highest bits could cancel between the two sums.
+        salted += (word << np.uint64(32)) | (word >> np.uint64(32))
     return plain * np.uint64(0xBF58476D1CE4E5B9) + salted
 
 
