@@ -6,7 +6,7 @@ import unicodedata
 from enum import Enum, auto
 
 from meshdex_shapes.readers.clouds import CLOUD_FORMATS
-from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, suffix_of
+from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, export_advice, suffix_of
 
 
 class Role(Enum):
@@ -71,7 +71,7 @@ def _advice(name: str) -> str | None:
     if ending in UNSUPPORTED and ending in CLOUD_FORMATS:
         return f"a point cloud can only be a query: to store it, export {UNSUPPORTED[ending]}"
     if ending in UNSUPPORTED:
-        return f"{ending} files are not supported: export as {UNSUPPORTED[ending]}"
+        return export_advice(ending)
     if ending in _COMPRESSED and suffix_of(name[: -len(ending)]) in FORMATS:
         return f"single {ending} files are not read: unpack it, or pack it as zip or tar"
     return None

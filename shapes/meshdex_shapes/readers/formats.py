@@ -112,3 +112,8 @@ def millimetres_per(units: str | None) -> float | None:
     if length is None:
         raise InputError(f"unknown units {units!r}: use mm, cm, m, in, ft or um")
     return length
+
+
+def export_advice(suffix: str) -> str:
+    """What to tell someone who brings a file with a suffix in `UNSUPPORTED`."""
+    return f"{suffix} files are not supported: export as {UNSUPPORTED[suffix]}"

@@ -4,7 +4,7 @@ import codecs
 import re
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, Format, suffix_of
+from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, Format, export_advice, suffix_of
 from meshdex_shapes.readers.gltf_buffers import is_packed
 
 _HEAD_BYTES = 1024
@@ -40,7 +40,7 @@ def format_of(name: str, content: bytes) -> Format:
     """The format that the first bytes prove, or else the one that the suffix names."""
     suffix = suffix_of(name)
     if suffix in UNSUPPORTED:
-        raise MeshError(f"{suffix} files are not supported: export as {UNSUPPORTED[suffix]}")
+        raise MeshError(export_advice(suffix))
     if suffix not in FORMATS:
         raise MeshError(f"unsupported format: the name must end in one of {', '.join(FORMATS)}")
     named = FORMATS[suffix]
