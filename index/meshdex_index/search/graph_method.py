@@ -20,7 +20,7 @@ from meshdex_shapes.descriptors.shortlist import quantise
 class GraphMethod(WholeShapeMethod):
     """Finds `size` candidates by `shortlist`, and reranks them by signature and by `learned`.
 
-    No copy of a shape, however it is meshed, has a vector farther than `copy_reach` from its own.
+    A shape's copies, however they are meshed, are taken to lie within `copy_reach` of its vector.
     """
 
     is_approximate = True
