@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 # SQLite numbers rows by itself only where the key's type is spelled INTEGER.
 Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
