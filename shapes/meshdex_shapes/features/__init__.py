@@ -1,0 +1,1 @@
+"""Holes, shafts and patterns, recognised from a mesh's surfaces. Start at `finding.py`."""
