@@ -85,7 +85,8 @@ class _Assembly:
             XCAFDoc_ShapeTool.GetSubShapes_s(product, parts)
         for label in (product, *parts):
             attribute = TDataStd_Name()
-            if label.FindAttribute(TDataStd_Name.GetID_s(), attribute):
+            if label.IsAttribute(TDataStd_Name.GetID_s()):  # looking for an absent one crashes
+                label.FindAttribute(TDataStd_Name.GetID_s(), attribute)
                 name = attribute.Get().ToExtString().strip()
                 if name and not _NO_NAME.fullmatch(name):
                     self._names.setdefault(self._number(XCAFDoc_ShapeTool.GetShape_s(label)), name)
