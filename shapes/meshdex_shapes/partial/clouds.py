@@ -1,14 +1,13 @@
 """Surfels from bare points: thins a scan, drops its strays, and estimates normals and noise."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.partial.surfels import Singles, Surfels, even_order
+from meshdex_shapes.partial.surfels import Surfels, even_order
 from meshdex_shapes.readers.clouds import Cloud
+from meshdex_shapes.registration.neighbours import nearest_points
 
 LEAST_POINTS = 32
 _MOST_SAMPLED, _MOST_THINNED, _COUNT = 60_000, 6000, 1024
@@ -33,7 +32,10 @@ def cloud_surfels(cloud: Floats, keep_all: bool = False) -> Surfels:
     chosen = even_order(support, np.zeros_like(support))[: None if keep_all else _COUNT].astype(
         np.intp
     )
-    covariances, reaches = _neighbourhoods(support, chosen)
+    neighbours = nearest_points(thinned, thinned[chosen], _NEIGHBOURS)
+    around, reaches = thinned[neighbours.indices], neighbours.distances[:, -1]
+    around -= around.mean(axis=1, keepdims=True)
+    covariances = around.transpose(0, 2, 1) @ around / _NEIGHBOURS
     kept = reaches <= _STRAY * np.median(reaches)
     variances, axes = np.linalg.eigh(covariances[kept])
     thickness, width = np.sqrt(np.maximum(variances[:, :2], 1e-14)).T
@@ -82,37 +84,3 @@ def _thin(points: Floats) -> Floats:
             sums = [np.bincount(cell_of, column) for column in points.T]
             return np.column_stack(sums) / counts[:, None]
         side *= max(1.15, np.sqrt(len(counts) / _MOST_THINNED))
-
-
-@fast_kernel
-def _neighbourhoods(points: Singles, chosen: NDArray[np.intp]) -> tuple[Floats, Floats]:
-    """The (k, 3, 3) covariance of each chosen point's nearest points, and their (k,) reach."""
-    covariances, reaches = np.zeros((len(chosen), 3, 3)), np.empty(len(chosen))
-    squares = np.empty(points.shape[1], np.float32)
-    nearest, least = np.zeros(_NEIGHBOURS, np.int64), np.empty(_NEIGHBOURS, np.float32)
-    for row, centre in enumerate(chosen):
-        x, y, z = points[0, centre], points[1, centre], points[2, centre]
-        for i in range(len(squares)):
-            dx, dy, dz = points[0, i] - x, points[1, i] - y, points[2, i] - z
-            squares[i] = dx * dx + dy * dy + dz * dz
-        least[:] = 1e30
-        # Points come in the grid's order, so starting near the centre spares most insertions.
-        start = max(centre - 2 * _NEIGHBOURS, 0)
-        for first, stop in ((start, len(squares)), (0, start)):
-            for i in range(first, stop):
-                square, place = squares[np.uint64(i)], _NEIGHBOURS - 1
-                if square < least[place]:
-                    while place and least[place - 1] > square:
-                        least[place], nearest[place] = least[place - 1], nearest[place - 1]
-                        place -= 1
-                    least[place], nearest[place] = square, i
-        reaches[row] = np.sqrt(least[-1])
-        for a in range(3):
-            for b in range(a + 1):
-                sum_a = sum_b = products = 0.0
-                for j in nearest:
-                    p, q = points[a, j] - points[a, centre], points[b, j] - points[b, centre]
-                    sum_a, sum_b, products = sum_a + p, sum_b + q, products + p * q
-                covariance = (products - sum_a * sum_b / _NEIGHBOURS) / _NEIGHBOURS
-                covariances[row, a, b] = covariances[row, b, a] = covariance
-    return covariances, reaches

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, affine, scale_of
+from meshdex_shapes.registration.morton import morton_codes
 
 Singles = NDArray[np.float32]
 
@@ -145,17 +146,15 @@ def _bit_reversal(count: int) -> NDArray[np.intp]:
 @fast_kernel
 def _curve_keys(points: Singles, normals: Singles) -> NDArray[np.uint64]:
     """Each point's orientation and Morton code, above its index."""
-    codes, half = np.empty(points.shape[1], np.uint32), np.float32(2 ** (_CELL_BITS - 1) - 0.01)
+    cells, half = np.empty_like(points), np.float32(2 ** (_CELL_BITS - 1) - 0.01)
+    for axis in range(3):
+        for i in range(points.shape[1]):
+            squashed = points[axis, i] / (np.float32(1.5) + abs(points[axis, i]))
+            cells[axis, i] = half + half * squashed
+    codes = morton_codes(cells)
     for i in range(len(codes)):
         x, y, z = abs(normals[0, i]), abs(normals[1, i]), abs(normals[2, i])
-        codes[i] = (x < max(y, z)) * (1 + (y < z)) << 3 * _CELL_BITS
-    for axis in range(3):
-        for i in range(len(codes)):
-            squashed = points[axis, i] / (np.float32(1.5) + abs(points[axis, i]))
-            bits = np.uint32(np.int32(half + half * squashed))
-            bits = np.uint32((bits | bits << 8) & 0xF00F)
-            bits = np.uint32((bits | bits << 4) & 0xC30C3)
-            codes[i] |= np.uint32((bits | bits << 2) & 0x249249) << (2 - axis)
+        codes[i] |= (x < max(y, z)) * (1 + (y < z)) << 3 * _CELL_BITS
     keys = np.empty(len(codes), np.uint64)
     for i in range(len(codes)):
         keys[i] = np.int64(codes[i]) << 32 | i
