@@ -1,0 +1,1 @@
+"""The planes, cylinders, cones, spheres and tori that a mesh's triangles stand for."""
