@@ -48,6 +48,8 @@ class Core:
         self.catalog = database.catalog
         self.serving = serving
         self.roots = roots
+        if "://" in database.store.location:
+            sandbox.share_store_credentials()
         self.runner: LocalPool | Broker
         if database.settings.broker:
             from meshdex_workers.runners import broker

@@ -141,6 +141,7 @@ class JobCalls(Core):
         """Try the renderer and the network once, and pin the network's weights."""
         if not options.renderer and not options.deep_model:
             return options
+        from meshdex_shapes.deep.model import absolute_model
         from meshdex_workers.sandbox.describing import check_renderer, pin_network
 
         if options.renderer:
@@ -150,4 +151,5 @@ class JobCalls(Core):
             return options
         if network != deep.DEFAULT_MODEL and self.roots is not None:
             network = Roots(self.roots).resolve(network)
-        return replace(options, deep_model=sandbox.run(network, pin_network, network))
+        pinned = sandbox.run(network, pin_network, absolute_model(network))
+        return replace(options, deep_model=pinned)

@@ -49,6 +49,11 @@ def pin_model(name_or_folder: str) -> str:
     return f"{source}@{digest}"
 
 
+def absolute_model(name_or_folder: str) -> str:
+    """The same model, named so that a process with another working folder finds it."""
+    return "@".join(filter(None, _parts(name_or_folder)))
+
+
 def model_file(model: str, name: str) -> Path:
     """One of a pinned model's `FILES`, after a download if need be."""
     if is_retired(model):

@@ -36,6 +36,8 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> int:
         raise InputError(f"unknown queue {min(unknown)!r}: choose from {', '.join(QUEUES)}")
     queues = queues or [queue for queue in QUEUES if queue != "deep" or find_spec("onnxruntime")]
     database = open_when_up(settings)
+    if "://" in database.store.location:
+        sandbox.share_store_credentials()
     broker = Broker(database)
     # Windows cannot fork and macOS cannot do so safely. Threads serve there, as in the local pool.
     forks = sys.platform == "linux" and billiard.get_start_method() == "fork"

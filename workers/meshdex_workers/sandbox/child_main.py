@@ -12,11 +12,13 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from meshdex_shapes import notices
 from meshdex_shapes.errors import MeshdexError, MeshError
 from meshdex_workers.sandbox.children import CLOSED_PIPE_ERRORS
+from meshdex_workers.sandbox.folders import remove_folder
 
 _BULK_NICENESS = 7
 
@@ -31,7 +33,8 @@ class _Relay(logging.StreamHandler):
 
 def _serve(requests: BinaryIO, replies: BinaryIO, nowhere: int) -> None:
     """Answer one request: each call's result or error in a list of its own, and then None."""
-    function, calls, seconds, enough_seconds = pickle.load(requests)
+    credentials, function, calls, seconds, enough_seconds = pickle.load(requests)
+    os.environ.update(credentials)
     if enough_seconds:
         _lower_priority()
     until = time.monotonic() + enough_seconds
@@ -82,17 +85,20 @@ def _choose_how_to_end() -> None:
 
 def main() -> None:
     _choose_how_to_end()
+    folder = Path(os.environ["TMPDIR"])
     replies = os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)  # native readers print
     notices.log.addHandler(_Relay(replies))
     notices.log.propagate = False
     gc.set_threshold(50_000)  # most objects are those of libraries, and live to the end
-    for module in sys.argv[1:]:
-        importlib.import_module(module)
     with contextlib.suppress(*CLOSED_PIPE_ERRORS):
+        for module in sys.argv[1:]:
+            importlib.import_module(module)
         while True:
             _serve(sys.stdin.buffer, replies, nowhere)
+    os.chdir(folder.parent)  # Windows does not remove a working folder
+    remove_folder(folder)
     os._exit(0)
 
 

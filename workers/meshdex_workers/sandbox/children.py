@@ -19,38 +19,29 @@ from typing import Any, TypeVar, cast
 from meshdex_shapes import limits, notices
 from meshdex_shapes.errors import MeshdexError, MeshError
 from meshdex_workers import cancellation
+from meshdex_workers.sandbox import environment, folders
 
 Result = TypeVar("Result")
 
 TRIES = 3
-NUMBER_VARIABLE = "MESHDEX_CHILD"  # tells a child how many were started before it
 # Where other systems report a broken pipe, Windows says EINVAL.
 CLOSED_PIPE_ERRORS = (EOFError, OSError, pickle.UnpicklingError)
 _PIPE_BYTES = 1 << 18  # a usual upload in one write
 _GRACE_SECONDS = 1.0  # a cancelled call may finish in this time, which is cheaper than a restart
-_ENVIRONMENT = {
-    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")},
-    # glibc would hand each mesh's arrays back to the system, and fault them in for the next.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-}
 
 
 class _Child:
     def __init__(self, *preload: str) -> None:
         self.last_heard = time.perf_counter()
         self.is_bulk = False
+        self.folder = folders.new_folder()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "meshdex_workers.sandbox.child_main", *preload],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pipesize=_PIPE_BYTES,
-            env={
-                **os.environ,
-                **_ENVIRONMENT,
-                NUMBER_VARIABLE: str(next(_numbers)),
-                "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-            },
+            cwd=self.folder / folders.WORKING_FOLDER,
+            env=environment.starting_variables(next(_numbers), self.folder),
         )
 
     def exchange(self, request: object, outcomes: list[Any]) -> None:
@@ -75,6 +66,7 @@ class _Child:
         self.process.kill()
         with contextlib.suppress(OSError), self.process:
             pass
+        folders.remove_folder(self.folder)
 
 
 _numbers = itertools.count()
@@ -106,7 +98,8 @@ def run_each(
     to sleep and moved to another core after each. With time to spend, it lowers its priority.
     """
     seconds, outcomes = limits.MAX_PARSE_SECONDS, list[Any]()
-    request = (function, [arguments for _, arguments in calls], seconds, enough_seconds)
+    each = [arguments for _, arguments in calls]
+    request = (environment.credentials(), function, each, seconds, enough_seconds)
     for _ in range(TRIES):  # the fault may not be the file's: any process can be killed
         cancellation.current().check()
         child = _take_child(for_bulk=enough_seconds > 0)

@@ -11,7 +11,7 @@ from meshdex_shapes.descriptors.describe import describe, describe_with
 from meshdex_shapes.descriptors.descriptor import Descriptor
 from meshdex_shapes.geometry.validation import validate_mesh
 from meshdex_shapes.mesh import Mesh
-from meshdex_workers.sandbox.children import NUMBER_VARIABLE
+from meshdex_workers.sandbox.environment import NUMBER_VARIABLE
 from meshdex_workers.sandbox.model_inputs import StoredModel
 
 # Every second child takes the descriptors from the far end. On first use, two then compile
