@@ -40,7 +40,7 @@ _STEP_BYTES = {
 
 
 def zip_members(blob: Blob, budget: Budget) -> Iterator[Member]:
-    """The members by name. Of two with one name the later counts, as in unpacking."""
+    """The members by name. Of two with one path the later is read, as in unpacking."""
     file = _DirectoryGuard(BlobFile(blob), 1 << 16)
     try:
         archive = zipfile.ZipFile(file)
@@ -50,15 +50,13 @@ def zip_members(blob: Blob, budget: Budget) -> Iterator[Member]:
         raise MeshError(f"not a zip archive, or damaged or cut short ({error})") from None
     file.guarding = False
     budget.spend(members=len(archive.infolist()))
-    by_name = {_name(info): info for info in archive.infolist()}
-    names = sorted(name for name in by_name if not name.endswith(("/", "\\")))
+    files = [info for info in archive.infolist() if not _name(info).endswith(("/", "\\"))]
+    last = {_path(info): info for info in files}
     # Sizes can be trusted, since `zipfile` never returns more than a member declares.
-    needed = (name for name in names if _member(name, by_name[name]).is_needed)
-    budget.spend(sum(by_name[name].file_size for name in needed))
+    budget.spend(sum(info.file_size for info in files if _member(info, last).is_needed))
     lock = threading.Lock()
-    for name in names:
-        info = by_name[name]
-        member = _member(name, info)
+    for info in sorted(files, key=_name):
+        member = _member(info, last)
         if member.is_needed:
             chunks = partial(_unpack, archive, info, lock)
             member = replace(member, stamp=f"{info.file_size}:{info.CRC:08x}", chunks=chunks)
@@ -79,9 +77,12 @@ class _DirectoryGuard(io.BufferedReader):
         return content
 
 
-def _member(name: str, info: zipfile.ZipInfo) -> Member:
-    problem = None
-    if info.flag_bits & _ENCRYPTED:
+def _member(info: zipfile.ZipInfo, last: dict[str, zipfile.ZipInfo]) -> Member:
+    """`last` has the archive's last member of each path."""
+    name, problem = _name(info), None
+    if last[_path(info)] is not info:
+        problem = "a later member has the same name, and is read in its place: rename one of them"
+    elif info.flag_bits & _ENCRYPTED:
         problem = "encrypted: unpack the archive with its password first"
     elif stat.S_ISLNK(info.external_attr >> 16):
         problem = LINK_PROBLEM
@@ -89,6 +90,10 @@ def _member(name: str, info: zipfile.ZipInfo) -> Member:
         method = {9: "Deflate64", 12: "bzip2"}.get(info.compress_type, info.compress_type)
         problem = f"compression method {method} is not read: unpack the archive first"
     return Member.of_name(name, info.file_size, info.compress_size, problem)
+
+
+def _path(info: zipfile.ZipInfo) -> str:
+    return Member.of_name(_name(info), 0, 0, None).path
 
 
 def _name(info: zipfile.ZipInfo) -> str:

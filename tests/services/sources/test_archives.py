@@ -292,3 +292,15 @@ def test_damage_anywhere_gives_refusals_and_no_crash(kit, damage):
             assert not isinstance(item, Source) or isinstance(item.read(), bytes)
         except MeshError as error:
             assert item.name in str(error)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+@pytest.mark.parametrize("again", ["kit/a.stl", "./kit/a.stl", "kit//a.stl"])
+def test_of_two_zip_members_with_one_name_the_earlier_is_listed_as_left_out(write, again):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("kit/a.stl", "old")
+        archive.writestr(again, "new")
+    found = scan([write({"kit.zip": packed.getvalue()})])
+    earlier, later = sorted(found, key=lambda each: isinstance(each, Source))
+    assert "a later member has the same name" in earlier.reason
+    assert (later.id, later.read()) == ("kit.zip/kit/a.stl", b"new")
