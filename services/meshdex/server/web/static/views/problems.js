@@ -26,27 +26,42 @@ function reasonRow({ id, reason }) {
 export function failureList(job, open, page, { changed, retry }) {
   const { may_write: mayWrite } = page.about;
   const held = new Map(uploads.get(job.id)?.files.map((each) => [each.id, each]));
-  const waiting = new Map(); // a held file whose id is taken -> where its button is
+  const places = new Map(); // a listed id that is taken -> where its button is
+  const sent = new Set();
+  const isWaiting = (id) => held.has(id) && !sent.has(id);
+  const offerAll = () => (storeAll.hidden = [...places.keys()].filter(isWaiting).length < 2);
 
-  async function store(files, places) {
+  async function store(files) {
     await uploadVersions(job.collection, files);
-    for (const place of places) fill(place, h("span", { class: "good" }, "Sent as a new version."));
-    for (const each of files) waiting.delete(each);
-    storeAll.hidden = waiting.size < 2;
+    for (const { id } of files) sent.add(id);
+    for (const [id, place] of places) fill(place, clashAction(id));
+    offerAll();
     await changed();
   }
 
+  /** Also those that are not listed yet. */
+  async function storeEach() {
+    const ids = new Set();
+    let after = 0;
+    do {
+      const { failures, next } = await call("list_failures", { job: job.id, after }, page.signal);
+      for (const { id, reason } of failures) if (CLASH.test(reason) && isWaiting(id)) ids.add(id);
+      after = next;
+    } while (after);
+    await store([...ids].map((id) => held.get(id)));
+  }
+
+  function clashAction(id) {
+    if (sent.has(id)) return h("span", { class: "good" }, "Sent as a new version.");
+    if (held.has(id)) return button("Store the new version", () => store([held.get(id)]));
+    const choose = () => chooseVersion(id, page.about, (chosen) => store([chosen]));
+    return button("Choose the new version", choose);
+  }
+
   function clashRow(id, reason) {
-    const [place, file] = [h("span"), held.get(id)];
-    const choose = () => chooseVersion(id, page.about, (chosen) => store([chosen], [place]));
-    if (file) waiting.set(file, place);
-    storeAll.hidden = waiting.size < 2;
-    fill(
-      place,
-      file
-        ? button("Store the new version", () => store([file], [place]))
-        : button("Choose the new version", choose),
-    );
+    const place = h("span", null, clashAction(id));
+    places.set(id, place);
+    offerAll();
     const cause = reason.startsWith(id) ? reason.replace(CLASH, "") : "another version is stored";
     return [h("dt", null, id), h("dd", { class: "row" }, cause, mayWrite && place)];
   }
@@ -58,7 +73,6 @@ export function failureList(job, open, page, { changed, retry }) {
   }
 
   const retryAll = button("Retry", retry, { hidden: true });
-  const storeEach = () => store([...waiting.keys()], [...waiting.values()]);
   const storeAll = button("Store all these new versions", storeEach, { hidden: true });
   const actions = mayWrite && [storeAll, retryAll];
   return problems(job, "failures", "What went wrong", open, page, row, actions);
