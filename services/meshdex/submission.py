@@ -15,6 +15,8 @@ from meshdex_index.values import AddOptions, Failure, FileEntry, Job
 from meshdex_shapes.errors import InputError, MeshdexError
 
 Progress = Callable[[Job], None]
+Upload = Callable[[list[FileEntry]], None]
+Offer = Callable[[list[FileEntry]], list[int]]
 Incoming = FileEntry | Source | Rejected | Skipped
 
 _BATCH_FILES = 128
@@ -32,7 +34,13 @@ def submit(
     incoming = iter(incoming)
     first = list(islice(incoming, 1))  # a mistyped path fails before there is a job
     job = service.start_job(collection, options)
-    sender = Sender(service, job.id, progress)
+
+    def upload(files: list[FileEntry]) -> None:
+        state = service.upload_files(job.id, files, "")
+        if progress:
+            progress(state)
+
+    sender = Sender(upload, lambda files: service.offer_files(job.id, files, ""))
     try:
         sender.send(chain(first, incoming))
     except BaseException:
@@ -43,10 +51,13 @@ def submit(
 
 
 class Sender:
-    """Uploads models to an open job, and keeps account of what else it is given."""
+    """Uploads models to an open job, and keeps account of what else it is given.
 
-    def __init__(self, service: Service, job: str, progress: Progress | None = None) -> None:
-        self._service, self._job, self._progress = service, job, progress
+    With `offer`, it first asks which files the job needs, and reads only those.
+    """
+
+    def __init__(self, upload: Upload, offer: Offer | None = None) -> None:
+        self._upload, self._offer = upload, offer
         self.rejected: list[Failure] = []
         self.skipped = 0
 
@@ -61,15 +72,14 @@ class Sender:
             else:
                 batch.append(found)
                 if len(batch) == size:
-                    self._upload(batch)
+                    self._send_batch(batch)
                     batch, size = [], min(2 * size, _BATCH_FILES)
-        self._upload(batch)
+        self._send_batch(batch)
 
-    def _upload(self, batch: list[FileEntry | Source]) -> None:
-        for files in _uploads(_files_to_upload(self._service, self._job, batch), self.rejected):
-            state = self._service.upload_files(self._job, files)
-            if self._progress:
-                self._progress(state)
+    def _send_batch(self, batch: list[FileEntry | Source]) -> None:
+        needed = _files_to_upload(self._offer, batch) if self._offer else batch
+        for files in _uploads(needed, self.rejected):
+            self._upload(files)
 
 
 def _entry(source: Source) -> FileEntry:
@@ -84,15 +94,13 @@ def _entry(source: Source) -> FileEntry:
     )
 
 
-def _files_to_upload(
-    service: Service, job: str, batch: list[FileEntry | Source]
-) -> list[FileEntry | Source]:
+def _files_to_upload(offer: Offer, batch: list[FileEntry | Source]) -> list[FileEntry | Source]:
     stamped = [
         (place, _entry(found))
         for place, found in enumerate(batch)
         if isinstance(found, Source) and found.stamp
     ]
-    needed = set(service.offer_files(job, [entry for _, entry in stamped])) if stamped else set()
+    needed = set(offer([entry for _, entry in stamped])) if stamped else set()
     settled = {place for offered, (place, _) in enumerate(stamped) if offered not in needed}
     return [found for place, found in enumerate(batch) if place not in settled]
 

@@ -4,7 +4,8 @@ import json
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -13,7 +14,7 @@ import sqlalchemy as sa
 
 from meshdex_index import metadata
 from meshdex_index.catalog import loose_files
-from meshdex_index.catalog.connection import now, reads, writes
+from meshdex_index.catalog.connection import Catalog, now, reads, writes
 from meshdex_index.catalog.lookups import among, in_collection, look_up, select
 from meshdex_index.catalog.records import NO_FILE, ItemRecord, JobRecord, ShapeRecord
 from meshdex_index.catalog.schema import collections, findings, items, jobs
@@ -175,6 +176,19 @@ def pass_over(
     tally(writer, job_id, {"skipped": skipped})
 
 
+@contextmanager
+def only_once(catalog: Catalog, job_id: str, receipt: str) -> Iterator[sa.Connection]:
+    """A transaction that leaves a receipt with an open job, or is undone if the job has it."""
+    with catalog.write() as writer:
+        job = by_id(writer, job_id)
+        yield writer
+        if look_up(writer, ItemRecord, items, job.collection, "id", [receipt]):
+            writer.rollback()
+        else:
+            row = {"job": job.id, "collection": job.collection, "id": receipt, "state": "receipt"}
+            writer.execute(items.insert(), _BLANK_ITEM | row)
+
+
 def warn(writer: sa.Connection, item: ItemRecord, reasons: Sequence[str]) -> None:
     """Record the warnings about a file that has been indexed, for its job's report."""
     row = {**_BLANK_ITEM, "job": item.job, "collection": item.collection, "id": item.id}
@@ -196,6 +210,7 @@ def close(
         pass_over(writer, job.id, rejected, skipped)
         unsent = max(0, job.unsent - len(rejected)) if cut_short else 0
         _update(writer, job, state="closed", cut_short=cut_short, unsent=unsent)
+        writer.execute(items.delete().where(items.c.job == job.id, items.c.state == "receipt"))
 
 
 def _update(writer: sa.Connection, job: JobRecord, **values: Any) -> None:
@@ -304,6 +319,25 @@ def settle(writer: sa.Connection, outcomes: Sequence[tuple[ItemRecord, str]]) ->
         count.update({outcome, "added"} if outcome == "replaced" else [outcome])
     for job_id, count in counts.items():
         tally(writer, job_id, count)
+
+
+@writes
+def end_earlier_reindexes(writer: sa.Connection, job_id: str) -> None:
+    """Once a reindex and its follow-up have ended, those before it have nothing left to do.
+
+    `job_id` is either of the two. What a killed reindex left pending counts as unchanged.
+    """
+    of_collection = jobs.c.collection == by_id(writer, job_id).collection
+    reindexes = _JOBS.where(of_collection, jobs.c.kind == "reindex").order_by(jobs.c.created)
+    earlier: list[str] = []
+    for job in [JobRecord(*row) for row in writer.execute(reindexes)]:
+        own = [job.id, job.follow_up] if job.follow_up else [job.id]
+        if job_id in own and all(state_of(by_id(writer, id)) in ("done", "failed") for id in own):
+            for other in earlier:
+                left = items.delete().where(items.c.job == other, items.c.state == "pending")
+                if count := writer.execute(left).rowcount:
+                    tally(writer, other, {"pending": -count, "unchanged": count})
+        earlier += own
 
 
 def fail(writer: sa.Connection, item: ItemRecord, reason: str) -> None:

@@ -187,7 +187,8 @@ items = sa.Table(
     _required_column("job", Name),
     *_file_columns(),
     sa.Column("slot", sa.BigInteger),  # set where the item only refreshes that version
-    # "pending", "failed", "unsupported" or "cancelled"; or "warning", about an indexed file.
+    # "pending", "failed", "unsupported" or "cancelled"; or "warning", about an indexed file;
+    # or "receipt", for a batch that an open job has taken.
     _required_column("state", sa.Text),
     _counter("attempts"),
     sa.Column("lease", sa.Double, nullable=False, server_default="0"),

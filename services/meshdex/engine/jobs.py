@@ -13,7 +13,7 @@ from meshdex.messages import AddReport, FailurePage, WarningPage
 from meshdex.service import Service
 from meshdex.sources.roots import Roots
 from meshdex_index.catalog import admission, collections, jobs
-from meshdex_index.staging import stage
+from meshdex_index.staging import Delivery
 from meshdex_index.values import AddOptions, Failure, FileEntry, Job
 from meshdex_shapes import deep
 from meshdex_shapes.errors import AccessError, UnavailableError
@@ -52,17 +52,23 @@ class JobCalls(Core):
             queue_for_network(self.catalog, self.collection(collection), job)
         return self.get_job(job)
 
-    def offer_files(self, job: str, files: list[FileEntry]) -> list[int]:
-        return admission.admit(self.catalog, job, files, [None] * len(files))
+    def offer_files(self, job: str, files: list[FileEntry], batch: str = "") -> list[int]:
+        return Delivery(self.database, job, batch).offer(files)
 
-    def upload_files(self, job: str, files: list[FileEntry]) -> Job:
+    def upload_files(self, job: str, files: list[FileEntry], batch: str = "") -> Job:
         job = self.get_job(job).id
+        delivery = Delivery(self.database, job, batch)
+
+        def stage_members(members: list[FileEntry]) -> None:
+            delivery.stage(members, from_archive=True)
+            self._announce(job)
+
         models, archives = sources.sort_uploads(files)
-        stage(self.database, job, models)
+        delivery.stage(models)
         for archive in archives:
-            sender = submission.Sender(cast(Service, self), job)
+            sender = submission.Sender(stage_members)
             sender.send(sources.scan_upload(archive))
-            jobs.pass_over(self.catalog, job, sender.rejected, sender.skipped)
+            delivery.end_archive(archive, sender.rejected, sender.skipped)
         return self._announce(job)
 
     def close_job(
@@ -114,6 +120,8 @@ class JobCalls(Core):
         """Tidy up after a finished job, unless a server does that in the background."""
         self.runner.forget(job.id)
         if not self.serving:
+            if job.kind in ("reindex", "deep"):
+                jobs.end_earlier_reindexes(self.catalog, job.id)
             self.database.tidy()
             if job.added and not self.database.settings.broker:
                 self.database.prepare_indexes(self.collection(job.collection).key, job.added)

@@ -51,6 +51,37 @@ def test_a_changed_file_is_stored_from_its_row(page, server, collection, kit):
     assert collection.get("kit/sub/a.stl").triangles == len(PLATE.faces)
 
 
+def test_all_new_versions_are_stored_though_only_some_are_listed(page, server, collection):
+    names = [f"{number}.stl" for number in range(140)]
+    collection.add([model(name, PLATE) for name in names])
+    visit(page, server, "add", collection=collection.name)
+    choose(page, "Choose files", [payload(name, stl_bytes(HOLED_PLATE)) for name in names])
+    press(page, "Add 140 files")
+    expect(latest_counts(page)).to_have_text(["140 failed"])
+    press(page, "Store all these new versions")
+    expect(latest_counts(page)).to_have_text(["140 replaced"])
+    page.locator(".jobs > li").last.get_by_role("button", name="Show more").click()
+    expect(page.get_by_text("Sent as a new version.")).to_have_count(140)
+
+
+def test_a_batch_whose_answer_was_lost_counts_once(page, server, collection):
+    # A route sees no uploaded file, so the answer is lost within the page.
+    page.add_init_script("""
+        const [real, lost] = [fetch, []];
+        window.fetch = async (url, request) => {
+          const answer = await real(url, request);
+          if (url.endsWith("upload_files") && lost.push(url) === 1) throw new TypeError();
+          return answer;
+        };""")
+    kit = zipped(b"", {"b.stl": stl_bytes(HOLED_PLATE), "c.ipt": b""})
+    visit(page, server, "add", collection=collection.name)
+    choose(page, "Choose files", [payload("a.stl", stl_bytes(PLATE)), payload("kit.zip", kit)])
+    press(page, "Add 2 files")
+    press(page, "Go on")
+    expect(page.locator(".job")).to_contain_text("done in part")
+    expect(latest_counts(page)).to_have_text(["2 added", "1 skipped", "1 unsupported"])
+
+
 def test_an_archive_is_no_new_version_of_a_shape(page, server, collection, kit):
     visit(page, server, "search", collection=collection.name, id="kit/sub/a.stl")
     choose(page, "New version", payload("kit.zip", zipped(b"", {"a.stl": stl_bytes(PLATE)})))

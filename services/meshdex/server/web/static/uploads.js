@@ -68,7 +68,7 @@ class Upload {
     try {
       while (this.missing) {
         const batch = nextBatch(this.files, this.#sent);
-        this.#rejected.push(...(await sendBatch(job, batch, sending.signal)));
+        this.#rejected.push(...(await sendBatch(job, batch, this.#sent, sending.signal)));
         if (sending.signal.aborted) throw new ApiError("it was cancelled", CONFLICT);
         bar.value = this.#sent += batch.length;
       }
@@ -94,8 +94,11 @@ function nextBatch(files, start) {
   return batch.filter(({ file }, place) => (bytes += file.size) <= BATCH_BYTES || place === 0);
 }
 
-/** The files of the batch that cannot be stored, each with its reason. */
-async function sendBatch(job, batch, signal) {
+/**
+ * The files of the batch that cannot be stored, each with its reason.
+ * The batch is named by its `start`, so that it counts once however often it is sent.
+ */
+async function sendBatch(job, batch, start, signal) {
   const [files, rejected] = [[], []];
   const reject = (entries, error) => {
     if (!(error instanceof DOMException || REFUSED_FILES.includes(error.status))) throw error;
@@ -109,7 +112,8 @@ async function sendBatch(job, batch, signal) {
       reject([each], error);
     }
   }
-  await call("upload_files", { job, files }, signal).catch((error) => reject(files, error));
+  const values = { job, files, batch: String(start) };
+  await call("upload_files", values, signal).catch((error) => reject(files, error));
   return rejected;
 }
 
