@@ -7,6 +7,7 @@ MAX_TRIANGLES = 30_000_000  # after instances are counted
 MAX_VERTICES = 3 * MAX_TRIANGLES
 MAX_INSTANCES = 1_000_000  # placed copies of all of a scene's nodes together
 MAX_NESTING = 200
+MAX_SIDE_FILES = 10_000  # the buffers of a .gltf file, or the layers of a USD file
 MAX_ELEMENTS = 3_000_000  # of an XML, JSON, VRML or FBX document, lists of numbers aside
 MAX_EXPANDED_BYTES = 2_000_000_000  # all that is unpacked from one 3MF, glTF, FBX or VRML file
 MAX_EXPANSION_RATIO = 200

@@ -27,7 +27,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.surfels import EVEN_COUNT, unpack
 from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.formats import FORMATS, suffix_of
-from meshdex_shapes.readers.gltf_buffers import self_contained
+from meshdex_shapes.readers.side_files import self_contained
 from meshdex_shapes.readers.signatures import format_of
 from meshdex_shapes.versions import MEASURING_VERSION
 from tests.shapes.readers.bracket import read_bodies

@@ -16,10 +16,10 @@ from meshdex.cli.finding import (
 )
 from meshdex.cli.output import clean, compact, print_json
 from meshdex.cli.progress import progress_bar
-from meshdex.sources.names import Role, role_of
+from meshdex.sources.names import may_be_side_file
 from meshdex_index.values import Shape
 from meshdex_shapes.errors import ConflictError
-from meshdex_shapes.readers.gltf_buffers import buffer_path, is_packed, unpack
+from meshdex_shapes.readers.side_files import packed_suffix, path_below, unpack
 
 
 @click.command("list")
@@ -130,16 +130,16 @@ def drop(target: Target, as_json: bool, yes: bool) -> None:
 
 
 def _save(content: bytes, path: Path) -> None:
-    """A .gltf file's buffers go beside it, unless a zip of them all is asked for."""
-    if is_packed(content) and path.suffix.lower() != ".zip":
-        content, buffers = unpack(content)
-        for name, data in buffers.items():
+    """A model's side files go beside it, unless a zip of them all is asked for."""
+    if packed_suffix(content) and path.suffix.lower() != ".zip":
+        content, side_files = unpack(content)
+        for name, data in side_files.items():
             place = path.parent / name
-            # An upload may call its buffer anything, such as ".bashrc".
-            is_plain = buffer_path(name) == name and role_of(name) is Role.BUFFER
+            # An upload may call its side file anything, such as ".bashrc".
+            is_plain = path_below(name) == name and may_be_side_file(name)
             if not is_plain or (place.exists() and place.read_bytes() != data):
-                raise ConflictError(f"its buffer cannot be written to {place}: save it as a .zip")
-        for name, data in buffers.items():
+                raise ConflictError(f"a side file cannot be written to {place}: save it as a .zip")
+        for name, data in side_files.items():
             (path.parent / name).parent.mkdir(parents=True, exist_ok=True)
             (path.parent / name).write_bytes(data)
     path.write_bytes(content)

@@ -15,7 +15,7 @@ from pathlib import Path
 from meshdex.client.sync import Folders, SyncReport, sync
 from meshdex.sources.file_status import Revision, inode_of, revision_of
 from meshdex.sources.locations import verbatim
-from meshdex.sources.names import ARCHIVES, Role, is_clutter, role_of
+from meshdex.sources.names import ARCHIVES, Role, is_clutter, may_be_side_file, role_of
 from meshdex.sources.roots import is_url, without_file_scheme
 from meshdex.sources.scanning import DATABASE_ENTRIES
 from meshdex.stopping import wait_for
@@ -68,8 +68,8 @@ def watch(folders: Folders, with_sync: bool, stop: threading.Event) -> Iterator[
 
 def _scan_changed(folders: Folders, tops: list[str], changed: Iterable[str]) -> Iterator[Incoming]:
     """Just these paths, under the ids that scanning their whole folder would give."""
-    # A glTF's buffer stands for its folder.
-    wanted = {Path(path).parent if role_of(path) is Role.BUFFER else Path(path) for path in changed}
+    # A glTF's buffer or a USD layer stands for its folder.
+    wanted = {Path(path).parent if may_be_side_file(path) else Path(path) for path in changed}
     for path in sorted(path for path in wanted if wanted.isdisjoint(path.parents)):
         top = next((Path(top) for top in tops if path.is_relative_to(top)), path)
         inside = "".join(f"{name}/" for name in path.relative_to(top.parent).parent.parts)

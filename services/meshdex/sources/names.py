@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from meshdex_shapes.readers.clouds import CLOUD_FORMATS
 from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, export_advice, suffix_of
+from meshdex_shapes.readers.usd_paths import USD_SUFFIXES
 
 
 class Role(Enum):
@@ -48,6 +49,11 @@ def role_of(name: str) -> Role:
         if name.lower().endswith(endings):
             return role
     return Role.UNSUPPORTED if _advice(name) else Role.OTHER
+
+
+def may_be_side_file(name: str) -> bool:
+    """Whether a .gltf or USD file may need a file of this name."""
+    return role_of(name) is Role.BUFFER or suffix_of(name) in USD_SUFFIXES
 
 
 def is_clutter(path: str) -> bool:

@@ -13,7 +13,6 @@ from meshdex.sources import archives
 from meshdex.sources.archives import ArchiveLimitError, Budget, Member
 from meshdex.sources.blobs import Blob, Spool
 from meshdex.sources.entries import Entry, LocalEntry, explain, is_within
-from meshdex.sources.gltf_siblings import find_beside, read_entry, read_member
 from meshdex.sources.locations import location_of
 from meshdex.sources.manifests import Listed, read_manifest
 from meshdex.sources.names import (
@@ -21,12 +20,14 @@ from meshdex.sources.names import (
     Role,
     as_id,
     is_clutter,
+    may_be_side_file,
     printable,
     role_of,
     why_unsupported,
 )
 from meshdex.sources.repacking import repacked_members
 from meshdex.sources.roots import Roots, is_url, without_file_scheme
+from meshdex.sources.side_files import find_beside, read_entry, read_member
 from meshdex.sources.tars import tar_members
 from meshdex.sources.values import Found, Rejected, Skipped, Source
 from meshdex.sources.zips import zip_members
@@ -41,6 +42,7 @@ from meshdex_shapes.errors import (
 )
 from meshdex_shapes.readers.clouds import CLOUD_FORMATS
 from meshdex_shapes.readers.formats import suffix_of
+from meshdex_shapes.readers.side_files import may_have_side_files
 
 DATABASE_ENTRIES = {"files", "indexes", *(CATALOG_FILE + end for end in ("", "-wal", "-shm"))}
 
@@ -134,8 +136,8 @@ class _Label:
         return replace(self, id=f"{self.id}/{path}" if self.id else path)
 
     def source(self, name: str, location: str, stamp: str, read: Callable[[], bytes]) -> Source:
-        if suffix_of(name) == ".gltf":
-            stamp = ""  # Its buffers may change without it.
+        if may_have_side_files(name):
+            stamp = ""  # They may change without it.
         metadata = dict(self.metadata) if self.metadata else None
         return Source(
             as_id(self.id), as_id(name), location, stamp, metadata, self.units, self.explicit, read
@@ -229,23 +231,21 @@ class _Scanner:
     def archive(
         self, blob: Blob, role: Role, location: str, label: _Label, budget: Budget, depth: int
     ) -> Iterator[Found]:
-        buffers: dict[str, Member] = {}
+        side_files: dict[str, Member] = {}
         if role is Role.ZIP:
             members = zip_members(blob, budget)
         else:
             in_one_pass = tar_members if role is Role.TAR else repacked_members
             members = in_one_pass(blob, budget, self._spool)
-        for member in _scenes_last(members):
+        for member in _scenes_last(members, side_files):
             place, inner = f"{location}/{printable(member.path)}", label.inside(member.path)
-            if member.role is Role.BUFFER:
-                buffers[as_id(member.path)] = member
             if member.role not in (Role.MODEL, *ARCHIVES):
                 yield _pass_over(member.path, member.role, place, inner)
             elif member.chunks is None:
                 yield inner.reject(place, str(member.problem))
             elif member.role is Role.MODEL:
-                name, read = posixpath.basename(member.path), partial(read_member, member, buffers)
-                yield inner.source(name, place, member.stamp, read)
+                read = partial(read_member, member, side_files)
+                yield inner.source(posixpath.basename(member.path), place, member.stamp, read)
             elif depth == archives.MAX_DEPTH:
                 yield inner.reject(place, f"archives nest more than {depth} deep: unpack them")
             else:
@@ -289,12 +289,14 @@ class _Scanner:
         yield from self._scan_chosen(entry, label)
 
 
-def _scenes_last(members: Iterator[Member]) -> Iterator[Member]:
-    """A .gltf file waits for its buffers: until the archive ends, or breaks off."""
+def _scenes_last(members: Iterator[Member], side_files: dict[str, Member]) -> Iterator[Member]:
+    """Fills `side_files`. A model that may need some waits until the archive ends or breaks off."""
     scenes = []
     try:
         for member in members:
-            if member.is_needed and suffix_of(member.path) == ".gltf":
+            if may_be_side_file(member.path):
+                side_files[as_id(member.path)] = member
+            if member.is_needed and may_have_side_files(member.path):
                 scenes.append(member)
             else:
                 yield member

@@ -13,9 +13,9 @@ import zstandard
 
 from meshdex.sources.archives import LINK_PROBLEM, Budget, Member
 from meshdex.sources.blobs import CHUNK_BYTES, Blob, Spool
-from meshdex.sources.names import Role
+from meshdex.sources.names import may_be_side_file
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.formats import suffix_of
+from meshdex_shapes.readers.side_files import may_have_side_files
 
 MAX_HEADER_BYTES = 4 << 20
 
@@ -63,7 +63,7 @@ def streamed_members(
                     continue
                 member = Member.of_name(info.name, info.size, packed_bytes, _problem(info))
                 if member.is_needed:
-                    waits = member.role is Role.BUFFER or suffix_of(member.path) == ".gltf"
+                    waits = may_be_side_file(member.path) or may_have_side_files(member.path)
                     file = cast(IO[bytes], archive.extractfile(info))
                     member = _spool_member(member, file, scene_spool if waits else spool)
                 yield member

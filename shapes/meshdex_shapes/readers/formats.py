@@ -31,7 +31,7 @@ _STEP = Format(
 _IGES = Format("meshdex_shapes.readers.iges", extra="step", is_brep=True)
 _VRML = Format("meshdex_shapes.readers.vrml", version=2, packings=("gzip",))
 _X3D = Format("meshdex_shapes.readers.x3d", packings=("gzip",))
-_USD = Format("meshdex_shapes.readers.usd", extra="usd", packings=("zip",))
+_USD = Format("meshdex_shapes.readers.usd", version=2, extra="usd", packings=("zip",))
 
 FORMATS: dict[str, Format] = {
     ".stl": Format("meshdex_shapes.readers.stl"),

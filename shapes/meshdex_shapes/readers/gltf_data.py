@@ -4,14 +4,14 @@ import base64
 import json
 import struct
 from typing import Any
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError, needs_extra
-from meshdex_shapes.readers.gltf_buffers import buffer_path, is_packed, unpack
+from meshdex_shapes.readers.side_files import packed_suffix, path_below, unpack
 from meshdex_shapes.readers.text import as_utf8
 
 Json = dict[str, Any]
@@ -26,7 +26,7 @@ class GltfData:
     """Decodes each buffer, view and accessor once, when it is first asked for."""
 
     def __init__(self, content: bytes) -> None:
-        text, self._siblings = unpack(content) if is_packed(content) else (content, {})
+        text, self._siblings = unpack(content) if packed_suffix(content) else (content, {})
         text, self._binary_chunk = _chunks(text) if text[:4] == b"glTF" else (text, None)
         self.json = _parse_container(text)
         self._budget = limits.ExpansionBudget(len(content))
@@ -94,7 +94,7 @@ class GltfData:
                 raise MeshError(f"{_CUT_SHORT} or damaged: its binary buffer is missing")
             return self._binary_chunk
         if not uri.startswith("data:"):
-            if (sibling := self._siblings.get(buffer_path(uri) or "")) is not None:
+            if (sibling := self._siblings.get(path_below(unquote(uri)) or "")) is not None:
                 return memoryview(sibling)
             raise MeshError(
                 f"its buffer {uri[:200]!r} is a separate file that is missing here: "

@@ -34,14 +34,17 @@ def _gunzip(content: bytes) -> bytes:
 
 
 class BoundedZip:
-    """A zip archive in memory, whose members together may unpack to only so much."""
+    """A zip archive in memory, whose members together may unpack to only so much.
 
-    def __init__(self, content: bytes) -> None:
+    An archive inside another is given the outer one's `budget`.
+    """
+
+    def __init__(self, content: bytes, budget: limits.ExpansionBudget | None = None) -> None:
         try:
             self._archive = zipfile.ZipFile(io.BytesIO(content))
         except zipfile.BadZipFile as error:
             raise MeshError("is cut short (truncated): it is no complete zip archive") from error
-        self._budget = limits.ExpansionBudget(len(content))
+        self._budget = budget or limits.ExpansionBudget(len(content))
         self.entries = self._archive.infolist()
 
     def read(self, entry: zipfile.ZipInfo) -> bytes:

@@ -5,7 +5,7 @@ import re
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, Format, export_advice, suffix_of
-from meshdex_shapes.readers.gltf_buffers import is_packed
+from meshdex_shapes.readers.side_files import packed_suffix
 
 _HEAD_BYTES = 1024
 
@@ -46,8 +46,8 @@ def format_of(name: str, content: bytes) -> Format:
     named = FORMATS[suffix]
     if len(content) < _HEAD_BYTES and not content.strip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"):
         raise MeshError("is empty")
-    if is_packed(content):
-        return FORMATS[".gltf"]
+    if packed := packed_suffix(content):
+        return FORMATS[packed]
     if suffix == ".stl" and len(content) == 84 + 50 * int.from_bytes(content[80:84], "little"):
         return named  # a binary STL, whose header may say anything
     match = _SIGNATURES.match(content[:_HEAD_BYTES].removeprefix(codecs.BOM_UTF8))

@@ -1,14 +1,15 @@
 """USD, USDA, USDC and USDZ, composed by OpenUSD: what is rendered at the first time sample."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pxr import Usd, UsdGeom
+from pxr import Sdf, Usd, UsdGeom, UsdLux, UsdShade
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import primitives
-from meshdex_shapes.readers.formats import UNITS
+from meshdex_shapes.readers.formats import UNITS, suffix_of
 from meshdex_shapes.readers.polygons import triangulate
 from meshdex_shapes.readers.scene import (
     IDENTITY,
@@ -21,30 +22,43 @@ from meshdex_shapes.readers.scene import (
     surface_of,
 )
 from meshdex_shapes.readers.transforms import compose, euler
-from meshdex_shapes.readers.usd_stage import open_stage
+from meshdex_shapes.readers.usd_stage import missing_file, open_stage, refusal_for
 
 _TIME = Usd.TimeCode.EarliestTime()
 _FROM_Y = {"X": (0, 0, -90), "Y": (0, 0, 0), "Z": (90, 0, 0)}  # degrees
 
+_LOOKS = (UsdShade.NodeGraph, UsdShade.Shader, UsdGeom.Camera)  # a material is a node graph
+_MATERIAL_SCOPES = ("looks", "materials", "_materials", "mtl")
+
+_Key = tuple[Usd.Prim, bool]  # a prim, and whether the purpose that it inherits is drawn
 _Children = list[tuple[Usd.Prim, Transforms]]
 
 
 def read(content: bytes) -> Scene:
     with open_stage(content) as stage:
-        unit = UsdGeom.GetStageMetersPerUnit(stage) * UNITS["m"]
-        scene = from_graph(stage.GetPseudoRoot(), _Graph("render").describe, unit)
+        # Blender stores the unit as a float, which OpenUSD's own call for it refuses.
+        unit = float(f"{stage.GetMetadata('metersPerUnit'):.7g}") * UNITS["m"]
+        root: _Key = stage.GetPseudoRoot(), True
+        scene = from_graph(root, _Graph("render").describe, unit)
         # A proxy is a light stand-in, and counts only where there is nothing else.
         if not scene.placements:
-            scene = from_graph(stage.GetPseudoRoot(), _Graph("proxy").describe, unit)
-    return scene
+            scene = from_graph(root, _Graph("proxy").describe, unit)
+        broken = len(stage.GetCompositionErrors())
+    warning = f"{broken:,} of the file's references lead nowhere, or round in a circle"
+    return replace(scene, warnings=(warning,)) if broken else scene
 
 
 class _Graph:
     def __init__(self, purpose: str) -> None:
-        self._purposes = (None, "default", purpose)
+        self._purposes = ("default", purpose)
         self._transforms = UsdGeom.XformCache(_TIME)
 
-    def describe(self, prim: Usd.Prim) -> Node[Usd.Prim]:
+    def describe(self, key: _Key) -> Node[_Key]:
+        prim, is_wanted = key
+        if (purpose := prim.GetAttribute("purpose")) and purpose.HasAuthoredValue():
+            is_wanted = _value(prim, "purpose") in self._purposes
+        if is_wanted and (path := missing_file(prim)) and not _is_look(prim, path):
+            raise refusal_for(path)
         if prim.IsA(UsdGeom.PointInstancer):
             children = self._instances(UsdGeom.PointInstancer(prim))
         elif prim.IsInstance():
@@ -52,14 +66,11 @@ class _Graph:
         else:
             # An instancer's prototypes are often kept below an "over", where nothing is defined.
             inner = prim.GetChildren() or ([] if _is_drawn(prim) else prim.GetAllChildren())
-            children = [(child, self._local(child)) for child in inner if self._is_shown(child)]
-        surface = _surface(prim)
+            children = [(child, self._local(child)) for child in inner if _is_shown(child)]
+        surface = _surface(prim) if is_wanted else None
         is_named = surface is None and not (prim.IsPseudoRoot() or prim.IsPrototype())
-        return Node(surface, children, _name(prim) if is_named else "")
-
-    def _is_shown(self, prim: Usd.Prim) -> bool:
-        is_visible = prim.IsActive() and _value(prim, "visibility") != "invisible"
-        return is_visible and _value(prim, "purpose") in self._purposes
+        keyed = [((child, is_wanted), local) for child, local in children]
+        return Node(surface, keyed, _name(prim) if is_named else "")
 
     def _local(self, prim: Usd.Prim) -> Transforms:
         local, is_absolute = self._transforms.GetLocalTransformation(prim)
@@ -88,9 +99,25 @@ def _is_drawn(prim: Usd.Prim) -> bool:
     return prim.IsDefined() and not prim.IsAbstract()
 
 
+def _is_shown(prim: Usd.Prim) -> bool:
+    return prim.IsActive() and _value(prim, "visibility") != "invisible"
+
+
+def _is_look(prim: Usd.Prim, file: str) -> bool:
+    """Whether a prim that takes its content from `file` is a material, a light or a camera."""
+    return (
+        any(map(prim.IsA, _LOOKS))
+        or prim.HasAPI(UsdLux.LightAPI)
+        or prim.GetName().lower() in _MATERIAL_SCOPES
+        or suffix_of(file) == ".mtlx"
+    )
+
+
 def _value(prim: Usd.Prim, name: str) -> Any:
     attribute = prim.GetAttribute(name)
-    return attribute.Get(_TIME) if attribute else None
+    value = attribute.Get(_TIME) if attribute else None
+    # OpenUSD looks an asset up, so a message that quoted it would tell whether that file exists.
+    return None if isinstance(value, Sdf.AssetPath | Sdf.AssetPathArray) else value
 
 
 def _name(prim: Usd.Prim) -> str:

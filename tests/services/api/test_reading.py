@@ -49,6 +49,17 @@ def test_bodies_keep_their_names_and_quantities(shapes):
     assert shapes.file("kit.gltf#1").name == "kit.gltf"
 
 
+def test_a_usd_file_comes_back_with_its_layers(shapes, tmp_path):
+    (tmp_path / "top.usda").write_text("#usda 1.0\n(subLayers = [@./cube.usda@])")
+    (tmp_path / "cube.usda").write_text('#usda 1.0\ndef Cube "cube" {}')
+    shapes.add(tmp_path / "top.usda", id="a")
+    original = shapes.file("a")
+    assert original.name == "top.usda.zip"
+    assert zipfile.ZipFile(io.BytesIO(original.content)).namelist() == ["top.usda", "cube.usda"]
+    shapes.add(original, id="b")
+    assert shapes.get("b").sha256 == shapes.get("a").sha256
+
+
 def test_a_gltf_comes_back_byte_for_byte_with_its_buffer(shapes, tmp_path):
     names = ["gltf_external.gltf", "gltf_external.bin"]
     shapes.add(FILES / "ordinary" / names[0], id="a")

@@ -116,6 +116,13 @@ def test_a_gltf_finds_its_buffer_before_or_after_it_and_only_in_the_archive(kit,
         next(found).read()
 
 
+def test_a_usd_file_finds_its_layers_in_the_archive(kit):
+    members = {"s/a.usda": b"@./b.usda@", "s/b.usda": b"@parts/c.usdz@", "s/parts/c.usdz": b"abc"}
+    found = {item.name: item for item in scan([kit(members)])}
+    assert b"abc" in found["a.usda"].read()
+    assert found["a.usda"].stamp == ""
+
+
 def test_an_archive_cut_short_is_reported(kit):
     path = Path(kit(MEMBERS))
     path.write_bytes(path.read_bytes()[:100_000])

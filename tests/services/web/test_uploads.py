@@ -122,6 +122,18 @@ def test_choices_add_up_and_a_gltf_takes_its_buffer(page, server, collection):
     assert collection.ids() == ["gltf_external.gltf"]
 
 
+def test_a_usd_file_takes_the_layers_that_were_chosen_with_it(page, server, collection):
+    visit(page, server, "add", collection=collection.name)
+    files = {
+        "a.usda": b"#usda 1.0\n(subLayers = [@./b.usda@])",
+        "b.usda": b"#usda 1.0\n(subLayers = [@c.usda@])",
+        "c.usda": b'#usda 1.0\ndef Cube "cube" {}',
+    }
+    choose(page, "Choose files", [payload(*file) for file in files.items()])
+    press(page, "Add 3 files")
+    expect(latest_counts(page)).to_have_text(["3 added"])
+
+
 def test_an_upload_goes_on_after_losing_the_server_and_the_key(page, server, collection):
     with another_page(server, keys=True) as url:
 

@@ -7,7 +7,7 @@ import pytest
 from meshdex_shapes.errors import InputError, MeshError
 from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.formats import FORMATS, UNSUPPORTED, reader_version
-from meshdex_shapes.readers.gltf_buffers import self_contained
+from meshdex_shapes.readers.side_files import self_contained
 from tests.shapes.readers.bracket import (
     assert_bracket,
     ordinary,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from meshdex_shapes.readers import read_model
-from meshdex_shapes.readers.gltf_buffers import self_contained
+from meshdex_shapes.readers.side_files import self_contained
 from tests.shapes.readers.bracket import (
     FILES,
     area,

@@ -12,7 +12,7 @@ from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import read_model, read_model_and_bodies
 from meshdex_shapes.readers.clouds import CLOUD_FORMATS, Cloud, is_cloud, read_cloud, validate_cloud
 from meshdex_shapes.readers.formats import is_brep, reader_version, suffix_of
-from meshdex_shapes.readers.gltf_buffers import as_download
+from meshdex_shapes.readers.side_files import as_download, may_have_side_files
 from meshdex_shapes.versions import MEASURING_VERSION
 
 if TYPE_CHECKING:
@@ -118,12 +118,12 @@ class StoredModel:
             return ModelFile(self.name, self.store.get(self.sha256), self.units)
 
     def original(self) -> ModelFile:
-        """The file as a user gets it back: a .gltf and its buffers come as a zip."""
+        """The file as a user gets it back: a model and its side files come as a zip."""
         return ModelFile(*as_download(self.name, self.file().content), self.units)
 
     def pieces(self) -> Iterator[ModelFile]:
         """The original, a megabyte at a time."""
-        if suffix_of(self.name) == ".gltf":
+        if may_have_side_files(self.name):
             whole = self.original()
             for start in range(0, len(whole.content), 1 << 20):
                 yield replace(whole, content=whole.content[start : start + (1 << 20)])
@@ -144,9 +144,9 @@ class StoredModel:
 
     @property
     def recipe(self) -> str:
-        """All that its meshes depend on besides the content. A B-rep has units of its own."""
+        """All that its meshes depend on besides the content."""
         reader = f"{suffix_of(self.name)}{reader_version(self.name)}"
-        return f"{reader} {MEASURING_VERSION} {'' if is_brep(self.name) else self.units}"
+        return f"{reader} {MEASURING_VERSION} {self.units}"
 
     def load(self) -> Mesh:
         """A B-rep is tessellated only once, and a file is split into bodies only once."""

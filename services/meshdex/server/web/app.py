@@ -66,6 +66,7 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         page.get_report,
         page.get_table,
         page.get_duplicates_table,
+        page.list_usd_files,
         page.pack_gltf,
         page.find_namesakes,
         page.sort_files,

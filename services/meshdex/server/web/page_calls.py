@@ -18,7 +18,8 @@ from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import NotFoundError
 from meshdex_shapes.limits import MAX_FILE_BYTES
 from meshdex_shapes.readers.formats import FORMATS
-from meshdex_shapes.readers.gltf_buffers import self_contained
+from meshdex_shapes.readers.side_files import self_contained
+from meshdex_shapes.readers.usd_paths import named_files
 from meshdex_workers import cancellation
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
@@ -99,16 +100,20 @@ class PageCalls:
 
         return ModelFile("duplicates.csv", csv_bytes([HEADINGS, *table_rows(groups)]))
 
+    def list_usd_files(self, file: ModelFile) -> list[str]:
+        """The paths, from its folder, of the USD files that a USD file mentions."""
+        return named_files("", file.content)
+
     def pack_gltf(self, file: ModelFile, buffers: list[ModelFile]) -> ModelFile:
-        """A .gltf file and its buffers, named by their paths from its folder, as one file."""
+        """A model and its side files, named by their paths from its folder, as one file."""
         contents = {buffer.name: buffer.content for buffer in buffers}
 
-        def read_buffer(path: str) -> bytes:
+        def read_side_file(path: str) -> bytes:
             if path not in contents:
-                raise FileNotFoundError(path)
+                raise FileNotFoundError("it was not chosen")
             return contents[path]
 
-        return ModelFile(file.name, self_contained(file.name, file.content, read_buffer))
+        return ModelFile(file.name, self_contained(file.name, file.content, read_side_file))
 
     def find_namesakes(self, collection: str, names: list[str]) -> list[list[str]]:
         """For each name that is not itself an id, the ids of the files that have it."""

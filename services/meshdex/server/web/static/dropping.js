@@ -1,6 +1,6 @@
 // Files dropped or pasted on the page: one is searched with, and several are offered for adding.
 
-import { joinBuffers } from "./choosing.js";
+import { loneModel } from "./choosing.js";
 import { fill, h, icon } from "./dom.js";
 import { searchWithFile } from "./queries.js";
 import { currentRoute } from "./route.js";
@@ -46,8 +46,8 @@ async function take(transfer) {
     else found.push({ id: file.name, file });
   }
   const mayBeQuery = !isAdding() && !dropped.some(({ entry }) => entry?.isDirectory);
-  const models = mayBeQuery ? await joinBuffers(found) : [];
-  if (models.length === 1) searchWithFile(await selfContained(models[0]));
+  const model = mayBeQuery && (await loneModel(found));
+  if (model) searchWithFile(await selfContained(model));
   else offerForAdding(found);
 }
 

@@ -25,7 +25,7 @@ export function searchWithFile(file, options = {}) {
   reload();
 }
 
-/** Ask for one file, or a .gltf file with its buffers, and give it to `take`. */
+/** Ask for one file, or a model with its side files, and give it to `take`. */
 export function chooseQuery(take = searchWithFile) {
   chooseModel(true, async (model) => take(await selfContained(model)));
 }

@@ -1,4 +1,4 @@
-"""Reads one model with the buffers that it refers to, and nothing outside its own folder."""
+"""Reads one model with the side files that it refers to, and nothing outside its own folder."""
 
 import posixpath
 from collections.abc import Callable, Mapping
@@ -9,28 +9,28 @@ from meshdex.sources.blobs import gather
 from meshdex.sources.entries import Entry, explain, is_within
 from meshdex.sources.names import as_id, spellings
 from meshdex_shapes.errors import MeshdexError, MeshError
-from meshdex_shapes.readers.gltf_buffers import self_contained
+from meshdex_shapes.readers.side_files import self_contained
 
 
 def read_entry(entry: Entry) -> bytes:
     def read_beside(path: str) -> bytes:
-        buffer = find_beside(entry, path)
-        if not is_within(buffer.location, entry.folder_location()):
+        beside = find_beside(entry, path)
+        if not is_within(beside.location, entry.folder_location()):
             raise MeshError("a link leads out of the model's folder")
-        return buffer.content()
+        return beside.content()
 
     return _read(entry.name, entry.content, read_beside)
 
 
-def read_member(member: Member, buffers: Mapping[str, Member]) -> bytes:
-    """`buffers` holds those of the same archive, by `as_id` of their paths."""
+def read_member(member: Member, side_files: Mapping[str, Member]) -> bytes:
+    """`side_files` holds those of the same archive, by `as_id` of their paths."""
     folder, name = posixpath.split(member.path)
 
     def read_beside(path: str) -> bytes:
-        buffer = buffers.get(as_id(posixpath.join(folder, path)))
-        if buffer is None:
+        beside = side_files.get(as_id(posixpath.join(folder, path)))
+        if beside is None:
             raise MeshError("the archive has no such .bin file")
-        return _unpack(buffer)
+        return _unpack(beside)
 
     return _read(name, partial(_unpack, member), read_beside)
 
@@ -55,15 +55,14 @@ def _unpack(member: Member) -> bytes:
 def _read(name: str, content: Callable[[], bytes], read_beside: Callable[[str], bytes]) -> bytes:
     name = as_id(name)
 
-    def read_sibling(path: str) -> bytes:
+    def read_side_file(path: str) -> bytes:
         try:
             return read_beside(path)
         except (OSError, ValueError, MeshdexError) as error:
-            cause = f"is missing or unreadable ({explain(error)})"
-            raise MeshError(f"{name}: its buffer {path!r} {cause}") from None
+            raise OSError(explain(error)) from None
 
     try:
         whole = content()
     except (OSError, MeshdexError) as error:
         raise MeshError(f"{name}: {explain(error)}") from None
-    return self_contained(name, whole, read_sibling)
+    return self_contained(name, whole, read_side_file)
