@@ -19,9 +19,9 @@ from meshdex_index.quality.measures import tier
 from meshdex_index.search.graph_rerank import SHORTLIST_SIZE, rerank
 from meshdex_index.search.methods import BEST
 from meshdex_shapes.descriptors import shortlist, signature
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.shortlist import Embedding
 from meshdex_shapes.descriptors.signature import Features, Projection
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.signature.matching import match
 from scripts.fit_signature import Recipe, fit, generate_training
 

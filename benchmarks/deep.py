@@ -29,11 +29,12 @@ from meshdex_index.quality.results import MethodResult
 from meshdex_index.replica import upkeep
 from meshdex_index.search.by_looks import WORDS
 from meshdex_index.settings import Settings
-from meshdex_shapes.deep import DEFAULT_MODEL, descriptors, views
+from meshdex_shapes.deep import DEFAULT_MODEL, views
 from meshdex_shapes.deep.model import CONFIG, model_file, pin_model
 from meshdex_shapes.deep.network import network
+from meshdex_shapes.descriptors import deep as descriptors
 from meshdex_shapes.descriptors.describe import describe_with
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 
 MODELS = {
     "psb-train": "psb-train/db",

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.datasets import dataset
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.registry import descriptors_on
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.readers import read_model
 
 DESCRIPTORS = {each.name: each for each in descriptors_on("ingest")}

@@ -21,12 +21,12 @@ from numpy.random import Generator
 import meshdex
 from benchmarks.datasets import dataset
 from benchmarks.workspace import DATABASES, built, load, mesh_files
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.generate import generate_shapes
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial import FOUND, damage, judging
 from meshdex_shapes.partial.surfels import mesh_surfels
+from meshdex_shapes.posed_mesh import PosedMesh
 from scripts.assemblies import assembly, stretched
 
 SEED = 2

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.random import Generator
 
 from meshdex_shapes.deep import DEFAULT_MODEL, views
-from meshdex_shapes.deep.descriptors import LEADING
 from meshdex_shapes.deep.model import pin_model
 from meshdex_shapes.deep.network import embed_pictures
+from meshdex_shapes.deep.subjects import plain_subject
 from meshdex_shapes.deep.whitening import FROZEN
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.descriptors.deep import LEADING
 from meshdex_shapes.generate import generate_shapes
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.pictures.subjects import plain_subject
+from meshdex_shapes.posed_mesh import PosedMesh
 from scripts.assemblies import assembly, stretched
 from scripts.drawings import drawing
 

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.generate import generate_shapes, solids
 from meshdex_shapes.geometry.perturb import cut_off, random_motion
@@ -26,6 +25,7 @@ from meshdex_shapes.partial.clouds import cloud_surfels
 from meshdex_shapes.partial.embedding import Head
 from meshdex_shapes.partial.query import READINGS
 from meshdex_shapes.partial.surfels import Surfels, mesh_surfels
+from meshdex_shapes.posed_mesh import PosedMesh
 from scripts.assemblies import assembly, stretched
 
 NAMED_SHAPES, ASSEMBLIES = 1200, 2400

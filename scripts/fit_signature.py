@@ -13,10 +13,10 @@ import numpy as np
 from numpy.random import Generator
 
 from meshdex_shapes.descriptors import shortlist, signature
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.shortlist import Embedding
 from meshdex_shapes.descriptors.signature import Features, Projection
 from meshdex_shapes.generate import generate_shapes
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.signature import layout
 from meshdex_shapes.signature.framed import FramedMesh
 from meshdex_shapes.signature.landmarks import Landmarks

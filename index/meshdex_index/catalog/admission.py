@@ -12,7 +12,7 @@ from meshdex_index.catalog.connection import writes
 from meshdex_index.catalog.records import NO_FILE, FileRecord, ShapeRecord
 from meshdex_index.values import AddOptions, Failure, FileEntry
 from meshdex_shapes.errors import ConflictError, InputError
-from meshdex_shapes.readers.formats import millimetres_per
+from meshdex_shapes.units import millimetres_per
 
 _MAX_OTHER_SOURCES = 4
 

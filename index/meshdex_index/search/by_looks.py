@@ -14,9 +14,9 @@ from meshdex_index.search import look_scores
 from meshdex_index.search.method import Method, Query, Ranking, marked_records, with_tail
 from meshdex_index.values import SearchOptions
 from meshdex_shapes.deep import outlines
-from meshdex_shapes.deep.descriptors import DEEP, POINTS, VIEWS
 from meshdex_shapes.deep.queries import describe_picture, describe_words
 from meshdex_shapes.deep.whitening import as_bytes
+from meshdex_shapes.descriptors.deep import DEEP, POINTS, VIEWS
 from meshdex_shapes.descriptors.signature import DESCRIPTOR as SIGNATURE
 from meshdex_shapes.errors import InputError
 

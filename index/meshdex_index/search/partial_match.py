@@ -12,11 +12,11 @@ from meshdex_index.replica.index_spec import IndexSpec, Metric
 from meshdex_index.replica.view import View
 from meshdex_index.search.method import Method, OutdatedQueryError, Query, Ranking
 from meshdex_index.values import SearchOptions
+from meshdex_shapes.descriptors.pieces import PAIRS, SURFELS
 from meshdex_shapes.kernels.vec3 import scale_of
 from meshdex_shapes.partial import cascade, embedding, shortlist
 from meshdex_shapes.partial.cascade import Placement
 from meshdex_shapes.partial.describing import describe_query
-from meshdex_shapes.partial.descriptors import PAIRS, SURFELS
 from meshdex_shapes.partial.query import Query as Side
 from meshdex_shapes.partial.surfels import Surfels, unpack
 

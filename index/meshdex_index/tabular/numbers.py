@@ -5,7 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from meshdex_shapes.readers.formats import UNITS
+from meshdex_shapes.units import UNITS
 
 MARKS = ".", ","
 

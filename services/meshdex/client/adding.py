@@ -16,7 +16,7 @@ from meshdex_index.metadata import as_json, storable
 from meshdex_index.values import AddOptions, FileEntry, Json
 from meshdex_shapes.deep import DEFAULT_MODEL
 from meshdex_shapes.errors import InputError
-from meshdex_shapes.readers.formats import millimetres_per
+from meshdex_shapes.units import millimetres_per
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
 

@@ -13,7 +13,7 @@ from meshdex_index.metadata import storable
 from meshdex_shapes.errors import InputError, MeshError
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.pictures import is_picture
-from meshdex_shapes.readers.formats import UNITS, millimetres_per
+from meshdex_shapes.units import UNITS, millimetres_per
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
 

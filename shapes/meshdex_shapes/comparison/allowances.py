@@ -13,8 +13,6 @@ from meshdex_shapes.comparison.faceting import (
     SAG,
     Slack,
 )
-from meshdex_shapes.comparison.queries import FAR, list_in_reach, nearest, offset_from
-from meshdex_shapes.comparison.tree import NORMAL, Tree
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
     Floats,
@@ -29,6 +27,8 @@ from meshdex_shapes.kernels.vec3 import (
     untransform_direction,
     vector,
 )
+from meshdex_shapes.registration.bvh import NORMAL, Tree
+from meshdex_shapes.registration.bvh_queries import FAR, list_in_reach, nearest, offset_from
 
 # Cosines with a deviation: of a facet that faces its way, and of one that is square to it.
 _FACING, _SQUARE = 0.7, 0.95

@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.hausdorff import reach_beyond
 from meshdex_shapes.comparison.prepared import Prepared, prepare
-from meshdex_shapes.comparison.queries import offsets
 from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, Comparison
 from meshdex_shapes.comparison.tolerances import RESOLUTION
 from meshdex_shapes.geometry.topology import weld
 from meshdex_shapes.kernels.vec3 import Floats, transform_points
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.registration.bvh_queries import offsets
 from meshdex_shapes.rendering.pictures import reduce_triangles
 
 MAX_TRIANGLES = 150_000

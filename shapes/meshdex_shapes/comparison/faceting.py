@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.tree import Tree
 from meshdex_shapes.geometry.facets import FLAT, SHARP, Facets
 from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.geometry.topology import first_equal_rows
 from meshdex_shapes.kernels.vec3 import Floats
+from meshdex_shapes.registration.bvh import Tree
 
 # A sag is known well on an evenly divided cylinder or cone, and only roughly elsewhere.
 _EVEN_SAFETY, _SAFETY = 1.15, 3.0

@@ -11,8 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.faceting import MOST, Slack
-from meshdex_shapes.comparison.queries import FAR, list_in_reach, nearest, offset_from
-from meshdex_shapes.comparison.tree import NORMAL, Tree
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
     Floats,
@@ -28,6 +26,8 @@ from meshdex_shapes.kernels.vec3 import (
     untransform_direction,
     vector,
 )
+from meshdex_shapes.registration.bvh import NORMAL, Tree
+from meshdex_shapes.registration.bvh_queries import FAR, list_in_reach, nearest, offset_from
 
 _MAX_PIECES, _MAX_CORNERS = 256, 16
 # The search for a maximum stops within this factor of it.

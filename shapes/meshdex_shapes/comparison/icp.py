@@ -11,8 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.prepared import Prepared
-from meshdex_shapes.comparison.queries import FAR, nearest
-from meshdex_shapes.comparison.tree import NORMAL, Tree
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
     Floats,
@@ -28,6 +26,8 @@ from meshdex_shapes.kernels.vec3 import (
     untransform_direction,
     vector,
 )
+from meshdex_shapes.registration.bvh import NORMAL, Tree
+from meshdex_shapes.registration.bvh_queries import FAR, nearest
 
 # Shares of the shape's size.
 _EXACT, _SETTLED, _LONGEST_STEP = 1e-7, 2e-6, 0.2

@@ -8,10 +8,10 @@ from meshdex_shapes.comparison.allowances import deviations
 from meshdex_shapes.comparison.faceting import SAG
 from meshdex_shapes.comparison.hausdorff import Excuses, farthest
 from meshdex_shapes.comparison.prepared import Prepared
-from meshdex_shapes.comparison.queries import FAR, are_within, distances
 from meshdex_shapes.comparison.tolerances import RESOLUTION, SMALLEST_GAP
 from meshdex_shapes.comparison.walls import are_stray, has_wall
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
+from meshdex_shapes.registration.bvh_queries import FAR, are_within, distances
 
 
 @dataclass(frozen=True, eq=False)

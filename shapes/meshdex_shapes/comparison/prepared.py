@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.faceting import Slack, find_slack, greatest_slack
-from meshdex_shapes.comparison.queries import distances
 from meshdex_shapes.comparison.tolerances import MAX_SLACK
-from meshdex_shapes.comparison.tree import Tree, build_tree
 from meshdex_shapes.geometry.gauges import Gauges
 from meshdex_shapes.geometry.pose import Pose, principal_pose
 from meshdex_shapes.geometry.sampling import sample
@@ -18,6 +16,8 @@ from meshdex_shapes.geometry.surface import DENSE_FACES, Surface
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, affine, dot, times, vector
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.registration.bvh import Tree, build_tree
+from meshdex_shapes.registration.bvh_queries import distances
 
 PROBE_COUNT = 512
 _RECENT = 4096  # corners that are remembered, so as not to list them again

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.faceting import SAG, Slack
 from meshdex_shapes.comparison.prepared import Prepared
-from meshdex_shapes.comparison.queries import FAR, list_in_reach, nearest, offset_from
-from meshdex_shapes.comparison.tree import NORMAL, Tree
 from meshdex_shapes.geometry.topology import components
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
@@ -25,6 +23,8 @@ from meshdex_shapes.kernels.vec3 import (
     unit,
     vector,
 )
+from meshdex_shapes.registration.bvh import NORMAL, Tree
+from meshdex_shapes.registration.bvh_queries import FAR, list_in_reach, nearest, offset_from
 
 _PARALLEL = 0.5  # the cosine of 60°, about twice the greatest bend between two facets of a curve
 _LEAST_TURN = 0.05  # a round wall has this share once it turns through 45°

@@ -17,9 +17,9 @@ from meshdex_shapes.deep.model import VOCABULARY, Half, load_weights, model_file
 from meshdex_shapes.deep.tokens import Tokens, batch, picture_tokens, text_tokens
 from meshdex_shapes.deep.whitening import unit
 from meshdex_shapes.deep.words import word_numbers
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.durable import write_atomically
 from meshdex_shapes.generate import FAMILIES, generate_shapes
+from meshdex_shapes.posed_mesh import PosedMesh
 
 # Raised with any change to the graph, its inputs or its calibration. It names the cached graphs.
 GRAPH_VERSION = 1

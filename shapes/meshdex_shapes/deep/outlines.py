@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.deep.views import camera
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.jit import fast_kernel, kernel
 from meshdex_shapes.pictures.masks import in_square
+from meshdex_shapes.posed_mesh import PosedMesh
 
 Floats = NDArray[np.float32]
 Bits = NDArray[np.uint64]  # a grid, one row in each word

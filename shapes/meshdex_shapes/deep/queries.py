@@ -12,10 +12,10 @@ from PIL import Image
 
 from meshdex_shapes.deep.network import embed_pictures, embed_text
 from meshdex_shapes.deep.outlines import outline_of
+from meshdex_shapes.deep.subjects import Subject, cluttered_subject, plain_subject
 from meshdex_shapes.deep.whitening import Floats, frozen_whitening, unit
 from meshdex_shapes.deep.words import Words
 from meshdex_shapes.pictures.reading import read_picture
-from meshdex_shapes.pictures.subjects import Subject, cluttered_subject, plain_subject
 
 Arrays = dict[str, np.ndarray]
 

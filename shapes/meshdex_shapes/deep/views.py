@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.deep.model import PATCH, TRAINED_SIDE
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.rendering import raster
 from meshdex_shapes.rendering.shading import shade
 from meshdex_shapes.rendering.views import Grid

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import SAMPLE_COUNT, PosedMesh
 from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.posed_mesh import SAMPLE_COUNT, PosedMesh
 
 BINS = 64
 LONGEST = 4.0  # The last bin also takes what is longer.

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import RESOLUTION, PosedMesh
 from meshdex_shapes.descriptors.relevance import pack, weight_views
 from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.posed_mesh import RESOLUTION, PosedMesh
 from meshdex_shapes.rendering.views import EMPTY, IMAGE_AXES, Grid
 
 COEFFICIENTS = 78

@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.rendering.renderers import RENDERERS
 
 

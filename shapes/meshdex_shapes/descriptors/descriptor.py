@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.blocks import BLOCK, QUADRATURE, between, gather, kernel_input, triangle
 from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.posed_mesh import PosedMesh
 
 # Each monomial is one of xx, xy, xz, yy, yz and zz, times one of 1, x, y, z and those six.
 _LINEAR = np.eye(4, dtype=int)[:, 1:]

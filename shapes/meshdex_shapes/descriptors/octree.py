@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import bare_kernel, fast_kernel, kernel
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.rendering.views import IMAGE_AXES
 
 LEVELS = 5

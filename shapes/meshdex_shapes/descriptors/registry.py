@@ -1,8 +1,8 @@
 """The table of descriptors. A new one is a file beside this and a line here."""
 
-from meshdex_shapes.deep import descriptors as deep
 from meshdex_shapes.descriptors import (
     d2,
+    deep,
     depth_buffer,
     gauges,
     moments,
@@ -13,7 +13,7 @@ from meshdex_shapes.descriptors import (
     sphere_projection,
 )
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.partial.descriptors import PAIRS, SURFELS
+from meshdex_shapes.descriptors.pieces import PAIRS, SURFELS
 
 DESCRIPTORS: dict[str, Descriptor] = {
     descriptor.name: descriptor

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors import octree
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.signature import layout
 from meshdex_shapes.signature.density import density
 from meshdex_shapes.signature.framed import FramedMesh

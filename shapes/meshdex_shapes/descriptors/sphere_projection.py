@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import SAMPLE_COUNT, PosedMesh
 from meshdex_shapes.kernels.blocks import lesser
 from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.posed_mesh import SAMPLE_COUNT, PosedMesh
 
 LATITUDES, LONGITUDES = 12, 24
 _CELLS = LATITUDES * LONGITUDES

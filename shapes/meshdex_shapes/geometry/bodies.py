@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from meshdex_shapes.comparison.compare import Prepared, compare_prepared, prepare
-from meshdex_shapes.comparison.queries import crossings
 from meshdex_shapes.comparison.result import SAME_SHAPE
 from meshdex_shapes.geometry.topology import face_areas, merge_meshes, vertex_components, weld
 from meshdex_shapes.kernels.vec3 import Floats, transform_points
 from meshdex_shapes.limits import check_count
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.registration.bvh_queries import crossings
 
 MAX_PIECES = 20_000
 MAX_DISTINCT_BODIES = 2_000

@@ -7,7 +7,7 @@ from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.kernels.jit import kernel
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.readers.formats import millimetres_per
+from meshdex_shapes.units import millimetres_per
 
 # Scanners write the largest float32 for "no reading", and moments of such values overflow.
 _LARGEST_COORDINATE = 1e30

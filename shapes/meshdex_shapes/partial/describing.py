@@ -4,7 +4,6 @@ from typing import Protocol
 
 import numpy as np
 
-from meshdex_shapes.descriptors.posed_mesh import SAMPLE_COUNT, PosedMesh
 from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.geometry.topology import (
     compact,
@@ -17,6 +16,7 @@ from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.clouds import cloud_surfels
 from meshdex_shapes.partial.surfels import STORED_COUNT, Surfels, mesh_surfels
+from meshdex_shapes.posed_mesh import SAMPLE_COUNT, PosedMesh
 from meshdex_shapes.readers import refusals_naming
 from meshdex_shapes.readers.clouds import Cloud
 

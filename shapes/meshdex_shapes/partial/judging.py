@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from meshdex_shapes.comparison.prepared import prepare
 from meshdex_shapes.geometry.perturb import diagonal_of
 from meshdex_shapes.geometry.topology import face_areas
 from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.damage import NOISE, STRAYS, random_points
 from meshdex_shapes.partial.placing import inverse
+from meshdex_shapes.registration.bvh_queries import distances_to_mesh
 
 _POINTS = 2000
 _TOLERANCE = 0.002  # of the query's diagonal; for a cloud, three times the noise
@@ -42,4 +42,4 @@ def explains_as_much(query: Mesh, source: Mesh, hit: Mesh, transform: Floats) ->
 
 
 def _share_on(mesh: Mesh, points: Floats, tolerance: float) -> float:
-    return float(np.mean(prepare(mesh).distances_from(points) <= tolerance))
+    return float(np.mean(distances_to_mesh(mesh, points) <= tolerance))

@@ -9,11 +9,11 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.blocks import Real
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, column, dot
 from meshdex_shapes.partial.surfels import Singles, Surfels, mesh_surfels, to_posed
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.rendering.views import IMAGE_AXES
 
 # Bins are even in the square root of the distance, up to a reach that is given in sizes.

@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, affine, scale_of
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.registration.morton import morton_codes
 
 Singles = NDArray[np.float32]

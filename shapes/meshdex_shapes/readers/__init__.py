@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError, needs_extra
-from meshdex_shapes.readers.formats import millimetres_per
 from meshdex_shapes.readers.side_files import from_download
 from meshdex_shapes.readers.signatures import format_of
+from meshdex_shapes.units import millimetres_per
 
 if TYPE_CHECKING:
     from meshdex_shapes.mesh import Mesh

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.readers.negative_volumes import subtract
 from meshdex_shapes.readers.packing import decompress
 from meshdex_shapes.readers.scene import (
@@ -24,6 +23,7 @@ from meshdex_shapes.readers.scene import (
 from meshdex_shapes.readers.text import as_utf8, numbers
 from meshdex_shapes.readers.transforms import euler, scaling, translation
 from meshdex_shapes.readers.xml_tree import parse_xml
+from meshdex_shapes.units import UNITS
 
 
 def read(content: bytes) -> Scene:

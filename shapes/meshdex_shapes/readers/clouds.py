@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError, needs_extra
 from meshdex_shapes.readers import refusals_naming
-from meshdex_shapes.readers.formats import Format, millimetres_per, suffix_of
+from meshdex_shapes.readers.formats import Format, suffix_of
+from meshdex_shapes.units import millimetres_per
 
 if TYPE_CHECKING:
     import numpy as np

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.geometry.validation import checked_indices
-from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.readers.polygons import ear_clipped, from_fans, from_strips, triangulate
 from meshdex_shapes.readers.scene import (
     IDENTITY,
@@ -23,6 +22,7 @@ from meshdex_shapes.readers.scene import (
 from meshdex_shapes.readers.text import as_utf8, numbers
 from meshdex_shapes.readers.transforms import rotation, scaling, translation
 from meshdex_shapes.readers.xml_tree import parse_xml
+from meshdex_shapes.units import UNITS
 
 _Key = tuple[Element, float]  # with the length in metres of the unit that it inherits
 _INSTANCES = {f"instance_{tag}": tag for tag in ("geometry", "controller", "node")}

@@ -12,7 +12,6 @@ from meshdex_shapes.errors import MeshError
 from meshdex_shapes.geometry.validation import checked_indices
 from meshdex_shapes.readers.fbx_records import Record, parse_fbx
 from meshdex_shapes.readers.fbx_visibility import unseen_models
-from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.readers.polygons import triangulate
 from meshdex_shapes.readers.scene import (
     IDENTITY,
@@ -24,6 +23,7 @@ from meshdex_shapes.readers.scene import (
     surface_of,
 )
 from meshdex_shapes.readers.transforms import euler, scaling, translation
+from meshdex_shapes.units import UNITS
 
 _Properties = dict[bytes, list[Any]]
 _UNSCALED = (1.0, 1.0, 1.0)

@@ -1,8 +1,6 @@
-"""The table of formats and units. It imports no parser, so that clients start quickly."""
+"""The table of formats. It imports no parser, so that clients start quickly."""
 
 from dataclasses import dataclass
-
-from meshdex_shapes.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -73,18 +71,6 @@ UNSUPPORTED: dict[str, str] = {
     suffix: export for export, suffixes in _EXPORTS.items() for suffix in suffixes.split()
 }
 
-_UNIT_NAMES = {
-    0.001: "um µm micron microns micrometre micrometres micrometer micrometers",
-    1.0: "mm millimetre millimetres millimeter millimeters",
-    10.0: "cm centimetre centimetres centimeter centimeters",
-    1000.0: "m metre metres meter meters",
-    25.4: "in inch inches",
-    304.8: "ft foot feet",
-}
-UNITS: dict[str, float] = {  # name -> millimetres
-    name: length for length, names in _UNIT_NAMES.items() for name in names.split()
-}
-
 
 def suffix_of(name: str) -> str:
     """The lower-case suffix with its dot, or "" where there is none."""
@@ -102,16 +88,6 @@ def is_brep(name: str) -> bool:
     """Whether a file of this name has to be tessellated."""
     file_format = FORMATS.get(suffix_of(name))
     return bool(file_format and file_format.is_brep)
-
-
-def millimetres_per(units: str | None) -> float | None:
-    """The length of a named unit; None for no unit."""
-    if not units:
-        return None
-    length = UNITS.get(str(units).strip().lower())
-    if length is None:
-        raise InputError(f"unknown units {units!r}: use mm, cm, m, in, ft or um")
-    return length
 
 
 def export_advice(suffix: str) -> str:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.readers.gltf_data import GltfData, Json, normalise_integers
 from meshdex_shapes.readers.gltf_skins import Skeletons
 from meshdex_shapes.readers.polygons import from_fans, from_strips
@@ -26,6 +25,7 @@ from meshdex_shapes.readers.scene import (
     surface_of,
 )
 from meshdex_shapes.readers.transforms import compose
+from meshdex_shapes.units import UNITS
 
 
 class _Key(NamedTuple):

@@ -11,7 +11,6 @@ import numpy as np
 
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.readers.negative_volumes import subtract
 from meshdex_shapes.readers.packing import BoundedZip
 from meshdex_shapes.readers.scene import (
@@ -27,6 +26,7 @@ from meshdex_shapes.readers.scene import (
 from meshdex_shapes.readers.text import as_utf8, numbers
 from meshdex_shapes.readers.three_mf_lists import ModelPart, parse_model_part
 from meshdex_shapes.readers.xml_tree import parse_xml
+from meshdex_shapes.units import UNITS
 
 _Key = tuple[str, str | None]  # a model part, and an object's id in it (None: the build)
 _Components = list[tuple[_Key, Transforms]]

@@ -9,7 +9,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdLux, UsdShade
 from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import primitives
-from meshdex_shapes.readers.formats import UNITS, suffix_of
+from meshdex_shapes.readers.formats import suffix_of
 from meshdex_shapes.readers.polygons import triangulate
 from meshdex_shapes.readers.scene import (
     IDENTITY,
@@ -23,6 +23,7 @@ from meshdex_shapes.readers.scene import (
 )
 from meshdex_shapes.readers.transforms import compose, euler
 from meshdex_shapes.readers.usd_stage import missing_file, open_stage, refusal_for
+from meshdex_shapes.units import UNITS
 
 _TIME = Usd.TimeCode.EarliestTime()
 _FROM_Y = {"X": (0, 0, -90), "Y": (0, 0, 0), "Z": (90, 0, 0)}  # degrees

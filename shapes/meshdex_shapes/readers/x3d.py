@@ -4,12 +4,12 @@ from xml.etree.ElementTree import Element
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import vrml
-from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.readers.packing import decompress
 from meshdex_shapes.readers.scene import Scene
 from meshdex_shapes.readers.text import as_utf8
 from meshdex_shapes.readers.vrml_syntax import VrmlNode
 from meshdex_shapes.readers.xml_tree import parse_xml
+from meshdex_shapes.units import UNITS
 
 _NOT_DRAWN = ("Appearance", "Metadata", "ProtoDeclare", "ExternProtoDeclare", "ROUTE", "Script")
 

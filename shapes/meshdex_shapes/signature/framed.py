@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.geometry.sampling import Samples
 from meshdex_shapes.kernels.blocks import greater, kernel_input, lesser
 from meshdex_shapes.kernels.jit import bare_kernel, fast_kernel
 from meshdex_shapes.kernels.vec3 import dot
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.rendering.views import Grid
 
 RESOLUTION = 64

@@ -6,10 +6,10 @@ Matching tries every order and sign of the axes, so a frame only has to find thr
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.kernels.blocks import BLOCK
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import column, dot
+from meshdex_shapes.posed_mesh import PosedMesh
 
 # Principal axes whose variances are nearer than this ratio turn when a part is remeshed.
 _TIED = 0.9

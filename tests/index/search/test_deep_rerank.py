@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex_index.search.graph_rerank import DEEP_SHORTLIST_SIZE, rerank
-from meshdex_shapes.deep.descriptors import DEEP
+from meshdex_shapes.descriptors.deep import DEEP
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.signature.matching import match
 from tests.shapes.signed_shapes import HANDED, collection, remeshed, signed

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from meshdex_shapes.deep import descriptors
-from meshdex_shapes.deep.descriptors import DEEP, VIEWS
 from meshdex_shapes.deep.network import embed_pictures
 from meshdex_shapes.deep.views import pictures
 from meshdex_shapes.deep.whitening import RADIUS, VIEW_SCALE, frozen_whitening, unit
+from meshdex_shapes.descriptors import deep as descriptors
+from meshdex_shapes.descriptors.deep import DEEP, VIEWS
 from meshdex_shapes.descriptors.describe import describe_with
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.models import generated
 from tests.shapes.known_solids import mesh_of
 

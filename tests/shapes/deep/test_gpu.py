@@ -7,8 +7,8 @@ import pytest
 from meshdex_shapes.deep import network as networks
 from meshdex_shapes.deep import views
 from meshdex_shapes.deep.tokens import picture_tokens
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.generate import generate_shapes
+from meshdex_shapes.posed_mesh import PosedMesh
 
 pytestmark = pytest.mark.deep
 

@@ -8,8 +8,8 @@ from meshdex_shapes.deep.network import Network, embed_pictures, embed_text
 from meshdex_shapes.deep.tokens import Tokens, picture_tokens, text_tokens
 from meshdex_shapes.deep.whitening import unit
 from meshdex_shapes.deep.words import word_numbers
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.models import generated
 
 pytestmark = pytest.mark.deep

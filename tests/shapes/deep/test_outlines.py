@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex_shapes.deep.outlines import misfits, outline_of, surface_points
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
-from meshdex_shapes.pictures.subjects import plain_subject
+from meshdex_shapes.deep.subjects import plain_subject
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.models import generated, scaled
 from tests.pictures import render
 from tests.shapes.known_solids import mesh_of

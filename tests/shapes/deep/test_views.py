@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex_shapes.deep import views
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.shapes.known_solids import mesh_of, moved
 from tests.shapes.signed_shapes import HANDED
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from meshdex_shapes.descriptors import d2
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.shapes.known_solids import ball, rectangle
 
 EDGES = np.linspace(0, d2.LONGEST, d2.BINS + 1)[1:]

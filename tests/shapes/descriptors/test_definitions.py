@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from meshdex_shapes.descriptors import d2, moments, octree, silhouette, sphere_projection
-from meshdex_shapes.descriptors.posed_mesh import RESOLUTION, PosedMesh
 from meshdex_shapes.geometry.topology import face_areas
+from meshdex_shapes.posed_mesh import RESOLUTION, PosedMesh
 from meshdex_shapes.rendering.views import IMAGE_AXES
 from tests.shapes.known_solids import lopsided, mesh_of, moved, subdivided, triangle_soup
 

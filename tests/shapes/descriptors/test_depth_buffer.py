@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from meshdex_shapes.descriptors import depth_buffer
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.rendering.raster import render
 from meshdex_shapes.rendering.views import IMAGE_AXES, Grid
 from tests.shapes.known_solids import box, joined, lopsided, stretched

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex_shapes.descriptors import octree
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.shapes.known_solids import ball, box, joined, lopsided, mesh_of, rectangle, stretched
 
 

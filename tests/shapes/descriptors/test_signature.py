@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from meshdex_shapes.descriptors import octree, shortlist, signature
 from meshdex_shapes.descriptors.describe import describe
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.signature import layout
 from meshdex_shapes.signature.framed import FramedMesh
 from meshdex_shapes.signature.frames import frames

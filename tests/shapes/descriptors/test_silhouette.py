@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from meshdex_shapes.descriptors import silhouette
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.shapes.known_solids import ball, box, revolved
 
 

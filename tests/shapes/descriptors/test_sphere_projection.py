@@ -1,8 +1,8 @@
 import numpy as np
 
 from meshdex_shapes.descriptors import sphere_projection
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.descriptors.sphere_projection import DIRECTIONS, LATITUDES, LONGITUDES
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.shapes.known_solids import ball, box, joined, lopsided, revolved, stretched
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.geometry.sampling import sample
+from meshdex_shapes.posed_mesh import PosedMesh
 from tests.shapes.known_solids import ball, box, joined, mesh_of, rectangle
 
 

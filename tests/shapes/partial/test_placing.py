@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshdex_shapes.comparison.prepared import prepare
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.generate.solids import box, ellipsoid
 from meshdex_shapes.geometry.perturb import mirror, random_motion
 from meshdex_shapes.geometry.topology import face_areas
@@ -13,6 +12,7 @@ from meshdex_shapes.partial import FOUND, cascade, damage, pairs, surfels
 from meshdex_shapes.partial.clouds import cloud_surfels
 from meshdex_shapes.partial.query import Query
 from meshdex_shapes.partial.shortlist import Trial
+from meshdex_shapes.posed_mesh import PosedMesh
 from scripts.assemblies import stretched
 from tests.models import generated
 from tests.shapes.test_golden import MESHES

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.signature import frames, layout, matching
 from meshdex_shapes.signature.density import density
 from meshdex_shapes.signature.framed import FramedMesh

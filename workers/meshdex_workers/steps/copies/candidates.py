@@ -10,12 +10,10 @@ from meshdex_index.search.methods import BEST
 from meshdex_index.search.whole_shape import SIGNATURE
 from meshdex_shapes.comparison.bounds import GaugeIndex, mismatch, spreads
 from meshdex_shapes.comparison.result import RESCALED
-from meshdex_shapes.readers.formats import UNITS
 from meshdex_shapes.signature.matching import VARIANT_SIMILARITY, match
+from meshdex_shapes.units import UNIT_FACTORS
 from meshdex_workers.steps.copies.contents import Content
 
-# Millimetres to a unit that a file may leave undeclared. KiCad's VRML is in tenths of an inch.
-_CONVERSIONS = sorted({*UNITS.values(), 2.54} - {1.0})
 # Gauges agree by chance between unlike shapes. Two meshings of one are far more similar than this.
 _LEAST_SIMILARITY = 0.75
 _FIRST_REACH, _MAX_REACH = 32, 2048  # neighbours among which near variants are looked for
@@ -50,7 +48,7 @@ class Pool:
         """Every one whose gauges allow a wanted verdict of coinciding surfaces."""
         factors = dict.fromkeys(self._index.candidates(leader.gauges).tolist(), 1.0)
         declared = bool(leader.row.units)
-        for millimetres in _CONVERSIONS if self._is_mixed[declared] else ():
+        for millimetres in UNIT_FACTORS if self._is_mixed[declared] else ():
             factor = millimetres if declared else 1 / millimetres
             places = self._index.candidates(leader.gauges / factor)
             factors |= dict.fromkeys(places[self._has_units[places] != declared].tolist(), factor)

@@ -7,7 +7,7 @@ triangles, and the distances that are returned are computed in double precision.
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.tree import NORMAL, Tree
+from meshdex_shapes.geometry.topology import face_areas
 from meshdex_shapes.kernels import simd
 from meshdex_shapes.kernels.jit import bare_kernel, scan_kernel
 from meshdex_shapes.kernels.simd import WIDTH, Lanes
@@ -15,6 +15,7 @@ from meshdex_shapes.kernels.vec3 import (
     Floats,
     Vector,
     add_scaled,
+    affine,
     cross,
     dot,
     length,
@@ -23,6 +24,8 @@ from meshdex_shapes.kernels.vec3 import (
     transform_point,
     vector,
 )
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.registration.bvh import NORMAL, Tree, build_tree
 
 FAR = 1e150
 _BLUR = 2e-7  # what single precision cannot tell, as a share of the tree's radius
@@ -154,6 +157,15 @@ def distances(tree: Tree, points: Floats, to_tree: Floats) -> Floats:
     """(n,) the lengths of the `offsets`."""
     steps = offsets(tree, points, to_tree)
     return np.sqrt(np.einsum("ij,ij->i", steps, steps))
+
+
+def distances_to_mesh(mesh: Mesh, points: Floats) -> Floats:
+    """(n,) from (n, 3) points to a mesh. To ask about one mesh often, keep its tree instead."""
+    centre, areas = mesh.vertices.mean(axis=0), face_areas(mesh)
+    radius = float(np.linalg.norm(mesh.vertices - centre, axis=1).max())
+    to_tree = affine(np.eye(3), -centre)
+    tree = build_tree(mesh, np.flatnonzero(areas > 1e-13 * radius**2), to_tree, radius)
+    return distances(tree, points, to_tree)
 
 
 def are_within(tree: Tree, points: Floats, to_tree: Floats, reach: float) -> bool:

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
 from meshdex_shapes.partial import embedding, pairs, surfels
+from meshdex_shapes.posed_mesh import PosedMesh
 
 
 def _pairs(posed: PosedMesh) -> NDArray[np.int8]:

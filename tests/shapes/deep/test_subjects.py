@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
+from meshdex_shapes.deep.subjects import cluttered_subject, plain_subject
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.pictures.masks import in_square, local_mean, regions
-from meshdex_shapes.pictures.subjects import cluttered_subject, plain_subject
 from tests.models import generated
 from tests.pictures import clutter, placed, render, sketched_chair
 

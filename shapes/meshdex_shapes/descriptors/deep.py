@@ -13,7 +13,7 @@ from meshdex_shapes.deep.model import WIDTH
 from meshdex_shapes.deep.whitening import as_bytes, frozen_whitening, unit
 from meshdex_shapes.descriptors import shortlist
 from meshdex_shapes.descriptors.descriptor import Descriptor
-from meshdex_shapes.descriptors.posed_mesh import PosedMesh
+from meshdex_shapes.posed_mesh import PosedMesh
 
 # How many of the strongest dimensions of `DEEP` go into `DEEP_SHORTLIST`.
 LEADING = 128
