@@ -5,8 +5,10 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+from itertools import chain, count
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,8 @@ MAX_METADATA_COLUMNS = 1000  # past this, the metadata is one column of JSON
 MAX_TEXT_ARRAY_BYTES = 4 << 30
 
 _FACTS = "area", "volume", "closed", "triangles", "format"
+_MAX_NAME_BYTES = 200  # of an array, which becomes a file if the .npz is unpacked
+_PATH_SIGNS = re.compile(r"[/\\:\x00-\x1f]")
 _RESERVED = re.compile(r"ids|vectors?|vector\.\d+")
 
 Columns = dict[str, list[Any]]  # each holds one type, and None where a shape has no value
@@ -64,7 +68,7 @@ def _columns(shapes: Sequence[Shape]) -> Columns:
     if len(keys) > MAX_METADATA_COLUMNS:
         return columns | {"metadata": _of_one_type([shape.metadata for shape in shapes])}
     for key in keys:
-        name = key
+        name = _encodable(key)
         while name in columns or _RESERVED.fullmatch(name):
             name = f"metadata.{name}"
         columns[name] = _of_one_type([shape.metadata.get(key) for shape in shapes])
@@ -79,7 +83,12 @@ def _of_one_type(values: list[Any]) -> list[Any]:
         return values
     texts = (v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values)
     pairs = zip(values, texts, strict=True)
-    return [None if v is None else text.encode(errors="replace").decode() for v, text in pairs]
+    return [None if v is None else _encodable(text) for v, text in pairs]
+
+
+def _encodable(text: str) -> str:
+    """JSON may hold half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
 
 
 def _csv(columns: Columns, vectors: Vectors) -> bytes:
@@ -103,7 +112,7 @@ def _npz(columns: Columns, vectors: Vectors) -> bytes:
             array = np.array([value or "" for value in values])
         else:
             array = np.array(values, float if None in values else None)
-        arrays["ids" if name == "id" else name] = array
+        arrays["ids" if name == "id" else _array_name(name, columns.keys() | arrays)] = array
     content = io.BytesIO()
     # np.savez would take a column named "file" for its own argument.
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -111,6 +120,16 @@ def _npz(columns: Columns, vectors: Vectors) -> bytes:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
     return content.getvalue()
+
+
+def _array_name(column: str, taken: Container[str]) -> str:
+    """A name that is no path, fits a file system, and belongs to no other column."""
+    plain = _PATH_SIGNS.sub(lambda sign: quote(sign[0], safe=""), column)
+    plain = plain.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+    # NumPy looks a name up both with and without the suffix that it adds.
+    plain = re.sub(r"\.npy$", "%2Enpy", plain)
+    names = chain([plain], (f"{plain}.{number}" for number in count(2)))
+    return next(name for name in names if name == column or name not in taken)
 
 
 def _parquet(columns: Columns, vectors: Vectors) -> bytes:

@@ -65,6 +65,24 @@ def test_each_format_holds_ids_facts_metadata_and_vectors(shapes, tmp_path):
         shapes.export(tmp_path / "out.xlsx")
 
 
+def test_any_key_gets_a_column_of_its_own_that_is_no_path(shapes, tmp_path):
+    paths = ["../../up", "..%2F..%2Fup", "/root", "a\\b", "C:x", "nul\0a", "nul\0b", "ids.npy"]
+    keys = [*paths, "é" * 40_000, "é" * 40_001, "\ud800", "\ud801", "", "price (€)"]
+    shapes.add(BOX, id="box", metadata={key: -number for number, key in enumerate(keys, 1)})
+    expected = sorted(-number for number, _ in enumerate(keys, 1))
+    for suffix in ("npz", "parquet", "csv"):
+        shapes.export(tmp_path / f"out.{suffix}", vectors=False)
+
+    with np.load(tmp_path / "out.npz") as arrays:
+        assert sorted(arrays[name][0] for name in arrays.files[-len(keys) :]) == expected
+        assert (arrays["..%2F..%2Fup"][0], arrays["price (€)"][0]) == (-2, -len(keys))
+        assert not any(set(name) & set("/\\:") or len(name) > 210 for name in arrays.files)
+    table = pyarrow.parquet.read_table(tmp_path / "out.parquet")
+    assert sorted(column[0].as_py() for column in table.columns[-len(keys) :]) == expected
+    headings, _ = csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    assert len(set(headings)) == table.num_columns
+
+
 def test_pairs_of_arrays_go_in_and_trimesh_comes_out(shapes):
     shapes.add((BOX.vertices, BOX.faces), id="box", units="cm")
     as_lists = [BOX.vertices.tolist(), BOX.faces.tolist()]
