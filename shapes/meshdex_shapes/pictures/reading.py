@@ -1,18 +1,24 @@
 """From a picture's file to upright pixels."""
 
 import io
+import zlib
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.pictures.png_bands import has_bands, png_bands
 
-MAX_PIXELS = 210_000_000  # phones go up to 200 million
+MAX_PIXELS = 210_000_000  # phones go up to 200 million, as JPEG or HEIC
+MAX_WHOLE_PIXELS = 65_000_000  # in other formats that can only be decoded whole
+MAX_SIDE = 65_535
 
 # An object that spans an eighth of the picture still has as many pixels as the network sees.
 _KEPT_SIDE = 1024
+_BAND_PIXELS = 1 << 20
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "HEIF", "AVIF", "GIF", "BMP")
+_PHONE_FORMATS = ("JPEG", "MPO", "HEIF")  # MPO is a JPEG with further pictures in it
 
 
 def read_picture(name: str, content: bytes) -> Image.Image:
@@ -22,22 +28,50 @@ def read_picture(name: str, content: bytes) -> Image.Image:
     register_heif_opener()
     Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below a phone's
     try:
-        picture: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
-        if picture.width * picture.height > MAX_PIXELS:
-            raise InputError(
-                f"{name} has {picture.width:,} × {picture.height:,} pixels: "
-                f"the limit is {MAX_PIXELS:,} in all"
-            )
-        picture.draft(None, (_KEPT_SIDE, _KEPT_SIDE))
+        opened = Image.open(io.BytesIO(content), formats=_FORMATS)
+        _check_size(name, opened)
+        opened.draft(None, (_KEPT_SIDE, _KEPT_SIDE))
+        picture = _reduced(opened, content)
+        picture.info = {key: opened.info[key] for key in opened.info.keys() - {"transparency"}}
         ImageOps.exif_transpose(picture, in_place=True)
-        if picture.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
-            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-        picture = picture.convert("RGBA")
     except InputError:
         raise
     except UnidentifiedImageError:
         raise InputError(f"{name} is no picture: it is none of {', '.join(_FORMATS)}") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, zlib.error) as error:
         raise InputError(f"{name}: the picture is damaged ({error})") from None
     picture.thumbnail((_KEPT_SIDE, _KEPT_SIDE))
     return picture
+
+
+def _check_size(name: str, picture: Image.Image) -> None:
+    pixels = picture.width * picture.height
+    size = f"{name} has {picture.width:,} × {picture.height:,} pixels"
+    if pixels > MAX_PIXELS or max(picture.size) > MAX_SIDE:
+        raise InputError(f"{size}: the limit is {MAX_PIXELS:,} in all, and {MAX_SIDE:,} a side")
+    if pixels > MAX_WHOLE_PIXELS and not (has_bands(picture) or picture.format in _PHONE_FORMATS):
+        raise InputError(
+            f"{size}: past {MAX_WHOLE_PIXELS:,} in all, save it as JPEG or as a PNG without "
+            "interlacing"
+        )
+
+
+def _reduced(picture: ImageFile.ImageFile, content: bytes) -> Image.Image:
+    """As RGBA, and under four times the kept side. Only a band at a time has its full size."""
+    width, height = picture.size
+    factor = max(width, height) // (2 * _KEPT_SIDE)
+    if factor < 2:
+        return _as_rgba(picture)
+    rows = factor * max(1, _BAND_PIXELS // (factor * width))
+    tops = range(0, height, rows)
+    if has_bands(picture):
+        bands = png_bands(picture, content, rows)
+    else:
+        bands = (picture.crop((0, top, width, min(top + rows, height))) for top in tops)
+    return Image.fromarray(np.vstack([np.asarray(_as_rgba(band).reduce(factor)) for band in bands]))
+
+
+def _as_rgba(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    return picture.convert("RGBA")

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageFile
 
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.pictures.png_bands import png_bands
 from meshdex_shapes.pictures.reading import read_picture
 
 FLAG = Image.new("RGB", (128, 64), "white")
@@ -55,13 +56,63 @@ def test_a_large_picture_is_made_smaller():
     assert read_picture("a.jpg", saved(FLAG.resize((4096, 2048)), "JPEG")).size == (1024, 512)
 
 
-def test_too_many_pixels_are_refused_before_any_is_decoded():
-    small = saved(FLAG, "PNG")
-    header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + small[24:29]
-    with pytest.raises(InputError, match=r"20,000 × 20,000 pixels: the limit is 210,000,000"):
-        read_picture(
-            "a.png", small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
-        )
+def png(size, depth, colour_type, lines, interlace=0, before=(), after=()):
+    header = struct.pack(">IIBBBBB", *size, depth, colour_type, 0, 0, interlace)
+    packed = zlib.compress(lines, 1)
+    pixels = [(b"IDAT", packed[:9]), (b"IDAT", packed[9:])]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        for kind, data in [(b"IHDR", header), *before, *pixels, *after, (b"IEND", b"")]
+    )
+
+
+@pytest.mark.parametrize(
+    ("depth", "colour_type", "channels"),
+    [
+        *((depth, colour_type, 1) for depth in (1, 2, 4, 8) for colour_type in (0, 3)),
+        *((depth, *kind) for depth in (8, 16) for kind in ((2, 3), (4, 2), (6, 4))),
+    ],
+)
+def test_the_bands_of_a_png_are_what_pillow_decodes(depth, colour_type, channels):
+    random = np.random.default_rng(depth)
+    lines = random.integers(256, size=(40, 1 + (13 * channels * depth + 7) // 8), dtype=np.uint8)
+    lines[:, 0] %= 5  # every filter
+    palette = [(b"PLTE", random.bytes(3 << depth)), (b"tRNS", b"\x80")] if colour_type == 3 else []
+    content = png((13, 40), depth, colour_type, lines.tobytes(), before=palette)
+    bands = png_bands(Image.open(io.BytesIO(content)), content, 3)
+    found = np.vstack([np.asarray(band.convert("RGBA")) for band in bands])
+    assert np.array_equal(found, Image.open(io.BytesIO(content)).convert("RGBA"))
+
+
+def test_a_large_png_is_never_decoded_whole(monkeypatch):
+    exif = Image.Exif()
+    exif[274] = 6
+    lines = (b"\0" + b"\x80\x80" * 2048 + b"\xff\xff" * 2048) * 1024
+    content = png((4096, 1024), 16, 0, lines, after=[(b"eXIf", exif.tobytes()[6:])])
+    monkeypatch.delattr(ImageFile.ImageFile, "load")
+    picture = read_picture("a.png", content)
+    assert picture.size == (256, 1024)
+    assert [picture.getpixel((9, row))[0] for row in (9, 1000)] == [128, 255]
+    with pytest.raises(InputError, match="damaged"):
+        read_picture("a.png", content[: len(content) // 2])
+
+
+def test_a_large_picture_of_another_format_is_reduced_in_bands():
+    large = FLAG.resize((4224, 2112), Image.Resampling.NEAREST).convert("P")
+    assert difference(saved(large, "BMP"), FLAG.resize((1024, 512), Image.Resampling.NEAREST)) < 1
+
+
+@pytest.mark.parametrize(
+    ("size", "interlace", "cause"),
+    [
+        ((20_000, 20_000), 0, "20,000 × 20,000 pixels: the limit is 210,000,000"),
+        ((100_000_000, 1), 0, "65,535 a side"),
+        ((9_000, 9_000), 1, "past 65,000,000 in all, save it as JPEG"),
+    ],
+)
+def test_too_many_pixels_are_refused_before_any_is_decoded(size, interlace, cause):
+    with pytest.raises(InputError, match=cause):
+        read_picture("a.png", png(size, 8, 0, b"", interlace))
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
