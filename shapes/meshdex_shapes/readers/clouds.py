@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MAX_POINTS = 50_000_000
+KEPT_POINTS = 1_000_000  # of a format that packs them tightly; a search uses far fewer
 _LARGEST_COORDINATE = 1e30  # scanners write the largest float32 for "no reading"
 
 # Each module has `read_points(content)`, which gives (n, 3) points and their unit's millimetres.
@@ -77,6 +79,16 @@ def validate_cloud(points: NDArray[np.float64], millimetres: float | None = None
         if not len(points):
             raise MeshError("has no valid point: each has a coordinate that is NaN or not finite")
     return Cloud(points) if millimetres is None else Cloud(points * millimetres, "mm")
+
+
+def sample_runs(runs: Iterable[NDArray[np.float64]], total: int) -> NDArray[np.float64]:
+    """Join (n, 3) runs of `total` points, or about `KEPT_POINTS` of them drawn at random."""
+    import numpy as np
+
+    limits.check_count(total, MAX_POINTS, "points")
+    random = np.random.default_rng(0)
+    kept = [run[random.random(len(run)) * total < KEPT_POINTS] for run in runs]
+    return np.vstack([np.empty((0, 3)), *kept])
 
 
 def _points(suffix: str, content: bytes) -> tuple[NDArray[np.float64], float | None]:

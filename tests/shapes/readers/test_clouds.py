@@ -1,4 +1,6 @@
 import io
+import struct
+import tracemalloc
 
 import laspy
 import numpy as np
@@ -6,6 +8,7 @@ import pye57
 import pytest
 
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.readers import clouds
 from meshdex_shapes.readers.clouds import is_cloud, read_cloud
 
 POINTS = np.array([[1.5, -2.25, 3.0], [0.0, 10.0, -0.125], [7.0, 8.0, 9.0]])
@@ -36,12 +39,28 @@ def compressed_pcd():
     return pcd("binary_compressed", np.array([len(packed), 54], "<u4").tobytes() + packed)
 
 
-def las(compress):
-    data, buffer = laspy.create(), io.BytesIO()
+def las(compress, points=POINTS, withheld=0, system=None, point_format=3):
+    """`system` is well-known text, or GeoTIFF keys."""
+    data, buffer = laspy.create(point_format=point_format), io.BytesIO()
     data.header.scales = np.full(3, 0.125)
-    data.x, data.y, data.z = POINTS.T
+    data.x, data.y, data.z = points.T
+    data.withheld = np.broadcast_to(withheld, len(points))
+    if isinstance(system, str):
+        data.vlrs.append(laspy.VLR("LASF_Projection", 2112, record_data=system.encode()))
+    elif system:
+        keys = [(1, 1, 0, len(system)), *((key, 0, 1, value) for key, value in system.items())]
+        packed = b"".join(struct.pack("<4H", *key) for key in keys)
+        data.vlrs.append(laspy.VLR("LASF_Projection", 34735, record_data=packed))
     data.write(buffer, do_compress=compress)
     return buffer.getvalue()
+
+
+DEGREES = 'GEOGCS["WGS 84",PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433]]'
+FEET = f'PROJCS["grid",{DEGREES},PROJECTION["Transverse_Mercator"],UNIT["foot",0.3048]]'
+FEET_2 = (
+    'PROJCRS["grid",BASEGEOGCRS["a",ELLIPSOID["b",6378137,298,LENGTHUNIT["metre",1]]],'
+    'CS[Cartesian,2],AXIS["x",east,LENGTHUNIT["foot",0.3048]]]'
+)
 
 
 PLY = "ply\nformat ascii 1.0\nelement vertex 3\n" + "".join(f"property float {a}\n" for a in "xyz")
@@ -64,6 +83,8 @@ FILES = {
     ).encode(),
     "survey.las": las(False),
     "survey.laz": las(True),
+    "withheld.las": las(False, np.vstack([POINTS, [90, 0, 0]]), [0, 0, 0, 1]),
+    "withheld.laz": las(True, np.vstack([[90, 0, 0], POINTS]), [1, 0, 0, 0], point_format=6),
 }
 
 
@@ -84,6 +105,44 @@ def test_e57_scans_are_posed_and_in_metres(tmp_path):
     assert cloud.points == pytest.approx(1000 * np.vstack([POINTS, POINTS + 5]))
 
 
+def test_e57_points_that_are_marked_invalid_are_left_out(tmp_path):
+    with pye57.E57(str(tmp_path / "a.e57"), mode="w") as file:
+        columns = {f"cartesian{axis}": POINTS[:, at].copy() for at, axis in enumerate("XYZ")}
+        columns["cartesianInvalidState"] = np.array([0, 0, 1], np.int8)
+        file.write_scan_raw(columns)
+    cloud = read_cloud("a.e57", (tmp_path / "a.e57").read_bytes())
+    assert cloud.points == pytest.approx(1000 * POINTS[:2])
+
+
+@pytest.mark.parametrize(
+    ("system", "millimetres"),
+    [
+        (FEET, [304.8] * 3),
+        (FEET_2, [304.8] * 3),
+        (f'COMPD_CS["both",{FEET},VERT_CS["up",UNIT["metre",1]]]', [304.8, 304.8, 1000]),
+        ({1024: 1, 3076: 9001}, [1000] * 3),
+        ({3076: 9001, 4099: 9003}, [1000, 1000, 304.8006]),
+        ({1024: 1, 3072: 26910}, [10] * 3),
+    ],
+)
+def test_a_las_file_s_units_come_before_the_caller_s(system, millimetres):
+    cloud = read_cloud("a.las", las(False, system=system), "cm")
+    assert cloud.points == pytest.approx(POINTS * millimetres)
+
+
+def test_a_packed_cloud_is_sampled_as_it_is_read(monkeypatch):
+    points = np.repeat(POINTS, 200_000, axis=0)
+    content = las(True, points)
+    monkeypatch.setattr(clouds, "KEPT_POINTS", 6000)
+    monkeypatch.setattr("meshdex_shapes.readers.las._BYTES_AT_ONCE", 1 << 19)
+    tracemalloc.start()
+    cloud = read_cloud("a.laz", content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < points.nbytes / 3
+    assert np.unique(cloud.points, axis=0, return_counts=True)[1] == pytest.approx(2000, rel=0.1)
+
+
 def test_a_ply_with_faces_is_no_cloud():
     assert not is_cloud("mesh.ply", (PLY + "element face 1\nend_header\n").encode())
 
@@ -99,6 +158,8 @@ def test_a_ply_with_faces_is_no_cloud():
         ("a.pcd", FILES["compressed.pcd"][:-9], "cut short"),
         ("a.pcd", FILES["binary.pcd"].replace(b"POINTS 3", b"POINTS 9999999999"), "too large"),
         ("a.las", FILES["survey.las"][:-40], "cut short|damaged"),
+        ("a.las", las(False, system=DEGREES), "longitude and latitude"),
+        ("a.las", las(False, system={1024: 2}), "longitude and latitude"),
         ("a.e57", b"junk", "damaged"),
     ],
 )
