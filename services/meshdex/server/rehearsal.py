@@ -33,6 +33,7 @@ from meshdex_shapes.pictures import masks
 from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.clouds import read_cloud
 from meshdex_shapes.signature.layout import LENGTH
+from meshdex_shapes.surfaces.recovery import recover_surfaces
 from meshdex_workers import sandbox
 from meshdex_workers.cancellation import in_threads
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
@@ -149,7 +150,7 @@ def _read_each_format() -> None:
     with zipfile.ZipFile(package, "w") as archive:
         archive.writestr("3D/3dmodel.model", _3MF_MODEL)
     for name, content in (*_MESHES, ("triangle.3mf", package.getvalue())):
-        read_model(name, content)
+        recover_surfaces(read_model(name, content))  # open meshes need a kernel of their own
     rng = np.random.default_rng(0)
     literal_runs = b"".join(b"\x1f" + rng.bytes(32) for _ in range(30))  # LZF at its simplest
     read_cloud("packed.pcd", _PCD + bytes(8) + literal_runs)
