@@ -52,7 +52,7 @@ class ModelFile:
 
     def load_with_bodies(self) -> list[Mesh]:
         """The whole, followed by its distinct bodies unless it is just one."""
-        from meshdex_shapes.geometry.bodies import distinct_bodies
+        from meshdex_shapes.bodies import distinct_bodies
 
         self._refuse_cloud()
         whole, objects = read_model_and_bodies(self.name, self.content, self.units or None)

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from meshdex_shapes import bodies
+from meshdex_shapes.bodies import distinct_bodies
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.geometry import bodies, perturb
-from meshdex_shapes.geometry.bodies import distinct_bodies
+from meshdex_shapes.geometry import perturb
 from meshdex_shapes.geometry.topology import face_areas, merge_meshes
 from tests.shapes.known_solids import box, mesh_of, moved, shuffled, stretched, unwelded
 from tests.shapes.machined import block, bracket, gear, mesh, rod
