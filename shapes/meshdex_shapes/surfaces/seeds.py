@@ -26,6 +26,7 @@ from meshdex_shapes.surfaces.faceted import (
     point_at,
     put_row,
     row,
+    triangle_of,
 )
 from meshdex_shapes.surfaces.fitting import (
     NO_FIT,
@@ -41,6 +42,7 @@ from meshdex_shapes.surfaces.tuning import TUNING
 
 HINGE_COSINE = math.cos(TUNING.widest_step)
 GENTLE_COSINE = math.cos(TUNING.gentle_step)
+_STRIP_COSINE = math.cos(math.radians(15))
 MOST_POINTS = 2 * TUNING.refit_points
 # The cells of `Region.counts`.
 VISIT, FACETS, VERTICES = range(3)
@@ -132,7 +134,11 @@ def gather_strip(
     if is_short:
         _add_edge(mesh, region, ahead)
         _add_edge(mesh, region, behind)
-    while region.counts[VERTICES] < wanted and ends < 2:
+    while ends < 2:
+        turn = dot(row(mesh.normals, triangle_of(ahead)), row(mesh.normals, triangle_of(behind)))
+        is_enough = is_short or turn < _STRIP_COSINE
+        if region.counts[VERTICES] >= (wanted if is_enough else TUNING.refit_points):
+            break
         entry = item(mesh.across, ahead)
         facet = facet_at(mesh, entry) if bend_cosine(mesh, ahead) > HINGE_COSINE else seed
         if is_visited(region, facet) or labels[facet] or mesh.facet_areas[facet] > largest:
@@ -297,6 +303,6 @@ def _circumcentre(mesh: FacetedMesh, triangle: int) -> tuple[Vector, float]:
     second = minus(point_at(mesh, 3 * triangle + 2), start)
     normal = cross(first, second)
     lever = minus(times(second, dot(first, first)), times(first, dot(second, second)))
-    reach = times(cross(lever, normal), -0.5 / max(dot(normal, normal), 1e-300))
+    reach = times(cross(lever, normal), 0.5 / max(dot(normal, normal), 1e-300))
     longest = max(dot(first, first), dot(second, second))
     return add_scaled(start, reach, 1.0), longest / max(4 * dot(reach, reach), longest)
