@@ -1,0 +1,132 @@
+"""Measured walls, turned into records and traced back to their triangles."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from meshdex_shapes.features.borders import (
+    NONE,
+    Borders,
+    Indices,
+    border_of,
+    neighbour_at,
+    point_at,
+)
+from meshdex_shapes.features.records import RECORD, Records
+from meshdex_shapes.features.tuning import TUNING
+from meshdex_shapes.features.values import OUTLINES, TEARDROP
+from meshdex_shapes.features.walls import Wall, Walls, leader_of, point_on_axis, spoke_to, store
+from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.kernels.vec3 import length, times
+from meshdex_shapes.surfaces.patches import Surfaces, axis_of
+
+_TEARDROP = OUTLINES.index(TEARDROP)
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTable:
+    """A part's holes and shafts as arrays.
+
+    Attributes:
+        records: (k,) of `RECORD`, in the order of `Features.holes + Features.shafts`.
+        surfaces: those that the features were found on.
+    """
+
+    records: Records
+    surfaces: Surfaces
+    _borders: Borders
+    _walls: Walls
+    _leaders: Indices  # the wall of each record
+
+    @cached_property
+    def patch_features(self) -> Indices:
+        """(p,) each patch's row in `records`, or -1. A hole includes its chamfers and floor."""
+        rows = np.full(len(self._walls), NONE, np.int32)
+        rows[self._leaders] = np.arange(len(self._leaders))
+        features = np.full(len(self.surfaces.patches), NONE, np.int32)
+        _claim_patches(self._borders, self._walls, rows, features)
+        return features
+
+    @property
+    def face_features(self) -> Indices:
+        """(m,) the same for each triangle of `surfaces.mesh`."""
+        return self.patch_features[self.surfaces.labels]
+
+
+def tabulate(surfaces: Surfaces, borders: Borders, walls: Walls) -> FeatureTable:
+    records, leaders = np.zeros(len(walls), RECORD), np.empty(len(walls), np.int32)
+    keys = np.empty((6, len(walls)))
+    count = _fill_records(walls, records, leaders, keys)
+    order = np.lexsort(keys[:, :count])
+    return FeatureTable(records.take(order), surfaces, borders, walls, leaders[order])
+
+
+@scan_kernel
+def _mouth_of(wall: Wall) -> int:
+    """The end, 0 or 1, at which a hole is entered or a boss has its foot."""
+    if wall.is_closed[0] != wall.is_closed[1]:
+        return int(wall.is_closed[0] == wall.is_concave)
+    if wall.is_under_step[0] != wall.is_under_step[1]:
+        return int(wall.is_under_step[1])
+    if abs(wall.countersink[1] - wall.countersink[0]) > TUNING.off_axis * wall.radius:
+        return int(wall.countersink[1] > wall.countersink[0])
+    # Otherwise from above, as a drawing would show it. Sideways axes go by y, and then by x.
+    return int((wall.axis[2] + wall.axis[1] / 10 + wall.axis[0] / 100 > 0) == wall.is_concave)
+
+
+@scan_kernel
+def _fill_records(walls: Walls, records: Records, leaders: Indices, keys: np.ndarray) -> int:
+    """`keys` gets what the records are to be sorted by, the last row first. Returns the count."""
+    count = 0
+    for number in range(len(walls)):
+        wall, record = walls[number], records[count]
+        if wall.leader != number:
+            continue
+        mouth, closed_ends = _mouth_of(wall), int(wall.is_closed[0]) + int(wall.is_closed[1])
+        store(record.position, point_on_axis(wall, wall.span[mouth]))
+        store(record.axis, times(axis_of(wall), 1.0 - 2 * mouth))
+        store(record.direction, (wall.direction[0], wall.direction[1], wall.direction[2]))
+        record.diameter, record.depth = 2 * wall.radius, wall.span[1] - wall.span[0]
+        record.length = wall.travel + record.diameter if wall.travel else 0.0
+        record.kind, record.outline, record.sides = wall.kind, wall.outline, wall.sides
+        record.is_shaft, record.counterbore = not wall.is_concave, wall.is_counterbore
+        record.through = wall.is_concave and closed_ends == 0
+        record.boss = record.is_shaft and closed_ends == 1
+        record.countersink = wall.countersink[mouth]
+        record.countersink_angle = math.degrees(wall.countersink_angle[mouth])
+        # Rounded, so that like holes are listed by their places and not by the fit's last digits.
+        for axis in range(3):
+            keys[2 - axis, count] = np.rint(record.position[axis] * 7.3 / record.diameter)
+        keys[3, count] = np.rint(math.log(record.diameter) / TUNING.same_circle)
+        keys[4, count], keys[5, count] = record.kind, record.is_shaft
+        leaders[count] = number
+        count += 1
+    return count
+
+
+@scan_kernel
+def _claim_patches(borders: Borders, walls: Walls, rows: Indices, features: Indices) -> None:
+    for number in range(len(walls)):
+        leader = leader_of(walls, number)
+        if leader == NONE:
+            continue
+        features[walls[number].patch] = rows[leader]
+        if not walls[leader].is_concave:
+            continue
+        for index in border_of(borders, walls[number].patch):
+            patch = neighbour_at(borders, index)
+            if patch > 0 and features[patch] == NONE and _lies_in(borders, patch, walls[leader]):
+                features[patch] = rows[leader]
+
+
+@scan_kernel
+def _lies_in(borders: Borders, patch: int, wall: Wall) -> bool:
+    """Whether a patch stays within a hole's widest circle."""
+    radius = wall.radius * (math.sqrt(2) if wall.outline == _TEARDROP else 1)
+    radius = max(radius, wall.countersink[0] / 2, wall.countersink[1] / 2) + wall.travel / 2
+    for index in border_of(borders, patch):
+        if length(spoke_to(wall, point_at(borders, index, 0))) > radius * (1 + TUNING.off_axis):
+            return False
+    return True
