@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from meshdex_index import metadata
-from meshdex_index.tabular.dates import read_date
 from meshdex_index.values import Filter
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.tabular.dates import read_date
 
 MAX_FILTER_KEYS = 32
 MAX_CONDITIONS = 1000

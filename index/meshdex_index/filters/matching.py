@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from meshdex_index.filters import ranges
 from meshdex_index.filters.language import Bound, Condition, Scalar
 from meshdex_index.metadata import fold
-from meshdex_index.tabular.column_types import NO_VALUE
-from meshdex_index.tabular.dates import ORDERS, read_date
-from meshdex_index.tabular.numbers import MARKS, read_quantity
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.tabular.column_types import NO_VALUE
+from meshdex_shapes.tabular.dates import ORDERS, read_date
+from meshdex_shapes.tabular.numbers import MARKS, read_quantity
 
 Mask = NDArray[np.bool_]
 Element = str | int | float

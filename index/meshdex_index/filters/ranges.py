@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_index.filters.language import Bound
-from meshdex_index.tabular.dates import Period, read_date
-from meshdex_index.tabular.numbers import SCALES, read_quantity
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.tabular.dates import Period, read_date
+from meshdex_shapes.tabular.numbers import SCALES, read_quantity
 
 _CONVERSION_ERROR = 1e-12
 

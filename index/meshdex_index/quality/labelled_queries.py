@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from meshdex_index.metadata import storable
-from meshdex_index.tabular.tables import find_table, open_text_file
 from meshdex_index.values import LabelledQuery
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.pictures import is_picture
+from meshdex_shapes.tabular.tables import find_table, open_text_file
 
 MAX_PICTURE_BYTES = 250_000_000  # of one run's pictures together
 

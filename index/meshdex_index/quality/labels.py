@@ -11,8 +11,8 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO
 
-from meshdex_index.tabular.tables import find_bare_table, find_table, open_text_file, read_lines
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.tabular.tables import find_bare_table, find_table, open_text_file, read_lines
 
 UNLABELLED = "-1"
 

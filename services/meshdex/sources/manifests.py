@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
-from meshdex_index.tabular.column_types import column_types
-from meshdex_index.tabular.tables import HEADER_SEARCH_LINES, find_table, open_text, read_lines
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.readers.formats import suffix_of
+from meshdex_shapes.tabular.column_types import column_types
+from meshdex_shapes.tabular.tables import HEADER_SEARCH_LINES, find_table, open_text, read_lines
 from meshdex_shapes.units import millimetres_per
 
 _OWN_FIELDS = ("path", "id", "units")

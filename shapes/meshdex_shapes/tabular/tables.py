@@ -1,4 +1,4 @@
-"""Reads tables as spreadsheets save them, for manifests and label files.
+"""Reads tables as spreadsheets save them, for manifests, label files and point clouds.
 
 Errors name the line and the cause; the caller adds the file's name.
 """

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from meshdex_index.tabular.dates import ORDERS, read_date
-from meshdex_index.tabular.numbers import MARKS, read_number
-from meshdex_index.tabular.tables import Table
+from meshdex_shapes.tabular.dates import ORDERS, read_date
+from meshdex_shapes.tabular.numbers import MARKS, read_number
+from meshdex_shapes.tabular.tables import Table
 
 Value = str | int | float | bool
 

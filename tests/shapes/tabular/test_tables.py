@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshdex_index.tabular import tables
-from meshdex_index.tabular.column_types import column_types
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.tabular import tables
+from meshdex_shapes.tabular.column_types import column_types
 
 CLEAN = "path,mass\na b.stl,12.5\né.stl,3\n"
 

@@ -1,1 +1,0 @@
-"""Tables as spreadsheets save them, for manifests and label files."""
