@@ -4,7 +4,7 @@ import json
 import math
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from meshdex_shapes.errors import InputError
@@ -18,7 +18,10 @@ _OWN_FIELDS = ("path", "id", "units")
 
 @dataclass(frozen=True)
 class Listed:
-    """One row of a manifest. With a `problem`, only `line` is sure."""
+    """One row of a manifest. With a `problem`, only `line` is sure.
+
+    `is_totals` marks what is a row of totals, unless a file or a folder has its `path`.
+    """
 
     line: int
     path: str = ""
@@ -26,6 +29,7 @@ class Listed:
     units: str | None = None
     metadata: dict[str, Any] | None = None
     problem: str | None = None
+    is_totals: bool = False
 
 
 def read_manifest(name: str, stream: IO[bytes]) -> Iterator[Listed]:
@@ -44,15 +48,18 @@ def _table_rows(text: IO[str]) -> Iterator[Listed]:
     if table is None:
         raise InputError(
             f"a manifest needs a column named 'path' within its first {HEADER_SEARCH_LINES} lines"
+            " (a point cloud can only be a query)"
         )
     types = column_types(table, [name for name in table.columns if name not in _OWN_FIELDS])
     for row in table.rows():
         if row.problem:
             yield Listed(row.line, problem=row.problem)
-        else:
-            yield _manifest_row(
-                row.line, {name: types.value(name, c) for name, c in row.cells.items()}
-            )
+            continue
+        fields = {name: types.value(name, cell) for name, cell in row.cells.items()}
+        # A file's name may really hold a no-break space.
+        listed = _manifest_row(row.line, fields | {"path": row.cells.get("path")})
+        if not (row.is_totals and listed.problem):
+            yield replace(listed, is_totals=row.is_totals)
 
 
 def _json_rows(text: IO[str]) -> Iterator[Listed]:

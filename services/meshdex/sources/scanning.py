@@ -43,6 +43,7 @@ from meshdex_shapes.errors import (
 from meshdex_shapes.readers.clouds import CLOUD_FORMATS
 from meshdex_shapes.readers.formats import suffix_of
 from meshdex_shapes.readers.side_files import may_have_side_files
+from meshdex_shapes.tabular.tables import plain_spaces
 
 DATABASE_ENTRIES = {"files", "indexes", *(CATALOG_FILE + end for end in ("", "-wal", "-shm"))}
 
@@ -279,6 +280,11 @@ class _Scanner:
             else:
                 entry = find_beside(manifest, path)
         except (*_FAILURES, ValueError) as error:
+            if row.is_totals:
+                return
+            if plain_spaces(row.path) != row.path:
+                yield from self._row(manifest, replace(row, path=plain_spaces(row.path)), prefix)
+                return
             own = f"{manifest.name}:{row.line}" if is_url(path) else _id_of_path(path, manifest)
             cause = explain(error) if is_url(path) else f"{path}: {explain(error)}"
             reason = printable(f"line {row.line} of {manifest.name}: {cause}")

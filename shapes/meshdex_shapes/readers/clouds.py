@@ -25,7 +25,9 @@ _LARGEST_COORDINATE = 1e30  # scanners write the largest float32 for "no reading
 # Each module has `read_points(content)`, which gives (n, 3) points and their unit's millimetres.
 _TEXT = Format("meshdex_shapes.readers.xyz")
 _LAS = Format("meshdex_shapes.readers.las", extra="scans")
+TABLE_SUFFIXES = ".csv", ".tsv", ".txt"  # most such files hold something else
 CLOUD_FORMATS = {
+    **dict.fromkeys(TABLE_SUFFIXES, _TEXT),
     ".xyz": _TEXT,
     ".pts": _TEXT,
     ".asc": _TEXT,

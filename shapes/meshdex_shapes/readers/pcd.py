@@ -9,8 +9,8 @@ from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.kernels.jit import scan_kernel
 from meshdex_shapes.readers.clouds import MAX_POINTS
+from meshdex_shapes.readers.point_rows import RowStyle, read_rows
 from meshdex_shapes.readers.text import Text, as_array, as_utf8
-from meshdex_shapes.readers.xyz import table_of
 
 _HEADER_BYTES = 100_000
 _DATA = re.compile(rb"[\r\n][ \t]*DATA[ \t]+(\w+)[ \t]*(?:\r*\n|\r|\Z)", re.I)
@@ -36,7 +36,7 @@ def read_points(content: bytes) -> tuple[NDArray[np.float64], None]:
     if encoding == "ascii":
         columns = (np.cumsum(counts) - counts)[axes]
         limits.check_count(columns.max(), 100, "numbers before a point's coordinates")
-        points = table_of(content, data.end(), columns.max() + 1)[:, columns]
+        points = read_rows(content, data.end(), columns.tolist(), RowStyle())
         if len(points) != total:
             raise MeshError(f"has {len(points):,} points where its header declares {total:,}")
         return points, None

@@ -1,75 +1,61 @@
-"""Points as lines of text: XYZ, PTS and ASC. x, y and z come first, or a heading says where."""
+"""Points as lines of text: XYZ, PTS, ASC, CSV and the like."""
 
 import re
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.kernels.jit import scan_kernel
-from meshdex_shapes.readers.clouds import MAX_POINTS
-from meshdex_shapes.readers.text import (
-    Text,
-    as_array,
-    as_utf8,
-    fault_at,
-    line_end,
-    number,
-    skip_blanks,
-    skip_space,
-)
+from meshdex_shapes.readers.point_layout import NAME_THE_COLUMNS, find_layout
+from meshdex_shapes.readers.point_rows import read_rows
+from meshdex_shapes.readers.text import as_utf8
 
-_HEADER_BYTES, _MOST_COLUMNS = 100_000, 12
-_AXES = (b"x", b"y", b"z")
-_NUMBER = rb"[-+]?(?:[.,]?\d[\d.,]*+(?:[eE][-+]?\d++)?|nan)"
-# Three numbers apart from each other, so that a comma within one is its decimal point.
-_SPACED_ROW = re.compile(rb"%s(?<!,)(?:[ \t]++%s(?<!,)){2}" % (_NUMBER, _NUMBER), re.I)
-_FIRST_ROW = re.compile(rb"(?<![^\r\n])[ \t]*+((?:[-+.]*+\d|nan)[^\s,]*+[ \t,]++[-+.\dn].*+)", re.I)
-_NOT_POINTS = re.compile(rb"(?:#|//)[^\r\n]*+|\d++[ \t]*+(?=[\r\n]++[ \t]*+[-+.\d])")
+_OPENING_BYTES = 100_000
+_LEAST_RISING = 100  # so many rising whole numbers are no coordinates
+
+_BETWEEN_THOUSANDS = re.compile(rb"(?<=\d)(?:\xc2\xa0|\xe2\x80\xaf)(?=\d{3}(?!\d))")
+_BETWEEN_CELLS = re.compile(rb"\d[ \t;]++[-\d]")
 
 
-def read_points(content: bytes) -> tuple[NDArray[np.float64], None]:
-    content = as_utf8(content).replace(b";", b" ").replace(b'"', b" ")
-    first = _FIRST_ROW.search(content, 0, _HEADER_BYTES)
-    if not first:
-        raise MeshError("holds no points: each line must start with the numbers x, y and z")
-    heading = content[: first.start(1)].strip().lower().splitlines()[-1:]
-    names = re.findall(rb"[^\s,/#]+", b"".join(heading))[:_MOST_COLUMNS]
-    if len(names) != len(re.findall(rb"[^\s,]+", first[1])[:_MOST_COLUMNS]):
-        names = []  # a remark, or headings of several words
-    axes = [names.index(axis) for axis in _AXES] if set(_AXES) <= set(names) else [0, 1, 2]
-    if not _SPACED_ROW.match(first[1]):
-        content = content.replace(b",", b" ")
-    return table_of(content, first.start(1), max(axes) + 1)[:, axes], None
+def read_points(content: bytes) -> tuple[NDArray[np.float64], float | None]:
+    """The points, in millimetres if the heading gives their unit."""
+    content = _plain_text(content)
+    lines = content[:_OPENING_BYTES].splitlines(keepends=True)
+    if len(content) > _OPENING_BYTES:
+        lines.pop()  # it may be cut
+    layout = find_layout([line.decode(errors="replace") for line in lines])
+    start = sum(map(len, lines[: layout.first_line]))
+    table = read_rows(content, start, layout.columns, layout.style)
+    if len(layout.columns) > 3:
+        table = table[:, 1:] if _is_numbered(table, layout.columns[0]) else table[:, :3]
+    if layout.millimetres is None:
+        return np.ascontiguousarray(table), None
+    return table * layout.millimetres, 1.0
 
 
-def table_of(content: bytes, start: int, columns: int) -> NDArray[np.float64]:
-    """(n, columns) the first numbers of each line from `start` on."""
-    lines = max(content.count(b"\n", start), content.count(b"\r", start)) + 1
-    room = min(content.count(b"\n", start) + content.count(b"\r", start) + 1, MAX_POINTS + 1)
-    limits.check_count(lines - 1, MAX_POINTS, "lines")
-    table, text, rows = np.empty((room, columns)), as_array(content), 0
-    while True:
-        rows, start = _fill(text, start, table, rows)
-        if start >= len(content):
-            return table[:rows]
-        # A comment, or the count with which PTS begins each scan.
-        if not (skipped := _NOT_POINTS.match(content, start)):
-            raise fault_at(content, start, f"{columns} numbers")
-        start = skipped.end()
+def _plain_text(content: bytes) -> bytes:
+    """As UTF-8, without the typography that spreadsheets give to numbers."""
+    # A no-break space parts thousands, unless nothing else parts the cells.
+    if not content.isascii() and _BETWEEN_CELLS.search(content, 0, _OPENING_BYTES):
+        content = _BETWEEN_THOUSANDS.sub(b"", content)
+    content = as_utf8(content)
+    if content.isascii():
+        return content
+    return content.replace("−".encode(), b"-").replace("\u202f".encode(), b" ")
 
 
-@scan_kernel
-def _fill(text: Text, at: int, table: NDArray[np.float64], rows: int) -> tuple[int, int]:
-    """Go on from `rows`. Returns the new count, and the start of the line that stopped it."""
-    at = skip_space(text, at)
-    while at < len(text) and rows < len(table):
-        end = at
-        for column in range(table.shape[1]):
-            word = skip_blanks(text, end)
-            table[rows, column], end = number(text, word)
-            if end == word:
-                return rows, at
-        at, rows = skip_space(text, line_end(text, end)), rows + 1
-    return rows, at
+def _is_numbered(table: NDArray[np.float64], column: int) -> bool:
+    """Whether the first of four columns without a heading holds the points' numbers, and not x."""
+    first, second = table[np.isfinite(table[:, 0]), :2].T
+    if len(first) < 2 or (first % 1).any():
+        return False
+    is_distinct = len(np.unique(first)) == len(first)
+    if not (second % 1 > 0).any():  # x may be whole as well, on a grid
+        is_rising = len(first) > _LEAST_RISING and (np.diff(first) > 0).all()
+        return bool(is_distinct and (is_rising or np.ptp(first) < 2 * len(first)))
+    if not is_distinct:
+        raise MeshError(
+            f"column {column + 1} holds whole numbers, which may be x or may number the points: "
+            f"{NAME_THE_COLUMNS}"
+        )
+    return True

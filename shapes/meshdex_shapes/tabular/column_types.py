@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from meshdex_shapes.tabular.dates import ORDERS, read_date
 from meshdex_shapes.tabular.numbers import MARKS, read_number
-from meshdex_shapes.tabular.tables import Table
+from meshdex_shapes.tabular.tables import Table, plain_spaces
 
 Value = str | int | float | bool
 
@@ -27,11 +27,11 @@ class ColumnTypes:
         if column in self.truths:
             return _TRUTH.get(cell.lower(), cell)
         if column in self.date_orders:
-            date = read_date(cell).get(self.date_orders[column])
-            return date.iso if date else cell
+            date = read_date(plain_spaces(cell)).get(self.date_orders[column])
+            return date.iso if date else plain_spaces(cell)
         mark = self.decimal_marks.get(column)
         number = read_number(cell, mark) if mark else None
-        return cell if number is None else number
+        return plain_spaces(cell) if number is None else number
 
 
 def column_types(table: Table, columns: Collection[str]) -> ColumnTypes:
@@ -46,7 +46,7 @@ def column_types(table: Table, columns: Collection[str]) -> ColumnTypes:
     for row in table.rows():
         for column, cell in row.cells.items():
             still_open = marks.get(column) or orders.get(column) or column in truths
-            if row.problem or not still_open or NO_VALUE.fullmatch(cell):
+            if row.problem or row.is_totals or not still_open or NO_VALUE.fullmatch(cell):
                 continue
             if cell.lower() not in _TRUTH:
                 truths.discard(column)
@@ -56,7 +56,7 @@ def column_types(table: Table, columns: Collection[str]) -> ColumnTypes:
                 ambiguous.add(column)
             if _PADDED.fullmatch(cell):
                 padded.add(column)
-            dates = read_date(cell) if orders[column] else {}
+            dates = read_date(plain_spaces(cell)) if orders[column] else {}
             orders[column] &= {order for order, date in dates.items() if date.iso}
             if len(set(dates.values())) > 1:
                 two_dates.add(column)

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from meshdex_shapes.units import UNITS
@@ -22,6 +23,10 @@ _NUMBER = {
     for mark, grouping in ((".", ","), (",", "."))
 }
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII)
+_ANY_NUMBER = re.compile(
+    r"[-+]?(?:[.,]?\d++(?:[.,]\d++|[ \xa0\u202f']\d{3})*+\.?(?:[ed][-+]?\d++|#\w++)?|nan|inf)",
+    re.IGNORECASE,
+)
 _WITH_UNIT = re.compile(
     r"(?P<sign>-?)(?P<before>[$€£¥]?) ?(?P<number>.*?[\d.)-]) ?(?P<after>[^\d\s.)-]+[23]?)?"
 )
@@ -62,6 +67,19 @@ def read_number(cell: str, mark: str) -> int | float | None:
         return int(parts["sign"] + whole)
     number = float(f"{parts['sign']}{whole}.{fraction}{exponent}")
     return number if math.isfinite(number) else None
+
+
+def looks_like_number(cell: str) -> bool:
+    """Whether a cell holds a number in any style, with or without a unit, or a program's NaN."""
+    if _ANY_NUMBER.fullmatch(cell):
+        return True
+    return len(cell) < 40 and any(map(str.isdigit, cell[:2])) and read_quantity(cell) is not None
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks by which every number among the cells can be read."""
+    quantities = filter(None, map(read_quantity, cells))
+    return set(MARKS).intersection(*(quantity.readings for quantity in quantities))
 
 
 def read_quantity(text: str) -> Quantity | None:

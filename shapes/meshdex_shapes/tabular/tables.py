@@ -7,7 +7,7 @@ import csv
 import re
 import tempfile
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -17,13 +17,20 @@ from typing import IO
 import webencodings
 
 from meshdex_shapes.errors import InputError, NotFoundError
+from meshdex_shapes.tabular.numbers import looks_like_number
 
 MAX_TABLE_BYTES = 4 << 30
 MAX_LINE_CHARACTERS = 1 << 20
 HEADER_SEARCH_LINES = 50
+BLANKS = " "  # as a separator, any run of spaces and tabs
 
 _SEPARATORS = "\t;,|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_NO_BREAK_SPACES = re.compile(" ?[\xa0\u2007\u202f]+ ?")
+_TOTALS = re.compile(
+    r"(?:grand |sub-?)?(?:totals?|sum|average|mean|summe|gesamt\w*|somme|totale|totaal|suma)\W*",
+    re.IGNORECASE,
+)
 _SAVE_AS = "save it as CSV UTF-8, or as UTF-8 text"
 
 
@@ -85,11 +92,13 @@ class Row:
         line: where it starts in the file, from 1.
         cells: its filled cells by column name, without padding and in NFC.
         problem: why the cells cannot be trusted, if so.
+        is_totals: whether it looks like a row of totals.
     """
 
     line: int
     cells: dict[str, str]
     problem: str | None = None
+    is_totals: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,13 +130,13 @@ class Table:
 
     def _repeats_header(self, cells: list[str]) -> bool:
         return len(cells) > 1 and all(
-            cell.lower() == name for cell, name in zip(cells, self.columns, strict=False)
+            _column_name(cell) == name for cell, name in zip(cells, self.columns, strict=False)
         )
 
     def _row(self, line: int, cells: list[str]) -> Row:
         filled = {name: cell for name, cell in zip(self.columns, cells, strict=False) if cell}
         if len(cells) <= len(self.columns):
-            return Row(line, filled)
+            return Row(line, filled, is_totals=is_totals(cells))
         return Row(
             line,
             filled,
@@ -138,8 +147,8 @@ class Table:
 
 def find_table(text: IO[str], *required: Collection[str]) -> Table | None:
     """The table under the first line that has a column name from each set of `required`."""
-    for number, separator, cells in _opening_rows(text):
-        names = [cell.lower() for cell in cells]
+    for number, separator, cells in opening_rows(_first_lines(text)):
+        names = [_column_name(cell) for cell in cells]
         if all(any(name in choices for name in names) for choices in required):
             for name in names:
                 if name and names.count(name) > 1:
@@ -153,7 +162,7 @@ def find_bare_table(text: IO[str], columns: tuple[str, ...]) -> Table | None:
     """The table with no header, from the first line that fills exactly these columns."""
     rows = [
         (number, separator)
-        for number, separator, cells in _opening_rows(text)
+        for number, separator, cells in opening_rows(_first_lines(text))
         if len(cells) == len(columns) and all(cells)
     ]
     if not rows:
@@ -163,19 +172,45 @@ def find_bare_table(text: IO[str], columns: tuple[str, ...]) -> Table | None:
     return Table(text, separator, first - 1, columns)
 
 
-def _opening_rows(text: IO[str]) -> Iterator[tuple[int, str, list[str]]]:
-    """Each of the first lines as (number, separator, cells), for each possible separator."""
-    separators = _SEPARATORS
-    for number, line in enumerate(list(islice(read_lines(text), HEADER_SEARCH_LINES)), 1):
+def opening_rows(
+    lines: Iterable[str], separators: str = _SEPARATORS
+) -> Iterator[tuple[int, str, list[str]]]:
+    """Each of a table's first lines as (number, separator, cells), for each possible separator."""
+    for number, line in enumerate(lines, 1):
         if declared := _SEPARATOR_LINE.fullmatch(line):
             separators = declared[1]
             continue
         for separator in separators:
             try:
-                record = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                cells = split_cells(line, separator)
             except (csv.Error, ValueError) as error:
                 raise InputError(f"line {number} cannot be split into cells ({error})") from None
-            yield number, separator, _tidy(record)
+            yield number, separator, cells
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    """One line's cells, without padding, quotation marks, or the empty ones at its end."""
+    line = " ".join(line.split()) if separator == BLANKS else line
+    return _tidy(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+
+
+def is_totals(cells: Sequence[str]) -> bool:
+    """Whether a row holds a word such as "Total", and otherwise nothing but numbers."""
+    label, *others = [cell for cell in cells if cell] or [""]
+    return bool(others and _TOTALS.fullmatch(label)) and all(map(looks_like_number, others))
+
+
+def plain_spaces(text: str) -> str:
+    """No-break spaces come with text that is pasted from a web page, and cannot be seen."""
+    return text if text.isascii() else _NO_BREAK_SPACES.sub(" ", text)
+
+
+def _first_lines(text: IO[str]) -> list[str]:
+    return list(islice(read_lines(text), HEADER_SEARCH_LINES))
+
+
+def _column_name(cell: str) -> str:
+    return plain_spaces(cell).lower()
 
 
 def _tidy(record: list[str]) -> list[str]:

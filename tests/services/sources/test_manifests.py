@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from meshdex.sources import Rejected, Source, scan
+from meshdex.sources import Rejected, Skipped, Source, scan
 
 
 def test_rows_give_ids_units_and_metadata(write):
@@ -13,6 +13,33 @@ def test_rows_give_ids_units_and_metadata(write):
     assert first.metadata == {"material": "pla", "mass": 12.5, "part": "007"}
     assert (second.id, second.explicit_id, second.units) == ("p/m/é.stl", False, None)
     assert (second.metadata, second.read()) == ({"mass": 3, "part": "12"}, b"e")
+
+
+TIDY = "path,unit mass,made,material\nleft arm.stl,12.5,31 Jan 2024,mild steel\nb.stl,1200,,\n"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        TIDY + "Total,1212.50,,\n",
+        TIDY.replace("\nb", "\nSubtotal:,12.50\nb") + ",Sum,1212.50,\n",
+        TIDY.replace(" ", "\xa0"),
+        TIDY.replace(" ", "\xa0 "),
+    ],
+)
+def test_totals_and_no_break_spaces_change_nothing(write, table):
+    tidy = write({"tidy.csv": TIDY, "left arm.stl": "a", "b.stl": "b"})
+    assert list(scan([write({"m.csv": table})])) == list(scan([tidy]))
+
+
+def test_a_file_or_a_folder_may_have_a_name_that_only_looks_untidy(write):
+    files = {"m.csv": "path,mass\na\xa0b.stl,1\ntotal,2\n", "a\xa0b.stl": "a", "total/c.stl": "c"}
+    assert [source.id for source in scan([write(files)])] == ["a\xa0b.stl", "total/c.stl"]
+
+
+def test_tables_and_notes_in_a_folder_are_passed_over(write, tmp_path):
+    write({"lib/scan.csv": "1,2,3\n", "lib/notes.txt": "1 2 3\n"})
+    assert [type(found) for found in scan([str(tmp_path / "lib")])] == [Skipped, Skipped]
 
 
 def test_json_lines_keep_their_types(write):

@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers import read_model, read_model_and_bodies
-from meshdex_shapes.readers.clouds import CLOUD_FORMATS, Cloud, is_cloud, read_cloud, validate_cloud
+from meshdex_shapes.readers.clouds import (
+    CLOUD_FORMATS,
+    TABLE_SUFFIXES,
+    Cloud,
+    is_cloud,
+    read_cloud,
+    validate_cloud,
+)
 from meshdex_shapes.readers.formats import is_brep, reader_version, suffix_of
 from meshdex_shapes.readers.side_files import as_download, may_have_side_files
 from meshdex_shapes.versions import MEASURING_VERSION
@@ -61,6 +68,11 @@ class ModelFile:
         return [whole] if alone else [whole, *bodies]
 
     def _refuse_cloud(self) -> None:
+        if suffix_of(self.name) in TABLE_SUFFIXES:
+            raise MeshError(
+                f"{self.name}: unsupported format for a model: if it lists points, search with "
+                "match=part"
+            )
         if suffix_of(self.name) in CLOUD_FORMATS:
             raise MeshError(f"{self.name}: has points but no faces: search with match=part")
 
