@@ -12,7 +12,7 @@ from meshdex_shapes.tabular.numbers import decimal_marks, looks_like_number
 from meshdex_shapes.tabular.tables import BLANKS, HEADER_SEARCH_LINES, opening_rows, split_cells
 from meshdex_shapes.units import UNITS
 
-NAME_THE_COLUMNS = "add a heading that names the columns x, y and z"
+NAME_THE_COLUMNS = "add a heading that names every column, with x, y and z among them"
 
 _SEPARATORS = f"\t;|{BLANKS},"  # of two that fit alike the earlier wins, as in "1,5 2,5 3,5"
 _THREE_NUMBERS = re.compile(r"(?:\D*+\d++){3}")
@@ -47,14 +47,14 @@ def find_layout(lines: Sequence[str]) -> Layout:
     """The layout of the table that starts somewhere within these lines."""
     separator, rows = _rows_of_points(lines)
     first, width = min(rows), max(map(len, rows.values()))
+    # A first row that is damaged must not pass for a title.
+    while first and _is_like(lines[first - 1], rows[min(rows)], separator):
+        first -= 1
     above = [_heading_cells(line, separator) for line in lines[:first]]
     named = [place for place, cells in enumerate(above) if _axes(cells)]
     if named:
         heading, units = above[named[-1]], _units(above[named[-1] :])
         columns = _named_columns(heading, rows, separator)
-        # A first row that is damaged must not pass for a remark.
-        below = range(named[-1] + 1, first)
-        first = next((at for at in below if _is_row(lines[at], separator)), first)
     else:
         heading, units = next(filter(None, reversed(above)), []), None
         _check_unknown_heading(heading, rows, separator)
@@ -65,7 +65,7 @@ def find_layout(lines: Sequence[str]) -> Layout:
     if separator == "," and width >= 6 and not is_named_throughout and "." not in "".join(cells):
         raise MeshError(
             f"line {first + 1} has only whole numbers, so its commas may be decimal commas: part "
-            "the cells with semicolons, or add a heading that names every column"
+            f"the cells with semicolons, or {NAME_THE_COLUMNS}"
         )
     style = RowStyle(separator, _grouping(rows, columns, separator), tuple(heading))
     return Layout(first, columns, style, units)
@@ -95,9 +95,9 @@ def _numeric(cells: list[str]) -> list[int]:
     return [column for column, cell in enumerate(cells) if looks_like_number(cell)]
 
 
-def _is_row(line: str, separator: str) -> bool:
-    is_comment = line.lstrip().startswith(COMMENT_SIGNS)
-    return not is_comment and len(_numeric(split_cells(line, separator))) >= 2
+def _is_like(line: str, row: list[str], separator: str) -> bool:
+    cells = [] if line.lstrip().startswith(COMMENT_SIGNS) else split_cells(line, separator)
+    return len(cells) == len(row) and len(_numeric(cells)) >= 2
 
 
 def _heading_cells(line: str, separator: str) -> list[str]:
@@ -115,7 +115,7 @@ def _name_and_unit(cell: str) -> tuple[str, float | None]:
 
 
 def _axes(heading: list[str]) -> list[int]:
-    """The columns of three names that differ only in x, y and z, such as "pos x". None if none."""
+    """The columns of three names that differ only in x, y and z, such as "pos x", if any do."""
     names = [_name_and_unit(cell)[0] for cell in heading]
     triples = [
         [name[:at] + axis + name[at + 1 :] for axis in "xyz"]
@@ -144,6 +144,8 @@ def _units(headings: list[list[str]]) -> list[float] | None:
 
 def _named_columns(heading: list[str], rows: Rows, separator: str) -> list[int]:
     axes, width = _axes(heading), Counter(map(len, rows.values())).most_common(1)[0][0]
+    if len(heading) == width + 1 and not heading[0]:  # a comment sign in a cell of its own
+        return [column - 1 for column in axes]
     if len(heading) == width or (separator != BLANKS and (len(heading) > width or min(axes))):
         return axes
     # A remark, names of several words, or a heading that leaves out the points' numbers.
@@ -173,7 +175,7 @@ def _leading_columns(rows: Rows) -> list[int]:
     if any(names) and (len(names[0]) > 1 or len(set(names)) < len(names)):
         raise MeshError(
             f"holds no points, or has other columns first: line {min(rows) + 1} starts with "
-            f"{names[0][0][:40]!r}. Let each line start with x, y and z, or {NAME_THE_COLUMNS}"
+            f"{names[0][0][:40]!r}. Start each line with x, or {NAME_THE_COLUMNS}"
         )
     if len(numeric) > 3 and numeric[3] == numeric[1] + 2:
         return numeric[:4]
