@@ -67,7 +67,7 @@ def stuck(monkeypatch, tmp_path):
     run_each = children.run_each
     for module in (sandbox, children):
         monkeypatch.setattr(module, "run_each", lambda *_: run_each(exec, [("a", (sleep,))], 0))
-    monkeypatch.setattr(children, "_take_child", lambda for_bulk: children._Child())
+    monkeypatch.setattr(children, "_children", children._Children())  # the warm ones are spared
     monkeypatch.setattr(children, "_GRACE_SECONDS", 0)
     monkeypatch.setattr(batches, "_LOOK_SECONDS", 0.02)
     return lambda: [int(path.name) for path in folder.iterdir()]

@@ -1,5 +1,3 @@
-import threading
-
 import pytest
 
 import meshdex
@@ -26,7 +24,7 @@ class Stepped:
         return leases.claim(self.database.catalog, ("add", "reindex"), seconds, job and [job])
 
     def finish(self, claim):
-        ingestion.run(self.database, claim, threading.Semaphore())
+        ingestion.run(self.database, claim)
 
     def drain(self):
         while claim := self.claim():

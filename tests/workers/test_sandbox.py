@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +13,9 @@ from meshdex_shapes import limits
 from meshdex_shapes.errors import MeshError
 from meshdex_workers import sandbox
 from meshdex_workers.cancellation import Cancellation, CancelledError
+from meshdex_workers.sandbox import children
 from tests.models import generated, write_model
+from tests.servers import eventually
 from tests.systems import not_on_windows
 
 
@@ -31,8 +34,12 @@ def test_a_crash_costs_one_call():
 def test_a_crash_in_a_batch_keeps_what_came_before_and_is_charged_to_its_own_call():
     sandbox.stop_idle()
     calls = [("a", ("1",)), ("b", ("__import__('os').abort()",)), ("c", ("3",))]
-    assert sandbox.run_each(eval, calls, 60) == [1]
-    assert [str(error)[:10] for error in sandbox.run_each(eval, calls[1:], 60)] == ["b: crashed"]
+    outcomes = sandbox.run_each(eval, calls, 60)
+    assert [str(each)[:10] for each in outcomes] == [
+        "1",
+        "b: crashed",
+        "3",
+    ]
 
 
 def test_a_hang_is_ended_at_the_limit(monkeypatch):
@@ -51,15 +58,21 @@ def test_cancelling_ends_the_child():
 
 
 @not_on_windows("os.nice")
-def test_bulk_work_gives_way_and_leaves_the_child_of_queries_alone():
-    def niceness(seconds):
-        return sandbox.run_each(os.nice, [("a", (0,))], seconds)[0]
-
+def test_a_child_that_does_bulk_work_lets_its_parent_go_first():
     sandbox.stop_idle()
-    lowered = niceness(5)
+    niceness = [sandbox.run_each(os.nice, [("a", (0,))], seconds)[0] for seconds in (0, 5)]
+    assert niceness == [os.nice(0), min(19, os.nice(0) + 7)]
+
+
+def test_an_idle_child_ends_but_not_one_that_was_started_early_and_has_not_worked(monkeypatch):
+    sandbox.stop_idle()
+    monkeypatch.setattr(children, "_IDLE_SECONDS", 0.01)
+    monkeypatch.setattr(children, "_ALONE_SECONDS", 0.01)
     sandbox.start_early("os")
-    assert [niceness(seconds) for seconds in (0, 5, 0)] == [os.nice(0), lowered, os.nice(0)]
-    assert lowered == min(19, os.nice(0) + 7)
+    (early,) = children._children._living
+    time.sleep(0.1)
+    assert sandbox.run("a", Path.cwd).parent.name == early.folder.name
+    eventually(lambda: early.process.poll() is not None and not early.folder.exists())
 
 
 def test_what_a_library_prints_does_not_reach_the_answer():

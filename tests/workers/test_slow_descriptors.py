@@ -1,7 +1,6 @@
 """Descriptors on the queue `deep`, with a stand-in for the network."""
 
 import os
-import threading
 from dataclasses import replace
 
 import numpy as np
@@ -41,7 +40,7 @@ def learn(stepped, tmp_path, monkeypatch):
         job = shapes.add(files, wait=False, **options).job
         stepped.drain()
         while claim := leases.claim(catalog, ["deep"], 60, None):
-            ingestion.run(stepped.database, claim, threading.Semaphore())
+            ingestion.run(stepped.database, claim)
         assert shapes.status().pending == 0
         return shapes.jobs.wait(job), seen.read_text().split()
 

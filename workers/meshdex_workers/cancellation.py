@@ -1,16 +1,13 @@
 """Lets long work notice that its caller has gone."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from meshdex_shapes.errors import UnavailableError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class CancelledError(UnavailableError):
@@ -84,12 +81,3 @@ def in_threads(threads: int) -> Iterator[Callable[..., Future[Any]]]:
             yield lambda *asked: pool.submit(copy_context().run, call, *asked)
         finally:
             calls.cancel()
-
-
-def map_in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> list[Result]:
-    """Each item's result. An error, Ctrl-C or a cancel stops the calls that are left."""
-    with in_threads(threads) as start:
-        tasks = [start(function, item) for item in items]
-        return [task.result() for task in tasks]

@@ -1,9 +1,8 @@
 """The shapes that pass a filter, held still while each is searched for among the others."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from meshdex_index.search.method import OutdatedQueryError, Query
 from meshdex_index.values import Filter
 
 Result = TypeVar("Result")
+MapSteps = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
 
 _SEARCHES_AT_ONCE = 128
 
@@ -29,13 +29,14 @@ class Population:
     Attributes:
         slots: In order of id, so that results do not depend on the order of adding.
         progress: Takes the share that is done. It raises if the work is no longer wanted.
+        map_steps: Like `map`, but it may use several cores.
     """
 
     method: GraphMethod
     view: View
     slots: NDArray[np.int64]
     progress: Callable[[float], None]
-    threads: int
+    map_steps: MapSteps
 
     def query(self, slot: int) -> Query | None:
         """The query that a stored shape makes, or None if it has been removed meanwhile."""
@@ -53,9 +54,8 @@ class Population:
             query = self.query(slot)
             return search(query) if query else None
 
-        with ThreadPoolExecutor(self.threads) as threads:
-            for run in chunks(slots, _SEARCHES_AT_ONCE):
-                yield from zip(run, threads.map(answer, run), strict=True)
+        for run in chunks(slots, _SEARCHES_AT_ONCE):
+            yield from zip(run, self.map_steps(answer, run), strict=True)
 
     def among(self, slots: NDArray[np.int64]) -> View:
         passes = np.zeros(len(self.view.selection.mask), np.bool_)
@@ -69,6 +69,7 @@ def select_population(
     method_name: str,
     where: Filter | None,
     progress: Callable[[float], None],
+    map_steps: MapSteps = map,
 ) -> Population:
     """The shapes that pass `where`, in a replica of their own, so that no search is held up."""
     method = graph_method(method_name, collection)
@@ -79,4 +80,4 @@ def select_population(
         for slot in slots[~view.selection.mask[slots]][:1]:
             raise lacks_descriptor(ids[slot], method)
         in_order = slots[np.argsort(ids[slots])]
-        return Population(method, view, in_order, progress, database.settings.workers)
+        return Population(method, view, in_order, progress, map_steps)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,7 +11,7 @@ from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
 from meshdex_index.values import Job
 from meshdex_shapes.errors import InputError
-from meshdex_workers import sandbox
+from meshdex_workers import cores, sandbox
 from meshdex_workers.runners.pool import LocalPool
 from meshdex_workers.sandbox.model_inputs import Model, StoredModel
 
@@ -48,6 +47,7 @@ class Core:
         self.catalog = database.catalog
         self.serving = serving
         self.roots = roots
+        cores.set_count(database.settings.workers)
         if "://" in database.store.location:
             sandbox.share_store_credentials()
         self.runner: LocalPool | Broker
@@ -57,7 +57,6 @@ class Core:
             self.runner = broker.Broker(database)
         else:
             self.runner = LocalPool(database, every_job=serving)
-        self._cores = threading.Semaphore(database.settings.workers)
 
     def close(self) -> None:
         self.runner.close()
@@ -83,6 +82,5 @@ class Core:
         return StoredModel.of(self.database.store, stored)
 
     def in_sandbox(self, function: Callable[..., Result], model: Model, *more: Any) -> Result:
-        """Run `function` in a child process. Bulk jobs have their own, and never hold this up."""
-        with self._cores:
-            return sandbox.run(model.name, function, model, *more)
+        """Run `function` in a child process, as long work unless the caller has a turn."""
+        return sandbox.run(model.name, function, model, *more)

@@ -2,7 +2,6 @@
 
 import contextlib
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from meshdex.engine.core import Core
@@ -15,8 +14,10 @@ from meshdex_index.values import Hit, SearchOptions, address
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_shapes.pictures import is_picture
+from meshdex_shapes.readers.formats import is_brep
 from meshdex_shapes.versions import DRAWING_VERSION
-from meshdex_workers import cancellation
+from meshdex_workers import cancellation, cores
+from meshdex_workers.cores import Urgency
 from meshdex_workers.sandbox import comparing
 from meshdex_workers.sandbox.model_inputs import StoredModel
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from meshdex_index.search.method import Method, Query
 
 MAX_BATCH = 1000
+_QUICK_BYTES = 8 << 20  # a mesh file up to this size is described in a moment
 
 
 class QueryCalls(Core):
@@ -41,7 +43,9 @@ class QueryCalls(Core):
         collection = self.collection(request.collection)
         method = PARTIAL_METHODS.get(request.match) or method_named(request.method)
         method.check_offered(collection)
-        found = self._find(collection, method, request)
+        is_long = request.match in PARTIAL_METHODS or request.distinct
+        with cores.turn() if is_long else contextlib.nullcontext():
+            found = self._find(collection, method, request)
         if request.verify:
             model = self.model(request.collection, request)
             return with_verdicts(self, collection.key, model, found)
@@ -69,7 +73,8 @@ class QueryCalls(Core):
                 return answer(None)
         model = self.model(request.collection, request)
         hits.warm_up(replica, method)
-        query = method.describe(model, collection, self.in_sandbox)
+        with cores.turn(_urgency_of(request)):
+            query = method.describe(model, collection, self.in_sandbox)
         if request.file:
             sha256 = address(request.file.content)
             alike = shapes.find(self.catalog, collection.key, "sha256", [sha256])
@@ -88,7 +93,8 @@ class QueryCalls(Core):
         method.check_offered(collection)
         method.check_options(request)
         question = Words(request.text) if request.text else request.file
-        query = method.describe(question, collection, self.in_sandbox)
+        with cores.turn(Urgency.SHORT):
+            query = method.describe(question, collection, self.in_sandbox)
         return hits.search(self.database.replica(collection.key), method, query, "", request)
 
     def search_batch(self, requests: list[SearchRequest]) -> list[SearchResult]:
@@ -101,7 +107,7 @@ class QueryCalls(Core):
             except (InputError, NotFoundError) as error:
                 return SearchResult([], str(error))
 
-        return cancellation.map_in_threads(answer, requests, self.database.settings.workers)
+        return cores.map_steps(answer, requests)
 
     def compare(self, collection: str, first: ShapeRef, second: ShapeRef) -> Comparison:
         models = self.model(collection, first), self.model(collection, second)
@@ -113,8 +119,19 @@ class QueryCalls(Core):
 
     def get_thumbnail(self, collection: str, shape: ShapeRef, size: int) -> bytes:
         model, size = self.model(collection, shape), size or 256
-        draw = partial(self.in_sandbox, comparing.draw_thumbnail, model, size)
+
+        def draw() -> bytes:
+            with cores.turn(Urgency.SHORT):
+                return self.in_sandbox(comparing.draw_thumbnail, model, size)
+
         if not isinstance(model, StoredModel):
             return draw()
         recipe = f"{model.recipe} {model.body} {size} {DRAWING_VERSION}"
         return self.database.thumbnails.get(model.sha256, recipe, draw)
+
+
+def _urgency_of(request: SearchRequest) -> Urgency:
+    """A search does not wait for others whose query is slow to describe."""
+    file = request.file
+    is_slow = file and (is_brep(file.name) or len(file.content) > _QUICK_BYTES)
+    return Urgency.SHORT if is_slow or request.method == "deep" else Urgency.SEARCH

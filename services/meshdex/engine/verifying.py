@@ -10,7 +10,7 @@ from meshdex_index.catalog.records import ShapeRecord
 from meshdex_index.chunking import chunks
 from meshdex_index.values import Hit
 from meshdex_shapes.comparison.result import IDENTICAL_FILE, SAME_SHAPE
-from meshdex_workers.cancellation import map_in_threads
+from meshdex_workers import cores
 from meshdex_workers.sandbox.copies import verify_hits
 from meshdex_workers.sandbox.model_inputs import Model, StoredModel
 
@@ -23,7 +23,7 @@ def with_verdicts(engine: Core, collection: int, query: Model, hits: list[Hit]) 
     hits = [hit for hit in hits if hit.id in rows]
     models = [StoredModel.of(engine.database.store, rows[hit.id]) for hit in hits]
     verify = partial(engine.in_sandbox, verify_hits, query)
-    runs = map_in_threads(verify, chunks(models, _RUN), engine.database.settings.workers)
+    runs = cores.map_steps(verify, chunks(models, _RUN))
     found = [each for run in runs for each in run]
     verified = [
         replace(hit, verdict=verdict, max_deviation=deviation)
@@ -51,7 +51,7 @@ def distinct_hits(
             distinct_contents(engine.database, collection, ordered), None, [SAME_SHAPE]
         )
         kept.clear()
-        for leader, members in grouping.groups(engine.database.settings.workers):
+        for leader, members in grouping.groups():
             kept.add(leader.ids[0])
             copies.update(leader.ids[1:], *(content.ids for content, _ in members))
             if len(kept) == count:

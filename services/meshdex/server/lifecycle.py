@@ -78,7 +78,7 @@ class Server:
 
     def _start(self, settings: Settings, stack: contextlib.ExitStack) -> None:
         options = self.options
-        sandbox.start_early("meshdex_workers.sandbox.warm_up")
+        _keep_a_child_ready()
         self.engine = Engine(open_when_up(settings), serving=True, roots=options.roots)
         stack.callback(self.engine.close)
         tls = None
@@ -99,7 +99,8 @@ class Server:
         self._grpc.set_ready(True)
         for chore in (self._follow, self._maintain):
             chores.repeat(chore, _UPKEEP_SECONDS, self._stopping, log)
-        chores.repeat(self.engine.database.tidy, chores.TIDY_SECONDS, self._stopping, log)
+        for chore in (self.engine.database.tidy, _keep_a_child_ready):
+            chores.repeat(chore, chores.TIDY_SECONDS, self._stopping, log)
         stack.callback(self._stopping.set)
 
     def close(self) -> None:
@@ -173,3 +174,8 @@ class Server:
         for replica in self.engine.database.replicas():
             upkeep.maintain(replica)
             replica.warm()
+
+
+def _keep_a_child_ready() -> None:
+    """Idle children end, and the next search should not have to wait for a new one's kernels."""
+    sandbox.start_early("meshdex_workers.sandbox.warm_up")

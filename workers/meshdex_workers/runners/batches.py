@@ -21,7 +21,7 @@ SURVEYS = {
     "families": "meshdex_workers.steps.families",
     "suggestions": "meshdex_workers.steps.suggestions",
 }
-# Each module has `run(database, claim, cores)`, and is imported when its first batch comes.
+# Each module has `run(database, claim)`, and is imported when its first batch comes.
 STEPS = {
     "add": "meshdex_workers.steps.ingestion",
     "reindex": "meshdex_workers.steps.ingestion",
@@ -34,10 +34,7 @@ QUEUES = {"ingest": ("add", "reindex"), "deep": ("deep",), "evaluate": ("evaluat
 
 
 def run_batch(
-    database: Database,
-    kinds: Collection[str],
-    cores: threading.Semaphore,
-    only_jobs: Collection[str] | None = None,
+    database: Database, kinds: Collection[str], only_jobs: Collection[str] | None = None
 ) -> Claim | None:
     """Do the most urgent batch, if there is one."""
     claim = leases.claim(database.catalog, kinds, database.settings.lease_seconds, only_jobs)
@@ -45,7 +42,7 @@ def run_batch(
         return None
     try:
         with _keep_lease(database, claim), _stop_if_unwanted(database, claim):
-            importlib.import_module(STEPS[claim.job.kind]).run(database, claim, cores)
+            importlib.import_module(STEPS[claim.job.kind]).run(database, claim)
     except MeshdexError:
         _give_back(database, claim)
         raise

@@ -18,7 +18,7 @@ from celery.exceptions import SecurityWarning
 from meshdex_index.database import Database, open_database, open_when_up
 from meshdex_index.settings import Settings
 from meshdex_shapes.errors import InputError, MeshdexError
-from meshdex_workers import sandbox
+from meshdex_workers import cores, sandbox
 from meshdex_workers.cancellation import Cancellation, CancelledError
 from meshdex_workers.runners import chores
 from meshdex_workers.runners.batches import QUEUES, run_batch
@@ -41,6 +41,8 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> int:
     broker = Broker(database)
     # Windows cannot fork and macOS cannot do so safely. Threads serve there, as in the local pool.
     forks = sys.platform == "linux" and billiard.get_start_method() == "fork"
+    forks &= set(queues) != {"evaluate"}  # and they let one survey use all cores
+    cores.set_count(1 if forks else settings.workers)
     stopping = Cancellation()  # of threads, which cannot be killed
 
     @functools.cache
@@ -88,8 +90,8 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> int:
 
 
 def _work_a_while(database: Database, kinds: Sequence[str]) -> None:
-    until, cores = time.monotonic() + SLICE_SECONDS, threading.Semaphore()
-    while claim := run_batch(database, kinds, cores):
+    until = time.monotonic() + SLICE_SECONDS
+    while claim := run_batch(database, kinds):
         done = {"job": claim.job.id, "kind": claim.job.kind, "items": len(claim.items)}
         log.info("batch done", extra=done)
         if time.monotonic() > until:

@@ -21,7 +21,6 @@ class LocalPool:
     def __init__(self, database: Database, every_job: bool) -> None:
         self._database = database
         self._jobs: set[str] | None = None if every_job else set()
-        self._cores = threading.Semaphore(database.settings.workers)
         self._changed = threading.Condition()
         self.progress = 0
         self._threads: dict[str, list[threading.Thread]] = {}
@@ -87,7 +86,7 @@ class LocalPool:
                 seen = self.progress
                 try:
                     self._stopping.check()
-                    worked = run_batch(self._database, kinds, self._cores, self._jobs)
+                    worked = run_batch(self._database, kinds, self._jobs)
                     if worked and worked.collection.deep_model:
                         self._announce_follow_up(worked.job.id)
                 except CancelledError:

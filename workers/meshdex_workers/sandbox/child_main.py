@@ -18,7 +18,7 @@ from typing import Any, BinaryIO
 from meshdex_shapes import notices
 from meshdex_shapes.errors import MeshdexError, MeshError
 from meshdex_workers.sandbox.children import CLOSED_PIPE_ERRORS
-from meshdex_workers.sandbox.folders import remove_folder
+from meshdex_workers.sandbox.folders import INTERRUPTION, remove_folder
 
 _BULK_NICENESS = 7
 
@@ -31,7 +31,7 @@ class _Relay(logging.StreamHandler):
         self.flush()
 
 
-def _serve(requests: BinaryIO, replies: BinaryIO, nowhere: int) -> None:
+def _serve(requests: BinaryIO, replies: BinaryIO, nowhere: int, interruption: Path) -> None:
     """Answer one request: each call's result or error in a list of its own, and then None."""
     credentials, function, calls, seconds, enough_seconds = pickle.load(requests)
     os.environ.update(credentials)
@@ -42,9 +42,11 @@ def _serve(requests: BinaryIO, replies: BinaryIO, nowhere: int) -> None:
         # This watchdog does not need the GIL, which a stuck library may hold.
         faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
         pickle.dump([_outcome(function, arguments)], replies, pickle.HIGHEST_PROTOCOL)
-        if number == len(calls) or time.monotonic() > until:
+        if number == len(calls) or time.monotonic() > until or interruption.exists():
             break
         replies.flush()
+    with contextlib.suppress(OSError):
+        interruption.unlink()
     pickle.dump(None, replies)
     replies.flush()
     faulthandler.cancel_dump_traceback_later()
@@ -96,7 +98,7 @@ def main() -> None:
         for module in sys.argv[1:]:
             importlib.import_module(module)
         while True:
-            _serve(sys.stdin.buffer, replies, nowhere)
+            _serve(sys.stdin.buffer, replies, nowhere, folder / INTERRUPTION)
     os.chdir(folder.parent)  # Windows does not remove a working folder
     remove_folder(folder)
     os._exit(0)

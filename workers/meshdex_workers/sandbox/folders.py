@@ -15,6 +15,7 @@ from meshdex_shapes.errors import UnavailableError
 
 # It stays empty, so a library that tries a relative path from a user's file finds nothing.
 WORKING_FOLDER = "empty"
+INTERRUPTION = "interrupted"  # a file, since Windows cannot poll a pipe or catch a signal
 
 _PREFIX = f"meshdex-child-{platform.node()}-"  # followed by the parent's process id
 

@@ -2,8 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from functools import partial
 
 from meshdex_index.catalog import shapes
@@ -15,7 +13,7 @@ from meshdex_index.search.partial_match import PartialMethod
 from meshdex_index.values import DuplicateGroup, Filter, SearchOptions
 from meshdex_shapes.errors import MeshError, NotFoundError
 from meshdex_shapes.partial import FOUND
-from meshdex_workers import cancellation, sandbox
+from meshdex_workers import cores, sandbox
 from meshdex_workers.sandbox import placing
 from meshdex_workers.sandbox.model_inputs import StoredModel
 
@@ -48,15 +46,11 @@ def find_contained(
     )
     contents = partial(_contents, database, collection, options)
     groups = []
-    with ThreadPoolExecutor(database.settings.workers) as threads:
-        for done, run in enumerate(chunks(ids, _AT_ONCE)):
-            progress(done * _AT_ONCE / len(ids))
-            tasks = [threads.submit(copy_context().run, contents, shape_id) for shape_id in run]
-            for shape_id, task in zip(run, tasks, strict=True):
-                if inner := task.result():
-                    groups.append(
-                        DuplicateGroup([shape_id, *inner], ["", *[CONTAINED] * len(inner)])
-                    )
+    for done, run in enumerate(chunks(ids, _AT_ONCE)):
+        progress(done * _AT_ONCE / len(ids))
+        for shape_id, inner in zip(run, cores.map_steps(contents, run), strict=True):
+            if inner:
+                groups.append(DuplicateGroup([shape_id, *inner], ["", *[CONTAINED] * len(inner)]))
     return groups
 
 
@@ -68,7 +62,6 @@ def _contents(
             database.store, shapes.by_id(database.catalog, collection.key, some_id)
         )
 
-    cancellation.current().check()
     try:
         outer = model_of(shape_id)
         if outer.body:

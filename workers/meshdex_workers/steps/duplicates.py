@@ -12,6 +12,7 @@ from meshdex_shapes.comparison.result import (
     SAME_SHAPE,
 )
 from meshdex_shapes.errors import InputError
+from meshdex_workers import cores
 from meshdex_workers.steps.containment import CONTAINED, find_contained
 from meshdex_workers.steps.copies.contents import Content, distinct_contents
 from meshdex_workers.steps.copies.grouping import Grouping
@@ -33,6 +34,7 @@ def check_plan(database: Database, collection: CollectionRecord, plan: Duplicate
         raise InputError("`against` names another collection: leave it out to look within this one")
 
 
+@cores.turn()  # also when a call asks for it, and not a job
 def survey(
     database: Database, collection: CollectionRecord, plan: DuplicatesPlan, progress: Progress
 ) -> list[DuplicateGroup]:
@@ -44,7 +46,7 @@ def survey(
     wanted = [SAME_SHAPE, *(kind for kind in plan.include if kind != CONTAINED)]
     grouping = Grouping(ours, theirs, wanted, lambda done: progress(share * done))
     groups = []
-    for leader, members in grouping.groups(database.settings.workers):
+    for leader, members in grouping.groups():
         copies = sorted((each, verdict) for content, verdict in members for each in content.ids)
         if plan.against:
             groups += [_group(shape_id, copies, plan.against) for shape_id in leader.ids if copies]

@@ -1,6 +1,5 @@
 """The one step that computes descriptors: for new files, and for stored ones that lack some."""
 
-import threading
 from dataclasses import replace
 
 from meshdex_index.catalog import completion, twins
@@ -15,10 +14,10 @@ from meshdex_workers import sandbox
 from meshdex_workers.sandbox.describing import describe_file
 from meshdex_workers.sandbox.model_inputs import StoredModel
 
-_COMMIT_SECONDS = 1.0  # a batch of slow files is cut short, so that urgent work gets its turn
+_COMMIT_SECONDS = 1.0  # a batch of slow files is cut short, so that other jobs get their turn
 
 
-def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
+def run(database: Database, claim: Claim) -> None:
     """Describe and store the claim's files, or as many as fit in a short while."""
     is_deep, renderer = claim.job.kind == "deep", claim.collection.renderer
     wanted = descriptors_on("deep" if is_deep else "ingest")
@@ -36,8 +35,7 @@ def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
         if lacking := [each for each in wanted if any(each.name not in body for body in held)]:
             model = StoredModel.of(database.store, item)
             calls[recipe] = item.name, (model, item.parts, lacking, renderer, network)
-    with cores:
-        ran = sandbox.run_each(describe_file, [*calls.values()], _COMMIT_SECONDS) if calls else []
+    ran = sandbox.run_each(describe_file, [*calls.values()], _COMMIT_SECONDS) if calls else []
     outcomes = dict(zip(calls, ran, strict=False))
 
     results: dict[int, tuple[str, list[Geometry]] | str] = {}

@@ -6,6 +6,7 @@ from meshdex_index.database import Database
 from meshdex_index.families.population import select_population
 from meshdex_index.families.suggesting import suggest
 from meshdex_index.families.values import Suggestion, SuggestionsPlan
+from meshdex_workers import cores
 from meshdex_workers.steps.surveys import Progress
 
 PLAN = SuggestionsPlan
@@ -14,6 +15,8 @@ PLAN = SuggestionsPlan
 def survey(
     database: Database, collection: CollectionRecord, plan: SuggestionsPlan, progress: Progress
 ) -> list[Suggestion]:
-    population = select_population(database, collection, plan.method, plan.where, progress)
+    population = select_population(
+        database, collection, plan.method, plan.where, progress, cores.map_steps
+    )
     labels = shapes.metadata_values(database.catalog, collection.key, plan.key, by="slot")
     return suggest(population, plan.key, labels)

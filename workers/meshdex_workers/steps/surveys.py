@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import threading
 import time
 from collections.abc import Callable
 
@@ -12,7 +11,7 @@ from meshdex_index.catalog import leases, surveys
 from meshdex_index.catalog.leases import Claim
 from meshdex_index.database import Database
 from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
-from meshdex_workers import cancellation
+from meshdex_workers import cores
 from meshdex_workers.runners.batches import SURVEYS
 
 Progress = Callable[[float], None]  # takes the share that is done, and raises to stop the work
@@ -22,11 +21,11 @@ _REPORT_SECONDS = 1.0
 
 def progress_of(database: Database, claim: Claim) -> Progress:
     """Keeps the job's `percent` up to date."""
-    stopping, reported = cancellation.current(), time.monotonic()
+    reported = time.monotonic()
 
     def progress(share: float) -> None:
         nonlocal reported
-        stopping.check()
+        cores.give_way()
         if time.monotonic() - reported > _REPORT_SECONDS:
             surveys.record_progress(database.catalog, claim, min(99, int(100 * share)))
             reported = time.monotonic()
@@ -34,11 +33,12 @@ def progress_of(database: Database, claim: Claim) -> Progress:
     return progress
 
 
-def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
+def run(database: Database, claim: Claim) -> None:
     module = importlib.import_module(SURVEYS[claim.job.kind])
     plan = msgspec.convert(json.loads(claim.job.options), module.PLAN)
     try:
-        found = module.survey(database, claim.collection, plan, progress_of(database, claim))
+        with cores.turn():
+            found = module.survey(database, claim.collection, plan, progress_of(database, claim))
     except (InputError, ConflictError, NotFoundError) as error:
         leases.fail(database.catalog, claim, str(error))
     else:

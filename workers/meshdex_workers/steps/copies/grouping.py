@@ -4,16 +4,16 @@ So no chain of small differences can join unlike shapes.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass
+from functools import cache, partial
+from operator import call
 
 from meshdex_index.chunking import chunks
 from meshdex_shapes.comparison.bounds import could_coincide, mismatch
 from meshdex_shapes.comparison.result import IDENTICAL_FILE, NEAR_VARIANT, RESCALED, SAME_SHAPE
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.geometry.gauges import Gauges
-from meshdex_workers import cancellation, sandbox
+from meshdex_workers import cores, sandbox
 from meshdex_workers.sandbox.copies import copy_verdicts
 from meshdex_workers.steps.copies.candidates import Candidate, Pool
 from meshdex_workers.steps.copies.contents import Content, identity, refuse_unless_removed
@@ -33,7 +33,7 @@ class _Begun:
     """A leader's candidates and the work on them. Each that `waits` has the part it stands for."""
 
     candidates: list[Content]
-    tasks: list[Future[Members]]
+    tasks: list[Callable[[], Members]]  # each remembers its result
     waits: dict[Content, Content]
 
 
@@ -55,49 +55,45 @@ class Grouping:
         self._report, self._settled = progress, 0
         self._best_fits: dict[Content, Content | None] = {}
         self._is_proven: dict[Content, bool] = {}  # to be the same shape as its best fit
-        self._tasks = cancellation.Cancellation()
 
-    def groups(self, workers: int) -> Iterator[tuple[Content, Members]]:
+    def groups(self) -> Iterator[tuple[Content, Members]]:
         if not self._leaders or not self._others:
             return
         for each in (self._leaders[0], self._others[0]):
             each.replica.follow()
-        self._pool, self._threads = Pool(self._others, self._wanted), ThreadPoolExecutor(workers)
-        try:
-            with cancellation.current().on_cancel(self._tasks.cancel):
-                for leaders in chunks(self._leaders, _LEADERS_AT_ONCE):
-                    begun = self._begin_all(leaders)
-                    for leader in filter(self._is_free, leaders):
-                        yield leader, self._finish(leader, begun.get(leader) or self._begin(leader))
-        finally:
-            self._tasks.cancel()
-            self._threads.shutdown(cancel_futures=True)
+        self._pool = Pool(self._others, self._wanted)
+        for leaders in chunks(self._leaders, _LEADERS_AT_ONCE):
+            begun = self._begin_all(leaders)
+            for leader in filter(self._is_free, leaders):
+                begun |= {} if leader in begun else self._begin_all([leader])
+                yield leader, self._finish(leader, begun[leader])
 
     def _is_free(self, content: Content) -> bool:
         return not self._is_within or content in self._pool
 
     def _begin_all(self, leaders: Sequence[Content]) -> dict[Content, _Begun]:
-        """Start the work on all cores, except for those that will probably join an earlier one."""
+        """Do the work on all cores, except for those that will probably join an earlier one."""
         begun, spoken_for = {}, set[Content]()
         for leader in filter(self._is_free, leaders):
             if leader not in spoken_for:
                 begun[leader] = self._begin(leader)
                 spoken_for.update(begun[leader].candidates)
+        cores.map_steps(call, [task for each in begun.values() for task in each.tasks])
         return begun
 
     def _begin(self, leader: Content) -> _Begun:
-        cancellation.current().check()
+        cores.give_way()
         copies, waits = self._pool.copies(leader), {}
         if copies and not {RESCALED, NEAR_VARIANT} & {*self._wanted}:
             copies = self._without_other_parts(leader, copies)
             waits = self._stand_ins(copies)
         runs = _runs([each for each in copies if each[0] not in waits])
-        tasks = [self._submit(self._verify, leader, run, self._wanted) for run in runs]
+        tasks = [partial(self._verify, leader, run, self._wanted) for run in runs]
         known = {content for content, _ in copies}
         variants = self._pool.variants(leader) if NEAR_VARIANT in self._wanted else []
         if variants := [each for each in variants if each not in known]:
-            tasks.append(self._submit(self._verify_variants, leader, variants))
-        return _Begun([*known, *variants], tasks, waits)
+            tasks.append(partial(self._verify_variants, leader, variants))
+        return _Begun([*known, *variants], [cache(task) for task in tasks], waits)
 
     def _stand_ins(self, copies: list[Candidate]) -> dict[Content, Content]:
         """The large candidates that fit a smaller one best, and so may share its verdict."""
@@ -140,16 +136,10 @@ class Grouping:
             self._is_proven[content] = bool(self._verify(best, [(content, 1.0)], [SAME_SHAPE]))
         return self._is_proven[content]
 
-    def _submit(self, work: Callable[..., Members], *arguments: object) -> Future[Members]:
-        with self._tasks.as_current():
-            return self._threads.submit(copy_context().run, work, *arguments)
-
     def _finish(self, leader: Content, begun: _Begun) -> Members:
-        members: Members = []
-        for task in begun.tasks:
-            members += [member for member in task.result() if member[0] in self._pool]
-            self._report((self._settled + len(members) * self._is_within) / len(self._leaders))
-        joined = {content for task in begun.tasks for content, _ in task.result()}
+        found = [member for task in begun.tasks for member in task()]
+        members = [member for member in found if member[0] in self._pool]
+        joined = {content for content, _ in found}
         left = [
             (content, 1.0)
             for content, best in begun.waits.items()
@@ -189,8 +179,8 @@ class Grouping:
     def _verify_all(
         self, leader: Content, candidates: list[Candidate], wanted: Collection[str]
     ) -> Members:
-        tasks = [self._submit(self._verify, leader, run, wanted) for run in _runs(candidates)]
-        return [member for task in tasks for member in task.result()]
+        found = cores.map_steps(partial(self._verify, leader, wanted=wanted), _runs(candidates))
+        return [member for run in found for member in run]
 
     def _verify(self, leader: Content, run: list[Candidate], wanted: Collection[str]) -> Members:
         known = {each: self._known_verdict(leader, each, factor) for each, factor in run}

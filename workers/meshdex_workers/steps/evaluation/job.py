@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import threading
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -20,6 +19,7 @@ from meshdex_index.search.methods import METHODS, method_named
 from meshdex_index.search.partial_match import PARTIAL_METHODS
 from meshdex_index.values import EvaluationPlan
 from meshdex_shapes.errors import ConflictError, InputError
+from meshdex_workers import cores
 from meshdex_workers.steps.evaluation import by_looks
 from meshdex_workers.steps.evaluation.labelled import evaluate_labels
 from meshdex_workers.steps.evaluation.robustness import descriptor_costs, evaluate_robustness
@@ -55,10 +55,11 @@ def _method_named(name: str, plan: EvaluationPlan) -> Method:
     return PARTIAL_METHODS.get(name) or method_named(name)
 
 
-def run(database: Database, claim: Claim, cores: threading.Semaphore) -> None:
+def run(database: Database, claim: Claim) -> None:
     plan = evaluations.plan_of(claim)
     try:
-        result = evaluate(database, claim.collection, plan, progress_of(database, claim))
+        with cores.turn():
+            result = evaluate(database, claim.collection, plan, progress_of(database, claim))
     except (InputError, ConflictError) as error:
         leases.fail(database.catalog, claim, str(error))
         log.error("an evaluation failed: %s", error, extra={"job": claim.job.id})

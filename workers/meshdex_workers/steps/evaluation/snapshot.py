@@ -11,7 +11,7 @@ from meshdex_index.database import Database
 from meshdex_index.search.method import Method, OutdatedQueryError, Query
 from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import ConflictError
-from meshdex_workers import cancellation
+from meshdex_workers import cores
 from meshdex_workers.sandbox.model_inputs import StoredModel
 from meshdex_workers.steps.surveys import Progress
 
@@ -60,7 +60,7 @@ class Snapshot:
 
     def first_placed(self, query: Query) -> tuple[int | None, tuple[float, ...]]:
         """The row that a partial search puts first, and the transform onto it."""
-        cancellation.current().check()
+        cores.give_way()
         found = self._method.rank(self._view, query, 1, self._options)
         if not len(found.slots):
             return None, ()
@@ -102,5 +102,5 @@ class Snapshot:
         return seed, zlib.crc32(self.ids[row].encode())
 
     def _ranked_slots(self, query: Query, count: int) -> NDArray[np.int64]:
-        cancellation.current().check()
+        cores.give_way()
         return self._method.rank(self._view, query, count, self._options).slots
