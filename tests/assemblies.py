@@ -84,7 +84,8 @@ def as_3mf(path, uses=USES):
 def as_fbx(path, uses=USES):
     """In centimetres, after a hidden copy of the plate that is half as large."""
     placed = [
-        (part(name).vertices + (100 * n, 0, 0), part(name).faces) for n, name in enumerate(uses)
+        (np.add(part(name).vertices, (100 * n, 0, 0)), part(name).faces)
+        for n, name in enumerate(uses)
     ]
     objects = links = ""
     for number, (vertices, faces) in enumerate([(placed[1][0] / 2, placed[1][1]), *placed], 1):

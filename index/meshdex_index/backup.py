@@ -97,8 +97,7 @@ def _copy(source: Database, target: Database, progress: Progress | None) -> Copi
     target.store.check()
     renewed = _hold_files(source)
     with source.catalog.long_snapshot() as reader:
-        used = (sa.select(table.c.sha256) for table in (schema.shapes, schema.items))
-        hashes = sorted(set(reader.scalars(sa.union(*used))) - {""})
+        hashes = sorted(set(reader.scalars(sa.union(*loose_files.USERS))) - {""})
         lost: list[str] = []
         for number, chunk in enumerate(chunks(hashes, 64)):
             if time.monotonic() - renewed > _HOLD_SECONDS / 4:

@@ -85,6 +85,17 @@ def merge(stored: str, patch: str) -> str:
     return encode(result)
 
 
+def difference(before: str, after: str) -> str:
+    """The patch that `merge` needs to make `after` from `before`."""
+    if before == after:
+        return EMPTY
+    old, new = json.loads(before), json.loads(after)
+    patch = {key: None for key in old if key not in new}
+    # As JSON, since Python holds 1, 1.0 and True equal.
+    patch |= {key: new[key] for key in new if json.dumps(old.get(key)) != json.dumps(new[key])}
+    return json.dumps(patch, separators=(",", ":"))
+
+
 def _check_depth(value: Any, allowed: int) -> None:
     if isinstance(value, dict | list | tuple):
         if not allowed:

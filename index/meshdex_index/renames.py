@@ -1,10 +1,10 @@
 """Tells which file became which, among files that have the same content."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby, product, takewhile
 
 _MAX_WEIGHED_PAIRS = 250_000  # of one content, and without a stamp or a path to tell them apart
@@ -59,25 +59,46 @@ def pair_up(
     for olds, news in by_content.values():
         if len(olds) * len(news) > _MAX_WEIGHED_PAIRS:
             olds, news = _pair_evident(olds, news, pairs)
-        if len(olds) * len(news) > _MAX_WEIGHED_PAIRS:
-            contested.update(dict.fromkeys(news, olds))
-        else:
+        if len(olds) * len(news) <= _MAX_WEIGHED_PAIRS:
             _pair_likeliest(olds, news, pairs, contested)
+        elif len({old.typed for old in olds}) == 1:
+            pairs.update(zip(olds, news, strict=False))
+        else:
+            contested.update(dict.fromkeys(news, olds))
     return pairs, contested
 
 
 def _pair_evident(
     olds: list[File], news: list[File], pairs: dict[File, File]
 ) -> tuple[list[File], list[File]]:
-    """Pair those with the same inode or path, without weighing every pair. Returns the rest."""
-    free = {key: new for new in news for key in (new.path, new.stamp_fields)}
-    taken: set[File] = set()
-    for old in olds:
-        new = free.get(old.stamp_fields if len(old.stamp_fields) == _SAME_INODE else old.path)
-        if (new := new or free.get(old.path)) and new not in taken:
-            pairs[old] = new
-            taken.add(new)
-    return [old for old in olds if old not in pairs], [new for new in news if new not in taken]
+    """Pair those that alone share an inode, or else the longest end of a path. Returns the rest.
+
+    This takes linear time, where weighing every pair would not.
+    """
+    depth = max(file.path.count("/") for file in olds) + 1
+    keys: list[Callable[[File], Hashable]] = [_inode]
+    keys += [partial(_end_of_path, steps) for steps in range(depth, 0, -1)]
+    for key in keys:
+        only_old, only_new = _unique_by(key, olds), _unique_by(key, news)
+        found = {only_old[each]: only_new[each] for each in only_old.keys() & only_new.keys()}
+        pairs.update(found)
+        taken = set(found.values())
+        olds = [old for old in olds if old not in found]
+        news = [new for new in news if new not in taken]
+    return olds, news
+
+
+def _inode(file: File) -> Hashable:
+    return file.stamp_fields if len(file.stamp_fields) == _SAME_INODE else file.path
+
+
+def _end_of_path(steps: int, file: File) -> Hashable:
+    return tuple(file.path.split("/")[-steps:])
+
+
+def _unique_by(key: Callable[[File], Hashable], files: list[File]) -> dict[Hashable, File]:
+    counts = Counter(map(key, files))
+    return {key(file): file for file in files if counts[key(file)] == 1}
 
 
 def _pair_likeliest(

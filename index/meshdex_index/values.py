@@ -51,13 +51,20 @@ class Shape:
 
 @dataclass(frozen=True)
 class RemovedShape:
-    """What is kept for 30 days of a shape that a sync removed, at the time `removed`."""
+    """What is kept for 30 days of a shape that was removed or replaced at the time `removed`.
+
+    Attributes:
+        name: The name that its file had, or a body's own.
+        key: Names this one entry, for `revert` and `purge`.
+    """
 
     id: str
     source: str
     sha256: str
     metadata: Json
     removed: str
+    name: str = ""
+    key: str = ""
 
 
 @dataclass(frozen=True)

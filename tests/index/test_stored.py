@@ -15,6 +15,7 @@ import meshdex
 from meshdex_index.backup import restore
 from meshdex_index.catalog import schema
 from meshdex_index.settings import Settings
+from tests.assemblies import PARTS, WRITERS, which_part
 
 STORED = Path(__file__).with_name("stored")
 BOX = trimesh.creation.box((10, 20, 40))
@@ -77,6 +78,45 @@ def test_a_backup_of_any_format_is_restored_and_left_as_it_was(archive, location
     with meshdex.open(**location) as shapes:
         assert shapes.search(RING, k=1)[0].id == "ring.stl"
         assert [shape.id for shape in shapes.find("ing.s")] == ["ring.stl"]
+
+
+@pytest.mark.parametrize("archive", sorted(STORED.glob("bodies/*.zip")), ids=lambda path: path.stem)
+def test_each_bodys_metadata_outlasts_the_upgrade(archive, tmp_path):
+    """That release stored `assemblies.WRITERS`' files with `parts`, and each body was tagged."""
+    shutil.unpack_archive(archive, tmp_path)
+    with meshdex.open(tmp_path) as shapes:
+        report = shapes.reindex()
+        assert (report.failed, shapes.status().stale) == ([], 0)
+        bodies = [shape for shape in shapes if shape.body]
+        assert len(bodies) == len(PARTS) * len(WRITERS)
+        for body in bodies:
+            part = which_part(meshdex.read(shapes.extract(body.id, "ply")))
+            assert body.metadata == {"project": "rig", "part": part}, body.id
+        # The first release read hidden meshes too.
+        lost = [("a.fbx#1", "hidden")] if archive.stem == "0001" else []
+        assert [(each.id, each.metadata["part"]) for each in shapes.removed()] == lost
+        assert len(report.warnings) == len(lost)
+
+
+def test_stored_duplicates_outlast_the_upgrade_until_their_files_change(tmp_path):
+    shutil.unpack_archive(STORED / "bodies" / "0002.zip", tmp_path)
+    with meshdex.open(tmp_path) as shapes:
+        assert shapes.last_duplicates()[0].ids == ["a.3mf", "copy.3mf", "a.step"]
+        shapes.add(BOX, id="copy.3mf", replace=True)
+        assert shapes.last_duplicates()[0].ids == ["a.3mf", "a.step"]
+
+
+@pytest.mark.parametrize("version", ["0001", "0002"])
+@pytest.mark.parametrize("chosen", ["left-ring.stl", "left/ring.stl"])
+def test_a_chosen_id_that_ends_in_its_files_name_outlasts_a_sync(version, chosen, tmp_path):
+    shutil.unpack_archive(STORED / f"{version}.zip", tmp_path / "db")
+    (folder := tmp_path.resolve() / "lib").mkdir()
+    (folder / "moved.stl").write_bytes(RING.export(file_type="stl"))
+    with contextlib.closing(sqlite3.connect(tmp_path / "db" / "catalog.sqlite")) as old, old:
+        change = "UPDATE shapes SET id = ?, file = ?, source = ? WHERE id = 'ring.stl'"
+        old.execute(change, (chosen, chosen, (folder / "ring.stl").as_posix()))
+    with meshdex.open(tmp_path / "db") as shapes:
+        assert shapes.sync(folder).moved == [chosen]
 
 
 def test_a_schedule_that_only_celery_could_read_keeps_its_times(tmp_path):

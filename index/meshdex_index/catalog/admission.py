@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import collections, jobs, loose_files, removed, shapes
+from meshdex_index.catalog import bodies, collections, jobs, loose_files, removed, shapes
 from meshdex_index.catalog.connection import writes
 from meshdex_index.catalog.records import NO_FILE, FileRecord, ShapeRecord
 from meshdex_index.values import AddOptions, Failure, FileEntry
@@ -127,9 +127,8 @@ def _as_record(
             return None
         sha256 = before.sha256
     chosen_id = shape_id if entry.explicit_id else ""
-    if not same_source and (
-        back := known.returns.match(entry.source, entry.stamp, sha256, chosen_id)
-    ):
+    back = known.returns.same_file(entry.source, entry.stamp, sha256, chosen_id)
+    if back and not same_source:
         if back.id not in known.latest:
             shape_id, before = back.id, NO_FILE
             entry = replace(entry, explicit_id=back.explicit_id)
@@ -144,7 +143,7 @@ def _as_record(
             "pass replace to overwrite it"
         )
     inherited = before if is_same_file else NO_FILE
-    units = _units(entry, inherited, options.replace)
+    units = _units(entry, before, options.replace)
     return FileRecord(
         id=shape_id,
         name=metadata.storable(entry.name or shape_id)[-255:],
@@ -169,9 +168,9 @@ def _other_sources(source: str, before: FileRecord) -> str:
 
 
 def _units(entry: FileEntry, before: FileRecord, replace: bool) -> str:
-    """A stored file keeps its units, which set its size, unless it is replaced."""
+    """A stored file keeps its units, which set its size, unless `replace` brings others."""
     if replace or not before.id:
-        return entry.units or ""
+        return entry.units or before.given_units
     if entry.units and millimetres_per(entry.units) != millimetres_per(before.given_units):
         was = f"the units {before.given_units}" if before.given_units else "no units"
         raise ConflictError(
@@ -184,8 +183,9 @@ def _refresh(writer: sa.Connection, shape: ShapeRecord, file: FileRecord) -> Non
     """Note where an unchanged file lives now, and any metadata that came with it."""
     columns = ("source", "stamp", "explicit_id", "other_sources")
     changed = {n: getattr(file, n) for n in columns if getattr(file, n) != getattr(shape, n)}
-    if changed or metadata.merge(shape.metadata, file.metadata) != shape.metadata:
-        for row in shapes.bodies_of(writer, shape):
-            shapes.update(
-                writer, row, **changed, metadata=metadata.merge(row.metadata, file.metadata)
-            )
+    values = metadata.merge(shape.metadata, file.metadata)
+    if changed or values != shape.metadata:
+        rows = shapes.bodies_of(writer, shape)
+        bodies.set_file_metadata(writer, rows, values)
+        for row in rows if changed else ():
+            shapes.update(writer, row, **changed)

@@ -1,12 +1,13 @@
 """Named collections, and the settings that stay with each."""
 
+import json
 import re
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from meshdex_index.catalog import loose_files, schema
-from meshdex_index.catalog.connection import Catalog, now, reads, writes
+from meshdex_index.catalog.connection import Catalog, reads, writes
 from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import collections
 from meshdex_index.values import AddOptions
@@ -100,12 +101,14 @@ def update(writer: sa.Connection, key: int, **settings: str) -> None:
 @writes
 def drop(writer: sa.Connection, key: int, keep_unused_seconds: float) -> None:
     """Delete a collection and all that belongs to it."""
-    jobs = schema.jobs.c
-    receiving = jobs.state == "receiving", jobs.touched > now(writer) - keep_unused_seconds
-    is_quiet = not writer.scalar(sa.select(jobs.id).where(*receiving, jobs.collection != key))
-    for table in (schema.shapes, schema.items):
+    is_quiet = loose_files.is_quiet(writer, keep_unused_seconds, but=key)
+    for table in (schema.shapes, schema.items, schema.removed):
         hashes = writer.scalars(sa.select(table.c.sha256).where(table.c.collection == key))
         loose_files.mark(writer, hashes.all(), at_once=is_quiet)
+    name, jobs = by_key(writer, key).name, schema.jobs.c
+    for job in writer.execute(schema.jobs.select().where(jobs.kind == "duplicates")).all():
+        if json.loads(job.options).get("against") == name:  # its findings hold this one's ids
+            writer.execute(schema.findings.delete().where(schema.findings.c.job == job.id))
     for table in schema.tables.tables.values():
         if "collection" in table.c:
             writer.execute(table.delete().where(table.c.collection == key))

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import jobs, shapes
+from meshdex_index.catalog import bodies, earlier_versions, findings, jobs, shapes
 from meshdex_index.catalog.connection import writes
+from meshdex_index.families.values import Suggestion
 from meshdex_index.values import Shape
 from meshdex_shapes.errors import InputError
 
@@ -19,20 +19,29 @@ def set_metadata(
 ) -> Shape:
     """Merge a JSON patch into a shape's metadata, and into its bodies' if it is a file."""
     named = shapes.by_id(writer, collection, shape_id)
-    for row in [named] if named.body else shapes.bodies_of(writer, named):
-        kept = metadata.EMPTY if replace else row.metadata
-        shapes.update(writer, row, metadata=metadata.merge(kept, patch))
+    file = [named] if named.body else shapes.bodies_of(writer, named)
+    if replace:
+        bodies.set_file_metadata(writer, file, metadata.merge(metadata.EMPTY, patch))
+    else:
+        for row in file:
+            shapes.update(writer, row, metadata=metadata.merge(row.metadata, patch))
     return shapes.as_shape(shapes.by_id(writer, collection, shape_id))
 
 
 @writes
-def fill_in(writer: sa.Connection, collection: int, values: Sequence[tuple[str, str, Any]]) -> int:
-    """Set each (id, key, value) whose shape lacks the key, and say how many that was."""
-    rows = shapes.find(writer, collection, "id", {shape_id for shape_id, *_ in values})
+def accept(writer: sa.Connection, collection: int, suggestions: Sequence[Suggestion]) -> int:
+    """Write the suggestions that still apply, and say how many that was.
+
+    One applies while its shape lacks the key, and has the content that it was made for.
+    """
+    rows = shapes.find(writer, collection, "id", {metadata.normal_id(s.id) for s in suggestions})
+    contents = {row.id: findings.content_of(row) for row in rows}
     held, written = {row.id: json.loads(row.metadata) for row in rows}, 0
-    for shape_id, key, value in values:
-        if shape_id in held and held[shape_id].get(key) in (None, "") and value is not None:
-            held[shape_id][key], written = value, written + 1
+    for each in suggestions:
+        shape_id = metadata.normal_id(each.id)
+        applies = shape_id in held and each.content in ("", contents[shape_id])
+        if applies and held[shape_id].get(each.key) in (None, "") and each.value is not None:
+            held[shape_id][each.key], written = each.value, written + 1
     for row in rows:
         shapes.update(writer, row, metadata=metadata.encode(held[row.id]))
     return written
@@ -50,4 +59,5 @@ def remove(writer: sa.Connection, collection: int, ids: list[str], missing_ok: b
     if not missing_ok and not wanted <= known:
         raise shapes.no_such_shape(min(wanted - known))
     shapes.delete(writer, collection, list(rows.values()))
+    earlier_versions.forget(writer, collection, [row for row in rows.values() if not row.body])
     return len(known)

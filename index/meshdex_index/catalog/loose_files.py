@@ -9,18 +9,31 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from meshdex_index.catalog.connection import Catalog, now, reads, writes
-from meshdex_index.catalog.schema import items, loose_files, properties, shapes
+from meshdex_index.catalog.schema import items, jobs, loose_files, properties, removed, shapes
 from meshdex_index.chunking import chunks
 from meshdex_index.store import FileStore
 
 _HOLD = "keep files until"
+
+# Together these select the SHA-256 of every file that the store must have.
+USERS = (
+    sa.select(shapes.c.sha256),
+    sa.select(items.c.sha256),
+    sa.select(removed.c.sha256).where(removed.c.kind == "version"),
+)
+
+
+def is_quiet(reader: sa.Connection, delay: float, but: int = 0) -> bool:
+    """Whether no add has been under way for `delay` seconds, outside the collection `but`."""
+    receiving = jobs.c.state == "receiving", jobs.c.touched > now(reader) - delay
+    return not reader.scalar(sa.select(jobs.c.id).where(*receiving, jobs.c.collection != but))
 
 
 @writes
 def mark(writer: sa.Connection, hashes: Iterable[str], at_once: bool = False) -> None:
     """Note that these files may have lost their last user.
 
-    With `at_once` the delay is waived, which is safe only while no add is under way.
+    With `at_once` the delay is waived, which is safe only while `is_quiet`.
     """
     for chunk in chunks(set(hashes) - {""}):
         unmark(writer, chunk)
@@ -42,7 +55,7 @@ def hold(writer: sa.Connection, seconds: float) -> None:
 
 @reads
 def in_use(reader: sa.Connection, hashes: list[str]) -> set[str]:
-    users = (sa.select(t.c.sha256).where(t.c.sha256.in_(hashes)) for t in (shapes, items))
+    users = (each.where(each.selected_columns.sha256.in_(hashes)) for each in USERS)
     return set(reader.scalars(sa.union(*users)))
 
 

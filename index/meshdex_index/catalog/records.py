@@ -1,7 +1,9 @@
 """The catalog's rows as values. `schema.py` says what each column holds."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,20 @@ class ShapeRecord(FileRecord):
     warnings: str
     volume: float | None
     closed: bool | None
+    lineage: int
+
+
+class Body(NamedTuple):
+    """A file or one of its bodies, as far as is needed to know it again in another version.
+
+    Attributes:
+        identity: The descriptor of that name, or as many of its first numbers as are known.
+        own: The JSON patch that makes its metadata from its file's.
+    """
+
+    name: str
+    identity: Sequence[float]
+    own: str = "{}"
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,12 @@ class RemovedRecord(FileRecord):
     key: str
     bodies: str
     since: float
+    kind: str
+    lineage: int
+
+    def kept_bodies(self) -> list[Body]:
+        """The whole file, and then its bodies."""
+        return [Body(*each) for each in json.loads(self.bodies)]
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,7 @@ shapes = sa.Table(
     sa.Column("warnings", sa.Text, nullable=False, server_default="[]"),
     sa.Column("volume", sa.Double),  # of a closed surface
     sa.Column("closed", sa.Boolean),  # unknown until a shape from release 0.1.0 is reindexed
+    _counter("lineage"),  # random: stays with a file through new versions and renames
     sa.PrimaryKeyConstraint("collection", "slot"),
     sa.Index("shapes_by_id", "collection", "id", unique=True),
     sa.Index("shapes_by_file", "collection", "file"),
@@ -200,7 +201,7 @@ items = sa.Table(
     sqlite_autoincrement=True,
 )
 
-# What users typed about the shapes that a sync removed. `bodies` is their bodies' own metadata.
+# What is kept of removed and replaced shapes. `bodies` is a JSON list of `Body` records.
 removed = sa.Table(
     "removed",
     tables,
@@ -208,7 +209,11 @@ removed = sa.Table(
     _required_column("key", Name),
     _required_column("bodies", sa.Text),
     _required_column("since", sa.Double),
+    sa.Column("kind", sa.Text, nullable=False, server_default="file"),
+    _counter("lineage"),
     sa.PrimaryKeyConstraint("collection", "key"),
+    sa.Index("removed_by_id", "collection", "id"),
+    sa.Index("removed_by_lineage", "collection", "lineage"),
     sa.Index("removed_by_source", "collection", "source"),
     sa.Index("removed_by_content", "sha256"),
     sa.Index("removed_by_age", "since"),
@@ -222,6 +227,8 @@ findings = sa.Table(
     _required_column("job", Name),
     _required_column("place", sa.BigInteger),
     _required_column("finding", sa.Text),
+    # The content of each shape that it names, as a JSON list. It holds while they have those.
+    sa.Column("contents", sa.Text, nullable=False, server_default="[]"),
     sa.PrimaryKeyConstraint("job", "place"),
 )
 

@@ -28,7 +28,7 @@ _decode_extents = msgspec.json.Decoder(tuple[float, ...]).decode  # once for eac
 
 @dataclass(frozen=True)
 class IndexedFile:
-    """A file ready to be stored: a `FileRecord`'s columns, `item`, `version`, and its geometry.
+    """A file ready to be stored: its columns of `shapes`, and its geometry.
 
     The whole file comes first in `bodies`, so that a body's number is its place there.
     """
@@ -289,29 +289,3 @@ def rename(writer: sa.Connection, collection: int, new_ids: Mapping[str, str]) -
         update(writer, row, id=f"{interim}{row.slot}")
     for row in rows:
         update(writer, row, id=body_id(new_ids[row.file], row.body), file=new_ids[row.file])
-
-
-def own_metadata(rows: Sequence[ShapeRecord]) -> dict[str, str]:
-    """The metadata that single bodies have beyond their file's. `rows` start with the file.
-
-    Each is keyed by its body's triangles and area, which outlast a change to the other bodies.
-    """
-    inherited, own = json.loads(rows[0].metadata), {}
-    for body in rows[1:]:
-        values = json.loads(body.metadata).items()
-        if patch := {key: value for key, value in values if inherited.get(key) != value}:
-            own[_measures(body)] = metadata.encode(patch)
-    return own
-
-
-def restore_own_metadata(
-    writer: sa.Connection, collection: int, file: str, own: Mapping[str, str]
-) -> None:
-    """Give the bodies of a file's new version what `own_metadata` found on the old."""
-    for row in find(writer, collection, "file", [file]) if own else ():
-        if row.body and (patch := own.get(_measures(row))):
-            update(writer, row, metadata=metadata.merge(row.metadata, patch))
-
-
-def _measures(body: ShapeRecord) -> str:
-    return f"{body.triangles} {body.area:.4g}"

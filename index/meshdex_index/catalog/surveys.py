@@ -1,19 +1,16 @@
 """Surveys: jobs that look at a whole collection, change nothing, and keep what they find."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import msgspec
 import sqlalchemy as sa
 
-from meshdex_index.catalog import jobs, leases
+from meshdex_index.catalog import findings, jobs, leases
 from meshdex_index.catalog.connection import reads, writes
 from meshdex_index.catalog.records import JobRecord
-from meshdex_index.catalog.schema import findings
+from meshdex_index.catalog.schema import findings as finding_rows
 from meshdex_index.catalog.schema import jobs as job_rows
-from meshdex_index.chunking import chunks
 from meshdex_shapes.errors import ConflictError, NotFoundError
 
 KEPT = 10  # of each kind, for each collection
@@ -36,21 +33,17 @@ def record_progress(writer: sa.Connection, claim: leases.Claim, percent: int) ->
 
 
 @writes
-def store(writer: sa.Connection, claim: leases.Claim, found: Sequence[Any]) -> None:
-    """Finish a job with its findings, which are dataclasses."""
+def store(
+    writer: sa.Connection, claim: leases.Claim, found: Sequence[Any], contents: findings.Contents
+) -> None:
+    """Finish a job with its findings, which were made for shapes with these `contents`."""
     for item in leases.still_pending(writer, claim):
-        job = {"collection": item.collection, "job": item.job}
-        rows = (
-            {**job, "place": place, "finding": json.dumps(msgspec.to_builtins(finding))}
-            for place, finding in enumerate(found)
-        )
-        for chunk in chunks(rows, 5000):
-            writer.execute(findings.insert(), chunk)
+        findings.insert(writer, claim.job, found, contents)
         record_progress(writer, claim, 100)
         jobs.settle(writer, [(item, "added")])
         older = writer.scalars(_finished_jobs(item.collection, claim.job.kind).offset(KEPT)).all()
         older = [job_id for job_id in older if job_id != item.job]
-        writer.execute(findings.delete().where(findings.c.job.in_(older)))
+        writer.execute(finding_rows.delete().where(finding_rows.c.job.in_(older)))
         writer.execute(job_rows.delete().where(job_rows.c.id.in_(older)))
 
 
@@ -65,16 +58,6 @@ def finished_job(reader: sa.Connection, collection: int, kind: str, job_id: str)
     if not job.added:
         raise ConflictError(f"job {job.id} has no result: it is {jobs.state_of(job)}")
     return job
-
-
-@reads
-def page(reader: sa.Connection, job_id: str, start: int, limit: int) -> tuple[list[Any], int]:
-    """Some findings as JSON, from the one numbered `start`, and how many there are in all."""
-    of_job = findings.c.job == job_id
-    wanted = sa.select(findings.c.finding).where(of_job, findings.c.place >= start)
-    found = reader.scalars(wanted.order_by(findings.c.place).limit(limit)).all()
-    last = reader.scalar(sa.select(sa.func.max(findings.c.place)).where(of_job))
-    return list(map(json.loads, found)), 0 if last is None else last + 1
 
 
 def _finished_jobs(collection: int, kind: str) -> sa.Select:

@@ -7,12 +7,12 @@ what a removed one left, or nothing.
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
 from meshdex_index import metadata, renames
-from meshdex_index.catalog import jobs, removed, shapes
+from meshdex_index.catalog import bodies, earlier_versions, jobs, removed, shapes, succession
 from meshdex_index.catalog.connection import reads, writes
 from meshdex_index.catalog.records import FileRecord, RemovedRecord, ShapeRecord
 from meshdex_index.renames import File
@@ -49,7 +49,7 @@ def plan(reader: sa.Connection, collection: int, changes: FolderChanges) -> Sync
 def apply(writer: sa.Connection, collection: int, changes: FolderChanges) -> SyncPlan:
     steps = _Planner(writer, collection, changes).steps
     leaving = [shapes.bodies_of(writer, shape) for shape in steps.removals]
-    removed.keep(writer, leaving)
+    removed.keep_files(writer, leaving)
     shapes.delete(writer, collection, [row for rows in leaving for row in rows])
     jobs.withdraw(writer, collection, [shape.id for shape in steps.removals])
     new_ids = {}
@@ -58,12 +58,18 @@ def apply(writer: sa.Connection, collection: int, changes: FolderChanges) -> Syn
         name = metadata.storable(move.to.name)[-255:]
         for row in shapes.bodies_of(writer, shape) if shape.source != move.to.source else ():
             shapes.update(writer, row, source=move.to.source, name=name)
+        if move.heir or (move.id, move.to.source) != (shape.id, shape.source):
+            for old in filter(None, (move.shape, move.heir)):
+                earlier_versions.follow(writer, old, shape.lineage, move.id, move.to.source)
         new_ids[shape.id] = move.id
     new_ids = {old: new for old, new in new_ids.items() if old != new}
     shapes.rename(writer, collection, new_ids)
     jobs.follow_renames(writer, collection, new_ids)
     for record, found in steps.returns:
-        removed.expect_at(writer, record, found, _id_at(record, found))
+        # Its file is about to be added, and will find it there.
+        removed.update(
+            writer, record, source=found.source, stamp=found.stamp, id=_id_at(record, found)
+        )
     return steps.plan
 
 
@@ -71,16 +77,20 @@ class _Planner:
     def __init__(self, reader: sa.Connection, collection: int, changes: FolderChanges) -> None:
         self._reader, self._collection = reader, collection
         self.steps = _Steps()
-        self._found = {File(each.source, each.stamp, each.sha256): each for each in changes.found}
         self._shapes = self._by_file(changes.left)
-        self._at = {file.path: file for file in self._found}
-        self._removed = {
-            File(
-                record.source, record.stamp, record.sha256, _user_values(record, record.bodies)
-            ): record
-            for record in removed.find(
-                reader, collection, "sha256", {f.sha256 for f in self._found}
+        # A path keeps the id that it gave before, whichever folder above it is synced now.
+        ids = {s.source: s.id for each in self._shapes.values() for s in each if not s.explicit_id}
+        self._found = {
+            File(each.source, each.stamp, each.sha256): replace(
+                each, id=ids.get(each.source, each.id)
             )
+            for each in changes.found
+        }
+        self._at = {file.path: file for file in self._found}
+        contents = {file.sha256 for file in self._found}
+        self._removed = {
+            _as_file(record): record
+            for record in removed.find(reader, collection, "sha256", contents, removed.FILE)
         }
         self._pairs, contested = renames.pair_up([*self._shapes, *self._removed], [*self._found])
         for new, rivals in contested.items():
@@ -88,7 +98,8 @@ class _Planner:
         self._keep_edited_in_place()
         self._choose_steps(changes.folders)
         self._keep_ids_that_clash()
-        self._summarise()
+        self._summarise(changes.folders)
+        self._tell_of_earlier_files()
 
     def _by_file(self, left: dict[str, str]) -> dict[File, list[ShapeRecord]]:
         """One file may be several shapes, such as one that a manifest named and one by its path."""
@@ -101,8 +112,8 @@ class _Planner:
         }
 
     def _user_values_of(self, group: Sequence[ShapeRecord]) -> str:
-        bodies = (shapes.own_metadata(shapes.bodies_of(self._reader, shape)) for shape in group)
-        return "".join(map(_user_values, group, map(json.dumps, bodies)))
+        own = (bodies.own_metadata(shapes.bodies_of(self._reader, shape)) for shape in group)
+        return "".join(map(_user_values, group, own))
 
     def _keep_edited_in_place(self) -> None:
         """Saving a copy and then editing the original leaves the same files as renaming it and
@@ -138,7 +149,7 @@ class _Planner:
             if heir := heirs.get(old):
                 to = FoundFile(heir.id, heir.name, heir.source, heir.stamp, heir.sha256)
                 self.steps.moves.append(_Move(first, to, _id_at(first, to), heir))
-                if _overrides(heir, first):
+                if bodies.overrides(heir.metadata, first.metadata):
                     self._doubt(
                         f"{heir.id} has the content of {first.id}, and takes its metadata where it "
                         "has none of its own. The rest is kept among the removed shapes"
@@ -186,7 +197,7 @@ class _Planner:
                 taken.add(move.id)
             moving = [move for move in moving if move.id != move.shape.id]
 
-    def _summarise(self) -> None:
+    def _summarise(self, folders: list[str]) -> None:
         steps, plan = self.steps, self.steps.plan
         for move in steps.moves:
             if move.id != move.shape.id:
@@ -196,10 +207,38 @@ class _Planner:
         plan.removed.extend(sorted(shape.id for shape in steps.removals))
         plan.restored.extend(_id_at(*each) for each in steps.returns)
         explained = {move.to.source for move in steps.moves} | {f.source for _, f in steps.returns}
-        plan.new.extend(each.id for each in self._found.values() if each.source not in explained)
+        inside = (
+            each for each in self._found.values() if each.source.startswith((*folders,) or "")
+        )
+        plan.new.extend(each.id for each in inside if each.source not in explained)
+
+    def _tell_of_earlier_files(self) -> None:
+        """Say where a new file may be a removed one, or an old file was taken for replaced."""
+        asked, new_ids = (self._reader, self._collection), set(self.steps.plan.new)
+        new = {each.source for each in self._found.values() if each.id in new_ids}
+        for record in removed.find(*asked, "source", new, removed.FILE):
+            if _user_values(record, ()) and self._at[record.source].sha256 != record.sha256:
+                self._doubt(
+                    f"{record.source} is new, where {record.id} was removed. It gets that shape's "
+                    "metadata only if it has the same geometry"
+                )
+        by_inode = {(file.sha256, file.stamp_fields): file.path for file in self._found}
+        contents = {file.sha256 for file in self._found}
+        for record in removed.find(*asked, "sha256", contents, removed.VERSION):
+            path = by_inode.get((record.sha256, renames.identity(record.stamp)), record.source)
+            if _user_values(record, ()) and path != record.source:
+                self._doubt(
+                    f"{path} is the file that {record.id} had until it was replaced. That was "
+                    f"taken for an edit, so the metadata stays with {record.id}"
+                )
 
     def _doubt(self, sentence: str) -> None:
         self.steps.plan.ambiguous.append(sentence)
+
+
+def _as_file(record: RemovedRecord) -> File:
+    typed = _user_values(record, [body.own for body in record.kept_bodies()])
+    return File(record.source, record.stamp, record.sha256, typed)
 
 
 def _id_at(shape: FileRecord, found: FoundFile) -> str:
@@ -207,10 +246,10 @@ def _id_at(shape: FileRecord, found: FoundFile) -> str:
     return shape.id if stays else metadata.checked_id(found.id)
 
 
-def _user_values(file: FileRecord, bodies: str) -> str:
+def _user_values(file: FileRecord, of_bodies: Sequence[str]) -> str:
     """All that a user gave a file, as one text, which is empty where there is nothing."""
     typed = file.explicit_id and file.id, json.loads(file.metadata), file.given_units, file.parts
-    return json.dumps([*typed, bodies], sort_keys=True) if any(typed) else ""
+    return json.dumps([*typed, of_bodies], sort_keys=True) if any(typed) else ""
 
 
 def _explain_contest(new: File, rivals: Sequence[File]) -> str:
@@ -221,23 +260,19 @@ def _explain_contest(new: File, rivals: Sequence[File]) -> str:
     )
 
 
-def _overrides(heir: ShapeRecord, shape: ShapeRecord) -> bool:
-    own = json.loads(heir.metadata)
-    return any(own.get(key, value) != value for key, value in json.loads(shape.metadata).items())
-
-
 def _absorb_heir(writer: sa.Connection, shape: ShapeRecord, heir: ShapeRecord) -> ShapeRecord:
     """Make one shape of the two, in which the heir's metadata and settings win. Returns it."""
     older, newer = shapes.bodies_of(writer, shape), shapes.bodies_of(writer, heir)
-    if _overrides(heir, shape):
-        removed.keep(writer, [older])
+    if bodies.overrides(heir.metadata, shape.metadata):
+        removed.keep_files(writer, [[replace(shape, lineage=0), *older[1:]]])
     has_own_settings = heir.parts > shape.parts or heir.given_units not in ("", shape.given_units)
     kept, dropped = (newer, older) if has_own_settings else (older, newer)
-    for row in kept:
-        patches = (
-            rows[row.body if row.body < len(rows) else 0].metadata for rows in (older, newer)
-        )
-        shapes.update(writer, row, metadata=metadata.merge(*patches), explicit_id=shape.explicit_id)
+    (dropped_bodies,) = bodies.describe(writer, [dropped])
     shapes.delete(writer, shape.collection, dropped)
     jobs.withdraw(writer, shape.collection, [dropped[0].id])
+    bodies.set_file_metadata(writer, kept, metadata.merge(shape.metadata, heir.metadata))
+    for row in kept:
+        shapes.update(writer, row, explicit_id=shape.explicit_id)
+    kept = shapes.bodies_of(writer, shapes.by_id(writer, shape.collection, kept[0].id))
+    succession.inherit(writer, kept, dropped[0], dropped_bodies)
     return kept[0]

@@ -37,6 +37,7 @@ class Suggestion:
     Attributes:
         confidence: The chance that it is right, judged by how the labelled shapes fare.
         like: The id of the nearest shape that has this value.
+        content: Stands for the geometry that it was made for. No other gets the value.
     """
 
     id: str
@@ -44,3 +45,4 @@ class Suggestion:
     value: Any
     confidence: float
     like: str
+    content: str = ""

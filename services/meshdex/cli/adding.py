@@ -1,4 +1,4 @@
-"""`meshdex add`, `meshdex removed` and `meshdex reindex`."""
+"""`meshdex add` and `meshdex reindex`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from meshdex.cli.common import (
     target_options,
     workers_option,
 )
-from meshdex.cli.output import clean, compact, print_json, print_table, show_warnings
+from meshdex.cli.output import clean, print_json, show_warnings
 from meshdex.cli.progress import progress_bar
 from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_shapes.deep import DEFAULT_MODEL
@@ -125,21 +125,6 @@ def _check_combination(target: Target, given: dict[str, Any]) -> None:
 def check_detach(target: Target, detach: bool, broker: str | None) -> None:
     if detach and not (broker or target.server):
         raise click.UsageError("--detach needs --broker or --server to go on with the work")
-
-
-@click.command()
-@target_options
-def removed(target: Target, as_json: bool) -> None:
-    """List what is kept, for 30 days, of the shapes that --sync removed."""
-    with target.open() as shapes:
-        found = sorted(shapes.removed(), key=lambda shape: (shape.removed, shape.id))
-    if as_json:
-        print_json({"removed": found})
-    elif not found:
-        click.echo("No removed shapes are kept.")
-    else:
-        rows = ((each.id, each.removed, compact(each.metadata)) for each in found)
-        print_table(("id", "removed", "metadata"), rows)
 
 
 @click.command()

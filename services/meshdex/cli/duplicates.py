@@ -1,6 +1,5 @@
 """`meshdex duplicates`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, target_option
 from meshdex.cli.finding import where_option
 from meshdex.cli.output import print_json, print_table
 from meshdex.cli.progress import progress_bar
-from meshdex_index.values import DuplicateGroup
 
 
 @click.command()
@@ -41,7 +39,8 @@ def duplicates(
         raise click.UsageError("--last shows the groups as they were asked for: give it alone")
     with target.open(broker=broker) as shapes:
         if last:
-            groups = _still_stored(shapes.last_duplicates(), set(shapes.ids()))
+            groups = shapes.last_duplicates()
+            click.echo("Shapes that were removed or changed since are left out.", err=True)
         else:
             with progress_bar("Comparing") as bar:
                 groups = shapes.duplicates(progress=bar.follow, **plan)
@@ -67,21 +66,6 @@ def duplicates(
         click.echo(f"{counts} besides the first of each")
     if not last and not any(plan.values()):
         click.echo("--rescaled, --mirrored, --near-variants and --contained find more.", err=True)
-
-
-def _still_stored(groups: list[DuplicateGroup], stored: set[str]) -> list[DuplicateGroup]:
-    """A shape that is listed as the copy of a removed one may be the last of its kind."""
-    kept = []
-    for group in groups:
-        places = [n for n, each in enumerate(group.ids) if group.against or each in stored]
-        if group.ids[0] in stored and len(places) > 1:
-            ids, verdicts = ([column[n] for n in places] for column in (group.ids, group.verdicts))
-            kept.append(replace(group, ids=ids, verdicts=verdicts))
-    if kept != groups:
-        click.echo(
-            "Left out: shapes that were removed since, and the groups that they led.", err=True
-        )
-    return kept
 
 
 def _counted(count: int, noun: str) -> str:

@@ -89,8 +89,8 @@ class Collection:
             id: For a single model. A mesh must have one.
             prefix: Put before each id.
             metadata: Set on every shape; a manifest's own values win.
-            units: Of files whose format declares none, such as "in".
-            replace: Let other content take over an id that exists.
+            units: Of files whose format declares none, such as "in". They stay with the shape.
+            replace: Let other content or other units take over an id that exists.
             parts: Also index each distinct body of a file.
             renderer, deep, deep_model: As in `reindex`.
             wait: If false, return once the files are safely stored.
@@ -137,9 +137,26 @@ class Collection:
         return watch(self._folders(folders, **adding), sync, stop or threading.Event())
 
     def removed(self) -> Iterator[RemovedShape]:
-        """What is kept of the shapes that a sync removed in the last 30 days."""
+        """The metadata of the files that a sync removed in the last 30 days, and of lost bodies."""
         pages = every_page(partial(self._service.list_removed, self.name))
         return (shape for page in pages for shape in page.shapes)
+
+    def versions(self, id: str) -> list[RemovedShape]:
+        """The files that a shape had in the last 30 days, the latest first."""
+        return self._service.list_versions(self.name, storable(id))
+
+    def revert(self, id: str, key: str = "", *, progress: Progress | None = None) -> AddReport:
+        """Bring back the latest of a shape's `versions`, or the one with this `key`.
+
+        The shape keeps its metadata, and its present file becomes an earlier version.
+        """
+        job = self._service.revert_shape(self.name, storable(id), storable(key))
+        return self.jobs.wait(job.id, progress)
+
+    def purge(self, ids: str | Iterable[str] = (), *, everything: bool = False) -> int:
+        """Delete entries of `removed` and `versions` for good, by id or key, and say how many."""
+        named = list(map(storable, as_list(ids)))
+        return self._service.purge_shapes(self.name, named, bool(everything))
 
     def search(
         self,
@@ -230,7 +247,7 @@ class Collection:
         return Gallery(found, self.thumbnail, caption_group)
 
     def last_duplicates(self) -> list[DuplicateGroup]:
-        """What the latest `duplicates` found. The shapes may have changed since."""
+        """What the latest `duplicates` found, less the shapes that went or changed since."""
         latest = self._service.list_duplicates(self.name, "", 0, 1).job
         found = findings(self._service, latest, self._service.list_duplicates, None)
         return Gallery(found, self.thumbnail, caption_group)
@@ -282,7 +299,7 @@ class Collection:
         return Gallery(found, self.thumbnail, lambda s: (s.id, f"{s.value}: {s.confidence:.0%}"))
 
     def accept(self, suggestions: Suggestion | Iterable[Suggestion]) -> int:
-        """Write suggested values where the key is still missing, and say how many that was."""
+        """Write suggested values where the key is missing and the shape unchanged; count them."""
         runs = chunks(as_list(suggestions), PAGE_SIZE)
         return sum(self._service.accept_suggestions(self.name, run) for run in runs)
 

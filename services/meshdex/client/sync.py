@@ -119,6 +119,9 @@ class _Survey:
         found += filter(None, (self._other_copy(shape) for at in gone for shape in self._own[at]))
         for at, each in moved_in.items():
             self._own[at] += each
+        for shape, in_its_place in self._moved_over(edited):
+            left[shape.id] = shape.source
+            found += in_its_place
         self.changes = FolderChanges(list(self._roots), found, left)
 
     def _stored_in(self, roots: Sequence[str]) -> list[Shape]:
@@ -208,11 +211,31 @@ class _Survey:
         """The file in another copy of its library, from which the shape was added before."""
         for at in shape.other_sources:
             if at not in self._hashes and (local := self._local(at)):
-                with contextlib.suppress(MeshdexError):
-                    for found in sources.scan([str(local)]):
-                        if isinstance(found, Source) and _sha256(found) == shape.sha256:
-                            return FoundFile(shape.id, found.name, at, found.stamp, shape.sha256)
+                found = _file_at(local, at, shape.id)
+                if found and found.sha256 == shape.sha256:
+                    return found
         return None
+
+    def _moved_over(self, edited: list[FoundFile]) -> Iterator[tuple[Shape, list[FoundFile]]]:
+        """The shapes of other folders whose files have left for these, and only seem to be edits.
+
+        Each comes with the file that has taken its own place, which is followed in the same way.
+        """
+        service, collection = self._folders.service, self._folders.collection
+        contents, seen = {file.sha256 for file in edited}, set[str]()
+        while contents:
+            known = {at for run in chunks(contents) for at in service.list_sources(collection, run)}
+            outside = {at for at in known - seen if at and not at.startswith(self._roots)}
+            seen |= outside
+            contents = set()
+            for shape in self._stored_in(sorted(outside)) if outside else ():
+                path = self._local(shape.source)
+                if shape.body or shape.source not in outside or not (path and path.parent.is_dir()):
+                    continue
+                now = _file_at(path, shape.source, shape.id)
+                if not path.exists() or (now and now.sha256 != shape.sha256):
+                    yield shape, [now] if now else []
+                    contents |= {now.sha256} if now else set()
 
     def as_surveyed(self, found: Incoming) -> Incoming:
         """A file that changed after the survey may be part of a rename, so it must wait."""
@@ -225,6 +248,9 @@ class _Survey:
 
     def check_plausible(self, removed: list[str]) -> None:
         """An unmounted drive leaves an empty folder behind, or takes most of the files."""
+        contents = {shape.id: shape.sha256 for each in self._own.values() for shape in each}
+        arrived = {file.sha256 for file in self.changes.found}
+        removed = [each for each in removed if contents.get(each) not in arrived]
         folders: Counter[Path] = Counter()
         for path in filter(None, (self._local(self.changes.left[each]) for each in removed)):
             folders[next(folder for folder in (path, *path.parents) if folder.exists())] += 1
@@ -251,6 +277,15 @@ def _possible_roots(paths: Iterable[str], inside: set[str], name: str) -> list[s
             if tail in inside or head.endswith(f"/{name}/"):
                 roots.add(head)
     return sorted(roots)
+
+
+def _file_at(path: Path, source: str, shape_id: str) -> FoundFile | None:
+    """The model at a path outside the folders, if one can be read there."""
+    with contextlib.suppress(MeshdexError):
+        for found in sources.scan([str(path)]):
+            if isinstance(found, Source) and (sha256 := _sha256(found)):
+                return FoundFile(shape_id, found.name, source, found.stamp, sha256)
+    return None
 
 
 def _sha256(source: Source) -> str:

@@ -8,8 +8,7 @@ import msgspec
 
 from meshdex.engine.core import MAX_PAGE, Core, page_size
 from meshdex.messages import DuplicatePage, FamilyPage, SuggestionPage
-from meshdex_index import metadata
-from meshdex_index.catalog import edits, jobs, surveys
+from meshdex_index.catalog import edits, findings, jobs, surveys
 from meshdex_index.families.values import FamiliesPlan, Suggestion, SuggestionsPlan
 from meshdex_index.filters.language import parse
 from meshdex_index.values import DuplicateGroup, DuplicatesPlan, Filter, Job
@@ -59,8 +58,7 @@ class SurveyCalls(Core):
     def accept_suggestions(self, collection: str, suggestions: list[Suggestion]) -> int:
         if len(suggestions) > MAX_PAGE:
             raise InputError(f"one call accepts at most {MAX_PAGE:,} suggestions")
-        values = [(metadata.normal_id(each.id), each.key, each.value) for each in suggestions]
-        return edits.fill_in(self.catalog, self.collection(collection).key, values)
+        return edits.accept(self.catalog, self.collection(collection).key, suggestions)
 
     def _start_survey(self, collection: str, kind: str, plan: Any) -> Job:
         """Every plan has a `where`."""
@@ -74,6 +72,7 @@ class SurveyCalls(Core):
     ) -> Page:
         """`page` has the fields `job`, `plan` and `total`, and the findings in one named `kind`."""
         record = surveys.finished_job(self.catalog, self.collection(collection).key, kind, job)
-        found, total = surveys.page(self.catalog, record.id, start, page_size(limit))
+        every, start = findings.current(self.catalog, record), max(0, start)
+        found = every[start : start + page_size(limit)]
         about = {"job": vars(jobs.get(self.catalog, record.id)), "plan": json.loads(record.options)}
-        return msgspec.convert({**about, kind: found, "total": total}, page)
+        return msgspec.convert({**about, kind: found, "total": len(every)}, page)

@@ -8,8 +8,9 @@ import pytest
 
 import meshdex
 from meshdex_shapes.geometry.topology import merge_meshes
+from tests.assemblies import part
 from tests.models import generated, write_model
-from tests.shapes.known_solids import box
+from tests.shapes.known_solids import box, subdivided
 
 MESHES = [shape.mesh for shape in generated(30)]
 
@@ -187,10 +188,82 @@ def test_a_file_that_is_exported_again_gets_its_metadata_back_and_another_part_d
     for name in ("0.stl", "1.stl"):
         (prints / name).unlink()
     shapes.sync(prints)
-    write_model(prints / "0.stl", MESHES[9])
+    write_model(prints / "0.stl", subdivided(MESHES[0]))
     shutil.copy(prints / "2.stl", prints / "1.stl")
     shapes.sync(prints)
     assert notes(shapes) == {f"prints/{n}.stl": f"prints/{n}.stl" for n in (0, 2, 3)}
+
+
+@pytest.mark.parametrize("other", [MESHES[9], part("right")], ids=["unrelated", "mirrored"])
+def test_another_part_at_a_deleted_files_path_leaves_its_metadata_to_the_original(
+    shapes, prints, tmp_path, other
+):
+    write_model(prints / "0.stl", part("left"))
+    shapes.add(prints / "0.stl", units="in", replace=True, metadata={"note": "mine"})
+    (prints / "0.stl").rename(tmp_path / "away")
+    shapes.sync(prints)
+    write_model(prints / "0.stl", other)
+    report = shapes.sync(prints)
+    assert (report.new, len(report.ambiguous), notes(shapes)) == (["prints/0.stl"], 1, {})
+    assert shapes.get("prints/0.stl").given_units == ""
+    (tmp_path / "away").rename(prints / "back.stl")
+    assert shapes.sync(prints).restored == ["prints/back.stl"]
+    assert notes(shapes) == {"prints/back.stl": "mine"}
+
+
+def test_a_file_that_is_exported_again_gets_its_id_units_and_bodies_back(shapes, prints):
+    plate = merge_meshes([box(10, 20, 40), box(5, 5, 9, centre=(60, 0, 0))])
+    shapes.add(write_model(prints / "plate.stl", plate), id="BR-007", units="in", parts=True)
+    before = shapes.update("BR-007#2", {"note": "the small one"})
+    (prints / "plate.stl").unlink()
+    shapes.sync(prints)
+    write_model(prints / "plate.stl", subdivided(plate))
+    assert shapes.sync(prints).adding.added == 1
+    after = shapes.get("BR-007#2")
+    assert (after.metadata, after.area) == (before.metadata, pytest.approx(before.area))
+
+
+@pytest.mark.parametrize("by_renaming", [True, False])
+def test_files_that_changed_places_are_followed_by_a_sync_of_one_of_their_folders(
+    shapes, prints, by_renaming
+):
+    write_model(prints / "sub" / "4.stl", MESHES[4])
+    shapes.add(prints)
+    note_each(shapes)
+    ring = [prints / name for name in ("0.stl", "sub/4.stl", "1.stl")]
+    for path in ring:
+        (Path.rename if by_renaming else shutil.copy)(path, f"{path}.old")
+    for path, former in zip(ring, ring[1:] + ring[:1], strict=True):
+        shutil.move(f"{former}.old", path)
+    expected = notes(shapes) | {
+        "prints/0.stl": "prints/sub/4.stl",
+        "prints/sub/4.stl": "prints/1.stl",
+        "prints/1.stl": "prints/0.stl",
+    }
+    for folder in (prints / "sub", prints):
+        assert shapes.sync(folder).new == []
+        assert notes(shapes) == expected
+
+
+def test_a_file_that_left_its_folder_for_another_to_take_its_place_is_told_of(shapes, prints):
+    write_model(prints / "sub" / "4.stl", MESHES[4])
+    shapes.add(prints, metadata={"note": "typed"})
+    (prints / "sub" / "4.stl").replace(prints / "3.stl")
+    write_model(prints / "sub" / "4.stl", MESHES[5])
+    shapes.sync(prints / "sub")
+    (doubt,) = shapes.sync(prints).ambiguous
+    assert "metadata stays with prints/sub/4.stl" in doubt
+
+
+def test_hundreds_of_identical_files_are_followed_to_another_folder(shapes, tmp_path):
+    content = write_model(tmp_path / "lib" / "old" / "0.stl", box(1, 2, 3)).read_bytes()
+    for number in range(1, 510):  # too many to weigh every pair
+        (tmp_path / "lib" / "old" / f"{number}.stl").write_bytes(content)
+    shapes.add(tmp_path / "lib")
+    shapes.update("lib/old/7.stl", {"note": "seven"})
+    copy_afresh(tmp_path / "lib" / "old", tmp_path / "lib" / "new")
+    assert len(shapes.sync(tmp_path / "lib").renamed) == 510
+    assert notes(shapes) == {"lib/new/7.stl": "seven"}
 
 
 def test_a_shape_stays_while_another_copy_of_the_library_has_it(shapes, prints, tmp_path):

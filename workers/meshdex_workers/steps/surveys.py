@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from meshdex_index.catalog import leases, surveys
+from meshdex_index.catalog import findings, leases, surveys
 from meshdex_index.catalog.leases import Claim
 from meshdex_index.database import Database
 from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
@@ -36,10 +36,11 @@ def progress_of(database: Database, claim: Claim) -> Progress:
 def run(database: Database, claim: Claim) -> None:
     module = importlib.import_module(SURVEYS[claim.job.kind])
     plan = msgspec.convert(json.loads(claim.job.options), module.PLAN)
+    contents = findings.contents_now(database.catalog, claim.job)
     try:
         with cores.turn():
             found = module.survey(database, claim.collection, plan, progress_of(database, claim))
     except (InputError, ConflictError, NotFoundError) as error:
         leases.fail(database.catalog, claim, str(error))
     else:
-        surveys.store(database.catalog, claim, found)
+        surveys.store(database.catalog, claim, found, contents)

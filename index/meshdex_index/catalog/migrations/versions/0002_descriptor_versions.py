@@ -22,7 +22,7 @@ def upgrade() -> None:
     op.add_column("shapes", sa.Column("volume", sa.Double))
     op.add_column("shapes", sa.Column("closed", sa.Boolean))
     _index_words()
-    schema.findings.create(op.get_bind())
+    _keep_findings()
     op.add_column("jobs", sa.Column("percent", sa.BigInteger, nullable=False, server_default="0"))
     _count_what_jobs_left()
     _remember_for_sync()
@@ -48,6 +48,20 @@ def _spell_out_cron_ranges() -> None:
                     fields[place] = ",".join(map(str, sorted(crontab_parser(*limit).parse(field))))
             change = sa.text("UPDATE schedules SET timing = :new WHERE timing = :old")
             connection.execute(change, {"new": " ".join(fields), "old": line})
+
+
+def _keep_findings() -> None:
+    kinds: dict[str, Any] = {
+        "collection": Key,
+        "job": Name,
+        "place": sa.BigInteger,
+        "finding": sa.Text,
+    }
+    op.create_table(
+        "findings",
+        *(sa.Column(name, kind, nullable=False) for name, kind in kinds.items()),
+        sa.PrimaryKeyConstraint("job", "place"),
+    )
 
 
 def _count_what_jobs_left() -> None:
@@ -91,12 +105,9 @@ def _remember_for_sync() -> None:
             sa.Column("last_seen", sa.Double, nullable=False, server_default="0"),
         ]
 
-    for table, file in (("shapes", "file"), ("items", "id")):
+    for table in ("shapes", "items"):
         for column in new_columns():
             op.add_column(table, column)
-        # An id that comes from a path ends in the file's name.
-        tail = f"substr({file}, length({file}) - length(name) + 1)"
-        op.execute(f"UPDATE {table} SET explicit_id = true WHERE {tail} != name")
     kinds: dict[str, Any] = {
         **{"collection": Key, "parts": sa.Boolean, "since": sa.Double},
         **dict.fromkeys(("key", "id", "source", "sha256"), Name),
