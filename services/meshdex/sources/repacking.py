@@ -1,44 +1,38 @@
-"""Reads 7z and RAR archives, which a child process turns into a tar stream with libarchive.
+"""Reads 7z and RAR archives, which a child process turns into a tar archive with libarchive.
 
-Native code may crash on a damaged archive, and so stays out of the caller's process.
+Native code may crash on a damaged archive, and so stays out of the caller's process. The child
+writes all of it before any is read, so that a slow reader does not keep a core from other work.
 """
 
-import os
 import shutil
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, cast
+
+import zstandard
 
 from meshdex.sources.archives import Budget, Member
 from meshdex.sources.blobs import Blob, Spool
+from meshdex.sources.repacking_child import repack
 from meshdex.sources.tars import DamagedTarError, streamed_members
 from meshdex_shapes.errors import MeshError
-
-_CHILD = Path(__file__).with_name("repacking_child.py")
-# libarchive spells names in the locale's encoding.
-_UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+from meshdex_workers import sandbox
+from meshdex_workers.sandbox import folders
 
 
 def repacked_members(blob: Blob, budget: Budget, spool: Spool) -> Iterator[Member]:
     """The members in their stored order, under the limits of a tar archive."""
-    with tempfile.TemporaryFile() as packed, tempfile.TemporaryFile() as complaints:
-        shutil.copyfileobj(blob.stream(), packed)
-        packed.seek(0)
-        with subprocess.Popen(
-            [sys.executable, "-P", _CHILD],
-            stdin=packed,
-            stdout=subprocess.PIPE,
-            stderr=complaints,
-            env=os.environ | {"LC_ALL": _UTF8_LOCALE},
-        ) as child:
-            try:
-                yield from streamed_members(cast(IO[bytes], child.stdout), blob.size, budget, spool)
-            except DamagedTarError:
-                complaints.seek(0)
-                lines = complaints.read().decode(errors="replace").splitlines()
-                raise MeshError(lines[-1] if lines else "damaged: libarchive crashed") from None
-            finally:
-                child.kill()
+    folder, fault = folders.new_folder(), None
+    packed, repacked = folder / "packed", folder / "repacked.tar.zst"
+    try:
+        with packed.open("wb") as file:
+            shutil.copyfileobj(blob.stream(), file)
+        repacked.touch()
+        try:
+            sandbox.run("the archive", repack, packed, repacked, budget)
+        except MeshError as error:
+            fault = error  # the members before it are sound
+        with zstandard.open(repacked, "rb") as tar:
+            yield from streamed_members(tar, blob.size, budget, spool)
+    except DamagedTarError as error:
+        raise fault or error from None
+    finally:
+        folders.remove_folder(folder)

@@ -1,43 +1,69 @@
-"""A script: the 7z or RAR file on standard input, as a tar stream on standard output.
+"""Writes a 7z or RAR archive as a tar archive. This runs in the sandbox."""
 
-On any fault the stream breaks off, and the last line of standard error gives the cause.
-"""
-
+import contextlib
 import ctypes
-import os
+import faulthandler
+import locale
 import sys
 import tarfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
+
+import zstandard
+
+from meshdex.sources.archives import Budget
+from meshdex_shapes.errors import MeshError
 
 _BLOCK_BYTES = 1 << 18
 _SIGNATURES = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07", b"PK\x03\x04")
+_UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 
 
-def main() -> None:
+def repack(packed: Path, repacked: Path, budget: Budget) -> None:
+    """Write the tar archive, compressed by zstd. On any fault it breaks off, and this raises."""
     try:
         import libarchive
     except (ImportError, OSError, AttributeError, TypeError):  # as each system reports it
         remedy = "set LIBARCHIVE to its DLL" if sys.platform == "win32" else "install it"
-        sys.exit(f"7z and RAR archives need the system's libarchive: {remedy}, or unpack this")
-    # libarchive knows many more formats, and some of them name files to be read.
-    if not os.read(sys.stdin.fileno(), 6).startswith(_SIGNATURES):
-        sys.exit("not a 7z or RAR archive")
-    os.lseek(sys.stdin.fileno(), 0, os.SEEK_SET)
-    write = sys.stdout.buffer.write
+        raise MeshError(
+            f"7z and RAR archives need the system's libarchive: {remedy}, or unpack this"
+        ) from None
+    faulthandler.cancel_dump_traceback_later()  # a large archive may outlast the limit on parsing
+    fast = zstandard.ZstdCompressor(level=1)
+    with packed.open("rb", 0) as file, zstandard.open(repacked, "wb", fast) as tar, _utf8_names():
+        # libarchive knows many more formats, and some of them name files to be read.
+        if not file.read(6).startswith(_SIGNATURES):
+            raise MeshError("not a 7z or RAR archive")
+        file.seek(0)
+        try:
+            with libarchive.fd_reader(file.fileno(), filter_name="none") as archive:
+                for entry in archive:
+                    header = _header(entry)
+                    tar.write(header.tobuf(encoding="utf-8"))
+                    budget.spend(header.size, members=1)
+                    for block in _blocks(entry, header.size) if header.size else ():
+                        tar.write(block)
+                    tar.write(bytes(-header.size % tarfile.BLOCKSIZE))
+        except libarchive.ArchiveError as error:
+            if "encrypt" in str(error.msg).lower():
+                raise MeshError("encrypted: unpack the archive with its password first") from None
+            raise MeshError(
+                f"damaged or cut short, or packed in a way that is not read ({error.msg})"
+            ) from None
+        tar.write(bytes(2 * tarfile.BLOCKSIZE))
+
+
+@contextlib.contextmanager
+def _utf8_names() -> Iterator[None]:
+    """libarchive spells names in the locale's encoding."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    with contextlib.suppress(locale.Error):
+        locale.setlocale(locale.LC_CTYPE, _UTF8_LOCALE)
     try:
-        with libarchive.fd_reader(sys.stdin.fileno(), filter_name="none") as archive:
-            for entry in archive:
-                header = _header(entry)
-                write(header.tobuf(encoding="utf-8"))
-                for block in _blocks(entry, header.size) if header.size else ():
-                    write(block)
-                write(bytes(-header.size % tarfile.BLOCKSIZE))
-    except libarchive.ArchiveError as error:
-        if "encrypt" in str(error.msg).lower():
-            sys.exit("encrypted: unpack the archive with its password first")
-        sys.exit(f"damaged or cut short, or packed in a way that is not read ({error.msg})")
-    write(bytes(2 * tarfile.BLOCKSIZE))
+        yield
+    finally:
+        locale.setlocale(locale.LC_CTYPE, before)
 
 
 def _header(entry: Any) -> tarfile.TarInfo:
@@ -68,7 +94,3 @@ def _blocks(entry: Any, size: int) -> Iterator[bytes]:
     if count or size:
         raise ArchiveError("a member is not of its declared size")
     yield held
-
-
-if __name__ == "__main__":
-    main()

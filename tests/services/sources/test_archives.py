@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from meshdex.sources import Rejected, Skipped, Source, archives, blobs, scan
 from meshdex_shapes.errors import MeshError
+from meshdex_workers import sandbox
 from tests.systems import WINDOWS
 
 KINDS = ["zip", "tar", "tar.gz", "tar.bz2", "tar.xz", "tar.zst", "7z"]
@@ -171,12 +172,15 @@ def test_a_7z_member_with_a_wrong_checksum_is_never_given(write):
 def test_7z_names_do_not_depend_on_the_locale(write, monkeypatch):
     path = write({"kit.7z": seven_zipped({"歯車/Tür.stl": b"a"})})
     monkeypatch.setenv("LC_ALL", "C")
+    sandbox.stop_idle()
     assert contents(scan([path])) == {"kit.7z/歯車/Tür.stl": b"a"}
 
 
 def test_a_system_without_libarchive_is_told_so(write, monkeypatch, tmp_path):
     monkeypatch.setenv("LIBARCHIVE", str(tmp_path / "absent.so"))
+    sandbox.stop_idle()
     (refusal,) = scan([write({"kit.rar": rarred({"a.stl": b"a"})})])
+    sandbox.stop_idle()
     assert "need the system's libarchive" in refusal.reason
 
 
