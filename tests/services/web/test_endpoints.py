@@ -90,6 +90,7 @@ def test_a_file_travels_as_a_form_part_or_as_base64(post, library):
         ("get_shape", {"json": {"id": "absent"}}, 404, "absent"),
         ("search", {"json": {"id": CHAIR, "kk": 3}}, 400, "no argument 'kk'"),
         ("search", {"json": {"id": CHAIR, "k": "3"}}, 400, "$.k"),
+        ("search", {"json": {"id": CHAIR, "min_similarity": 10**400}}, 400, "min_similarity"),
         ("search", {"data": "[1"}, 400, "JSON object"),
         ("search", {"files": {"file": ("a.stl", b"junk")}}, 422, "a.stl"),
         ("search", {"data": {"k": 3}, "files": {"file": ("a.stl", b"")}}, 400, "`arguments`"),
