@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -36,6 +36,10 @@ CLOUD_FORMATS = {
     ".laz": _LAS,
     ".e57": Format("meshdex_shapes.readers.e57", extra="scans"),
 }
+_NO_E57_WHEEL = (
+    "reading it needs pye57, which has no wheel for Linux on ARM or for Intel Macs: build it, or "
+    "export the scan as LAS or PLY"
+)
 _PLY_HEADER_BYTES = 1_000_000
 _PLY_HEADER = re.compile(rb"ply\b.*?end_header", re.I | re.S)
 _PLY_FACES = re.compile(rb"[\r\n]\s*element\s+(?:face|tristrips)\s+0*[1-9]", re.I)
@@ -105,4 +109,6 @@ def _points(suffix: str, content: bytes) -> tuple[NDArray[np.float64], float | N
     except ModuleNotFoundError as error:
         if cloud_format.extra is None:
             raise
+        if error.name == "pye57" and importlib.util.find_spec("laspy"):
+            raise MeshError(_NO_E57_WHEEL) from error
         raise MeshError(needs_extra("reading it", cloud_format.extra)) from error

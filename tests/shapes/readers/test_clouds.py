@@ -1,10 +1,10 @@
 import io
 import struct
+import sys
 import tracemalloc
 
 import laspy
 import numpy as np
-import pye57
 import pytest
 
 from meshdex_shapes.errors import MeshError
@@ -96,6 +96,7 @@ def test_every_way_of_saving_gives_the_same_points(name):
 
 
 def test_e57_scans_are_posed_and_in_metres(tmp_path):
+    pye57 = pytest.importorskip("pye57")
     with pye57.E57(str(tmp_path / "two.e57"), mode="w") as file:
         columns = {f"cartesian{axis}": POINTS[:, at].copy() for at, axis in enumerate("XYZ")}
         for shift in (0.0, 5.0):
@@ -106,6 +107,7 @@ def test_e57_scans_are_posed_and_in_metres(tmp_path):
 
 
 def test_e57_points_that_are_marked_invalid_are_left_out(tmp_path):
+    pye57 = pytest.importorskip("pye57")
     with pye57.E57(str(tmp_path / "a.e57"), mode="w") as file:
         columns = {f"cartesian{axis}": POINTS[:, at].copy() for at, axis in enumerate("XYZ")}
         columns["cartesianInvalidState"] = np.array([0, 0, 1], np.int8)
@@ -143,6 +145,13 @@ def test_a_packed_cloud_is_sampled_as_it_is_read(monkeypatch):
     assert np.unique(cloud.points, axis=0, return_counts=True)[1] == pytest.approx(2000, rel=0.1)
 
 
+def test_where_pye57_has_no_wheel_the_refusal_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pye57", None)
+    monkeypatch.delitem(sys.modules, "meshdex_shapes.readers.e57", raising=False)
+    with pytest.raises(MeshError, match="no wheel for Linux on ARM"):
+        read_cloud("a.e57", b"ASTM-E57")
+
+
 def test_a_ply_with_faces_is_no_cloud():
     assert not is_cloud("mesh.ply", (PLY + "element face 1\nend_header\n").encode())
 
@@ -160,7 +169,7 @@ def test_a_ply_with_faces_is_no_cloud():
         ("a.las", FILES["survey.las"][:-40], "cut short|damaged"),
         ("a.las", las(False, system=DEGREES), "longitude and latitude"),
         ("a.las", las(False, system={1024: 2}), "longitude and latitude"),
-        ("a.e57", b"junk", "damaged"),
+        ("a.e57", b"junk", "damaged|no wheel"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(name, content, cause):
