@@ -160,7 +160,7 @@ def test_a_job_in_which_nothing_could_be_done_has_failed(stepped):
     assert stepped.shapes.jobs.get(job).state == "failed"
 
 
-def test_other_units_need_replace_which_can_also_drop_them(stepped):
+def test_other_units_need_replace_which_alone_drops_none(stepped):
     def add(**options):
         job = stepped.queue(A, **options)
         stepped.drain()
@@ -169,7 +169,7 @@ def test_other_units_need_replace_which_can_also_drop_them(stepped):
     assert add(units="in") == add(units="inch") == add() == ([], "in")
     (failure,), units = add(units="mm")
     assert ("pass replace" in failure.reason, units) == (True, "in")
-    assert (add(units="mm", replace=True), add(replace=True)) == (([], "mm"), ([], ""))
+    assert (add(units="mm", replace=True), add(replace=True)) == (([], "mm"), ([], "mm"))
 
 
 def test_a_search_ends_though_its_hits_keep_being_removed(stepped, library, monkeypatch):

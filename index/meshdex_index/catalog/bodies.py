@@ -46,6 +46,10 @@ def own_metadata(file: Sequence[ShapeRecord]) -> list[str]:
     return [metadata.difference(file[0].metadata, row.metadata) for row in file]
 
 
+def have_metadata(some: Sequence[Body]) -> bool:
+    return any(body.own != metadata.EMPTY for body in some)
+
+
 def set_file_metadata(writer: sa.Connection, file: Sequence[ShapeRecord], values: str) -> None:
     """Make `values` a file's metadata. Its bodies follow in the keys that change, and no others."""
     patch = metadata.difference(file[0].metadata, values)

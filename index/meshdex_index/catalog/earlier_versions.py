@@ -56,21 +56,39 @@ def purge(
 
     Its files go at the next tidy, unless an add was under way in the last `delay` seconds.
     """
+    at_once = loose_files.is_quiet(writer, delay)
     if everything:
-        records = removed.after_key(writer, collection, "", None, *_KINDS)
-    else:
-        found = (each for shape_id in ids for each in _kept_of(writer, collection, shape_id))
-        records = list({record.key: record for record in found}.values())
-    removed.forget(writer, records, at_once=loose_files.is_quiet(writer, delay))
+        return _forget(writer, removed.after_key(writer, collection, "", None, *_KINDS), at_once)
+    purged = 0
+    for name in dict.fromkeys(map(metadata.normal_id, ids)):
+        records = _named(writer, collection, name, *_KINDS)
+        count = _forget(writer, records, at_once) or _forget_body(writer, collection, name)
+        if not count:
+            raise NotFoundError(f"nothing is kept of {name[:300]!r}")
+        purged += count
+    return purged
+
+
+def _named(reader: sa.Connection, collection: int, name: str, *kinds: str) -> list[RemovedRecord]:
+    by_id, by_key = (removed.find(reader, collection, by, [name], *kinds) for by in ("id", "key"))
+    return by_id or by_key
+
+
+def _forget(writer: sa.Connection, records: Sequence[RemovedRecord], at_once: bool) -> int:
+    removed.forget(writer, records, at_once)
     return sum(len(removed.listed(record)) for record in records)
 
 
-def _kept_of(reader: sa.Connection, collection: int, name: str) -> list[RemovedRecord]:
-    for column in ("id", "key"):
-        if found := removed.find(reader, collection, column, [metadata.normal_id(name)], *_KINDS):
-            return found
-    advice = ". A body goes with its file: name that" if "#" in name else ""
-    raise NotFoundError(f"nothing is kept of {name[:300]!r}{advice}")
+def _forget_body(writer: sa.Connection, collection: int, name: str) -> int:
+    """A body's id and its key are those of its record, followed by its number."""
+    (file, _, number), count = name.rpartition("#"), 0
+    for record in _named(writer, collection, file, removed.BODIES):
+        if any(name in (each.id, each.key) for each in removed.listed(record)):
+            rest = record.kept_bodies()
+            rest[int(number)] = rest[int(number)]._replace(own=metadata.EMPTY)
+            removed.set_bodies(writer, record, rest)
+            count += 1
+    return count
 
 
 def follow(writer: sa.Connection, old: ShapeRecord, lineage: int, new_id: str, source: str) -> None:

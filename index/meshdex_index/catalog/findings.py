@@ -21,7 +21,6 @@ from meshdex_index.catalog.schema import findings
 from meshdex_index.catalog.schema import shapes as shape_rows
 from meshdex_index.chunking import chunks
 from meshdex_index.values import Json
-from meshdex_shapes.comparison.result import IDENTICAL_FILE
 
 # By collection and id. The survey's own collection is "".
 Contents = Mapping[tuple[str, str], str]
@@ -109,21 +108,9 @@ def _what_holds(finding: Json, then: Sequence[str], now: Contents) -> Iterator[J
     elif "verdicts" not in finding:
         ids = [finding["ids"][place] for place in places]
         yield {**finding, "ids": ids, "typical": ids[0]}
-    else:
-        yield from _group_that_holds(finding, places)
-
-
-def _group_that_holds(group: Json, places: list[int]) -> Iterator[Json]:
-    """Verdicts are against a group's first shape, so only an identical file can take its place."""
-    ids, verdicts = group["ids"], group["verdicts"]
-    stand_ins = [] if group["against"] else [n for n in places if verdicts[n] == IDENTICAL_FILE]
-    for first in ([0] if 0 in places else stand_ins)[:1]:
-        if others := [place for place in places if place != first]:
-            yield {
-                **group,
-                "ids": [ids[place] for place in (first, *others)],
-                "verdicts": ["", *(verdicts[place] for place in others)],
-            }
+    elif places[0] == 0 and places[1:]:  # each verdict is against the group's first shape
+        kept = {key: [finding[key][place] for place in places] for key in ("ids", "verdicts")}
+        yield {**finding, **kept}
 
 
 def _surveyed(catalog: Catalog, job: JobRecord) -> dict[str, int]:

@@ -91,6 +91,14 @@ def update(writer: sa.Connection, record: RemovedRecord, **values: Any) -> None:
     writer.execute(removed.update().where(*this).values(**values))
 
 
+def set_bodies(writer: sa.Connection, record: RemovedRecord, rest: Sequence[Body]) -> None:
+    """Note which bodies' metadata is still kept. With the last of it, the record goes."""
+    if bodies.have_metadata(rest):
+        update(writer, record, bodies=json.dumps(rest))
+    else:
+        forget(writer, [record])
+
+
 def forget(writer: sa.Connection, records: Sequence[RemovedRecord], at_once: bool = False) -> None:
     """Delete records of one collection. `at_once` is as in `loose_files.mark`."""
     for chunk in chunks(records):

@@ -1,6 +1,5 @@
 """What a newly stored version of a file inherits from the one before, and what is kept of that."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -61,17 +60,14 @@ def inherit(
     kept, and the result is then a warning that says so.
     """
     kept = removed.find(writer, rows[0].collection, "lineage", [rows[0].lineage], removed.BODIES)
-    if not kept and not _have_metadata(old_bodies):
+    if not kept and not bodies.have_metadata(old_bodies):
         return []
     left, taken = bodies.hand_over(writer, old_bodies, predecessor.sha256, rows)
     for record in kept:
         rest, found = bodies.hand_over(writer, record.kept_bodies(), record.sha256, rows, taken)
         taken |= found
-        if _have_metadata(rest):
-            removed.update(writer, record, bodies=json.dumps(rest))
-        else:
-            removed.forget(writer, [record])
-    if not _have_metadata(left):
+        removed.set_bodies(writer, record, rest)
+    if not bodies.have_metadata(left):
         return []
     removed.keep(writer, removed.BODIES, [(predecessor, left)])
     return [_explain(left)]
@@ -86,10 +82,6 @@ def keep_versions(writer: sa.Connection, changed: Sequence[tuple[ShapeRecord, st
     kept = removed.find(writer, changed[0][0].collection, "lineage", lineages, removed.VERSION)
     removed.forget(writer, [each for each in kept if (each.lineage, each.sha256) in current])
     removed.keep(writer, removed.VERSION, [(file, ()) for file, _ in changed])
-
-
-def _have_metadata(some: Sequence[Body]) -> bool:
-    return any(body.own != metadata.EMPTY for body in some)
 
 
 def _explain(left: Sequence[Body]) -> str:

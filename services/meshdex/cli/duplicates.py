@@ -40,7 +40,9 @@ def duplicates(
     with target.open(broker=broker) as shapes:
         if last:
             groups = shapes.last_duplicates()
-            click.echo("Shapes that were removed or changed since are left out.", err=True)
+            click.echo(
+                "Left out: shapes changed or removed since, and groups that they led.", err=True
+            )
         else:
             with progress_bar("Comparing") as bar:
                 groups = shapes.duplicates(progress=bar.follow, **plan)

@@ -17,9 +17,9 @@ def test_stored_duplicates_never_list_a_removed_or_replaced_file(shapes):
     shapes.duplicates()
     shapes.add(OTHER, id="b", replace=True)
     assert listed(shapes) == [{"a": "", "c": "identical file", "d": "same shape"}]
-    shapes.remove("a")
-    assert listed(shapes) == [{"c": "", "d": "same shape"}]
     shapes.add(PART, id="c", units="in", replace=True)
+    assert listed(shapes) == [{"a": "", "d": "same shape"}]
+    shapes.remove("a")
     assert listed(shapes) == []
 
 

@@ -102,12 +102,14 @@ def test_metadata_that_finds_no_body_is_kept_and_reported_and_returns(shapes):
     assert (tags(shapes), list(shapes.removed())) == ([None, "bush", "left", "plate"], [])
 
 
-def test_lost_bodies_are_listed_a_page_at_a_time(shapes, monkeypatch):
+def test_lost_bodies_are_listed_a_page_at_a_time_and_purged_one_by_one(shapes, monkeypatch):
     shapes.add(plate("left", "plate", "bush"), parts=True)
     tag_in_order(shapes, "left", "plate", "bush")
     shapes.add(stl(box(1, 2, 3)), replace=True)
     monkeypatch.setattr("meshdex.pages.PAGE_SIZE", 2)
     assert [each.metadata["part"] for each in shapes.removed()] == ["left", "plate", "bush"]
+    assert shapes.purge([next(shapes.removed()).key, "a.stl#3"]) == 2
+    assert [each.id for each in shapes.removed()] == ["a.stl#2"]
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -99,7 +99,7 @@ def test_copies_in_deep_folders_are_told_apart_and_listed(page, server, collecti
     assert all(each in saving.value.path().read_text("utf-8") for each in ids)
     collection.remove(ids[1])
     page.reload()
-    expect(page.locator(".card").nth(1)).to_contain_text("No longer stored")
+    expect(page.locator(".card")).to_have_count(2)
 
 
 def test_metadata_is_edited_and_the_shape_removed(page, server, collection):

@@ -89,6 +89,39 @@ def test_an_archive_is_no_new_version_of_a_shape(page, server, collection, kit):
     assert collection.ids() == ["kit/sub/a.stl", "kit/sub/b.stl"]
 
 
+def test_a_new_version_is_asked_about_and_can_be_undone(page, server, collection, kit):
+    def open_shape():
+        visit(page, server, "search", collection=collection.name, id="kit/sub/a.stl")
+
+    open_shape()
+    choose(page, "New version", kit / "sub" / "b.stl")
+    expect(page.get_by_role("dialog")).to_contain_text("Replace kit/sub/a.stl with b.stl?")
+    assert collection.versions("kit/sub/a.stl") == []
+    press(page, "Replace")
+    expect(latest_counts(page)).to_have_text(["1 replaced"])
+    open_shape()
+    page.get_by_text("Earlier versions (1)").click()
+    press(page, "Bring back")
+    eventually(lambda: collection.get("kit/sub/a.stl").triangles == len(PLATE.faces))
+    open_shape()
+    page.get_by_text("Earlier versions (1)").click()
+    press(page, "Delete")
+    press(page, "Delete for good")
+    eventually(lambda: collection.versions("kit/sub/a.stl") == [])
+
+
+def test_the_metadata_of_a_removed_file_is_shown_and_deleted(page, server, collection, kit):
+    collection.sync(kit, prefix="x/", metadata={"note": "<b>typed</b>"})
+    (kit / "sub" / "a.stl").unlink()
+    collection.sync(kit, prefix="x/")
+    visit(page, server, "shapes", collection=collection.name)
+    page.get_by_role("link", name="Removed").click()
+    expect(page.locator(".kept li")).to_contain_text("<b>typed</b>")
+    press(page, "Delete")
+    press(page, "Delete for good")
+    expect(page.get_by_text("Nothing is kept")).to_be_visible()
+
+
 def test_a_single_file_replaces_its_namesake_in_a_folder(page, server, collection, kit):
     visit(page, server, "add", collection=collection.name)
     choose(page, "Choose files", kit / "sub" / "a.stl")

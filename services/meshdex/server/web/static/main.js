@@ -17,6 +17,7 @@ import { draw } from "./views/draw.js";
 import { duplicates } from "./views/duplicates.js";
 import { families } from "./views/families.js";
 import { jobs } from "./views/jobs.js";
+import { removed } from "./views/kept.js";
 import { keyForm } from "./views/key.js";
 import { parts } from "./views/parts.js";
 import { quality } from "./views/quality.js";
@@ -35,6 +36,7 @@ const VIEWS = new Map(
     families,
     suggestions,
     parts,
+    removed,
     jobs,
     add,
     quality,

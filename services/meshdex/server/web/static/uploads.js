@@ -32,13 +32,8 @@ export async function upload(collection, files, { rejected = [], skipped = 0, ..
 }
 
 /** Store files over the shapes that have their ids. Each keeps its units, unless given others. */
-export async function uploadVersions(collection, files) {
-  const versions = [];
-  for (const each of files) {
-    const stored = await call("get_shape", { collection, id: each.id });
-    versions.push({ ...each, units: each.units || stored.given_units });
-  }
-  return upload(collection, versions, { replace: true });
+export function uploadVersions(collection, files) {
+  return upload(collection, files, { replace: true });
 }
 
 class Upload {

@@ -6,6 +6,7 @@ import { length, plain, rounded, splitId, whole } from "../format.js";
 import { go, href, reload } from "../route.js";
 import { uploadVersions } from "../uploads.js";
 import { ask, button, facts, link, warnings } from "../widgets.js";
+import { earlierVersions } from "./kept.js";
 import { editMetadata } from "./metadata.js";
 import { partsLink } from "./parts.js";
 import { chooseVersion } from "./problems.js";
@@ -39,6 +40,7 @@ export function storedDetails(shape, { collection, about, signal }) {
       metadata.length > 0 && facts(metadata),
       measurements(shape),
     ),
+    !shape.body && earlierVersions(shape, { collection, about, signal }),
   );
 }
 
@@ -60,15 +62,21 @@ function edits(shape, collection, about) {
   const { id, body, parts } = shape;
 
   async function remove() {
-    const lost = `Its metadata${parts ? ", its bodies" : ""} and its stored file go too.`;
+    const lost = `Its metadata${parts ? ", its bodies" : ""} and its stored files go too.`;
     const act = () => call("remove_shapes", { collection, ids: [id] });
     const question = { title: `Remove ${id}?`, label: "Remove the shape", kind: "danger" };
     if (await ask(question, act, h("p", null, `${lost} This cannot be undone.`)))
       location.replace(href("shapes"));
   }
 
-  const replace = () =>
-    chooseVersion(id, about, (file) => uploadVersions(collection, [file]).then(() => go("add")));
+  async function replaceWith(chosen) {
+    const question = { title: `Replace ${id} with ${chosen.file.name}?`, label: "Replace" };
+    const kept = "Its metadata and units stay. The present file can be brought back for 30 days.";
+    if (await ask(question, () => uploadVersions(collection, [chosen]), h("p", null, kept)))
+      go("add");
+  }
+
+  const replace = () => chooseVersion(id, about, replaceWith);
   const edit = async () => (await editMetadata(shape, collection)) && reload();
   return [
     button("Edit metadata", edit),

@@ -99,10 +99,10 @@ function outcome(total, { include, where, against }, time, list, everyGroup) {
     scopeOf(where),
     against && `against ${against}`,
     include.length && `including ${include.join(", ")}`,
-    `as of ${moment(time)}`,
+    `among the shapes unchanged since ${moment(time)}`,
   ];
   const asked = scope.filter(Boolean).join(", ");
-  if (!total) return notice("check", "No duplicates", `None were found, ${asked}.`);
+  if (!total) return notice("check", "No duplicates", `None are known, ${asked}.`);
   const summary = h(
     "p",
     { class: "muted", role: "status" },

@@ -14,7 +14,11 @@ export async function shapes(element, page) {
   const { collection, collections, params, about, signal } = page;
   const asked = { words: params.get("words") ?? "", where: params.getAll("where") };
   const after = params.get("after") ?? "";
-  const count = await call("count_shapes", { collection }, signal);
+  const [count, kept] = await Promise.all([
+    call("count_shapes", { collection }, signal),
+    call("list_removed", { collection, limit: 1 }, signal),
+  ]);
+  const removed = kept.shapes.length > 0 && link("Removed", href("removed"));
   const addOptions = { symbol: "plus", kind: count ? "" : "primary" };
   const adding = about.may_write && link("Add files", href("add"), addOptions);
   if (!count) {
@@ -25,7 +29,7 @@ export async function shapes(element, page) {
       h("code", null, "meshdex add"),
       ", appear on this page.",
     ];
-    return fill(element, notice("cube", "No shapes yet", text, adding, others.map(open)));
+    return fill(element, notice("cube", "No shapes yet", text, adding, removed, others.map(open)));
   }
   const change = (changes) => go("shapes", { ...asked, ...changes });
   const save = () => download("get_table", { collection, ...asked }, signal);
@@ -34,7 +38,7 @@ export async function shapes(element, page) {
   fill(
     element,
     heading(asked.words ? `Named “${asked.words}”` : counted(count, "shape"), hint(page), adding),
-    h("div", { class: "filters" }, whereControls(asked.where, seen, change, exporting)),
+    h("div", { class: "filters" }, whereControls(asked.where, seen, change, removed, exporting)),
     results,
   );
   await load(results, signal, ["", "This cannot be listed"], async () => {

@@ -47,7 +47,7 @@ function results(found, page) {
   const floor = select([...FLOORS, ["0", "Any"]], "0.9");
   async function accept() {
     const written = await acceptAll(job, Number(floor.value), page);
-    fill(status, `${counted(written, "value")} written. Shapes that had one keep it.`);
+    fill(status, `${counted(written, "value")} written. Shapes that had one, or have changed, got none.`);
   }
   const accepting = [field("Confidence", floor), button("Write these values", accept)];
   const suggestion = ({ id, value, confidence }) => {
