@@ -1,127 +1,65 @@
 """What a wall meets at its two ends: air, a floor, a chamfer, or a wider step."""
 
-import math
-
 import numpy as np
 
-from meshdex_shapes.features.borders import (
-    NONE,
-    Borders,
-    Edge,
-    Indices,
-    border_of,
-    edge_at,
-    point_at,
-)
+from meshdex_shapes.features.borders import NONE, Borders, Indices, border_of, edge_at
+from meshdex_shapes.features.chamfers import follow_chamfer, slopes_away
 from meshdex_shapes.features.tuning import TUNING
-from meshdex_shapes.features.walls import (
-    Wall,
-    Walls,
-    height_of,
-    is_coaxial,
-    leader_of,
-    span_along,
-    spoke_to,
-    tolerance_of,
-)
+from meshdex_shapes.features.walls import Wall, Walls, span_along, spoke_to, tolerance_of
 from meshdex_shapes.kernels.jit import scan_kernel
 from meshdex_shapes.kernels.vec3 import cross, dot, length, minus
-from meshdex_shapes.surfaces.patches import CONE, PLANE, TORUS, axis_of, origin_of
-
-# The rim at one end of a wall. Lengths are as seen along the axis.
-_RIM = np.dtype(
-    [
-        ("length", np.float64),
-        ("joined", np.float64),  # the part that has any surface beyond it
-        ("floored", np.float64),  # the part where that surface faces back along the wall
-        ("eased", np.float64),  # the part where it is a chamfer or a fillet
-        ("easing", np.int64),  # one patch of those
-    ]
-)
+from meshdex_shapes.surfaces.patches import axis_of, origin_of
 
 
-def measure_ends(borders: Borders, walls: Walls, stops: Indices) -> None:
-    """Set which ends are closed, and extend each wall over its chamfers and fillets."""
-    rims = np.zeros((len(walls), 2), _RIM)
-    _walk_rims(borders, walls, rims)
-    _read_rims(borders, walls, rims)
+def measure_ends(borders: Borders, walls: Walls, stops: Indices) -> Indices:
+    """Set which ends are closed or stepped, and extend each wall over its chamfers.
+
+    Returns (m,) for each triangle of a chamfer its wall, and NONE for the others.
+    """
+    owners = np.full(len(borders.faces), NONE, np.int32)
+    _measure_rims(borders, walls, np.empty_like(owners), owners)
     _find_steps(borders, walls, stops)
+    return owners
 
 
 @scan_kernel
-def _walk_rims(borders: Borders, walls: Walls, rims: np.ndarray) -> None:
+def _measure_rims(borders: Borders, walls: Walls, queue: Indices, owners: Indices) -> None:
     for number in range(len(walls)):
-        leader = leader_of(walls, number)
-        if leader == NONE:
-            continue
-        wall, axis = walls[leader], axis_of(walls[leader])
-        neighbour, eases = NONE, False
+        if walls[number].leader == number:
+            for end in range(2):
+                _measure_rim(borders, walls, number, end, queue, owners)
+
+
+@scan_kernel
+def _measure_rim(
+    borders: Borders, walls: Walls, number: int, end: int, queue: Indices, owners: Indices
+) -> None:
+    """Go by what lies beyond most of the rim, whose lengths are as seen along the axis."""
+    wall, outward = walls[number], 2 * end - 1
+    rim, floored, sloped, count = 0.0, 0.0, 0.0, 0
+    while number != NONE:
         for index in border_of(borders, walls[number].patch):
             edge = edge_at(borders, index)
             # The wall lies to the left of the edge, so the edge's direction tells the end.
-            run = dot(cross(minus(edge.end, edge.start), edge.normal), axis)
-            rim, outward = rims[leader, int(run > 0)], math.copysign(1.0, run)
-            rim.length += abs(run)
-            if edge.neighbour == NONE:
+            run = outward * dot(cross(minus(edge.end, edge.start), edge.normal), axis_of(wall))
+            if run <= borders.tolerance:
                 continue
-            if edge.neighbour != neighbour:
-                neighbour, eases = edge.neighbour, _could_ease(borders, wall, edge)
-            rim.joined += abs(run)
-            if outward * dot(edge.beyond, axis) < -TUNING.angle:
-                rim.floored += abs(run)
-            if eases and abs(run) > borders.tolerance:
-                rim.eased, rim.easing = rim.eased + abs(run), neighbour
-
-
-@scan_kernel
-def _could_ease(borders: Borders, wall: Wall, edge: Edge) -> bool:
-    """Whether the patch beyond an edge is a chamfer or fillet. A polygon's chamfers are planes."""
-    patch = borders.patches[edge.neighbour]
-    if patch.kind == PLANE and wall.is_polygon:
-        side, tilt = minus(edge.end, edge.start), abs(dot(axis_of(patch), axis_of(wall)))
-        is_level = abs(dot(side, axis_of(wall))) <= TUNING.angle * length(side)
-        return is_level and TUNING.angle < tilt < 1 - TUNING.angle
-    return patch.kind in (CONE, TORUS) and is_coaxial(wall, patch, TUNING.off_axis * wall.radius)
-
-
-@scan_kernel
-def _read_rims(borders: Borders, walls: Walls, rims: np.ndarray) -> None:
-    for number in range(len(walls)):
-        wall = walls[number]
-        if wall.leader != number:
-            continue
-        for end in range(2):
-            rim = rims[number, end]
-            most = TUNING.most_of_rim * rim.length
-            wall.is_closed[end] = rim.floored > most
-            # A cone that closes an end is a drill's point, and no part of the depth.
-            is_point = wall.is_closed[end] and borders.patches[rim.easing].kind != TORUS
-            if rim.eased > most and not is_point:
-                _extend_over(borders, wall, end, rim.easing)
-            # A bare tube has no inside or outside, so nothing says that it is a hole.
-            if wall.is_concave and rim.joined <= most:
-                wall.leader = NONE
-
-
-@scan_kernel
-def _extend_over(borders: Borders, wall: Wall, end: int, patch: int) -> None:
-    """Move a wall's end to the far side of the chamfer or fillet that follows it."""
-    outward, rise, narrowest, widest = 2 * end - 1, 0.0, wall.radius, wall.radius
-    for index in border_of(borders, patch):
-        point = point_at(borders, index, 0)
-        rise = max(rise, outward * (height_of(wall, point) - wall.span[end]))
-        radius = length(spoke_to(wall, point))
-        widest = max(widest, radius - wall.travel / 2)
-        narrowest = min(narrowest, radius)
-    if widest > TUNING.widest_chamfer * narrowest or rise <= borders.tolerance:
-        return
-    wall.span[end] += outward * rise
-    easing = borders.patches[patch]
-    if wall.is_concave and easing.kind != TORUS:
-        half_angle = easing.half_angle
-        if easing.kind == PLANE:
-            half_angle = math.atan2(widest - wall.radius, rise)
-        wall.countersink[end], wall.countersink_angle[end] = 2 * widest, 2 * half_angle
+            rim += run
+            face = borders.across[borders.corners[index]] // 3
+            if outward * dot(edge.beyond, axis_of(wall)) < -TUNING.angle:
+                floored += run
+            elif face >= 0 and slopes_away(borders, wall, end, face):
+                sloped += run
+                if owners[face] == NONE:
+                    queue[count], owners[face] = face, wall.leader
+                    count += 1
+        number = walls[number].next
+    wall.is_closed[end] = floored > TUNING.floored_share * rim
+    if sloped > TUNING.chamfered_share * rim:
+        follow_chamfer(borders, wall, end, queue, count, owners)
+    else:
+        for face in queue[:count]:
+            owners[face] = NONE
 
 
 @scan_kernel

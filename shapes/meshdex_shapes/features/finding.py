@@ -8,6 +8,7 @@ from meshdex_shapes.features.outlines import recognise_outlines
 from meshdex_shapes.features.patterns import find_patterns
 from meshdex_shapes.features.polygons import add_polygon_sides
 from meshdex_shapes.features.records import Records, holes_in, shafts_in
+from meshdex_shapes.features.solids import keep_walls_of_solids
 from meshdex_shapes.features.table import FeatureTable, tabulate
 from meshdex_shapes.features.values import Features
 from meshdex_shapes.features.walls import WALL, add_cylinders, join_walls, sort_by_axis
@@ -38,9 +39,9 @@ def feature_table(mesh: Mesh | Surface, surfaces: Surfaces | None = None) -> Fea
     walls = np.zeros(len(surfaces.patches), WALL)
     count = add_cylinders(borders, walls)
     walls = walls[: add_polygon_sides(borders, walls, count)]
-    if len(walls):
-        walls, stops = sort_by_axis(walls)
-        join_walls(borders, walls, stops)
-        recognise_outlines(borders, walls)
-        measure_ends(borders, walls, stops)
-    return tabulate(surfaces, borders, walls)
+    walls, stops = sort_by_axis(walls)
+    join_walls(borders, walls, stops)
+    recognise_outlines(borders, walls)
+    keep_walls_of_solids(surfaces, borders, walls)
+    chamfers = measure_ends(borders, walls, stops)
+    return tabulate(surfaces, borders, walls, chamfers)

@@ -124,14 +124,13 @@ def _pair_slot_ends(borders: Borders, walls: Walls, end_at: Indices) -> None:
         if end_at[right] == NONE:
             continue
         other = walls[end_at[right]]
-        if _flanking_planes(borders, other)[1] == left and are_alike(
-            wall, other, borders.tolerance
-        ):
+        is_partner = other.leader == end_at[right] and _flanking_planes(borders, other)[1] == left
+        if is_partner and are_alike(wall, other, borders.tolerance):
             travel = spoke_to(wall, origin_of(other))
             wall.kind, wall.travel = _SLOT, length(travel)
             store(wall.origin, add_scaled(origin_of(wall), travel, 0.5))
             store(wall.direction, unit(travel))
-            absorb(wall, other)
+            absorb(walls, wall, other)
 
 
 @scan_kernel

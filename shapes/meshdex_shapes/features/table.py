@@ -17,7 +17,15 @@ from meshdex_shapes.features.borders import (
 from meshdex_shapes.features.records import RECORD, Records
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.values import OUTLINES, TEARDROP
-from meshdex_shapes.features.walls import Wall, Walls, leader_of, point_on_axis, spoke_to, store
+from meshdex_shapes.features.walls import (
+    Wall,
+    Walls,
+    direction_of,
+    leader_of,
+    point_on_axis,
+    spoke_to,
+    store,
+)
 from meshdex_shapes.kernels.jit import scan_kernel
 from meshdex_shapes.kernels.vec3 import length, times
 from meshdex_shapes.surfaces.patches import Surfaces, axis_of
@@ -39,28 +47,35 @@ class FeatureTable:
     _borders: Borders
     _walls: Walls
     _leaders: Indices  # the wall of each record
+    _chamfers: Indices  # the wall of each triangle that lies in a chamfer
+
+    @cached_property
+    def _rows(self) -> Indices:
+        """Each wall's row in `records`, or NONE. One more NONE at the end stands for no wall."""
+        rows = np.full(len(self._walls) + 1, NONE, np.int32)
+        rows[self._leaders] = np.arange(len(self._leaders))
+        return rows
 
     @cached_property
     def patch_features(self) -> Indices:
         """(p,) each patch's row in `records`, or -1. A hole includes its chamfers and floor."""
-        rows = np.full(len(self._walls), NONE, np.int32)
-        rows[self._leaders] = np.arange(len(self._leaders))
         features = np.full(len(self.surfaces.patches), NONE, np.int32)
-        _claim_patches(self._borders, self._walls, rows, features)
+        _claim_patches(self._borders, self._walls, self._rows, features)
         return features
 
     @property
     def face_features(self) -> Indices:
         """(m,) the same for each triangle of `surfaces.mesh`."""
-        return self.patch_features[self.surfaces.labels]
+        by_patch = self.patch_features[self.surfaces.labels]
+        return np.where(by_patch == NONE, self._rows[self._chamfers], by_patch)
 
 
-def tabulate(surfaces: Surfaces, borders: Borders, walls: Walls) -> FeatureTable:
+def tabulate(surfaces: Surfaces, borders: Borders, walls: Walls, chamfers: Indices) -> FeatureTable:
     records, leaders = np.zeros(len(walls), RECORD), np.empty(len(walls), np.int32)
     keys = np.empty((6, len(walls)))
     count = _fill_records(walls, records, leaders, keys)
     order = np.lexsort(keys[:, :count])
-    return FeatureTable(records.take(order), surfaces, borders, walls, leaders[order])
+    return FeatureTable(records.take(order), surfaces, borders, walls, leaders[order], chamfers)
 
 
 @scan_kernel
@@ -87,7 +102,7 @@ def _fill_records(walls: Walls, records: Records, leaders: Indices, keys: np.nda
         mouth, closed_ends = _mouth_of(wall), int(wall.is_closed[0]) + int(wall.is_closed[1])
         store(record.position, point_on_axis(wall, wall.span[mouth]))
         store(record.axis, times(axis_of(wall), 1.0 - 2 * mouth))
-        store(record.direction, (wall.direction[0], wall.direction[1], wall.direction[2]))
+        store(record.direction, direction_of(wall))
         record.diameter, record.depth = 2 * wall.radius, wall.span[1] - wall.span[0]
         record.length = wall.travel + record.diameter if wall.travel else 0.0
         record.kind, record.outline, record.sides = wall.kind, wall.outline, wall.sides

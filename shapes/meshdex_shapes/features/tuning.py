@@ -18,10 +18,20 @@ class Tuning(NamedTuple):
     same_circle: float = 2e-4
     # How far the steps and chamfers of one hole may be off its axis, as a share of the radius.
     off_axis: float = 0.02
-    # The share of its rim at which a floor closes an end, or a chamfer eases it.
-    most_of_rim: float = 0.4
-    # A cone that changes the radius by more than this factor is a funnel or a point.
-    widest_chamfer: float = 3.5
+    # The share of a rim at which a floor closes that end, and at which a slope is a chamfer.
+    floored_share: float = 0.4
+    chamfered_share: float = 0.75
+    # How far a chamfer's triangles may face past the axis: a little over half a side of six.
+    chamfer_skew: float = math.radians(33)
+    # How far a hole's countersink and a shaft's chamfer may cut back, in radii.
+    widest_countersink: float = 2.5
+    widest_chamfer: float = 0.4
+    # A slope that is more times as long as it is wide is a taper: 15° is still a chamfer.
+    longest_chamfer: float = 4.0
+    # Where the slopes of the triangles deviate by more, in radians, it is a fillet.
+    fillet_spread: float = 0.15
+    # How far a shell's integrals may be from a closed one's, as a share of its volume.
+    widest_gap: float = 0.2
     # How far a pattern's holes may be from their places, or differ, as a share of the diameter.
     even_spacing: float = 0.005
     # Among how many of its nearest like holes a hole's neighbours in a pattern are sought.

@@ -18,6 +18,8 @@ WALL = np.dtype(
     [
         ("patch", np.int32),
         ("leader", np.int32),  # or NONE, once it is known to be no feature
+        ("next", np.int32),  # the leader's walls form a list, which ends with NONE
+        ("last", np.int32),
         ("is_concave", np.bool_),
         ("is_polygon", np.bool_),
         ("kind", np.uint8),  # a place in KINDS
@@ -52,6 +54,11 @@ _KEY_ERROR = 1e-3  # of the distance from the first wall
 @bare_kernel
 def store(field: Floats, value: Vector) -> None:
     field[0], field[1], field[2] = value
+
+
+@bare_kernel
+def direction_of(wall: Wall) -> Vector:
+    return wall.direction[0], wall.direction[1], wall.direction[2]
 
 
 @bare_kernel
@@ -109,7 +116,9 @@ def are_alike(wall: Wall, other: Wall, rounding: float) -> bool:
 
 
 @bare_kernel
-def absorb(wall: Wall, other: Wall) -> None:
+def absorb(walls: Walls, wall: Wall, other: Wall) -> None:
+    """Make one wall of two leaders."""
+    walls[wall.last].next, wall.last = other.leader, other.last
     low, high = span_along(wall, other)
     wall.span[0], wall.span[1] = min(wall.span[0], low), max(wall.span[1], high)
     wall.whole_sides += other.whole_sides
@@ -157,8 +166,9 @@ def sort_by_axis(walls: Walls) -> tuple[Walls, Indices]:
 @bare_kernel
 def _set_keys(walls: Walls) -> float:
     """A key is a measure of the axis's point nearest the first wall. Returns how far it may err."""
-    centre, reach = origin_of(walls[0]), 0.0
+    reach = 0.0
     for wall in walls:
+        centre = origin_of(walls[0])
         spoke = spoke_to(wall, centre)
         wall.key = dot(spoke, _SKEW)
         reach = max(reach, length(minus(origin_of(wall), centre)) + wall.radius)
@@ -176,7 +186,7 @@ def leader_of(walls: Walls, number: int) -> int:
 def join_walls(borders: Borders, walls: Walls, stops: Indices) -> None:
     """Join the walls that lie on one circle, such as the halves of a bore that two slits part."""
     for number in range(len(walls)):
-        walls[number].leader = number
+        walls[number].leader, walls[number].next, walls[number].last = number, NONE, number
     for first in range(len(walls)):
         for second in range(first + 1, stops[first]):
             if not are_alike(walls[first], walls[second], borders.tolerance):
@@ -187,4 +197,4 @@ def join_walls(borders: Borders, walls: Walls, stops: Indices) -> None:
                 # The larger patch has the better fit.
                 if borders.patches[other.patch].area > borders.patches[wall.patch].area:
                     wall, other = other, wall
-                absorb(wall, other)
+                absorb(walls, wall, other)
