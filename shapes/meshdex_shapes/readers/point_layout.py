@@ -15,6 +15,7 @@ from meshdex_shapes.units import UNITS
 NAME_THE_COLUMNS = "add a heading that names every column, with x, y and z among them"
 
 _SEPARATORS = f"\t;|{BLANKS},"  # of two that fit alike the earlier wins, as in "1,5 2,5 3,5"
+_MOST_NAMES, _LONGEST_NAME = 1000, 100
 _THREE_NUMBERS = re.compile(r"(?:\D*+\d++){3}")
 _UNIT = re.compile(r"(.*?)(?:^|[\s_/(\[]++)(?:in )?([^\W\d_]++)[)\]]?")
 _SYNONYMS = {
@@ -104,7 +105,8 @@ def _heading_cells(line: str, separator: str) -> list[str]:
     """In lower case. A heading may be a comment, and a unit in brackets belongs to its name."""
     line = unicodedata.normalize("NFKC", line).lower().lstrip("#/ ").replace("\u03bc", "µ")
     cells = split_cells(re.sub(r"(?<=\w) +(?=[(\[])", "", line), separator)
-    return split_cells(line, ",") if len(cells) == 1 else cells
+    cells = split_cells(line, ",") if len(cells) == 1 else cells
+    return [cell[:_LONGEST_NAME] for cell in cells[:_MOST_NAMES]]
 
 
 def _name_and_unit(cell: str) -> tuple[str, float | None]:
@@ -123,7 +125,7 @@ def _axes(heading: list[str]) -> list[int]:
         for at, letter in enumerate(name)
         if letter == "x" and not _NORMAL.search(name)
     ]
-    triples = [triple for triple in triples if set(triple) <= set(names)]
+    triples = list(filter(set(names).issuperset, triples))
     triples = [triple for triple in triples if triple[0] == "x"] or triples
     if len(triples) > 1:
         raise MeshError(

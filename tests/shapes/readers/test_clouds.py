@@ -106,14 +106,15 @@ def test_e57_scans_are_posed_and_in_metres(tmp_path):
     assert cloud.points == pytest.approx(1000 * np.vstack([POINTS, POINTS + 5]))
 
 
-def test_e57_points_that_are_marked_invalid_are_left_out(tmp_path):
+def test_e57_points_come_in_pieces_without_the_invalid_ones(tmp_path, monkeypatch):
     pye57 = pytest.importorskip("pye57")
+    monkeypatch.setattr("meshdex_shapes.readers.e57._AT_ONCE", 2)
     with pye57.E57(str(tmp_path / "a.e57"), mode="w") as file:
         columns = {f"cartesian{axis}": POINTS[:, at].copy() for at, axis in enumerate("XYZ")}
-        columns["cartesianInvalidState"] = np.array([0, 0, 1], np.int8)
+        columns["cartesianInvalidState"] = np.array([1, 0, 0], np.int8)
         file.write_scan_raw(columns)
     cloud = read_cloud("a.e57", (tmp_path / "a.e57").read_bytes())
-    assert cloud.points == pytest.approx(1000 * POINTS[:2])
+    assert cloud.points == pytest.approx(1000 * POINTS[1:])
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ SAVED = {
     "ParaView": table("0.5,{x},{y},{z}", '"Scalars","Points:0","Points:1","Points:2"'),
     "colours": table("{x} {y} {z}\t255\t0\t{n}", "x y z"),
     "a dated title": table("{x} {y} {z}", "2024-03-01 10:22 bracket"),
+    "a long title": table("{x} {y} {z}", "x" * 40_000 + " " + "_" * 40_000),
     "details above": table("{x},{y},{z}", "Scan,,\nOrigin,0,0,0\n,,\nx,y,z"),
     "a heading as a comment": table("{x}\t{y}\t{z}", "#\tx\ty\tz"),
     "a count": table("{n},{x},{y},{z}", "//Id,X,Y,Z\n120"),
