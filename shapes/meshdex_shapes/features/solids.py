@@ -6,77 +6,98 @@ theorem is used: over a closed surface, ∮ n dA is 0 and ∮ n xᵀ dA is the v
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from meshdex_shapes.features.borders import NONE, Borders, Indices
 from meshdex_shapes.features.tuning import TUNING
-from meshdex_shapes.features.walls import Walls
+from meshdex_shapes.features.walls import Wall, Walls, store
 from meshdex_shapes.geometry.specks import _shells
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, minus, times, vector
-from meshdex_shapes.surfaces.patches import Surfaces
+from meshdex_shapes.surfaces.patches import Surfaces, origin_of
 
-# Integrals over a shell. Points are measured from `origin`, which is one of its own.
+# The two integrals over a shell, with x measured from `origin`.
 _SHELL = np.dtype(
     [
-        ("is_wanted", np.bool_),
+        ("has_walls", np.bool_),
         ("origin", np.float64, 3),
         ("normals", np.float64, 3),
         ("moments", np.float64, (3, 3)),
     ],
     align=True,
 )
+Shell = Any  # one record of _SHELL
 
 
 def keep_walls_of_solids(surfaces: Surfaces, borders: Borders, walls: Walls) -> None:
-    """Drop the walls of shells that are open, or that face inwards."""
-    edges = surfaces.edges
-    shell_of = _shells(edges.across)
+    """Drop the walls of shells that face inwards, and of open ones that the others do not close."""
+    shell_of = _shells(surfaces.edges.across)
     count = int(shell_of.max()) + 1
-    if count > 1 or not edges.is_closed:
-        _drop_walls(borders, walls, surfaces.areas, shell_of, np.zeros(count, _SHELL))
+    if count > 1 or not surfaces.edges.is_closed:
+        # One more record stands for the whole mesh.
+        _drop_walls(borders, walls, surfaces.areas, shell_of, np.zeros(count + 1, _SHELL))
 
 
 @bare_kernel
 def _drop_walls(
     borders: Borders, walls: Walls, areas: Floats, shell_of: Indices, shells: np.ndarray
 ) -> None:
+    whole = shells[-1]
     for number in range(len(walls)):
         if walls[number].leader == number:
-            shell = shells[shell_of[borders.corners[borders.starts[walls[number].patch]] // 3]]
-            shell.is_wanted = True
-            for axis in range(3):
-                shell.origin[axis] = walls[number].origin[axis]
-    for face in range(len(shell_of)):
-        shell = shells[shell_of[face]]
-        if shell.is_wanted:
-            centre = vector(borders.vertices, borders.faces[face, 0])
-            for turn in range(1, 3):
-                centre = add_scaled(
-                    centre, vector(borders.vertices, borders.faces[face, turn]), 1.0
-                )
-            reach = minus(times(centre, 1 / 3), (shell.origin[0], shell.origin[1], shell.origin[2]))
-            for row in range(3):
-                normal = borders.normals[face, row] * areas[face]
-                shell.normals[row] += normal
-                for column in range(3):
-                    shell.moments[row, column] += normal * reach[column]
+            for shell in (shells[shell_of[_face_of(borders, walls[number])]], whole):
+                shell.has_walls = True
+                store(shell.origin, origin_of(walls[number]))
+    for face in range(len(areas)):
+        if shells[shell_of[face]].has_walls:
+            _integrate(borders, face, areas[face], shells[shell_of[face]])
+    is_whole_measured = False
     for number in range(len(walls)):
-        if walls[number].leader == number:
-            shell = shells[shell_of[borders.corners[borders.starts[walls[number].patch]] // 3]]
-            if not _is_solid(shell):
-                walls[number].leader = NONE
+        if walls[number].leader != number:
+            continue
+        shell = shells[shell_of[_face_of(borders, walls[number])]]
+        volume = _volume(shell)
+        if volume > 0 and _is_closed(shell, volume):
+            continue
+        if volume > 0 and not is_whole_measured:
+            is_whole_measured = True
+            for face in range(len(areas)):
+                _integrate(borders, face, areas[face], whole)
+        if volume <= 0 or not _is_closed(whole, volume):
+            walls[number].leader = NONE
 
 
 @bare_kernel
-def _is_solid(shell: np.ndarray) -> bool:
-    volume = (shell.moments[0, 0] + shell.moments[1, 1] + shell.moments[2, 2]) / 3
-    if volume <= 0:
-        return False
+def _face_of(borders: Borders, wall: Wall) -> int:
+    return borders.corners[borders.starts[wall.patch]] // 3
+
+
+@bare_kernel
+def _integrate(borders: Borders, face: int, area: float, shell: Shell) -> None:
+    total = (0.0, 0.0, 0.0)
+    for turn in range(3):
+        total = add_scaled(total, vector(borders.vertices, borders.faces[face, turn]), 1.0)
+    centre = minus(times(total, 1 / 3), origin_of(shell))
+    for row in range(3):
+        normal = borders.normals[face, row] * area
+        shell.normals[row] += normal
+        for column in range(3):
+            shell.moments[row, column] += normal * centre[column]
+
+
+@bare_kernel
+def _volume(shell: Shell) -> float:
+    return (shell.moments[0, 0] + shell.moments[1, 1] + shell.moments[2, 2]) / 3
+
+
+@bare_kernel
+def _is_closed(shell: Shell, volume: float) -> bool:
+    """Whether a shell's gaps are small beside some volume."""
     misfit = 0.0
     for row in range(3):
-        misfit += (shell.normals[row] / volume ** (2 / 3)) ** 2
+        misfit += (shell.normals[row] * volume ** (1 / 3)) ** 2
         for column in range(3):
-            misfit += (shell.moments[row, column] / volume - (row == column)) ** 2
-    return math.sqrt(misfit) <= TUNING.widest_gap
+            misfit += (shell.moments[row, column] - (row == column) * _volume(shell)) ** 2
+    return math.sqrt(misfit) <= TUNING.widest_gap * volume
