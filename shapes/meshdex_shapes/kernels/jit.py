@@ -24,6 +24,11 @@ def bare_kernel(function: Function) -> Function:
     return _compile(function, fastmath=True, _nrt=False)
 
 
+def inline_kernel(function: Function) -> Function:
+    """Like `bare_kernel`, and copied into each caller, whose loops then hoist what is constant."""
+    return _compile(function, fastmath=True, forceinline=True, _nrt=False)
+
+
 def scan_kernel(function: Function) -> Function:
     """Like `kernel`, for code that allocates nothing.
 
