@@ -7,12 +7,21 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, dot, length, minus, times, unit
-from meshdex_shapes.surfaces.faceted import NONE, FacetedMesh, Ints, edge_at, item, put_row, row
-from meshdex_shapes.surfaces.fitting import NO_FIT, place
+from meshdex_shapes.surfaces.estimates import fit_seed
+from meshdex_shapes.surfaces.faceted import (
+    NONE,
+    FacetedMesh,
+    Ints,
+    edge_at,
+    item,
+    put_row,
+    row,
+)
+from meshdex_shapes.surfaces.fitting import place
 from meshdex_shapes.surfaces.growing import grow
-from meshdex_shapes.surfaces.least_squares import SYSTEM_SHAPE
 from meshdex_shapes.surfaces.patches import (
     CONE,
+    CYLINDER,
     PATCH,
     SPHERE,
     TORUS,
@@ -20,90 +29,105 @@ from meshdex_shapes.surfaces.patches import (
     axis_of,
     origin_of,
 )
+from meshdex_shapes.surfaces.region import FACETS, VERTICES, Region, new_region
 from meshdex_shapes.surfaces.seeds import (
-    FACETS,
-    MOST_POINTS,
-    VERTICES,
-    Region,
-    fit_seed,
+    ANY_WAY,
+    LIKELY,
+    REGULAR,
+    UNLIKELY,
     gather_disc,
     gather_strip,
     longest_hinge,
+    promise_of,
 )
 from meshdex_shapes.surfaces.tuning import TUNING
 
-_STRIPS = 4  # long and short ones, each in two directions
+_DISC = 4  # the attempt after long and short strips, each in two directions
 
 
-def find_curved(mesh: FacetedMesh, tolerance: float) -> tuple[Ints, NDArray[np.void]]:
+def find_curved(
+    mesh: FacetedMesh, tolerance: float, walls_only: bool
+) -> tuple[Ints, NDArray[np.void]]:
     """Each facet's patch, or 0, and the patches. Some have lost all their facets to later ones."""
-    triangles, facets = len(mesh.areas), len(mesh.largest_first)
-    labels, patches = np.zeros(triangles, np.int32), np.zeros(facets // 3 + 2, PATCH)
-    region = new_region(mesh)
-    count = _find(
-        mesh,
-        labels,
-        patches,
-        region,
-        np.empty(facets, np.int32),
-        np.zeros(triangles, np.bool_),
-        tolerance,
-    )
+    labels = np.zeros(len(mesh.areas), np.int32)
+    patches = np.zeros(len(mesh.largest_first) // 3 + 2, PATCH)
+    region, count = new_region(mesh), 1
+    for least_promise in (LIKELY,) if walls_only else (LIKELY, UNLIKELY):
+        tally = np.zeros((2, REGULAR + 1))
+        count = _sweep(mesh, least_promise, labels, patches, count, region, tally, tolerance)
     return labels, patches[:count]
 
 
-def new_region(mesh: FacetedMesh) -> Region:
-    return Region(
-        counts=np.zeros(3, np.int32),
-        facets=np.empty(len(mesh.largest_first), np.int32),
-        vertices=np.empty(len(mesh.vertices), np.int32),
-        facet_visits=np.zeros(len(mesh.areas), np.int32),
-        vertex_visits=np.zeros(len(mesh.vertices), np.int32),
-        points=np.empty((MOST_POINTS, 3)),
-        system=np.zeros(SYSTEM_SHAPE),
-    )
+@bare_kernel
+def _sweep(
+    mesh: FacetedMesh,
+    least_promise: int,
+    labels: Ints,
+    patches: NDArray[np.void],
+    count: int,
+    region: Region,
+    tally: Floats,
+    tolerance: float,
+) -> int:
+    """Try the free facets that promise enough. Returns the new count of patches.
+
+    A seed that fails costs as much as hundreds of facets that join a patch. So the more seeds of
+    one promise have failed, the more are passed over, and a figurine has few tried.
+    """
+    failures, rests = tally[0], tally[1]
+    for seed in mesh.largest_first:
+        promise = NONE if item(labels, seed) else promise_of(mesh, seed, tolerance)
+        if promise < least_promise:
+            continue
+        rests[promise] -= 1
+        if rests[promise] < 0:
+            count = _try_seed(
+                mesh, labels, patches, count, region, seed, least_promise == UNLIKELY, tolerance
+            )
+            if not labels[seed]:
+                failures[promise] += 1
+                patience = TUNING.patience[promise] if least_promise else TUNING.last_patience
+                rests[promise] = (failures[promise] / patience) ** 2
+    return count
 
 
 @bare_kernel
-def _find(
+def _try_seed(
     mesh: FacetedMesh,
     labels: Ints,
     patches: NDArray[np.void],
+    count: int,
     region: Region,
-    waiting: Ints,
-    is_tried: NDArray[np.bool_],
+    seed: int,
+    is_thorough: bool,
     tolerance: float,
 ) -> int:
-    """Fill `labels` and `patches`. Returns how many patches there are, with the free-form one."""
-    count = 1
-    for place_ in range(len(mesh.largest_first)):
-        seed = item(mesh.largest_first, place_)
-        if labels[seed] or is_tried[seed]:
-            continue
-        hinge = longest_hinge(mesh, seed, (0.0, 0.0, 0.0))
-        if hinge == NONE:
-            continue
-        other_hinge = longest_hinge(mesh, seed, unit(edge_at(mesh, hinge)))
-        for attempt in range(_STRIPS + 1):
-            if count == len(patches):
-                return count
-            if attempt < _STRIPS:
-                start = other_hinge if attempt % 2 else hinge
-                if (
-                    labels[seed]
-                    or start == NONE
-                    or not gather_strip(mesh, labels, region, start, attempt >= 2)
-                ):
-                    continue
+    """Try the strips through a facet, and the disc around it. Returns the new count of patches."""
+    hinge = longest_hinge(mesh, seed, ANY_WAY)
+    other_hinge = longest_hinge(mesh, seed, unit(edge_at(mesh, hinge)))
+    for attempt in range(_DISC + 1):
+        if attempt < _DISC:
+            start, kinds = other_hinge if attempt % 2 else hinge, (CYLINDER, CONE)
+            is_seed = (
+                not labels[seed]
+                and start != NONE
+                and gather_strip(mesh, labels, region, start, attempt >= 2)
+            )
+        else:
             # One ring of a sphere or torus is a cone, so a strip that fits is not the last word.
-            elif not gather_disc(mesh, region, seed) or _is_one_patch(labels, region):
-                continue
-            patch = patches[count]
-            last_kind = CONE if attempt < _STRIPS else TORUS
-            if fit_seed(mesh, region, patch, last_kind, tolerance) == NO_FIT:
-                continue
-            if grow(mesh, labels, patches, count, region, waiting, tolerance):
-                count += _claim(mesh, labels, patches, count, region, tolerance)
+            kinds = (SPHERE if labels[seed] else CYLINDER, TORUS)
+            is_seed = (
+                (is_thorough or labels[seed] != 0)
+                and gather_disc(mesh, region, seed)
+                and not _is_one_patch(labels, region)
+            )
+        if (
+            is_seed
+            and count < len(patches)
+            and fit_seed(mesh, region, patches[count], kinds, tolerance)
+            and grow(mesh, labels, patches, count, region, tolerance)
+        ):
+            count += _claim(mesh, labels, patches, count, region, tolerance)
     return count
 
 
@@ -149,7 +173,7 @@ def _claim(
 def _is_evident(mesh: FacetedMesh, patch: Patch, region: Region, tolerance: float) -> bool:
     """Tell whether the vertices stand at enough places on each of the surface's circles."""
     if patch.kind == SPHERE:
-        return region.counts[VERTICES] >= TUNING.disc_points
+        return True
     origin, axis = origin_of(patch), axis_of(patch)
     for circle in range(1 + (patch.kind == TORUS)):
         places = 0

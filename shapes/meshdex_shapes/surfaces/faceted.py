@@ -65,7 +65,8 @@ def as_facets(mesh: Mesh, edges: Adjacency, tolerance: float) -> FacetedMesh:
     volume = _measure(faceted)
     if not edges.is_oriented:
         volume = _orient(faceted, np.zeros(count, np.int8), queue)
-    if edges.is_closed and volume < 0:
+    # The normals of a closed surface cancel out, and nearly so if it has a crack.
+    if volume < 0 and np.abs(faceted.areas @ faceted.normals).max() < 0.01 * faceted.areas.sum():
         np.negative(faceted.normals, out=faceted.normals)
     _sort_by_exponent(faceted.areas.view(np.int64), np.zeros(2049, np.int32), faceted.largest_first)
     facets = _join_coplanar(faceted, tolerance, queue)

@@ -1,6 +1,4 @@
-"""Fits a cylinder, cone, sphere or torus to points: a direct estimate, and Gauss-Newton steps."""
-
-import math
+"""Moves a cylinder, cone, sphere or torus onto points that are near it, by Gauss-Newton steps."""
 
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
@@ -11,14 +9,12 @@ from meshdex_shapes.kernels.vec3 import (
     dot,
     length,
     minus,
-    times,
     unit,
 )
 from meshdex_shapes.surfaces.faceted import row
 from meshdex_shapes.surfaces.least_squares import add_equation, solve
 from meshdex_shapes.surfaces.patches import (
     CONE,
-    CYLINDER,
     SPHERE,
     TORUS,
     Patch,
@@ -27,7 +23,7 @@ from meshdex_shapes.surfaces.patches import (
     origin_of,
 )
 
-NO_FIT = 1e300
+Placement = tuple[Vector, Vector, Vector]  # all that fitting changes in a patch
 _MOST_STEPS = 12
 
 
@@ -38,53 +34,20 @@ def place(patch: Patch, origin: Vector, axis: Vector) -> None:
 
 
 @bare_kernel
+def placement_of(patch: Patch) -> Placement:
+    return origin_of(patch), axis_of(patch), (patch.radius, patch.tube_radius, patch.half_angle)
+
+
+@bare_kernel
+def restore(patch: Patch, placement: Placement) -> None:
+    place(patch, placement[0], placement[1])
+    patch.radius, patch.tube_radius, patch.half_angle = placement[2]
+
+
+@bare_kernel
 def perpendiculars(axis: Vector) -> tuple[Vector, Vector]:
     first = unit(cross(axis, (1.0, 0.0, 0.0) if abs(axis[0]) < 0.7 else (0.0, 1.0, 0.0)))
     return first, cross(axis, first)
-
-
-@bare_kernel
-def estimate_about(patch: Patch, axis: Vector, points: Floats, count: int, system: Floats) -> None:
-    """Estimate a cylinder, cone or sphere whose axis has the given direction.
-
-    Each has x² + y² = a·x + b·y + c + d·h + e·h² at the height h, which is linear in a to e.
-    """
-    across, along = perpendiculars(axis)
-    start, is_sphere, is_cone = row(points, 0), patch.kind == SPHERE, patch.kind == CONE
-    for index in range(count):
-        reach = minus(row(points, index), start)
-        x, y, height = dot(reach, across), dot(reach, along), dot(reach, axis)
-        rise, square = height * (patch.kind != CYLINDER), height * height
-        value = x * x + y * y + square * is_sphere
-        add_equation(system, (2 * x, 2 * y, 2 * rise, 1.0, square * is_cone, 0.0, 0.0, value))
-    x, y, height, constant, _, _, _ = solve(system)
-    shift = add_scaled(add_scaled(times(across, x), along, y), axis, height * is_sphere)
-    place(patch, add_scaled(start, shift, 1.0), axis)
-    patch.radius = math.sqrt(max(constant + dot(shift, shift), 0.0))
-    patch.tube_radius = patch.half_angle = 0.0
-    if is_cone:
-        estimate_profile(patch, points, count, system)
-
-
-@bare_kernel
-def estimate_profile(patch: Patch, points: Floats, count: int, system: Floats) -> None:
-    """Estimate a cone's line or a torus's circle, in the half plane through the patch's axis."""
-    axis, is_torus = axis_of(patch), patch.kind == TORUS
-    origin = add_scaled(origin_of(patch), axis, dot(minus(row(points, 0), origin_of(patch)), axis))
-    start = length(minus(row(points, 0), origin))
-    for index in range(count):
-        reach = minus(row(points, index), origin)
-        height, out = dot(reach, axis), length(cross(reach, axis)) - start
-        value = out * out + height * height if is_torus else out
-        add_equation(system, (1.0, height, out * is_torus, 0.0, 0.0, 0.0, 0.0, value))
-    constant, slope, out, _, _, _, _ = solve(system)
-    if is_torus:
-        place(patch, add_scaled(origin, axis, slope / 2), axis)
-        patch.radius, patch.half_angle = start + out / 2, 0.0
-        patch.tube_radius = math.sqrt(max(constant + (slope * slope + out * out) / 4, 0.0))
-    else:
-        place(patch, origin, axis)
-        patch.radius, patch.tube_radius, patch.half_angle = start + constant, 0.0, math.atan(slope)
 
 
 @bare_kernel

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.geometry.adjacency import Adjacency
-from meshdex_shapes.kernels.jit import bare_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import Floats, Vector, add_scaled, dot, length, minus, times
 from meshdex_shapes.mesh import Mesh
 
@@ -60,6 +60,12 @@ class Surfaces:
 
 
 @bare_kernel
+def distance_from(patch: Patch, point: Vector) -> float:
+    """How far a point is from a patch's unbounded surface, on either side."""
+    return abs(offset_from(patch, point)[0])
+
+
+@bare_kernel
 def origin_of(patch: Patch) -> Vector:
     return patch.origin[0], patch.origin[1], patch.origin[2]
 
@@ -69,7 +75,7 @@ def axis_of(patch: Patch) -> Vector:
     return patch.axis[0], patch.axis[1], patch.axis[2]
 
 
-@bare_kernel
+@inline_kernel
 def offset_from(patch: Patch, point: Vector) -> tuple[float, Vector]:
     """A point's signed distance from a patch's unbounded surface, and the unit normal there.
 

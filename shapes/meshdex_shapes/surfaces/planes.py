@@ -1,7 +1,5 @@
 """Tells, of the facets that no curved patch has taken, the planes from the free-form ones."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,9 +17,7 @@ from meshdex_shapes.surfaces.faceted import (
 )
 from meshdex_shapes.surfaces.fitting import place
 from meshdex_shapes.surfaces.patches import PATCH, PLANE, origin_of
-from meshdex_shapes.surfaces.tuning import TUNING
-
-_GENTLE_COSINE = math.cos(TUNING.gentle_step)
+from meshdex_shapes.surfaces.tuning import GENTLE_COSINE, TUNING
 
 
 def add_planes(
@@ -46,7 +42,7 @@ def _number_planes(mesh: FacetedMesh, labels: Ints, is_curve: NDArray[np.bool_],
         facet = item(mesh.largest_first, place_)
         area, met, side = mesh.facet_areas[facet], NONE, item(mesh.first_side, facet)
         while side != NONE and not labels[facet] and not is_curve[facet]:
-            if bend_cosine(mesh, side) > _GENTLE_COSINE:
+            if bend_cosine(mesh, side) > GENTLE_COSINE:
                 other = facet_at(mesh, item(mesh.across, side))
                 ratio = mesh.facet_areas[other] / area
                 if not labels[other] and 1 / TUNING.like_width < ratio < TUNING.like_width:
@@ -57,7 +53,7 @@ def _number_planes(mesh: FacetedMesh, labels: Ints, is_curve: NDArray[np.bool_],
         is_plane, side = not labels[facet] and not is_curve[facet], item(mesh.first_side, facet)
         is_triangle = mesh.facet_areas[facet] == mesh.areas[facet]
         while side != NONE and is_plane:
-            if bend_cosine(mesh, side) > _GENTLE_COSINE:
+            if bend_cosine(mesh, side) > GENTLE_COSINE:
                 other = facet_at(mesh, item(mesh.across, side))
                 is_small = mesh.facet_areas[facet] < TUNING.like_width * mesh.facet_areas[other]
                 is_plane = not (is_small and (is_curve[other] or is_triangle))

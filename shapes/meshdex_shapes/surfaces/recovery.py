@@ -5,22 +5,26 @@ from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.surfaces.curved import find_curved
 from meshdex_shapes.surfaces.faceted import as_facets
+from meshdex_shapes.surfaces.noise import measured_tolerance
 from meshdex_shapes.surfaces.patches import Surfaces
 from meshdex_shapes.surfaces.planes import add_planes
 from meshdex_shapes.surfaces.tuning import TUNING
 
 
-def recover_surfaces(mesh: Mesh | Surface) -> Surfaces:
+def recover_surfaces(mesh: Mesh | Surface, walls_only: bool = False) -> Surfaces:
     """Divide a mesh into patches whose vertices lie on one surface, to within the file's rounding.
 
     Pass a `Surface` where there is one already, so that its adjacency is not worked out again.
+    `walls_only` looks only for planes and cylinders, which is quicker. Other kinds are then found
+    only by the way, and may be left free-form.
     """
     surface = mesh if isinstance(mesh, Surface) else Surface(mesh)
-    radius = surface.pose.radius * surface.pose.scale
-    rounding = rounding_error(surface.mesh.vertices, radius, True)
-    tolerance = 2 * rounding + TUNING.least_tolerance * radius
-    faceted = as_facets(surface.mesh, surface.edges, tolerance)
-    labels, patches = add_planes(faceted, *find_curved(faceted, tolerance))
-    return Surfaces(
-        surface.mesh, surface.edges, faceted.normals, faceted.areas, labels, patches, tolerance
-    )
+    mesh, edges, radius = surface.mesh, surface.edges, surface.pose.radius * surface.pose.scale
+    tolerance = 2 * rounding_error(mesh.vertices, radius, False) + TUNING.least_tolerance * radius
+    faceted = as_facets(mesh, edges, tolerance)
+    measured = measured_tolerance(faceted)
+    if tolerance < measured / 2 and measured < TUNING.most_tolerance * radius:
+        faceted = as_facets(mesh, edges, measured)
+    tolerance = max(tolerance, measured if measured < TUNING.most_tolerance * radius else 0.0)
+    labels, patches = add_planes(faceted, *find_curved(faceted, tolerance, walls_only))
+    return Surfaces(mesh, edges, faceted.normals, faceted.areas, labels, patches, tolerance)

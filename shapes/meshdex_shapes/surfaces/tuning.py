@@ -8,24 +8,42 @@ class Tuning(NamedTuple):
     """Tuned on the parts of benchmarks/surfaces.py, real and generated, all at once."""
 
     # The least tolerance, as a share of the mesh's radius. It covers single precision some tens of
-    # radii from the origin, which leaves no trace once the mesh has been moved.
+    # radii from the origin, which leaves no trace in the digits once the mesh has been moved.
     least_tolerance: float = 4e-6
+    # The most that is put down to rounding where the digits no longer show it, as such a share.
+    most_tolerance: float = 1e-3
+    # The median roughness of a cylinder is about 1.6 of the steps that it was rounded to.
+    tolerance_per_roughness: float = 2.0
+    # A vertex within this many tolerances may yet fit once the surface is fitted again. If not,
+    # it has strayed, as those on the edges of STEP faces do, and its facet still counts.
+    near_miss: float = 8.0
+
     # Facets that bend by more than this are not on one surface: 8 sides are round, and 7 are not.
     widest_step: float = math.radians(47)
-    # Steps up to this are gentle: 12 sides. A wider one may well be a chamfer.
+    # Bends up to this are gentle, as with 12 sides. A sharper one may well be a chamfer's.
     gentle_step: float = math.radians(31)
     # Facets of one surface differ in width by at most this factor. A wider one is a flat.
     like_width: float = 3.0
-    # How many vertices seed a strip (cylinder or cone), a short strip, and a disc (any kind).
-    strip_points: int = 10
+
+    # A seed has at least so many vertices: a short strip, any other, and one for a torus.
     short_strip_points: int = 8
-    disc_points: int = 16
-    # A growing patch is fitted again to at most this many of its vertices.
-    refit_points: int = 40
-    # A vertex within this many tolerances may yet fit once the surface is fitted again.
-    near_miss: float = 8.0
+    seed_points: int = 10
+    torus_points: int = 16
+    # It takes more until its normals have turned this far, since a flat seed fits any kind.
+    seed_turn: float = math.radians(15)
+    # No surface is fitted to many more vertices than this at once.
+    most_points: int = 40
+    # A first estimate is refined only if it misses by less than this share of the seed's bulge.
+    hopeful_miss: float = 0.5
+
+    # After f seeds of one promise have failed, (f / patience)² such seeds are passed over. The
+    # first sweep has a patience for each promise, and the second, for all kinds, has one.
+    patience: tuple[float, float, float, float] = (0.0, 0.0, 8.0, 32.0)
+    last_patience: float = 12.0
     # A patch may take facets from one that is at most this many times as large so far.
     largest_rival: float = 64.0
 
 
 TUNING = Tuning()
+HINGE_COSINE = math.cos(TUNING.widest_step)
+GENTLE_COSINE = math.cos(TUNING.gentle_step)
