@@ -22,7 +22,7 @@ from meshdex_shapes.surfaces.seeds import ANY_WAY, longest_hinge, opposite_side
 from meshdex_shapes.surfaces.tuning import HINGE_COSINE, TUNING
 
 _WALKS, _STEPS = 48, 14
-_LEAST_SAMPLES = 8
+_LEAST_SAMPLES = 24
 
 
 def measured_tolerance(mesh: FacetedMesh) -> float:
@@ -31,7 +31,9 @@ def measured_tolerance(mesh: FacetedMesh) -> float:
     count = _sample_roughness(mesh, samples)
     if count < _LEAST_SAMPLES:
         return 0.0
-    return TUNING.tolerance_per_roughness * float(np.sort(samples[:count])[count // 2])
+    quartile, median = np.sort(samples[:count])[[count // 4, count // 2]].tolist()
+    # Of noise, the quartile is half the median. Far less means that some cylinders are exact.
+    return TUNING.tolerance_per_roughness * (median if median < 5 * quartile else quartile)
 
 
 @bare_kernel
