@@ -15,7 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from manifold3d import CrossSection
+from manifold3d import CrossSection, OpType
 
 from benchmarks.ingestion import distinct_files, seconds_of
 from benchmarks.machined import as_mesh
@@ -57,7 +57,7 @@ def perforated_plate(across: int, jitter: float) -> Mesh:
     places = 8 * np.indices((across, across)).reshape(2, -1).T + 4.0
     places += np.random.default_rng(0).uniform(-jitter, jitter, places.shape)
     circle = CrossSection.circle(1.5, 16)
-    holes = CrossSection.compose([circle.translate(tuple(place)) for place in places])
+    holes = CrossSection.batch_boolean([circle.translate(tuple(at)) for at in places], OpType.Add)
     return as_mesh((CrossSection.square((8 * across, 8 * across)) - holes).extrude(2))
 
 

@@ -141,16 +141,25 @@ def _slot(make: Modeller, rng: Generator, size: float, top: float):
     return make.obround(size, travel, floor or -_CLEAR, top + _CLEAR), [slot]
 
 
+def _united_slot(make: Modeller, rng: Generator, size: float, top: float):
+    """Made of two rods and a box, whose corners stand out from the rods' facets."""
+    half, span = size * rng.uniform(0.1, 0.75), (-_CLEAR, top + _CLEAR)
+    rods = [make.moved(make.rod(size, *span), _shift(x, 0)) for x in (-half, half)]
+    tool = make.union(*rods, make.box((-half, half), (-size / 2, size / 2), span))
+    return tool, [_hole(size, top, 0, True, kind="slot", length=size + 2 * half)]
+
+
 def _teardrop(make: Modeller, rng: Generator, size: float, top: float):
     radius, floor = size / 2, top * rng.choice([0, 0.4])
     span = floor or -_CLEAR, top + _CLEAR
     tool = make.union(make.rod(size, *span), make.box((0, radius), (0, radius), span))
-    return tool, [_hole(size, top, floor, floor == 0)]
+    return tool, [_hole(size, top, floor, floor == 0, outline="teardrop")]
 
 
 def _flat_top(make: Modeller, rng: Generator, size: float, top: float):
     cap = make.box((-size, size), (size * rng.uniform(0.36, 0.45), size), (-9, top + 9))
-    return make.cut(make.rod(size, -_CLEAR, top + _CLEAR), cap), [_hole(size, top, 0, True)]
+    tool = make.cut(make.rod(size, -_CLEAR, top + _CLEAR), cap)
+    return tool, [_hole(size, top, 0, True, outline="flat")]
 
 
 def _slit(make: Modeller, rng: Generator, size: float, top: float):
@@ -321,4 +330,5 @@ PARTS: dict[str, Callable[[Modeller, Generator], Part]] = {
     "curved wall": _curved_wall,
     "slanted wall": _slanted_wall,
     "clevis": _clevis,
+    "slot of three solids": _plate_with(_united_slot),
 }

@@ -13,7 +13,7 @@ from meshdex_shapes.features.borders import (
     border_of,
     edge_at,
     is_concave,
-    neighbour_at,
+    point_at,
 )
 from meshdex_shapes.features.polygons import has_enough_sides
 from meshdex_shapes.features.tuning import TUNING
@@ -25,16 +25,19 @@ from meshdex_shapes.features.walls import (
     are_alike,
     are_parallel,
     leader_of,
+    lies_within,
     spoke_to,
     store,
+    tolerance_of,
 )
 from meshdex_shapes.kernels.jit import scan_kernel
 from meshdex_shapes.kernels.vec3 import add_scaled, cross, dot, length, minus, times, unit
-from meshdex_shapes.surfaces.patches import PLANE, axis_of, origin_of
+from meshdex_shapes.surfaces.patches import PLANE, axis_of, offset_from, origin_of
 
 _SLOT = KINDS.index(SLOT)
 _FLAT, _OPEN, _TEARDROP = map(OUTLINES.index, (FLAT, OPEN, TEARDROP))
 _DEGREES = 360
+_MOST_SCRAPS = 3  # a flat, and a cut facet on either side of it
 
 
 def recognise_outlines(borders: Borders, walls: Walls) -> None:
@@ -100,14 +103,48 @@ def _cover(borders: Borders, patch: int, wall: Wall, covered: NDArray[np.bool_])
 
 
 @scan_kernel
-def _flanking_planes(borders: Borders, wall: Wall) -> tuple[int, int]:
-    """The planes into which a wall runs on both hands, or NONE twice."""
-    if wall.flanks[0] != NONE and wall.flanks[1] != NONE:
-        left, right = neighbour_at(borders, wall.flanks[0]), neighbour_at(borders, wall.flanks[1])
-        patches = borders.patches
-        if min(left, right) != NONE and patches[left].kind == patches[right].kind == PLANE:
-            return left, right
-    return NONE, NONE
+def _follow_flank(borders: Borders, wall: Wall, hand: int) -> tuple[int, bool]:
+    """Go on round from where a wall stops, over any planes that stay within its circle.
+
+    Where meshes were united, scraps of facets lie between a wall and the side that it runs into.
+    Returns the first other patch, or NONE, and whether each edge so far turned as the wall does.
+    """
+    index, turns_alike = wall.flanks[hand], True
+    for _ in range(_MOST_SCRAPS + 1):
+        if index == NONE:
+            break
+        edge = edge_at(borders, index)
+        patch, turns_alike = edge.neighbour, turns_alike and is_concave(edge) == wall.is_concave
+        reach = wall.radius + tolerance_of(wall, borders.tolerance)
+        if not _is_plane(borders, patch) or not lies_within(borders, patch, wall, reach):
+            return patch, turns_alike
+        index, most = NONE, 0.0
+        for other in border_of(borders, patch):
+            rise = _rise(wall, edge_at(borders, other)) * (2 * hand - 1)
+            if rise > most:
+                index, most = other, rise
+    return NONE, False
+
+
+@scan_kernel
+def _is_plane(borders: Borders, patch: int) -> bool:
+    return patch != NONE and borders.patches[patch].kind == PLANE
+
+
+@scan_kernel
+def _tangent_side(borders: Borders, wall: Wall, hand: int) -> int:
+    """The plane that carries on from a hole's wall on one hand, as a slot's side does, or NONE."""
+    patch = _follow_flank(borders, wall, hand)[0]
+    if wall.is_concave and _is_plane(borders, patch):
+        distance = offset_from(borders.patches[patch], origin_of(wall))[0]
+        if distance >= wall.radius * math.cos(TUNING.slot_arc / 2):
+            return patch
+    return NONE
+
+
+@scan_kernel
+def _face_each_other(borders: Borders, left: int, right: int) -> bool:
+    return are_parallel(axis_of(borders.patches[left]), axis_of(borders.patches[right]))
 
 
 @scan_kernel
@@ -115,16 +152,17 @@ def _pair_slot_ends(borders: Borders, walls: Walls, end_at: Indices) -> None:
     """A slot is two half circles between the same two parallel planes."""
     for number in range(len(walls)):
         wall = walls[number]
-        left, right = _flanking_planes(borders, wall)
-        if not wall.is_concave or abs(wall.arc - math.pi) > TUNING.slot_arc or left == right:
+        if not wall.is_concave or abs(wall.arc - math.pi) > TUNING.slot_arc:
             continue
-        if not are_parallel(axis_of(borders.patches[left]), axis_of(borders.patches[right])):
+        left, right = _tangent_side(borders, wall, 0), _tangent_side(borders, wall, 1)
+        if min(left, right) == NONE or left == right or not _face_each_other(borders, left, right):
             continue
         end_at[left] = number
         if end_at[right] == NONE:
             continue
         other = walls[end_at[right]]
-        is_partner = other.leader == end_at[right] and _flanking_planes(borders, other)[1] == left
+        is_free = other.leader == end_at[right] and other.kind != _SLOT
+        is_partner = is_free and _tangent_side(borders, other, 1) == left
         if is_partner and are_alike(wall, other, borders.tolerance):
             travel = spoke_to(wall, origin_of(other))
             wall.kind, wall.travel = _SLOT, length(travel)
@@ -149,15 +187,14 @@ def _name_outlines(borders: Borders, walls: Walls) -> None:
 
 @scan_kernel
 def _name_gap(borders: Borders, wall: Wall) -> None:
-    """A flat or a roof turns the same way as the wall that it closes. A slit turns the other."""
     wall.outline = _OPEN
     if wall.flanks[0] == NONE or wall.flanks[1] == NONE:
         return
-    first, second = edge_at(borders, wall.flanks[0]), edge_at(borders, wall.flanks[1])
-    chord = minus(second.start, first.start)
-    store(
-        wall.direction, times(unit(cross(chord, axis_of(wall))), 1.0 if wall.is_concave else -1.0)
-    )
-    left, right = _flanking_planes(borders, wall)
-    if left != NONE and is_concave(first) == is_concave(second) == wall.is_concave:
-        wall.outline = _FLAT if left == right else _TEARDROP if wall.is_concave else _OPEN
+    chord = minus(point_at(borders, wall.flanks[1], 0), point_at(borders, wall.flanks[0], 0))
+    store(wall.direction, times(unit(cross(chord, axis_of(wall))), 1 if wall.is_concave else -1))
+    left, right = _tangent_side(borders, wall, 0), _tangent_side(borders, wall, 1)
+    beyond, turns_alike = _follow_flank(borders, wall, 0)
+    if min(left, right) != NONE and not _face_each_other(borders, left, right):
+        wall.outline = _TEARDROP
+    elif turns_alike and beyond != NONE and not _is_plane(borders, beyond):
+        wall.outline = _FLAT

@@ -13,7 +13,6 @@ import numpy as np
 from meshdex_shapes.features.borders import NONE, Borders, Indices
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.walls import Wall, Walls, store
-from meshdex_shapes.geometry.specks import _shells
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, minus, times, vector
 from meshdex_shapes.surfaces.patches import Surfaces, origin_of
@@ -33,7 +32,7 @@ Shell = Any  # one record of _SHELL
 
 def keep_walls_of_solids(surfaces: Surfaces, borders: Borders, walls: Walls) -> None:
     """Drop the walls of shells that face inwards, and of open ones that the others do not close."""
-    shell_of = _shells(surfaces.edges.across)
+    shell_of = surfaces.edges.shells
     count = int(shell_of.max()) + 1
     if count > 1 or not surfaces.edges.is_closed:
         # One more record stands for the whole mesh.

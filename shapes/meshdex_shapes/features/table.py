@@ -12,7 +12,6 @@ from meshdex_shapes.features.borders import (
     Indices,
     border_of,
     neighbour_at,
-    point_at,
 )
 from meshdex_shapes.features.records import RECORD, Records
 from meshdex_shapes.features.tuning import TUNING
@@ -22,12 +21,12 @@ from meshdex_shapes.features.walls import (
     Walls,
     direction_of,
     leader_of,
+    lies_within,
     point_on_axis,
-    spoke_to,
     store,
 )
 from meshdex_shapes.kernels.jit import scan_kernel
-from meshdex_shapes.kernels.vec3 import length, times
+from meshdex_shapes.kernels.vec3 import times
 from meshdex_shapes.surfaces.patches import Surfaces, axis_of
 
 _TEARDROP = OUTLINES.index(TEARDROP)
@@ -58,14 +57,14 @@ class FeatureTable:
 
     @cached_property
     def patch_features(self) -> Indices:
-        """(p,) each patch's row in `records`, or -1. A hole includes its chamfers and floor."""
+        """(p,) each patch's row in `records`, or -1. A hole includes its roof and floor."""
         features = np.full(len(self.surfaces.patches), NONE, np.int32)
         _claim_patches(self._borders, self._walls, self._rows, features)
         return features
 
     @property
     def face_features(self) -> Indices:
-        """(m,) the same for each triangle of `surfaces.mesh`."""
+        """(m,) the same for each triangle of `surfaces.mesh`, with those of chamfers too."""
         by_patch = self.patch_features[self.surfaces.labels]
         return np.where(by_patch == NONE, self._rows[self._chamfers], by_patch)
 
@@ -130,18 +129,10 @@ def _claim_patches(borders: Borders, walls: Walls, rows: Indices, features: Indi
         features[walls[number].patch] = rows[leader]
         if not walls[leader].is_concave:
             continue
+        wall = walls[leader]
+        radius = wall.radius * (math.sqrt(2) if wall.outline == _TEARDROP else 1)
+        reach = (radius + wall.travel / 2) * (1 + TUNING.off_axis)
         for index in border_of(borders, walls[number].patch):
             patch = neighbour_at(borders, index)
-            if patch > 0 and features[patch] == NONE and _lies_in(borders, patch, walls[leader]):
+            if patch > 0 and features[patch] == NONE and lies_within(borders, patch, wall, reach):
                 features[patch] = rows[leader]
-
-
-@scan_kernel
-def _lies_in(borders: Borders, patch: int, wall: Wall) -> bool:
-    """Whether a patch stays within a hole's widest circle."""
-    radius = wall.radius * (math.sqrt(2) if wall.outline == _TEARDROP else 1)
-    radius = max(radius, wall.countersink[0] / 2, wall.countersink[1] / 2) + wall.travel / 2
-    for index in border_of(borders, patch):
-        if length(spoke_to(wall, point_at(borders, index, 0))) > radius * (1 + TUNING.off_axis):
-            return False
-    return True

@@ -136,6 +136,15 @@ def measure_span(borders: Borders, wall: Wall) -> None:
 
 
 @scan_kernel
+def lies_within(borders: Borders, patch: int, wall: Wall, reach: float) -> bool:
+    """Whether a patch stays within some distance of a wall's axis."""
+    for index in border_of(borders, patch):
+        if length(spoke_to(wall, point_at(borders, index, 0))) > reach:
+            return False
+    return True
+
+
+@scan_kernel
 def add_cylinders(borders: Borders, walls: Walls) -> int:
     """Fill the first of `walls` with one for each cylinder. Returns their number."""
     count = 0

@@ -1,12 +1,13 @@
 """Which triangle lies across each edge, whether or not the mesh is welded."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.blocks import kernel_input
-from meshdex_shapes.kernels.jit import kernel, scan_kernel
+from meshdex_shapes.kernels.jit import fast_kernel, kernel, scan_kernel
 from meshdex_shapes.mesh import Mesh
 
 # Vertices are equal on a grid of this share of the shape's spread, so that sin(2π) closes a seam.
@@ -29,6 +30,11 @@ class Adjacency:
     across: NDArray[np.int32]
     is_closed: bool
     is_oriented: bool
+
+    @cached_property
+    def shells(self) -> NDArray[np.int32]:
+        """(m,) numbers from 0 that are equal for faces which edges connect."""
+        return _shells(self.across)
 
 
 def adjacency(mesh: Mesh, spread: float) -> Adjacency:
@@ -113,3 +119,28 @@ def _pair_edges(
 def _edge_code(keys: NDArray[np.uint64], faces: NDArray[np.int32], corner: int) -> np.uint64:
     face, turn = corner // 3, corner % 3
     return _mix(keys[faces[face, turn]] + keys[faces[face, 0 if turn == 2 else turn + 1]])
+
+
+@fast_kernel
+def _shells(across: NDArray[np.int32]) -> NDArray[np.int32]:
+    """A flood fill."""
+    labels, stack = (
+        np.full(len(across) // 3, -1, np.int32),
+        np.empty(len(across) // 3 + 1, np.int32),
+    )
+    count = 0
+    for seed in range(len(labels)):
+        if labels[seed] < 0:
+            labels[seed], stack[0], height = count, seed, 1
+            while height:
+                height -= 1
+                first = 3 * stack[np.uint64(height)]
+                for turn in range(3):
+                    # An open edge leads back to its own face. No branch here could be predicted.
+                    corner = across[np.uint64(first + turn)]
+                    beyond = np.uint32(corner if corner >= 0 else first) // np.uint32(3)
+                    stack[np.uint64(height)] = beyond
+                    height += labels[beyond] < 0
+                    labels[beyond] = count
+            count += 1
+    return labels

@@ -21,32 +21,7 @@ def find_specks(mesh: Mesh, pose: Pose, edges: Adjacency) -> NDArray[np.bool_]:
     A tiny piece within that box may be a cavity or a detail, and is no speck.
     """
     vertices, faces = kernel_input(pose.vertices, np.float32), kernel_input(mesh.faces, np.int32)
-    return _speck_faces(vertices, faces, pose.face_areas, _shells(edges.across))
-
-
-@fast_kernel
-def _shells(across: NDArray[np.int32]) -> NDArray[np.int32]:
-    """(m,) numbers from 0 that are equal for faces which edges connect, by flood fill."""
-    labels, stack = (
-        np.full(len(across) // 3, -1, np.int32),
-        np.empty(len(across) // 3 + 1, np.int32),
-    )
-    count = 0
-    for seed in range(len(labels)):
-        if labels[seed] < 0:
-            labels[seed], stack[0], height = count, seed, 1
-            while height:
-                height -= 1
-                first = 3 * stack[np.uint64(height)]
-                for turn in range(3):
-                    # An open edge leads back to its own face. No branch here could be predicted.
-                    corner = across[np.uint64(first + turn)]
-                    beyond = np.uint32(corner if corner >= 0 else first) // np.uint32(3)
-                    stack[np.uint64(height)] = beyond
-                    height += labels[beyond] < 0
-                    labels[beyond] = count
-            count += 1
-    return labels
+    return _speck_faces(vertices, faces, pose.face_areas, edges.shells)
 
 
 @fast_kernel
