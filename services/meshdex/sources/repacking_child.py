@@ -12,11 +12,12 @@ from typing import Any
 
 import zstandard
 
+from meshdex.sources.archive_faults import SEVEN_ZIP, cause_of_failure
 from meshdex.sources.archives import Budget
 from meshdex_shapes.errors import MeshError
 
 _BLOCK_BYTES = 1 << 18
-_SIGNATURES = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07", b"PK\x03\x04")
+_SIGNATURES = (SEVEN_ZIP, b"Rar!\x1a\x07", b"PK\x03\x04")
 _UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 
 
@@ -46,11 +47,7 @@ def repack(packed: Path, repacked: Path, budget: Budget) -> None:
                         tar.write(block)
                     tar.write(bytes(-header.size % tarfile.BLOCKSIZE))
         except libarchive.ArchiveError as error:
-            if "encrypt" in str(error.msg).lower():
-                raise MeshError("encrypted: unpack the archive with its password first") from None
-            raise MeshError(
-                f"damaged or cut short, or packed in a way that is not read ({error.msg})"
-            ) from None
+            raise MeshError(cause_of_failure(file, str(error.msg or ""))) from None
         tar.write(bytes(2 * tarfile.BLOCKSIZE))
 
 

@@ -162,6 +162,28 @@ def test_a_rar_archive_gives_the_members_before_it_breaks_off(write):
     assert "cut short" in broken.reason
 
 
+def test_a_7z_archive_that_stops_early_says_how_much_is_there(write):
+    packed = seven_zipped(MEMBERS)
+    (broken,) = scan([write({"kit.7z": packed[:1000]})])
+    assert broken.reason == f"cut short (truncated): it has 1,000 of {len(packed):,} bytes"
+
+
+@pytest.mark.parametrize("hides_names", [False, True])
+def test_an_encrypted_rar_5_archive_is_called_encrypted(write, hides_names):
+    def block(*fields):
+        header = bytes([len(fields), *fields])
+        return struct.pack("<I", zlib.crc32(header)) + header
+
+    need_libarchive()
+    key = [0, 0, 15, *range(16)]  # version, flags, rounds and salt
+    record = [36, 1, *key, *range(16)]
+    member = block(2, 3, len(record), 16, 4, 9, 0, 1, 2, 3, 4, 0x80, 3, 0, 5, *b"a.stl", *record)
+    rest = block(4, 0, *key) if hides_names else block(1, 0, 0) + member
+    packed = b"Rar!\x1a\x07\x01\x00" + rest + bytes(range(200, 216)) + block(5, 0, 0)
+    (refusal,) = scan([write({"kit.rar": packed})])
+    assert refusal.reason.startswith("encrypted")
+
+
 def test_a_7z_member_with_a_wrong_checksum_is_never_given(write):
     packed = seven_zipped({"a.stl": b"first", "b.stl": b"second"}, "compression=store")
     first, broken = scan([write({"kit.7z": packed.replace(b"second", b"sec0nd")})])
