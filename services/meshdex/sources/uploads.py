@@ -8,7 +8,7 @@ from meshdex.sources.names import ARCHIVES, role_of
 from meshdex.sources.scanning import scan_archive
 from meshdex.sources.values import Found, Source
 from meshdex_index.values import FileEntry
-from meshdex_shapes.readers.gltf_buffers import from_download
+from meshdex_shapes.readers.side_files import from_download
 
 
 def sort_uploads(files: Sequence[FileEntry]) -> tuple[list[FileEntry], list[FileEntry]]:

@@ -28,14 +28,14 @@ export function chooseModel(multiple, take) {
 
 /** The one of the files that needs all the others, if there is one. */
 export async function loneModel(chosen) {
-  return (await joinBuffers(chosen)).find(({ buffers }) => buffers.length === chosen.length - 1);
+  return (await joinSideFiles(chosen)).find(({ buffers }) => buffers.length === chosen.length - 1);
 }
 
 /**
  * Each model gets as its `buffers` the side files that it needs. A .gltf file's leave the list. A
  * USD file's stay, since they are models too.
  */
-export async function joinBuffers(chosen) {
+export async function joinSideFiles(chosen) {
   const byId = new Map(chosen.map((each) => [each.id.normalize(), each]));
   const [joined, used] = [[], new Set()];
   for (const each of chosen) {

@@ -1,7 +1,7 @@
 // Choosing files to add, and what became of those that this tab has sent.
 
 import { call } from "../api.js";
-import { chooseFiles, joinBuffers, tooLarge } from "../choosing.js";
+import { chooseFiles, joinSideFiles, tooLarge } from "../choosing.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import { currentRoute, go, reload, remember } from "../route.js";
@@ -60,7 +60,7 @@ export async function add(element, page) {
     return fill(element, notice("key", "This key may only read", text));
   }
   if (choices.from !== collection) choices = { from: collection, target: collection, units: "" };
-  const plan = await sortFiles(await joinBuffers([...chosen.values()].sort(byId)), page);
+  const plan = await sortFiles(await joinSideFiles([...chosen.values()].sort(byId)), page);
   const latest = () => [...uploads.keys()].slice(-SHOWN_UPLOADS).reverse();
   const sent = await jobList(page, () =>
     Promise.all(latest().map((job) => call("get_job", { job }, signal))),

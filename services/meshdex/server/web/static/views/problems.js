@@ -10,7 +10,7 @@ import { button } from "../widgets.js";
 const PAGE = 100;
 // The server's advice where an id is taken. Here a button does what it says.
 const CLASH = /: (choose another id or prefix, or )?pass replace to .*/s;
-const PACKED_GLTF = ".gltf.zip"; // how a .gltf file is downloaded with its buffers
+const WITH_SIDE_FILES = [".gltf", ".usd", ".usda", ".usdc"]; // these are downloaded as a zip
 
 export function warningList(job, open, page) {
   return problems(job, "warnings", counted(job.warnings, "warning"), open, page, reasonRow);
@@ -78,12 +78,12 @@ export function failureList(job, open, page, { changed, retry }) {
   return problems(job, "failures", "What went wrong", open, page, row, actions);
 }
 
-/** Ask for the file to store under `id`. A .gltf file may be chosen together with its buffers. */
+/** Ask for the file to store under `id`. A model may be chosen together with its side files. */
 export function chooseVersion(id, { suffixes }, chosen) {
-  chooseModel(/\.gltf$/i.test(id), (model) => {
+  chooseModel(hasSuffix(id, WITH_SIDE_FILES), (model) => {
     const { name } = model.file;
     // The server would store an archive's members as new shapes under this id.
-    if (!hasSuffix(name, [...suffixes, PACKED_GLTF])) {
+    if (!hasSuffix(name, [...suffixes, ...WITH_SIDE_FILES.map((each) => `${each}.zip`)])) {
       const advice = "To store an archive's new versions, add it with “Replace” ticked.";
       throw new Error(`choose one model: ${name} is none. ${advice}`);
     }
