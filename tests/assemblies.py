@@ -10,9 +10,9 @@ from OCP.STEPCAFControl import STEPCAFControl_Writer
 from OCP.TopLoc import TopLoc_Location
 from OCP.XCAFDoc import XCAFDoc_DocumentTool
 
-from meshdex_shapes.readers.brep_document import new_document
 from tests.shapes.machined import mesh
 from tests.shapes.readers.bracket import three_mf_mesh, three_mf_model, zipped
+from tests.shapes.readers.solids import new_document
 
 # Each part is a block about the origin with a blind hole from above: its sides, then the hole's
 # x, y and radius.

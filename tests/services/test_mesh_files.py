@@ -10,12 +10,11 @@ import trimesh
 import meshdex
 from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
+from tests.shapes.readers.bracket import MEASURED
 
 FILES = Path(__file__).parents[1] / "mesh-files"
 with (FILES / "expected.tsv").open(encoding="utf-8") as table:
     ROWS = [(row["file"], row["expected"]) for row in csv.DictReader(table, delimiter="\t")]
-with (FILES / "measured" / "expected.tsv").open(encoding="utf-8") as table:
-    MEASURED = list(csv.DictReader(table, delimiter="\t"))
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +52,8 @@ def test_a_file_is_read_or_refused_alike_in_python_and_over_grpc(shapes, name, e
 
 
 def test_each_measured_file_has_its_area_when_uploaded(shapes):
-    report = shapes.add(FILES / "measured")
+    report = shapes.add([FILES / row["file"] for row in MEASURED])
     assert (report.added, report.failed, report.warnings) == (len(MEASURED), [], [])
     for row in MEASURED:
-        stored = shapes.get(f"measured/{row['file']}")
+        stored = shapes.get(Path(row["file"]).name)
         assert stored.area == pytest.approx(float(row["area"]), rel=0.01), row["file"]

@@ -46,7 +46,7 @@ def test_a_step_file_is_tessellated_once_with_its_bodies(tmp_path, parsed, is_re
     model = stored(f"memory:/{tmp_path}" if is_remote else tmp_path, "a.step", STEP.read_bytes())
     made = [facts(mesh) for mesh in model.load_with_bodies()]
     assert [facts(mesh) for mesh in model.load_with_bodies()] == made
-    assert facts(model.load()) == facts(replace(model, units="in").load()) == made[0]
+    assert facts(model.load()) == made[0]
     assert parsed == ["a.step"]
     assert facts(readers.read_model("a.step", STEP.read_bytes(), "in")) == made[0]
 

@@ -1,6 +1,5 @@
 """AMF, plain or zipped, with the volumes and instances of Slic3r and PrusaSlicer."""
 
-from collections import defaultdict
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
@@ -17,7 +16,6 @@ from meshdex_shapes.readers.scene import (
     Surface,
     Transforms,
     from_graph,
-    merge_surfaces,
     surface_of,
 )
 from meshdex_shapes.readers.text import as_utf8, numbers
@@ -55,14 +53,14 @@ def read(content: bytes) -> Scene:
 
 def _surface(element: Element) -> Surface:
     vertices = _table(element, "coordinates", ("x", "y", "z"))
-    volumes = defaultdict(list)
+    volumes = []
     for volume in element.iter("volume"):
         notes = _metadata(volume)
         usual = "ParameterModifier" if notes.get("slic3r.modifier") == "1" else "ModelPart"
-        triangles = _table(volume, "triangle", ("v1", "v2", "v3"))
-        volumes[notes.get("slic3r.volume_type", usual)].append(surface_of(vertices, triangles))
-    parts, negatives = volumes["ModelPart"], volumes["NegativeVolume"]
-    return subtract(parts, negatives) if negatives else merge_surfaces(parts)
+        if (role := notes.get("slic3r.volume_type", usual)) in ("ModelPart", "NegativeVolume"):
+            triangles = _table(volume, "triangle", ("v1", "v2", "v3"))
+            volumes.append((surface_of(vertices, triangles), role == "NegativeVolume"))
+    return subtract(volumes)
 
 
 def _table(parent: Element, row: str, columns: tuple[str, ...]) -> NDArray[np.float64]:

@@ -10,7 +10,12 @@ from numpy.typing import NDArray
 from OCP.Bnd import Bnd_Box
 from OCP.BRep import BRep_Tool
 from OCP.BRepBndLib import BRepBndLib
-from OCP.BRepBuilderAPI import BRepBuilderAPI_NurbsConvert, BRepBuilderAPI_Sewing
+from OCP.BRepBuilderAPI import (
+    BRepBuilderAPI_Copy,
+    BRepBuilderAPI_NurbsConvert,
+    BRepBuilderAPI_Sewing,
+)
+from OCP.BRepCheck import BRepCheck_Analyzer
 from OCP.BRepGProp import BRepGProp
 from OCP.BRepMesh import BRepMesh_IncrementalMesh
 from OCP.BRepTools import BRepTools
@@ -19,8 +24,10 @@ from OCP.gp import gp_Pnt
 from OCP.GProp import GProp_GProps
 from OCP.Poly import Poly_Triangle
 from OCP.ShapeAnalysis import ShapeAnalysis_Shell
+from OCP.ShapeBuild import ShapeBuild_Edge
+from OCP.ShapeFix import ShapeFix_Shape, ShapeFix_ShapeTolerance
 from OCP.ShapeUpgrade import ShapeUpgrade_ShapeDivideClosed
-from OCP.TopAbs import TopAbs_FACE, TopAbs_REVERSED
+from OCP.TopAbs import TopAbs_EDGE, TopAbs_FACE, TopAbs_REVERSED, TopAbs_ShapeEnum
 from OCP.TopExp import TopExp
 from OCP.TopLoc import TopLoc_Location
 from OCP.TopoDS import TopoDS, TopoDS_Face, TopoDS_Shape
@@ -37,6 +44,7 @@ _ANGULAR_TOLERANCE = 0.2  # radians
 _AREA_TOLERANCE = 0.004
 _CRACK_AREA = 1e-4  # of the whole area
 _SEWING_TOLERANCE = 1e-3  # millimetres
+_FRESH_TOLERANCE = 1e-6  # millimetres; mending widens it where it must
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,18 @@ def tessellate(shape: TopoDS_Shape, name: str, is_solid: bool) -> Surface | None
     if box.IsVoid():
         return None
     size = box.SquareExtent() ** 0.5
+    found, faults = _best_mesh(shape, size, is_solid)
+    if faults and (mended := _with_new_outlines(shape)):
+        other, its_faults = _best_mesh(mended, size, is_solid)
+        if len(its_faults) < len(faults) and other.face_count >= len(_faces(shape)):
+            found, faults = other, its_faults
+    subject = ("the solid" if is_solid else "the surface") + (f" {name[:80]!r}" if name else "")
+    warnings = (f"{subject} {faults[0]}",) if faults else ()
+    return Surface(found.mesh.vertices, found.mesh.faces, name, warnings)
+
+
+def _best_mesh(shape: TopoDS_Shape, size: float, is_solid: bool) -> tuple[_Tessellation, list[str]]:
+    """The tessellation that has the fewest faults, and those faults."""
     found = _mesh(shape, size * _LINEAR_TOLERANCE, _ANGULAR_TOLERANCE)
     faults = found.faults(exact_area(shape), is_solid)
     if faults:
@@ -85,9 +105,36 @@ def tessellate(shape: TopoDS_Shape, name: str, is_solid: bool) -> Surface | None
             # No version can close what the file leaves open.
             if not faults or (not found.is_off(exact) and _has_free_edges(shape)):
                 break
-    subject = ("the solid" if is_solid else "the surface") + (f" {name[:80]!r}" if name else "")
-    warnings = (f"{subject} {faults[0]}",) if faults else ()
-    return Surface(found.mesh.vertices, found.mesh.faces, name, warnings)
+    return found, faults
+
+
+def _with_new_outlines(shape: TopoDS_Shape) -> TopoDS_Shape | None:
+    """A copy in which each invalid face's edges are projected onto its surface anew.
+
+    On a closed surface, OpenCASCADE can put two edges of one outline a full turn apart. It then
+    widens their tolerance until it swallows the small faces nearby. None if no face is invalid.
+    """
+    with contextlib.suppress(Exception):
+        copy = BRepBuilderAPI_Copy(shape).Shape()
+        if invalid := [face for face in _faces(copy) if not BRepCheck_Analyzer(face).IsValid()]:
+            for face in invalid:
+                for edge in _subshapes(face, TopAbs_EDGE):
+                    ShapeBuild_Edge().RemovePCurve(TopoDS.Edge(edge), face)
+            ShapeFix_ShapeTolerance().SetTolerance(copy, _FRESH_TOLERANCE)
+            mending = ShapeFix_Shape(copy)
+            mending.Perform()
+            return mending.Shape()
+    return None
+
+
+def _subshapes(shape: TopoDS_Shape, kind: TopAbs_ShapeEnum) -> list[TopoDS_Shape]:
+    numbers = ShapeNumbers()
+    TopExp.MapShapes_s(shape, kind, numbers)
+    return [numbers.FindKey(each + 1) for each in range(numbers.Extent())]
+
+
+def _faces(shape: TopoDS_Shape) -> list[TopoDS_Face]:
+    return [TopoDS.Face(face) for face in _subshapes(shape, TopAbs_FACE)]
 
 
 def _versions(shape: TopoDS_Shape) -> Iterator[TopoDS_Shape]:
@@ -140,9 +187,7 @@ def _mesh(shape: TopoDS_Shape, deflection: float, angle: float) -> _Tessellation
     # The defaults stay: checking all surfaces' deflection folds some faces over, and a looser
     # angle inside faces leaves some splines far off.
     BRepMesh_IncrementalMesh(shape, deflection, False, angle, False)
-    numbers = ShapeNumbers()
-    TopExp.MapShapes_s(shape, TopAbs_FACE, numbers)
-    faces = [TopoDS.Face(numbers.FindKey(each + 1)) for each in range(numbers.Extent())]
+    faces = _faces(shape)
     patches = list(map(_triangles, faces))
     bare = (face for face, patch in zip(faces, patches, strict=True) if patch is None)
     lost = sum(abs(exact_area(face)) > deflection**2 for face in bare)  # slivers aside

@@ -24,11 +24,12 @@ class Format:
 
 _GLTF = Format("meshdex_shapes.readers.gltf", version=3)
 _STEP = Format(
-    "meshdex_shapes.readers.step", version=4, extra="step", packings=("zip", "gzip"), is_brep=True
+    "meshdex_shapes.readers.step", version=5, extra="step", packings=("zip", "gzip"), is_brep=True
 )
-_IGES = Format("meshdex_shapes.readers.iges", extra="step", is_brep=True)
-_VRML = Format("meshdex_shapes.readers.vrml", version=2, packings=("gzip",))
-_X3D = Format("meshdex_shapes.readers.x3d", packings=("gzip",))
+_IGES = Format("meshdex_shapes.readers.iges", version=2, extra="step", is_brep=True)
+_BREP = Format("meshdex_shapes.readers.brep", extra="step", is_brep=True)
+_VRML = Format("meshdex_shapes.readers.vrml", version=3, packings=("gzip",))
+_X3D = Format("meshdex_shapes.readers.x3d", version=2, packings=("gzip",))
 _USD = Format("meshdex_shapes.readers.usd", version=2, extra="usd", packings=("zip",))
 
 FORMATS: dict[str, Format] = {
@@ -38,21 +39,26 @@ FORMATS: dict[str, Format] = {
     ".ply": Format("meshdex_shapes.readers.ply"),
     ".gltf": _GLTF,
     ".glb": _GLTF,
-    ".3mf": Format("meshdex_shapes.readers.three_mf", version=2, packings=("zip",)),
+    ".3mf": Format("meshdex_shapes.readers.three_mf", version=3, packings=("zip",)),
     ".dae": Format("meshdex_shapes.readers.collada", version=2),
     ".step": _STEP,
     ".stp": _STEP,
     ".stpz": _STEP,
     ".iges": _IGES,
     ".igs": _IGES,
+    ".fcstd": Format(
+        "meshdex_shapes.readers.freecad", extra="step", packings=("zip",), is_brep=True
+    ),
+    ".brep": _BREP,
+    ".brp": _BREP,
     ".fbx": Format("meshdex_shapes.readers.fbx", version=2),
     ".wrl": _VRML,
     ".vrml": _VRML,
     ".wrz": _VRML,
     ".x3d": _X3D,
     ".x3dz": _X3D,
-    ".amf": Format("meshdex_shapes.readers.amf", packings=("zip",)),
-    ".3ds": Format("meshdex_shapes.readers.three_ds", extra="3ds"),
+    ".amf": Format("meshdex_shapes.readers.amf", version=2, packings=("zip",)),
+    ".3ds": Format("meshdex_shapes.readers.three_ds", version=2),
     ".usd": _USD,
     ".usda": _USD,
     ".usdc": _USD,
@@ -61,7 +67,7 @@ FORMATS: dict[str, Format] = {
 
 _EXPORTS = {
     "STEP or STL": ".sldprt .sldasm .ipt .iam .f3d .f3z .catpart .catproduct .prt .par "
-    ".psm .x_t .x_b .sat .sab .jt .3dm .3dxml .fcstd .brep .dwg .dxf .123dx .shapr .scdoc",
+    ".psm .x_t .x_b .sat .sab .jt .3dm .3dxml .dwg .dxf .123dx .shapr .scdoc",
     "glTF or OBJ": ".blend .max .c4d .ma .mb .lwo .ztl .abc .x3db .x3dv .ifc .rvt .drc",
     "COLLADA or STL": ".skp .kmz",
     "STL or 3MF": ".scad",

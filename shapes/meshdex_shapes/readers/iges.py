@@ -1,4 +1,4 @@
-"""IGES, read by OpenCASCADE."""
+"""IGES, read by OpenCASCADE, which opens no file that an entity names."""
 
 import re
 import tempfile
@@ -6,15 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from OCP.IFSelect import IFSelect_RetDone
-from OCP.IGESCAFControl import IGESCAFControl_Reader
+from OCP.IGESBasic import IGESBasic_SubfigureDef
+from OCP.IGESControl import IGESControl_Reader
+from OCP.IGESData import IGESData_IGESEntity
 
 from meshdex_shapes.errors import MeshError
-from meshdex_shapes.readers.brep_document import (
-    failed_entities,
-    new_document,
-    scene_of,
-    silence_reports,
-)
+from meshdex_shapes.readers.brep_document import Assembly, Translation, silence_reports, text_of
+from meshdex_shapes.readers.iges_records import with_plain_records
 from meshdex_shapes.readers.scene import Scene
 from meshdex_shapes.readers.text import as_utf8
 
@@ -27,17 +25,43 @@ _SURFACES = {114, 118, 120, 122, 128, 140, 143, 144, 186, 510}  # entity types
 
 def read(content: bytes) -> Scene:
     text = _check_text(content)
-    with silence_reports(), tempfile.TemporaryDirectory() as folder:
+    with silence_reports():
+        reader = _parse(text)
+        if _faulty_entities(reader):
+            reader = _parse(with_plain_records(text))
+        translation = Translation(reader)
+        failed = {*translation.failed, *_faulty_entities(reader)} - translation.succeeded.keys()
+        lost = [kind for entity in failed if (kind := entity.TypeNumber()) in _SURFACES]
+        kinds = ", ".join(map(str, sorted(set(lost))))
+        loss = f"{len(lost):,} of the file's surfaces or solids could not be read (type {kinds})"
+        if not translation.roots:
+            raise MeshError(f"is damaged: {loss}" if lost else "has no solids or surfaces")
+        assembly = Assembly(translation.roots)
+        for entity in translation.succeeded:
+            if isinstance(entity, IGESBasic_SubfigureDef):
+                assembly.name(translation.shape(entity), text_of(entity.Name()))
+            elif entity.HasName():
+                assembly.name(translation.shape(entity), text_of(entity.NameValue()))
+        scene = assembly.scene(1.0)
+    return replace(scene, warnings=(loss,)) if lost else scene
+
+
+def _parse(text: bytes) -> IGESControl_Reader:
+    reader = IGESControl_Reader()
+    reader.SetReadVisible(True)  # what is blanked is construction geometry
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.igs")  # this reader takes no stream
         path.write_bytes(text)
-        reader, document = IGESCAFControl_Reader(), new_document()
-        reader.SetReadVisible(True)  # what is blanked is construction geometry
-        if reader.ReadFile(str(path)) != IFSelect_RetDone or not reader.Transfer(document):
-            raise MeshError("is damaged, or has no solids or surfaces")
-        scene = scene_of(document, is_all_solid=False)
-    lost = sum(entity.TypeNumber() in _SURFACES for entity in failed_entities(reader))
-    warning = f"{lost:,} of the file's surfaces or solids could not be read"
-    return replace(scene, warnings=(warning,)) if lost else scene
+        if reader.ReadFile(str(path)) != IFSelect_RetDone:
+            raise MeshError("is damaged: OpenCASCADE cannot parse it")
+    return reader
+
+
+def _faulty_entities(reader: IGESControl_Reader) -> list[IGESData_IGESEntity]:
+    """Those whose parameters OpenCASCADE could not make sense of."""
+    model = reader.Model()
+    numbers = range(1, model.NbEntities() + 1)
+    return [model.Value(number) for number in numbers if model.IsErrorEntity(number)]
 
 
 def _check_text(content: bytes) -> bytes:

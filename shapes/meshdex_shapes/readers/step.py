@@ -7,26 +7,29 @@ from dataclasses import replace
 
 from OCP.IFSelect import IFSelect_RetDone
 from OCP.Interface import Interface_Static
-from OCP.STEPCAFControl import STEPCAFControl_Reader
+from OCP.StepBasic import StepBasic_ProductDefinition
+from OCP.STEPControl import STEPControl_Reader
 from OCP.StepShape import StepShape_Face, StepShape_SolidModel
+from OCP.TopAbs import TopAbs_FACE
 
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.readers.brep_document import (
-    failed_entities,
-    new_document,
-    scene_of,
+    Assembly,
+    Translation,
+    holds,
     silence_reports,
+    text_of,
 )
+from meshdex_shapes.readers.formats import suffix_of
 from meshdex_shapes.readers.packing import decompress
 from meshdex_shapes.readers.scene import IDENTITY, Node, Scene, Transforms, from_graph
 from meshdex_shapes.readers.step_arcs import mend_arcs
+from meshdex_shapes.readers.step_entities import Entities, Usage
 from meshdex_shapes.readers.text import as_utf8
 
 _END = b"END-ISO-10303-21"
 # Exporters leave apostrophes in names unescaped, so a string ends only before a separator.
 _STRING_OR_COMMENT = re.compile(rb"'.*?(?:'(?=\s*[,)])|\Z)|/\*.*?(?:\*/|\Z)", re.DOTALL)
-# Entities, by long and short name, for which OpenCASCADE would open other files.
-_EXTERNAL = (b"DOCUMENT_FILE", b"DCMFL", b"DEFINITION_WITH_ASSOCIATED_DOCUMENTS", b"PDWAD")
 _USAGE = re.compile(rb"=(?:NEXT_ASSEMBLY_USAGE_OCCURRENCE|NAUO)\([^#;]*+(#\d+),(#\d+)")
 _DEFINITION = re.compile(rb"(#\d+)\s*=")
 _REFERENCE = re.compile(rb"#\d+")
@@ -35,27 +38,57 @@ _GEOMETRY = re.compile(
     rb"|CURVE|PLANE|PLACEMENT|LINE|CIRCLE|VECTOR)"
 )
 _OPEN_SURFACE = re.compile(rb"=(?:OPEN_SHELL|OPNSHL|GEOMETRIC_SET|\w*TESSELLATED_SHELL)\(")
-_SURFACES = (StepShape_Face, StepShape_SolidModel)
 
 
 def read(content: bytes) -> Scene:
-    text, entities = checked_text(decompress(content))
+    text, bare = checked_text(decompress(content))
     with silence_reports():
-        reader, document = STEPCAFControl_Reader(), new_document()
-        # The solids of one part can have names of their own.
-        has_several = entities.count(b"=MANIFOLD_SOLID_BREP") + entities.count(b"=BREP_WITH") > 1
-        Interface_Static.SetIVal_s("read.stepcaf.subshapes.name", int(has_several))
+        # Unlike OpenCASCADE's reader of documents, this one opens no file that an assembly names.
+        reader = STEPControl_Reader()
         # A file's own triangles count only where it has no B-rep.
         Interface_Static.SetIVal_s("read.step.tessellated", 2)
-        for unwanted in ("Color", "Layer", "Props", "Meta", "SHUO", "GDT", "Mat", "View"):
-            getattr(reader, f"Set{unwanted}Mode")(False)
-        status = reader.ReadStream("", io.BytesIO(mend_arcs(text, entities)))
-        if status != IFSelect_RetDone or not reader.Transfer(document):
+        if reader.ReadStream("", io.BytesIO(mend_arcs(text, bare))) != IFSelect_RetDone:
+            raise MeshError("is damaged: OpenCASCADE cannot parse it")
+        reader.SetSystemLengthUnit(1.0)
+        translation, entities = Translation(reader), Entities(reader)
+        _refuse_missing_parts(translation, entities)
+        if not translation.roots:
             raise MeshError("is damaged, or has no solids or faces")
-        scene = scene_of(document, is_all_solid=not _OPEN_SURFACE.search(entities))
-    lost = sum(isinstance(each, _SURFACES) for each in failed_entities(reader.Reader()))
+        assembly = Assembly(translation.roots, is_all_solid=not _OPEN_SURFACE.search(bare))
+        for entity in translation.succeeded:
+            if isinstance(entity, StepBasic_ProductDefinition):
+                assembly.name(translation.shape(entity), _product_name(entity))
+            elif isinstance(entity, StepShape_SolidModel) and (name := text_of(entity.Name())):
+                assembly.name(translation.shape(entity), name, is_body=True)
+        for entity in entities.hidden():
+            is_copy = isinstance(entity, Usage)
+            within = translation.shape(entity.RelatingProductDefinition()) if is_copy else None
+            assembly.hide(translation.shape(entity), within)
+        scene = assembly.scene(1.0 if entities.has_length_unit() else None)
+    lost = sum(
+        isinstance(each, StepShape_Face | StepShape_SolidModel) for each in translation.failed
+    )
     warning = f"{lost:,} of the file's faces or solids could not be read"
     return replace(scene, warnings=(warning,)) if lost else scene
+
+
+def _product_name(definition: StepBasic_ProductDefinition) -> str:
+    formation = definition.Formation()
+    product = formation and formation.OfProduct()
+    return (text_of(product.Name()).strip() or text_of(product.Id())) if product else ""
+
+
+def _refuse_missing_parts(translation: Translation, entities: Entities) -> None:
+    """A part that has no faces of its own, and names a file, has its faces in that file."""
+    components = entities.components()
+    is_empty = not any(holds(root, TopAbs_FACE) for root in translation.roots)
+    for product, file in entities.attached_files():
+        is_needed = (is_empty or product in components) and suffix_of(file) != ".pdf"
+        if is_needed and not holds(translation.shape(product), TopAbs_FACE):
+            raise MeshError(
+                f"refers to external files, such as {file[:200]!r}: "
+                "export the assembly as one STEP file"
+            )
 
 
 def checked_text(content: bytes) -> tuple[bytes, bytes]:
@@ -68,11 +101,7 @@ def checked_text(content: bytes) -> tuple[bytes, bytes]:
     text = text[: text.rindex(_END)] + _END + b";\n"
     if not text.isascii():  # OpenCASCADE takes any bytes in a name for UTF-8
         text = text.decode(errors="replace").encode()
-    capitals = text.upper()
-    # Strings are searched too, since OpenCASCADE has its own idea of where one ends.
-    if any(word in capitals for word in _EXTERNAL):
-        raise MeshError("refers to external files: export the assembly as one STEP file")
-    entities = _STRING_OR_COMMENT.sub(b"", capitals).translate(None, b" \t\n")
+    entities = _STRING_OR_COMMENT.sub(b"", text.upper()).translate(None, b" \t\n")
     _check_assemblies(entities)
     _check_references(entities, set(_DEFINITION.findall(text)))
     return text, entities

@@ -134,6 +134,8 @@ class _Graph:
         return placed["normal_part"], placed["negative_part"]
 
     def _carve(self, parts: _Components, negatives: _Components) -> Surface:
+        """Bambu Studio and Orca put negative volumes last when they load, whatever their order."""
+
         def surfaces(components: _Components) -> Iterator[Surface]:
             for child, transform in components:
                 if (mesh := self._object(child).find("mesh")) is None:
@@ -143,7 +145,10 @@ class _Graph:
                 limits.check_count(self._carved_triangles, limits.MAX_TRIANGLES, "triangles")
                 yield place_copies(surface, transform.reshape(1, 4, 4))
 
-        return subtract(list(surfaces(parts)), list(surfaces(negatives)))
+        return subtract(
+            [(part, False) for part in surfaces(parts)]
+            + [(negative, True) for negative in surfaces(negatives)]
+        )
 
     def _settings(self, slicer: dict[str | None, Element], key: _Key) -> Element:
         absent = Element("absent")
@@ -178,19 +183,20 @@ class _Graph:
         vertices, triangles = part.table(mesh, "vertices"), part.table(mesh, "triangles")
         # PrusaSlicer keeps all of an object's volumes in one mesh, as ranges of triangles.
         keep = np.ones(len(triangles), np.bool_)
-        ranges = defaultdict(list)
+        ranges = []
         for volume in self._settings(self._prusa, key).iterfind("volume"):
             notes = _notes(volume)
             usual = "ParameterModifier" if notes.get("modifier") == "1" else "ModelPart"
             role = notes.get("volume_type", usual)
             rows = slice(int(volume.attrib["firstid"]), int(volume.attrib["lastid"]) + 1)
             keep[rows] &= role == "ModelPart"
-            ranges[role].append(triangles[rows])
-        if negatives := [surface_of(vertices, each) for each in ranges["NegativeVolume"]]:
-            parts = [
-                surface_of(vertices, each) for each in ranges["ModelPart"] or [triangles[keep]]
-            ]
-            return replace(subtract(parts, negatives), name=self._name(key))
+            if role in ("ModelPart", "NegativeVolume"):
+                ranges.append((triangles[rows], role == "NegativeVolume"))
+        if any(is_negative for _, is_negative in ranges):
+            if all(is_negative for _, is_negative in ranges):
+                ranges.insert(0, (triangles[keep], False))
+            volumes = [(surface_of(vertices, faces), is_negative) for faces, is_negative in ranges]
+            return replace(subtract(volumes), name=self._name(key))
         return surface_of(vertices, triangles if keep.all() else triangles[keep], self._name(key))
 
 

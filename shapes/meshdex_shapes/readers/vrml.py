@@ -30,10 +30,12 @@ _UNREAD |= {
     kind: f"an X3D {kind} node"
     for kinds in (
         "NurbsPatchSurface NurbsTrimmedSurface NurbsSweptSurface NurbsSwungSurface",
-        "Disk2D Rectangle2D TriangleSet2D ArcClose2D GeoElevationGrid GeoLocation HAnimHumanoid",
+        "Disk2D Rectangle2D TriangleSet2D ArcClose2D HAnimHumanoid",
+        "GeoCoordinate GeoElevationGrid GeoLocation GeoLOD GeoTransform",
     )
     for kind in kinds.split()
 }
+_TRANSFORMS = ("Transform", "CADPart", "EspduTransform")
 _VRML1_TRANSFORMS = ("Transform", "MatrixTransform", "Translation", "Rotation", "Scale")
 _VRML1_OPEN_GROUPS = ("Group", "Switch")  # what is set inside them lasts beyond them
 
@@ -60,8 +62,7 @@ class _Graph:
 
     def describe(self, key: _Key) -> Node[_Key]:
         node, coordinates = key
-        if node.kind in _UNREAD:
-            raise MeshError(f"has {_UNREAD[node.kind]}: export it as one plain mesh")
+        _refuse_unread(node)
         if node.kind in MESHES:
             coordinates = next(iter(node.nodes("coord")), coordinates)
             surface = face_set(node, self._points(coordinates)) if coordinates else None
@@ -70,7 +71,7 @@ class _Graph:
             return Node(solid(node), name=node.name)
         if self._is_vrml1:
             return Node(children=self._vrml1_children(node, coordinates), name=node.name)
-        local = _transform(node) if node.kind in ("Transform", "CADPart") else IDENTITY
+        local = _transform(node) if node.kind in _TRANSFORMS else IDENTITY
         children = [((child, None), local) for child in _visible_children(node)]
         return Node(children=children, name=node.name)
 
@@ -102,6 +103,11 @@ class _Graph:
                 yield child
 
 
+def _refuse_unread(node: VrmlNode) -> None:
+    if node.kind in _UNREAD:
+        raise MeshError(f"has {_UNREAD[node.kind]}: export it as one plain mesh")
+
+
 def _visible_children(node: VrmlNode) -> list[VrmlNode]:
     """The nodes below this one that a viewer draws, at the finest level of detail."""
     children = node.nodes("children")
@@ -117,6 +123,7 @@ def _visible_children(node: VrmlNode) -> list[VrmlNode]:
 
 
 def _points(coordinates: VrmlNode) -> NDArray[np.float64]:
+    _refuse_unread(coordinates)
     values = coordinates.numbers("point")
     if len(values) % 3:
         raise MeshError("is damaged: a list of points ends in the middle of one")

@@ -54,7 +54,7 @@ class _Nodes:
 
 def _field_of(element: Element) -> str:
     """The field of its parent that the element fills."""
-    if element.tag in ("Coordinate", "CoordinateDouble"):
+    if element.tag in ("Coordinate", "CoordinateDouble", "GeoCoordinate"):
         return "coord"
     field = element.get("containerField", "children")
     return "children" if field in ("shape", "skin") else field

@@ -1,6 +1,7 @@
 """The L-bracket of tests/mesh-files, and a writer of polygons for each format."""
 
 import base64
+import csv
 import io
 import json
 import re
@@ -17,6 +18,16 @@ from meshdex_shapes.readers import read_model, read_model_and_bodies
 
 FILES = Path(__file__).parents[2] / "mesh-files"
 AREA, VOLUME, EXTENTS = 5804, 18420, (60, 35, 20)
+
+
+def _measured(folder):
+    """The rows of meshes, each with its `file` as a path from FILES."""
+    with (FILES / folder / "expected.tsv").open(encoding="utf-8") as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    return [row | {"file": f"{folder}/{row['file']}"} for row in rows if ":" not in row["area"]]
+
+
+MEASURED = _measured("measured") + _measured("more")
 
 
 def ordinary(name):

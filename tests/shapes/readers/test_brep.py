@@ -9,20 +9,32 @@ import trimesh
 from OCP.BRepPrimAPI import BRepPrimAPI_MakeBox, BRepPrimAPI_MakeSphere, BRepPrimAPI_MakeTorus
 from OCP.gp import gp_Trsf, gp_Vec
 from OCP.IGESControl import IGESControl_Writer
+from OCP.Quantity import Quantity_Color
 from OCP.STEPCAFControl import STEPCAFControl_Writer
+from OCP.STEPControl import STEPControl_AsIs
 from OCP.TCollection import TCollection_ExtendedString
 from OCP.TDataStd import TDataStd_Name
 from OCP.TopLoc import TopLoc_Location
-from OCP.XCAFDoc import XCAFDoc_DocumentTool
+from OCP.XCAFDoc import XCAFDoc_ColorSurf, XCAFDoc_DocumentTool
 
 from meshdex_shapes.readers import read_model
-from meshdex_shapes.readers.brep_document import new_document
-from tests.shapes.readers.bracket import area, ordinary, read_bodies, refusal, step_without_a_wall
+from tests.shapes.readers.bracket import (
+    FILES,
+    area,
+    assert_bracket,
+    bounds,
+    ordinary,
+    read_bodies,
+    refusal,
+    step_with,
+    step_without_a_wall,
+)
+from tests.shapes.readers.solids import new_document
 
 STEP = ordinary("step_mm.step")
 
 
-def step_assembly(path, parts):
+def step_assembly(path, parts, hides_last=False, in_files=False):
     """`parts` maps each name to a solid and its quantity."""
     document = new_document()
     tool = XCAFDoc_DocumentTool.ShapeTool_s(document.Main())
@@ -33,9 +45,16 @@ def step_assembly(path, parts):
         for column in range(quantity):
             motion = gp_Trsf()
             motion.SetTranslation(gp_Vec(100 * column, 100 * row, 0))
-            tool.AddComponent(assembly, label, TopLoc_Location(motion))
+            copy = tool.AddComponent(assembly, label, TopLoc_Location(motion))
+    if hides_last:
+        colours = XCAFDoc_DocumentTool.ColorTool_s(document.Main())
+        for each in (label, copy):  # the writer hides only what has a colour
+            colours.SetColor(each, Quantity_Color(), XCAFDoc_ColorSurf)
+        colours.SetVisibility(copy, False)
     tool.UpdateAssemblies()
-    STEPCAFControl_Writer().Perform(document, str(path))
+    writer = STEPCAFControl_Writer()
+    writer.Transfer(document, STEPControl_AsIs, *(["part-"] if in_files else []))
+    writer.Write(str(path))
     return path.read_bytes()
 
 
@@ -68,6 +87,75 @@ def test_the_bodies_of_an_assembly_have_their_names_and_quantities(tmp_path):
     bodies = read_bodies("a.step", step_assembly(tmp_path / "a.step", parts))
     found = [(body.name, body.quantity, round(area(body))) for body in bodies]
     assert found == [("Träger", 2, 2200), ("plate", 1, 5400), ("pin", 6, 38)]
+
+
+def test_a_solid_may_be_called_shell():
+    bodies = read_bodies("a.step", (FILES / "more" / "step_part_named_SHELL.step").read_bytes())
+    assert [(body.name, body.quantity) for body in bodies] == [("SHELL", 1), ("pin", 4)]
+
+
+def test_one_copy_of_a_part_may_be_hidden(tmp_path):
+    parts = {"pin": (BRepPrimAPI_MakeBox(1, 1, 9).Shape(), 3)}
+    content = step_assembly(tmp_path / "a.step", parts, hides_last=True)
+    assert bounds(read_model("a.step", content)) == [0, 0, 0, 101, 1, 9]
+
+
+def test_a_body_on_a_hidden_layer_is_left_out():
+    content = (FILES / "more" / "step_hidden_body.step").read_bytes()
+    layer = b"INVISIBILITY((#900));\n#900=PRESENTATION_LAYER_ASSIGNMENT('old','',(#37));"
+    (body,) = read_bodies("a.step", content.replace(b"INVISIBILITY((#742));", layer))
+    assert body.name == "pin"
+
+
+def test_a_file_that_hides_everything_gives_what_it_hides():
+    hiding = "#400=STYLED_ITEM('',(),#358);\n#401=INVISIBILITY((#400));"
+    assert_bracket(read_model("a.step", step_with(hiding)))
+
+
+def test_a_file_with_no_unit_takes_the_given_one():
+    content = STEP.replace(b"((#359,", b"((")
+    assert read_model("a.step", content).units is None
+    assert_bracket(read_model("a.step", content, "in"), 25.4)
+
+
+def test_the_files_of_an_assembly_are_named_and_never_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    parts = {"pin": (BRepPrimAPI_MakeBox(1, 1, 9).Shape(), 2)}
+    content = step_assembly(tmp_path / "a.step", parts, in_files=True)
+    assert (tmp_path / "part-pin.stp").exists()
+    assert "external files, such as 'part-pin.stp'" in refusal("a.step", content)
+    (tmp_path / "part-pin.stp").rename(tmp_path / "part-pin.pdf")
+    assert "is empty" in refusal("a.step", content.replace(b"pin.stp", b"pin.pdf"))
+
+
+@pytest.mark.parametrize("file", ["drawing.pdf", "bracket.CATPart", "document_file.step"])
+def test_a_part_may_mention_another_file(file):
+    entities = (
+        f"#400=DOCUMENT_TYPE('');\n#401=DOCUMENT_FILE('{file}','',$,#400,'',$);\n"
+        "#402=APPLIED_DOCUMENT_REFERENCE(#401,'',(#369));"
+    )
+    assert_bracket(read_model("a.step", step_with(entities)))
+
+
+def test_a_nist_file_with_unnamed_and_hidden_surfaces_gives_its_solid(dataset):
+    path = dataset("revisions") / "nist" / "nist_ctc_02_asme1_ap242.stp"
+    (body,) = read_bodies(path.name, path.read_bytes())
+    assert is_closed(body) and body.warnings == ()
+
+
+def test_faces_whose_outlines_lie_a_turn_apart_are_mended(dataset):
+    path = dataset("odd-step") / "Potentiometer_Bourns_3299P_Horizontal.step"
+    mesh = read_model(path.name, path.read_bytes())
+    assert is_closed(mesh) and mesh.warnings == ()
+    assert area(mesh) == pytest.approx(438.6, rel=0.001)
+
+
+def test_an_iges_surface_that_cannot_be_read_is_named():
+    content = (FILES / "more" / "iges_comments.igs").read_bytes()
+    mesh = read_model(
+        "a.igs", content.replace(b"0.0,0.0,0.0,0.0,30.0,", b"0.0,0.0,0.0,0.0,30.0;", 1)
+    )
+    assert mesh.warnings == ("1 of the file's surfaces or solids could not be read (type 128)",)
 
 
 def test_a_solid_that_lacks_a_wall_is_read_with_a_warning():

@@ -60,6 +60,18 @@ def test_x3d_that_would_lose_a_part_is_refused_by_name(kind):
     assert kind in refusal("a.x3d", x3d(f"{CUBE}<{kind}/>"))
 
 
+@pytest.mark.parametrize(
+    ("kind", "scene"),
+    [
+        ("GeoTransform", f"<GeoTransform translation='9 0 0'>{CUBE}</GeoTransform>"),
+        ("GeoLOD", "<GeoLOD rootUrl='a.x3d'/>"),
+        ("GeoCoordinate", "<IndexedFaceSet coordIndex='0 1 2'><GeoCoordinate/></IndexedFaceSet>"),
+    ],
+)
+def test_x3d_geographic_nodes_are_refused_by_name(kind, scene):
+    assert kind in refusal("a.x3d", x3d(CUBE + scene))
+
+
 def test_an_amf_constellation_places_objects_of_several_volumes():
     content = bracket.amf(VERTICES, TRIANGLES).replace(
         b"</triangle>", b"</triangle></volume><volume>", 1
@@ -76,31 +88,63 @@ def test_an_amf_constellation_places_objects_of_several_volumes():
     assert (body.name, body.quantity) == ("part", 2)
 
 
-def three_ds(objects):
-    def chunk(kind, *content):
-        return struct.pack("<HI", kind, 6 + sum(map(len, content))) + b"".join(content)
-
-    def mesh(name, vertices):
-        faces = np.column_stack([TRIANGLES, np.zeros(36)]).astype("<u2")
-        points = chunk(0x4110, struct.pack("<H", 20), vertices.astype("<f4").tobytes())
-        colour = chunk(0x4130, b"gr\xfcn\0", struct.pack("<3H", 2, 0, 1))
-        corners = chunk(0x4120, struct.pack("<H", 36), faces.tobytes(), colour)
-        return chunk(0x4000, name + b"\0", chunk(0x4100, points, corners))
-
-    material = chunk(0xAFFF, chunk(0xA000, b"gr\xfcn\0"))
-    meshes = chunk(0x3D3D, material, *(mesh(*each) for each in objects.items()))
-    nodes = (chunk(0xB002, chunk(0xB010, name + bytes(5) + b"\xff\xff")) for name in objects)
-    return chunk(0x4D4D, meshes, chunk(0xB000, *nodes))
-
-
 def test_3ds_objects_keep_their_names_and_axes():
-    content = three_ds({b"arm": VERTICES, b"Tr\xe4ger": 2 * VERTICES})
+    meshes = [mesh_3ds(b"arm"), mesh_3ds(b"Tr\xe4ger", 2 * VERTICES)]
+    content = three_ds(meshes, [node_3ds(b"arm"), node_3ds(b"Tr\xe4ger")])
     small, large = read_bodies("a.3DS", content + bytes(9))
     assert_bracket(small)
     assert_bracket(large, 2)
     assert small.name == "arm"
     assert "cut short" in refusal("a.3ds", content[:-10])
     assert "not a 3DS file" in refusal("a.3ds", bracket.binary_ply(VERTICES, POLYGONS)[4:])
+
+
+def test_3ds_nodes_place_copies_of_a_mesh_from_its_own_frame():
+    def track(kind, *values):
+        return chunk_3ds(kind, struct.pack(f"<10xI4xH4x{len(values)}f", 1, 1, *values))
+
+    frame = struct.pack("<12f", 1, 0, 0, 0, 1, 0, 0, 0, 1, 500, 0, 0)
+    mesh = mesh_3ds(b"arm", np.add(VERTICES, (500, 0, 0)), frame=chunk_3ds(0x4160, frame))
+    nodes = [
+        node_3ds(b"$$$DUMMY", track(0xB020, 0, 0, 100)),
+        node_3ds(b"arm", track(0xB021, np.pi / 2, 0, 0, 1), parent=0),
+        node_3ds(b"arm", track(0xB020, 0, 0, 0)),
+    ]
+    content = three_ds([mesh], nodes)
+    assert bracket.bounds(read_model("a.3ds", content)) == [0, -60, 0, 60, 35, 120]
+    assert [body.quantity for body in read_bodies("a.3ds", content)] == [2]
+
+
+def test_3ds_leaves_out_hidden_objects_and_nodes():
+    meshes = [mesh_3ds(b"a"), mesh_3ds(b"b", flags=chunk_3ds(0x4010)), mesh_3ds(b"c")]
+    assert_bracket(read_model("a.3ds", three_ds(meshes, [node_3ds(b"c", flags=0x800)])))
+
+
+def test_3ds_nodes_that_are_each_others_parents_are_refused():
+    nodes = [node_3ds(b"a", parent=1), node_3ds(b"a", parent=0)]
+    assert "cycle" in refusal("a.3ds", three_ds([mesh_3ds(b"a")], nodes))
+
+
+def chunk_3ds(kind, *content):
+    return struct.pack("<HI", kind, 6 + sum(map(len, content))) + b"".join(content)
+
+
+def mesh_3ds(name, vertices=VERTICES, triangles=TRIANGLES, frame=b"", flags=b""):
+    faces = np.column_stack([triangles, np.zeros(len(triangles))]).astype("<u2")
+    points = chunk_3ds(0x4110, struct.pack("<H", len(vertices)), vertices.astype("<f4").tobytes())
+    colour = chunk_3ds(0x4130, b"gr\xfcn\0", struct.pack("<3H", 2, 0, 1))
+    corners = chunk_3ds(0x4120, struct.pack("<H", len(faces)), faces.tobytes(), colour)
+    return chunk_3ds(0x4000, name + b"\0", flags, chunk_3ds(0x4100, points, frame, corners))
+
+
+def node_3ds(name, *tracks, parent=0xFFFF, flags=0):
+    header = chunk_3ds(0xB010, name + struct.pack("<x3H", flags, 0, parent))
+    return chunk_3ds(0xB002, header, *tracks)
+
+
+def three_ds(meshes, nodes=()):
+    material = chunk_3ds(0xAFFF, chunk_3ds(0xA000, b"gr\xfcn\0"))
+    return chunk_3ds(0x4D4D, chunk_3ds(0x3D3D, material, *meshes), chunk_3ds(0xB000, *nodes))
 
 
 def test_a_gzip_file_of_several_members_is_not_read_in_part():

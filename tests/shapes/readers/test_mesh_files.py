@@ -8,6 +8,7 @@ from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.side_files import self_contained
 from tests.shapes.readers.bracket import (
     FILES,
+    MEASURED,
     area,
     assert_bracket,
     extents,
@@ -16,8 +17,6 @@ from tests.shapes.readers.bracket import (
 
 with (FILES / "expected.tsv").open() as table:
     ROWS = list(csv.DictReader(table, delimiter="\t"))
-with (FILES / "measured" / "expected.tsv").open() as table:
-    MEASURED = list(csv.DictReader(table, delimiter="\t"))
 CAUSES = {
     "empty": "is empty",
     "html_page": "web page",
@@ -63,7 +62,7 @@ def test_each_refusal_names_the_file_and_the_cause(file):
 
 @pytest.mark.parametrize("row", MEASURED, ids=lambda row: row["file"])
 def test_each_measured_file_has_its_area_and_extents(row):
-    mesh = read_model(row["file"], (FILES / "measured" / row["file"]).read_bytes())
+    mesh = read_model(row["file"], (FILES / row["file"]).read_bytes())
     assert area(mesh) == pytest.approx(float(row["area"]), rel=0.01)
     assert sorted(extents(mesh)) == pytest.approx(np.array(row["extents"].split(), float), rel=0.01)
     assert mesh.warnings == ()

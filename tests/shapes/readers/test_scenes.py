@@ -60,10 +60,7 @@ def test_a_body_has_the_name_and_quantity_that_its_file_gives(name):
     assert (body.name, body.quantity) == ("arm", 2)
 
 
-def test_step_and_collada_that_name_other_files_are_refused():
-    assert "external files" in refusal(
-        "a.step", step_with("#400 = DOCUMENT_FILE /**/ ('b.step','','',#1,'','');")
-    )
+def test_collada_that_names_another_file_is_refused():
     nodes = '<node><instance_geometry url="b.dae#g"/></node>'
     assert "another file" in refusal("a.dae", bracket.collada(VERTICES, POLYGONS, nodes))
 

@@ -85,6 +85,16 @@ def test_a_prusa_negative_volume_is_subtracted():
     assert (area(mesh), volume(mesh), mesh.warnings) == (pytest.approx(702), pytest.approx(910), ())
 
 
+def test_a_prusa_negative_volume_spares_the_parts_after_it():
+    volumes = [
+        ("ModelPart", *cube([0, 0, 0], 10)),
+        ("NegativeVolume", *cube([5, -5, -5], 40)),
+        ("ModelPart", *cube([20, 0, 0], 2)),
+        ("NegativeVolume", *cube([-1, -1, 1], 40)),
+    ]
+    assert volume(read_model("a.3mf", prusa_project(volumes))) == pytest.approx(50 + 4)
+
+
 def test_a_bambu_negative_part_is_subtracted_where_it_is_placed():
     objects = (
         f'<object id="2">{bracket.three_mf_mesh(*cube([0, 0, 0], 10))}</object>'
