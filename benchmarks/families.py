@@ -2,12 +2,14 @@
 
 python -m benchmarks.families quality
 python -m benchmarks.families speed [--shapes 20000]
+python -m benchmarks.families crowds [--shapes 5000]
 """
 
 import argparse
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,10 +20,13 @@ from benchmarks.datasets import dataset
 from benchmarks.workspace import LIBRARY_SIZE, ingested, library
 from meshdex_index.catalog import collections
 from meshdex_index.database import open_database
-from meshdex_index.families.population import select_population
 from meshdex_index.families.suggesting import suggest
+from meshdex_index.frozen import FrozenCollection
 from meshdex_index.quality.labels import folder_labels, match_labels, read_labels
+from meshdex_index.search.embeddings import graph_method
 from meshdex_index.settings import Settings
+from meshdex_shapes.generate import generate_shapes
+from meshdex_shapes.geometry.writing import stl_bytes
 
 DRAWS = 10
 BANDS = 0, 0.5, 0.7, 0.9, 1
@@ -44,11 +49,12 @@ def suggestions(db: Path, classes: dict[str, str], method: str) -> np.ndarray:
     rows = []
     with closing(open_database(Settings(db=str(db)))) as database:
         collection = collections.find(database.catalog, "")
-        population = select_population(database, collection, method, None, lambda share: None)
-        slots, ids = population.slots, population.view.table.ids
+        frozen = FrozenCollection(database, collection)
+        frozen.use(graph_method(method, collection))
+        slots, ids = frozen.slots, frozen.view.table.ids
         for draw in range(DRAWS):
             fifth = np.random.default_rng(draw).permutation(slots)[: len(slots) // 5]
-            found = suggest(population, "class", {s: classes[ids[s]] for s in fifth.tolist()})
+            found = suggest(frozen, "class", {s: classes[ids[s]] for s in fifth.tolist()})
             rows += [(draw, each.confidence, each.value == classes[each.id]) for each in found]
     return np.array(rows)
 
@@ -111,16 +117,42 @@ def speed(count: int) -> None:
         print(f"Sorting them into {len(families):,} families: {time.perf_counter() - stored:.1f} s")
 
 
+def crowds(count: int) -> None:
+    """One small mesh, stored again and again: as it is, stretched by up to 15%, and with noise."""
+    rng = np.random.default_rng(0)
+    mesh = sorted((shape.mesh for shape in generate_shapes(16)), key=lambda m: len(m.faces))[2]
+    points, noise = mesh.vertices, 0.008 * np.ptp(mesh.vertices, axis=0).max()
+    kinds = {
+        "copies": lambda: points,
+        "stretched": lambda: points * rng.uniform(0.85, 1.15, 3),
+        "noisy": lambda: points + rng.normal(0, noise, points.shape),
+    }
+    for kind, vary in kinds.items():
+        files = [
+            meshdex.ModelFile(f"{number}.stl", stl_bytes(replace(mesh, vertices=vary())))
+            for number in range(count)
+        ]
+        with tempfile.TemporaryDirectory() as db, meshdex.open(db) as shapes:
+            for more in (files[: count // 4], files[count // 4 :]):
+                shapes.add(more)
+                began = time.perf_counter()
+                found = len(shapes.families())
+                seconds = time.perf_counter() - began
+                print(f"{len(shapes):,} {kind}: {found} families in {seconds:.1f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["quality", "speed"])
+    parser.add_argument("what", choices=["quality", "speed", "crowds"])
     parser.add_argument("--method", default="best")
-    parser.add_argument("--shapes", type=int, default=LIBRARY_SIZE)
+    parser.add_argument("--shapes", type=int)
     options = parser.parse_args()
     if options.what == "quality":
         quality(options.method)
+    elif options.what == "speed":
+        speed(options.shapes or LIBRARY_SIZE)
     else:
-        speed(options.shapes)
+        crowds(options.shapes or 5000)
 
 
 if __name__ == "__main__":

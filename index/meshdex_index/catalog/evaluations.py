@@ -39,11 +39,6 @@ def start(writer: sa.Connection, collection: int, plan: EvaluationPlan) -> str:
     return surveys.start(writer, collection, "evaluate", replace(plan, queries=()), queries)
 
 
-def plan_of(claim: leases.Claim) -> EvaluationPlan:
-    parts = map(msgspec.json.decode, (claim.job.options, claim.items[0].metadata))
-    return msgspec.convert(next(parts) | next(parts), EvaluationPlan)
-
-
 @writes
 def store(
     writer: sa.Connection, claim: leases.Claim, run: Evaluation, threshold: float

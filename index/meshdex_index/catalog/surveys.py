@@ -1,9 +1,11 @@
 """Surveys: jobs that look at a whole collection, change nothing, and keep what they find."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import sqlalchemy as sa
 
 from meshdex_index.catalog import findings, jobs, leases
@@ -12,6 +14,8 @@ from meshdex_index.catalog.records import JobRecord
 from meshdex_index.catalog.schema import findings as finding_rows
 from meshdex_index.catalog.schema import jobs as job_rows
 from meshdex_shapes.errors import ConflictError, NotFoundError
+
+Plan = TypeVar("Plan")
 
 KEPT = 10  # of each kind, for each collection
 
@@ -25,6 +29,12 @@ def start(
     jobs.enqueue(writer, job, [{"id": "", "metadata": metadata}])
     jobs.close(writer, job.id)
     return job.id
+
+
+def plan_of(claim: leases.Claim, kind: type[Plan]) -> Plan:
+    """What `start` was given: the plan, with the fields that its item's `metadata` holds."""
+    plan, more = json.loads(claim.job.options), json.loads(claim.items[0].metadata)
+    return msgspec.convert(plan | more, kind)
 
 
 @writes

@@ -1,5 +1,9 @@
-"""Average-linkage clustering by shared neighbours, on sparse graphs."""
+"""Average-linkage clustering by shared neighbours, on sparse graphs.
 
+Both functions call `pause` between their steps, which may raise to stop them.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +11,8 @@ from numpy.typing import NDArray
 
 _ROWS_AT_ONCE = 1000
 _NEGLIGIBLE = 0.01
+# Of the vectors that name one node, only so many count, or a hub would make an edge for every pair.
+_MOST_SHARING = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,18 +24,23 @@ class Edges:
     weights: NDArray[np.float64]
 
 
-def shared_neighbours(neighbours: NDArray[np.int64], weights: NDArray[np.float32]) -> Edges:
+def shared_neighbours(
+    neighbours: NDArray[np.int64], weights: NDArray[np.float32], pause: Callable[[], None]
+) -> Edges:
     """The cosines between n sparse vectors, given as (n, k) places and (n, k) weights."""
     count, width = neighbours.shape
     flat = (weights / np.linalg.norm(weights, axis=1, keepdims=True)).ravel()
-    listed = np.argsort(neighbours.ravel(), kind="stable")  # the entries that name each node
+    listed = np.lexsort((-flat, neighbours.ravel()))  # the entries that name each node, by weight
     starts = np.searchsorted(neighbours.ravel()[listed], np.arange(count + 1))
+    ranks = np.arange(len(listed)) - starts[neighbours.ravel()[listed]]
+    flat[listed[ranks >= _MOST_SHARING]] = 0
     runs = []
     for start in range(0, count, _ROWS_AT_ONCE):
+        pause()
         entries = np.arange(start * width, min(start + _ROWS_AT_ONCE, count) * width)
         entries = entries[flat[entries] > 0]
         nodes = neighbours.ravel()[entries]
-        sizes = starts[nodes + 1] - starts[nodes]
+        sizes = np.minimum(starts[nodes + 1] - starts[nodes], _MOST_SHARING)
         own = entries.repeat(sizes)
         other = listed[np.arange(len(own)) + (starts[nodes] - sizes.cumsum() + sizes).repeat(sizes)]
         later = other // width > own // width
@@ -39,7 +50,9 @@ def shared_neighbours(neighbours: NDArray[np.int64], weights: NDArray[np.float32
     return Edges(*map(np.concatenate, zip(*runs, strict=True)))
 
 
-def average_linkage(count: int, edges: Edges, threshold: float) -> NDArray[np.int64]:
+def average_linkage(
+    count: int, edges: Edges, threshold: float, pause: Callable[[], None]
+) -> NDArray[np.int64]:
     """Each node's cluster, named by its first node.
 
     Two clusters join while the mean weight between their nodes reaches `threshold`. All pairs
@@ -47,6 +60,7 @@ def average_linkage(count: int, edges: Edges, threshold: float) -> NDArray[np.in
     """
     clusters, sizes = np.arange(count), np.ones(count)
     while True:
+        pause()
         means = edges.weights / (sizes[edges.first] * sizes[edges.second])
         strong = np.flatnonzero(means >= threshold)
         if not len(strong):

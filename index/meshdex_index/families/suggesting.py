@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_index.families.population import Population
 from meshdex_index.families.values import Suggestion
 from meshdex_index.filters.language import Scalar
 from meshdex_index.filters.matching import token_of
+from meshdex_index.frozen import FrozenCollection
 from meshdex_index.replica.view import View
 from meshdex_index.search.method import Query, Ranking
 from meshdex_index.values import SearchOptions
@@ -40,26 +40,26 @@ class _Vote:
     evidence: tuple[float, float, float]
 
 
-def suggest(population: Population, key: str, labels: Mapping[int, Any]) -> list[Suggestion]:
+def suggest(frozen: FrozenCollection, key: str, labels: Mapping[int, Any]) -> list[Suggestion]:
     """A suggestion for each shape that has none of the `labels` by slot, the surest first."""
-    labelled = np.array([slot for slot in population.slots.tolist() if slot in labels], np.int64)
+    labelled = np.array([slot for slot in frozen.slots.tolist() if slot in labels], np.int64)
     kinds = {slot: _kind(labels[slot]) for slot in labelled.tolist()}
     if len(set(kinds.values())) < 2:
         raise InputError(
             f"to suggest {key[:100]!r}, give it to a few shapes first, with at least two values"
         )
-    poll = partial(_vote, population, population.among(labelled), kinds)
+    poll = partial(_vote, frozen, frozen.among(labelled), kinds)
     checked = labelled[:: -(-len(labelled) // _MOST_CHECKED)].tolist()
-    trials = {slot: vote for slot, vote in population.search_each(checked, poll) if vote}
+    trials = {slot: vote for slot, vote in frozen.search_each(checked, poll) if vote}
     weights = fit_logistic(
         np.reshape([vote.evidence for vote in trials.values()], (-1, len(_PRIOR))),
         np.array([kinds[vote.voter] == kinds[slot] for slot, vote in trials.items()]),
         _PRIOR,
     )
-    found, ids = [], population.view.table.ids
-    unlabelled = [slot for slot in population.slots.tolist() if slot not in kinds]
-    for done, (slot, vote) in enumerate(population.search_each(unlabelled, poll)):
-        population.progress(done / len(unlabelled))
+    found, ids = [], frozen.view.table.ids
+    unlabelled = [slot for slot in frozen.slots.tolist() if slot not in kinds]
+    for done, (slot, vote) in enumerate(frozen.search_each(unlabelled, poll)):
+        frozen.progress(done / len(unlabelled))
         if vote:
             confidence = float(_sigmoid(weights @ vote.evidence))
             found.append(
@@ -77,19 +77,19 @@ def _kind(value: Any) -> str:
 
 
 def _vote(
-    population: Population, voters: View, kinds: Mapping[int, str], query: Query
+    frozen: FrozenCollection, voters: View, kinds: Mapping[int, str], query: Query
 ) -> _Vote | None:
     # The unlabelled shapes stay among the candidates: they link a shape to the rest of its kind.
-    method, options = population.method, SearchOptions()
+    method, options = frozen.method, SearchOptions()
     size = method.rerank_size(options)
     candidates: dict[int, None] = {}
-    for view, count in ((voters, _FEWEST_VOTERS), (population.view, size)):
+    for view, count in ((voters, _FEWEST_VOTERS), (frozen.view, size)):
         near, distances = method.shortlist(view, query, count + 1, options)
         near = near[view.table.order(near, distances)]
         candidates |= dict.fromkeys(near[near != query.slot][:count].tolist())
     shortlist = np.array(list(candidates)[:size], np.int64)
     ranking = method.rerank(
-        population.view, query, Ranking(shortlist, np.zeros(len(shortlist))), options
+        frozen.view, query, Ranking(shortlist, np.zeros(len(shortlist))), options
     )
     votes: dict[str, float] = {}
     best_voter: dict[str, int] = {}

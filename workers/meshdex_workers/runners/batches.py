@@ -20,17 +20,15 @@ SURVEYS = {
     "duplicates": "meshdex_workers.steps.duplicates",
     "families": "meshdex_workers.steps.families",
     "suggestions": "meshdex_workers.steps.suggestions",
+    "evaluate": "meshdex_workers.steps.evaluation.job",
 }
 # Each module has `run(database, claim)`, and is imported when its first batch comes.
 STEPS = {
-    "add": "meshdex_workers.steps.ingestion",
-    "reindex": "meshdex_workers.steps.ingestion",
-    "deep": "meshdex_workers.steps.ingestion",
-    "evaluate": "meshdex_workers.steps.evaluation.job",
+    **dict.fromkeys(("add", "reindex", "deep"), "meshdex_workers.steps.ingestion"),
     **dict.fromkeys(SURVEYS, "meshdex_workers.steps.surveys"),
 }
 # Kinds of job by queue. Slow kinds have their own, so that they never hold up ingestion.
-QUEUES = {"ingest": ("add", "reindex"), "deep": ("deep",), "evaluate": ("evaluate", *SURVEYS)}
+QUEUES = {"ingest": ("add", "reindex"), "deep": ("deep",), "evaluate": tuple(SURVEYS)}
 
 
 def run_batch(

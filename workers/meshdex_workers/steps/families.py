@@ -3,8 +3,9 @@
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
 from meshdex_index.families.grouping import sort_into_families
-from meshdex_index.families.population import select_population
 from meshdex_index.families.values import FamiliesPlan, Family
+from meshdex_index.frozen import FrozenCollection
+from meshdex_index.search.embeddings import graph_method
 from meshdex_workers import cores
 from meshdex_workers.steps.surveys import Progress
 
@@ -14,7 +15,7 @@ PLAN = FamiliesPlan
 def survey(
     database: Database, collection: CollectionRecord, plan: FamiliesPlan, progress: Progress
 ) -> list[Family]:
-    population = select_population(
-        database, collection, plan.method, plan.where, progress, cores.map_steps
-    )
-    return sort_into_families(population, plan.breadth)
+    frozen = FrozenCollection(database, collection, plan.where, progress, cores.map_steps)
+    frozen.use(graph_method(plan.method, collection))
+    frozen.check_complete()
+    return sort_into_families(frozen, plan.breadth)

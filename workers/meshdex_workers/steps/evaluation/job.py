@@ -1,32 +1,28 @@
-"""The step that does an evaluation job, stores the run and flags a drop."""
+"""The survey that measures how well a collection is searched."""
 
 import hashlib
 import json
-import logging
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
 
 from meshdex_index import metadata
-from meshdex_index.catalog import evaluations, leases
 from meshdex_index.catalog.collections import CollectionRecord
-from meshdex_index.catalog.leases import Claim
 from meshdex_index.database import Database
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.search.method import Method
 from meshdex_index.search.methods import METHODS, method_named
 from meshdex_index.search.partial_match import PARTIAL_METHODS
 from meshdex_index.values import EvaluationPlan
-from meshdex_shapes.errors import ConflictError, InputError
-from meshdex_workers import cores
+from meshdex_shapes.errors import InputError
 from meshdex_workers.steps.evaluation import by_looks
 from meshdex_workers.steps.evaluation.labelled import evaluate_labels
 from meshdex_workers.steps.evaluation.robustness import descriptor_costs, evaluate_robustness
 from meshdex_workers.steps.evaluation.snapshot import Snapshot
-from meshdex_workers.steps.surveys import Progress, progress_of
+from meshdex_workers.steps.surveys import Progress
 
-log = logging.getLogger("meshdex.evaluation")
+PLAN = EvaluationPlan
 
 
 def checked_plan(plan: EvaluationPlan) -> EvaluationPlan:
@@ -55,20 +51,7 @@ def _method_named(name: str, plan: EvaluationPlan) -> Method:
     return PARTIAL_METHODS.get(name) or method_named(name)
 
 
-def run(database: Database, claim: Claim) -> None:
-    plan = evaluations.plan_of(claim)
-    try:
-        with cores.turn():
-            result = evaluate(database, claim.collection, plan, progress_of(database, claim))
-    except (InputError, ConflictError) as error:
-        leases.fail(database.catalog, claim, str(error))
-        log.error("an evaluation failed: %s", error, extra={"job": claim.job.id})
-        return
-    for drop in evaluations.store(database.catalog, claim, result, plan.threshold).drops:
-        log.warning("quality dropped: %s", drop, extra={"collection": claim.collection.name})
-
-
-def evaluate(
+def survey(
     database: Database, collection: CollectionRecord, plan: EvaluationPlan, progress: Progress
 ) -> Evaluation:
     offered = [each for each in METHODS.values() if each.is_offered(collection)]

@@ -1,4 +1,4 @@
-"""A collection held still for the length of a run, ranked by the code that answers searches."""
+"""The rankings that an evaluation scores, made by the code that answers searches."""
 
 import zlib
 
@@ -8,50 +8,31 @@ from numpy.typing import NDArray
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
-from meshdex_index.search.method import Method, OutdatedQueryError, Query
+from meshdex_index.frozen import FrozenCollection
+from meshdex_index.search.method import Query
 from meshdex_index.values import SearchOptions
-from meshdex_shapes.errors import ConflictError
 from meshdex_workers import cores
 from meshdex_workers.sandbox.model_inputs import StoredModel
 from meshdex_workers.steps.surveys import Progress
 
 
-class Snapshot:
-    """A replica that never follows the log. A shape's row is its place in the sorted `ids`."""
+class Snapshot(FrozenCollection):
+    """A shape's row is its place in `ids`."""
 
     def __init__(
         self, database: Database, collection: CollectionRecord, rerank: bool, progress: Progress
     ) -> None:
-        self.database = database
-        self.collection = collection
+        super().__init__(database, collection, progress=progress)
         self.settings = collection.renderer, collection.deep_model
-        self.replica = database.new_replica(collection.key)
-        self.replica.follow()
-        self.ids = sorted(self.replica.table.slot_of)
-        self.slots = np.array([self.replica.table.slot_of[each] for each in self.ids], np.int64)
         self._row_of = np.zeros(len(self.replica.table.alive), np.int64)
         self._row_of[self.slots] = np.arange(len(self.slots))
         self._options = SearchOptions(rerank=rerank)
-        self._progress, self._steps_done = progress, 0
+        self._steps_done = 0
         self.steps = 1  # how many the run expects to take
 
     def take_step(self) -> None:
         self._steps_done += 1
-        self._progress(self._steps_done / self.steps)
-
-    def use(self, method: Method) -> None:
-        """Load this method's index in place of the last, so that memory holds one."""
-        self.replica.unload_indexes()
-        with self.replica.view(method.index, follow=False) as view:  # nothing else changes it
-            self._method, self._view = method, view
-
-    def check_complete(self) -> None:
-        """Refuse to measure a method that some shapes have no descriptor for."""
-        if lacking := len(self.ids) - self._view.selection.count:
-            raise ConflictError(
-                f"{lacking:,} shapes have no current descriptor for {self._method.name}: "
-                "run `meshdex reindex`"
-            )
+        self.progress(self._steps_done / self.steps)
 
     def first(self, query: Query) -> int | None:
         """The row that a search puts first."""
@@ -61,28 +42,23 @@ class Snapshot:
     def first_placed(self, query: Query) -> tuple[int | None, tuple[float, ...]]:
         """The row that a partial search puts first, and the transform onto it."""
         cores.give_way()
-        found = self._method.rank(self._view, query, 1, self._options)
+        found = self.method.rank(self.view, query, 1, self._options)
         if not len(found.slots):
             return None, ()
         return int(self._row_of[found.slots[0]]), found.details["transform"][0]
 
     def ranking(self, row: int) -> NDArray[np.int64]:
         """All other rows, as a search for this row's shape ranks them."""
-        try:
-            query = self._method.stored_query(self._view, int(self.slots[row]))
-        except OutdatedQueryError:
-            if self.model(row) is not None:
-                raise ConflictError(
-                    f"{self.ids[row]} has no current descriptor for {self._method.name}: "
-                    "run `meshdex reindex`"
-                ) from None
-            return np.delete(np.arange(len(self.ids)), row)  # removed meanwhile
-        return self.ranking_of(query, row)
+        if query := self.query(int(self.slots[row])):
+            return self.ranking_of(query, row)
+        if self.model(row):
+            raise self.outdated(self.slots[row])
+        return np.delete(np.arange(len(self.ids)), row)  # removed meanwhile
 
     def ranking_of(self, query: Query, *left_out: int) -> NDArray[np.int64]:
         """Every row but the query's own, best first."""
         slots = self._ranked_slots(query, len(self.ids))
-        if self._view.index and self._view.index.lists:  # a short search scans fewer lists
+        if self.view.index and self.view.index.lists:  # a short search scans fewer lists
             head = self._ranked_slots(query, 1)
             slots = np.r_[head, slots[~np.isin(slots, head)]]
         rows = self._row_of[slots]
@@ -103,4 +79,4 @@ class Snapshot:
 
     def _ranked_slots(self, query: Query, count: int) -> NDArray[np.int64]:
         cores.give_way()
-        return self._method.rank(self._view, query, count, self._options).slots
+        return self.method.rank(self.view, query, count, self._options).slots
