@@ -39,6 +39,7 @@ from meshdex_shapes.surfaces.tuning import TUNING
 
 # The ways to guess an axis: its direction from the normals or the rims, and three for its line.
 _BY_NORMALS, _BY_RIMS, _BY_LINES, _GUESSES = 0, 1, 2, 5
+_SLIGHT_TAPER = 0.02  # radians
 
 
 @bare_kernel
@@ -67,14 +68,28 @@ def fit_seed(
             if kind in (CONE, TORUS):
                 _estimate_profile(patch, points, count, system)
             miss = worst_distance(patch, points, count)
-            if miss <= tolerance:
-                return True
             if miss < least:
                 least, best = miss, placement_of(patch)
+            if miss <= tolerance:
+                break
         restore(patch, best)
-        if least < hopeful and refine(patch, points, count, system, tolerance) <= tolerance:
+        if tolerance < least < hopeful:
+            least = refine(patch, points, count, system, tolerance)
+        if least <= min(tolerance, hopeful / 2):
+            _straighten(patch, region, tolerance)
             return True
     return False
+
+
+@bare_kernel
+def _straighten(patch: Patch, region: Region, tolerance: float) -> None:
+    """Make a cone a cylinder if that fits too. A cone has more ways to guess its axis."""
+    if patch.kind == CONE and abs(patch.half_angle) < _SLIGHT_TAPER:
+        cone, count = placement_of(patch), item(region.counts, VERTICES)
+        patch.kind, patch.half_angle = CYLINDER, 0.0
+        if refine(patch, region.points, count, region.system, tolerance) > tolerance:
+            patch.kind = CONE
+            restore(patch, cone)
 
 
 @bare_kernel

@@ -28,7 +28,7 @@ from meshdex_shapes.surfaces.region import (
 )
 from meshdex_shapes.surfaces.tuning import GENTLE_COSINE, HINGE_COSINE, TUNING
 
-UNLIKELY, TAPERED, LIKELY, REGULAR = range(4)  # how much a facet looks like a cylinder's
+UNLIKELY, LIKELY, REGULAR = range(3)  # how much a facet looks like a cylinder's
 ANY_WAY = (0.0, 0.0, 0.0)
 _TURN_COSINE = math.cos(TUNING.seed_turn)
 
@@ -38,7 +38,7 @@ def promise_of(mesh: FacetedMesh, facet: int, tolerance: float) -> int:
     """Tell at a glance how much a facet looks like those that meshers make of cylinders.
 
     A regular one bends alike at two parallel sides. Others with parallel sides are likely, and so
-    are narrow triangles on a sharp rim. Returns NONE if it bends at fewer than two sides.
+    are triangles on a sharp rim that are narrow or form a band. Returns NONE if it bends at fewer than two sides.
     """
     sides = hinges = gentle = 0
     side = item(mesh.first_side, facet)
@@ -62,11 +62,22 @@ def promise_of(mesh: FacetedMesh, facet: int, tolerance: float) -> int:
         )
         is_even = abs(bends[0] - bends[1]) * width < 2 * tolerance
         if sides == 3:
-            return LIKELY if reach > 2 * TUNING.like_width * width else TAPERED * is_even
+            is_narrow = reach > 2 * TUNING.like_width * width
+            is_in_band = _is_on_a_rim(mesh, hinge) and _is_on_a_rim(mesh, other)
+            return LIKELY if is_narrow or is_in_band else UNLIKELY
         if length(cross(edge_at(mesh, other), along)) < 4 * tolerance:
             promise = max(promise, REGULAR if is_even else LIKELY)
-        promise = max(promise, TAPERED * is_even)
     return promise
+
+
+@bare_kernel
+def _is_on_a_rim(mesh: FacetedMesh, side: int) -> bool:
+    """Tell whether the triangle beyond a side has a sharp edge."""
+    beyond = item(mesh.across, side)
+    if beyond < 0:
+        return False
+    second = following(beyond)
+    return min(bend_cosine(mesh, second), bend_cosine(mesh, following(second))) < GENTLE_COSINE
 
 
 @bare_kernel

@@ -38,7 +38,7 @@ class Tuning(NamedTuple):
 
     # After f seeds of one promise have failed, (f / patience)² such seeds are passed over. The
     # first sweep has a patience for each promise, and the second, for all kinds, has one.
-    patience: tuple[float, float, float, float] = (0.0, 0.0, 8.0, 32.0)
+    patience: tuple[float, float, float] = (0.0, 8.0, 32.0)
     last_patience: float = 12.0
     # A patch may take facets from one that is at most this many times as large so far.
     largest_rival: float = 64.0
