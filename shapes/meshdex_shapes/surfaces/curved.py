@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, dot, length, minus, times, unit
+from meshdex_shapes.surfaces.backoff import Backoff, is_passed_over, new_backoff, note_failure
 from meshdex_shapes.surfaces.estimates import fit_seed
 from meshdex_shapes.surfaces.faceted import (
     NONE,
@@ -52,42 +53,32 @@ def find_curved(
     labels = np.zeros(len(mesh.areas), np.int32)
     patches = np.zeros(len(mesh.largest_first) // 3 + 2, PATCH)
     region, count = new_region(mesh), 1
-    for least_promise in (LIKELY,) if walls_only else (LIKELY, UNLIKELY):
-        tally = np.zeros((2, REGULAR + 1))
-        count = _sweep(mesh, least_promise, labels, patches, count, region, tally, tolerance)
+    for is_thorough in (False,) if walls_only else (False, True):
+        backoff = new_backoff(mesh, TUNING.pause_growth[is_thorough])
+        count = _sweep(mesh, labels, patches, count, region, backoff, is_thorough, tolerance)
     return labels, patches[:count]
 
 
 @bare_kernel
 def _sweep(
     mesh: FacetedMesh,
-    least_promise: int,
     labels: Ints,
     patches: NDArray[np.void],
     count: int,
     region: Region,
-    tally: Floats,
+    backoff: Backoff,
+    is_thorough: bool,
     tolerance: float,
 ) -> int:
-    """Try the free facets that promise enough. Returns the new count of patches.
-
-    A seed that fails costs as much as hundreds of facets that join a patch. So the more seeds of
-    one promise have failed, the more are passed over, and a figurine has few tried.
-    """
-    failures, rests = tally[0], tally[1]
+    """Try the free facets that look like a cylinder's, or all. Returns the new count of patches."""
     for seed in mesh.largest_first:
         promise = NONE if item(labels, seed) else promise_of(mesh, seed, tolerance)
-        if promise < least_promise:
+        if promise < (UNLIKELY if is_thorough else LIKELY):
             continue
-        rests[promise] -= 1
-        if rests[promise] < 0:
-            count = _try_seed(
-                mesh, labels, patches, count, region, seed, least_promise == UNLIKELY, tolerance
-            )
-            if not labels[seed]:
-                failures[promise] += 1
-                patience = TUNING.patience[promise] if least_promise else TUNING.last_patience
-                rests[promise] = (failures[promise] / patience) ** 2
+        if (promise == REGULAR and not is_thorough) or not is_passed_over(backoff, seed):
+            count = _try_seed(mesh, labels, patches, count, region, seed, is_thorough, tolerance)
+            if not labels[seed] and (is_thorough or promise != REGULAR):
+                note_failure(mesh, labels, backoff, seed, region.waiting)
     return count
 
 

@@ -105,7 +105,7 @@ def _estimate_about(patch: Patch, axis: Vector, points: Floats, count: int, syst
         x, y, height = dot(reach, across), dot(reach, along), dot(reach, axis)
         rise, square = height * (patch.kind != CYLINDER), height * height
         value = x * x + y * y + square * is_sphere
-        add_equation(system, (2 * x, 2 * y, 2 * rise, 1.0, square * is_cone, 0.0, 0.0, value))
+        add_equation(system, (2 * x, 2 * y, 2 * rise, 1.0, square * is_cone, 0.0, 0.0, value), 1.0)
     x, y, height, constant, _, _, _ = solve(system)
     shift = add_scaled(add_scaled(times(across, x), along, y), axis, height * is_sphere)
     place(patch, add_scaled(start, shift, 1.0), axis)
@@ -123,7 +123,7 @@ def _estimate_profile(patch: Patch, points: Floats, count: int, system: Floats) 
         reach = minus(row(points, index), origin)
         height, out = dot(reach, axis), length(cross(reach, axis)) - start
         value = out * out + height * height if is_torus else out
-        add_equation(system, (1.0, height, out * is_torus, 0.0, 0.0, 0.0, 0.0, value))
+        add_equation(system, (1.0, height, out * is_torus, 0.0, 0.0, 0.0, 0.0, value), 1.0)
     constant, slope, out, _, _, _, _ = solve(system)
     if is_torus:
         place(patch, add_scaled(origin, axis, slope / 2), axis)
@@ -199,10 +199,10 @@ def _estimate_axis_line(mesh: FacetedMesh, region: Region, patch: Patch, guess: 
     for index in range(region.counts[FACETS]):
         facet = item(region.facets, index)
         centre, weight = _circumcentre(mesh, facet)
-        normal = times(row(mesh.normals, facet), weight)
+        normal = row(mesh.normals, facet)
         moment = cross(minus(centre, start), normal)
         equation = (*normal, dot(moment, first), dot(moment, second), 0.0, 0.0, -dot(moment, fixed))
-        add_equation(region.system, equation)
+        add_equation(region.system, equation, weight * weight)
     x, y, z, along_first, along_second, _, _ = solve(region.system)
     axis = add_scaled(add_scaled(fixed, first, along_first), second, along_second)
     place(patch, add_scaled(start, cross(axis, (x, y, z)), 1 / dot(axis, axis)), unit(axis))

@@ -24,7 +24,7 @@ from meshdex_shapes.surfaces.patches import (
 )
 
 Placement = tuple[Vector, Vector, Vector]  # all that fitting changes in a patch
-_MOST_STEPS = 12
+_MOST_STEPS, _POLISHING_STEPS = 12, 4
 
 
 @bare_kernel
@@ -66,7 +66,7 @@ def refine(patch: Patch, points: Floats, count: int, system: Floats, tolerance: 
     """
     worst, setbacks = worst_distance(patch, points, count), 0
     for _ in range(_MOST_STEPS):
-        _gauss_newton_step(patch, points, count, system)
+        _gauss_newton_step(patch, points, count, system, 0.0)
         before, worst = worst, worst_distance(patch, points, count)
         setbacks += worst > 0.5 * before
         if worst < 0.25 * tolerance or setbacks > (0 if worst <= tolerance else 1):
@@ -75,10 +75,24 @@ def refine(patch: Patch, points: Floats, count: int, system: Floats, tolerance: 
 
 
 @bare_kernel
-def _gauss_newton_step(patch: Patch, points: Floats, count: int, system: Floats) -> None:
-    """The unknowns are three shifts, two tilts of the axis, the radius, and the angle or tube."""
+def polish(patch: Patch, points: Floats, count: int, system: Floats, worst: float) -> None:
+    """Fit with Cauchy's weights, so that where most points fit exactly, the rest hardly count."""
+    scale = worst / 8
+    for _ in range(_POLISHING_STEPS):
+        scale = _gauss_newton_step(patch, points, count, system, 1 / max(scale, worst / 64))
+
+
+@bare_kernel
+def _gauss_newton_step(
+    patch: Patch, points: Floats, count: int, system: Floats, per_scale: float
+) -> float:
+    """The unknowns are three shifts, two tilts of the axis, the radius, and the angle or tube.
+
+    Returns the points' mean distance before the step, with the same weights.
+    """
     origin, axis = origin_of(patch), axis_of(patch)
     across, along = perpendiculars(axis)
+    total = weights = 0.0
     has_centre, has_axis = patch.kind >= SPHERE, patch.kind != SPHERE
     for index in range(count):
         reach = minus(row(points, index), origin)
@@ -99,7 +113,9 @@ def _gauss_newton_step(patch: Patch, points: Floats, count: int, system: Floats)
             second,
             distance,
         )
-        add_equation(system, equation)
+        weight = 1 / (1 + (distance * per_scale) ** 2)
+        add_equation(system, equation, weight)
+        total, weights = total + weight * abs(distance), weights + weight
     x, y, height, tilt_across, tilt_along, radius, second = solve(system)
     origin = add_scaled(add_scaled(add_scaled(origin, across, x), along, y), axis, height)
     place(
@@ -108,3 +124,4 @@ def _gauss_newton_step(patch: Patch, points: Floats, count: int, system: Floats)
     patch.radius += radius
     patch.half_angle += second * (patch.kind == CONE)
     patch.tube_radius += second * (patch.kind == TORUS)
+    return total / weights

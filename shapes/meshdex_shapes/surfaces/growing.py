@@ -21,7 +21,7 @@ from meshdex_shapes.surfaces.faceted import (
     put_row,
     row,
 )
-from meshdex_shapes.surfaces.fitting import placement_of, refine, restore, worst_distance
+from meshdex_shapes.surfaces.fitting import placement_of, polish, refine, restore, worst_distance
 from meshdex_shapes.surfaces.patches import (
     CONE,
     SPHERE,
@@ -326,6 +326,9 @@ def _refit(mesh: FacetedMesh, patch: Patch, region: Region, count: int, toleranc
         not near_misses and worst < tolerance / TUNING.near_miss
     ):
         return False
+    if not near_misses:
+        polish(patch, region.points, count, region.system, worst)
+        return True
     # Near misses must fit about as well as the rest do, or strays would pull the surface off.
     limit = min(tolerance, max(TUNING.near_miss * worst, tolerance / TUNING.near_miss))
     if refine(patch, region.points, count, region.system, limit) <= limit:

@@ -11,11 +11,11 @@ Equation = tuple[float, float, float, float, float, float, float, float]
 
 
 @bare_kernel
-def add_equation(system: Floats, equation: Equation) -> None:
+def add_equation(system: Floats, equation: Equation, weight: float) -> None:
     """Add seven coefficients and, last, the value that their sum should have."""
     for row in range(UNKNOWNS):
         for column in range(_WIDTH):
-            system[row * _WIDTH + column] += equation[row] * equation[column]
+            system[row * _WIDTH + column] += weight * equation[row] * equation[column]
 
 
 @bare_kernel

@@ -36,10 +36,9 @@ class Tuning(NamedTuple):
     # A first estimate is refined only if it misses by less than this share of the seed's bulge.
     hopeful_miss: float = 0.5
 
-    # After f seeds of one promise have failed, (f / patience)² such seeds are passed over. The
-    # first sweep has a patience for each promise, and the second, for all kinds, has one.
-    patience: tuple[float, float, float] = (0.0, 8.0, 32.0)
-    last_patience: float = 12.0
+    # Each failure in a smooth area lengthens by this factor the run of seeds that is passed over:
+    # in the sweep for cylinders, and in the one for all kinds.
+    pause_growth: tuple[float, float] = (3.0, 1.5)
     # A patch may take facets from one that is at most this many times as large so far.
     largest_rival: float = 64.0
 
