@@ -174,7 +174,13 @@ def _log_everything(writer: sa.Connection) -> None:
 
 def _continue_numbering(writer: sa.Connection) -> None:
     """Make new keys follow the copied ones, and those of items that `shapes.item` remembers."""
-    for table in (schema.collections, schema.fits, schema.items, schema.evaluations):
+    for table in (
+        schema.collections,
+        schema.fits,
+        schema.items,
+        schema.evaluations,
+        schema.history,
+    ):
         (key,) = table.primary_key
         columns = [key, schema.shapes.c.item] if table is schema.items else [key]
         last = max(writer.scalar(sa.select(sa.func.max(column))) or 1 for column in columns)

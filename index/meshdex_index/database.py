@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 import platformdirs
 import sqlalchemy as sa
 
-from meshdex_index.catalog import changes, collections, jobs, loose_files, removed, space
+from meshdex_index.catalog import changes, collections, history, jobs, loose_files, removed, space
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.schema import properties
 from meshdex_index.replica import SNAPSHOT_FROM
@@ -94,6 +94,7 @@ class Database:
         changes.trim(self.catalog)
         jobs.prune(self.catalog)
         removed.prune(self.catalog)
+        history.prune(self.catalog)
         deleted = loose_files.collect(self.catalog, self.store, self.settings.keep_unused_seconds)
         if deleted or self.thumbnails.is_sweep_due():
             self.thumbnails.sweep(lambda hashes: loose_files.in_use(self.catalog, hashes))

@@ -10,6 +10,7 @@ from meshdex.client.collection import Collection
 from meshdex.client.sync import SyncReport
 from meshdex.messages import AddReport, Part, SearchResult, ShapePage
 from meshdex.statuses import OverloadedError
+from meshdex_index.admin_values import Key, Usage, Write
 from meshdex_index.families.values import Family, Suggestion
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.values import (
@@ -50,6 +51,7 @@ __all__ = [
     "Hit",
     "InputError",
     "Job",
+    "Key",
     "Mesh",
     "MeshError",
     "MeshdexError",
@@ -66,6 +68,8 @@ __all__ = [
     "Suggestion",
     "SyncReport",
     "UnavailableError",
+    "Usage",
+    "Write",
     "compare",
     "connect",
     "open",

@@ -12,7 +12,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor, MethodDescri
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from meshdex.service import Reads, Service
+from meshdex.service import Service
 from meshdex.v1 import shape_search_pb2
 from meshdex_index import metadata
 from meshdex_shapes.errors import InputError
@@ -42,7 +42,6 @@ class Rpc:
         self.name = re.sub(r"(?<!^)(?=[A-Z])", "_", descriptor.name).lower()
         self.path = f"/{SERVICE.full_name}/{descriptor.name}"
         self.method = _STREAMED.get(self.name, self.name)
-        self.writes = not hasattr(Reads, self.method)
         self.carries_models = _has_bytes(descriptor.input_type)
         self.streams = descriptor.server_streaming
         self.request_type = GetMessageClass(descriptor.input_type)

@@ -4,8 +4,8 @@ Each method is the RPC of the same name in `proto/`, which documents it, and its
 fields of the request. So the client and the server need no code for any single call.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeVar
 
 from meshdex.messages import (
     AddReport,
@@ -23,6 +23,7 @@ from meshdex.messages import (
     VectorPage,
     WarningPage,
 )
+from meshdex_index.admin_values import Key, Usage, Write
 from meshdex_index.families.values import FamiliesPlan, Suggestion, SuggestionsPlan
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.values import (
@@ -45,6 +46,16 @@ from meshdex_index.values import (
 )
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_workers.sandbox.model_inputs import ModelFile
+
+EVERY_COLLECTION = "*"  # in a search's `collections`: all that the caller's key reaches
+
+Call = TypeVar("Call", bound=Callable[..., Any])
+
+
+def for_any_key(call: Call) -> Call:
+    """Marks a call that names no collection, and tells a key nothing of those it does not reach."""
+    call.is_for_any_key = True  # type: ignore[attr-defined]
+    return call
 
 
 class Reads(Protocol):
@@ -81,10 +92,13 @@ class Reads(Protocol):
     def get_thumbnail(self, collection: str, shape: ShapeRef, size: int) -> bytes: ...
     def get_status(self, collection: str) -> Status: ...
     def count_shapes(self, collection: str) -> int: ...
+    def get_usage(self, collection: str) -> Usage: ...
+    @for_any_key
     def list_collections(self) -> list[str]: ...
 
     def get_job(self, job: str) -> Job: ...
     def watch_job(self, job: str) -> Iterator[Job]: ...
+    def wait_for_job(self, job: str, seconds: float) -> Job: ...
     def list_jobs(self, collection: str, before: str, limit: int) -> list[Job]: ...
     def list_failures(self, job: str, after: int, limit: int) -> FailurePage: ...
     def list_warnings(self, job: str, after: int, limit: int) -> WarningPage: ...
@@ -102,7 +116,19 @@ class Reads(Protocol):
     def list_schedules(self, collection: str) -> list[Schedule]: ...
 
 
-class Service(Reads, Protocol):
+class Operations(Protocol):
+    """What needs a read-write key for every collection."""
+
+    def add_key(self, key: Key) -> Key: ...
+    def list_keys(self) -> list[Key]: ...
+    def remove_key(self, name: str) -> None: ...
+    def set_limits(self, collection: str, max_shapes: int, max_bytes: int) -> Usage: ...
+    def list_writes(
+        self, collection: str, who: str, id: str, before: int, limit: int
+    ) -> list[Write]: ...
+
+
+class Service(Reads, Operations, Protocol):
     def add(
         self,
         collection: str,

@@ -17,7 +17,11 @@ EXIT_QUALITY_DROPPED = 7
 EXIT_INTERRUPTED = 130
 
 
-class ReadOnlyError(AccessError):
+class ForbiddenError(AccessError):
+    """The key is right, and does not allow this call."""
+
+
+class ReadOnlyError(ForbiddenError):
     """The key is right, and allows only reading."""
 
 
@@ -42,6 +46,7 @@ STATUSES = (
     ErrorStatus(OverloadedError, "RESOURCE_EXHAUSTED", 429, 5),
     ErrorStatus(UnavailableError, "UNAVAILABLE", 503, 5),
     ErrorStatus(ReadOnlyError, "PERMISSION_DENIED", 403, 6),
+    ErrorStatus(ForbiddenError, "PERMISSION_DENIED", 403, 6),
     ErrorStatus(AccessError, "UNAUTHENTICATED", 401, 6),
     ErrorStatus(MeshdexError, "INTERNAL", 500, 8),
 )

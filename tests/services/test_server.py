@@ -39,6 +39,7 @@ READ_KEY, WRITE_KEY = "reader-0123456789", "writer-0123456789"
 MESH = generated(1)[0].mesh
 READING = (
     "Search",
+    "Wait",
     "Compare",
     "Draw",
     "Find",
@@ -80,7 +81,8 @@ def test_every_rpc_checks_its_key(guarded, rpc):
     answered = {"OK", "INVALID_ARGUMENT", "NOT_FOUND"}
     for key in ("", "wrong-0123456789"):
         assert status_of_empty_call(guarded, rpc, key) == "UNAUTHENTICATED"
-    allowed = answered if rpc.title.startswith(READING) else {"PERMISSION_DENIED"}
+    is_reading = rpc.title.startswith(READING) and rpc.title not in ("ListKeys", "ListWrites")
+    allowed = answered if is_reading else {"PERMISSION_DENIED"}
     assert status_of_empty_call(guarded, rpc, READ_KEY) in allowed
     assert status_of_empty_call(guarded, rpc, WRITE_KEY) in answered
 

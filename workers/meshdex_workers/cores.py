@@ -1,7 +1,8 @@
 """The one bound on this process's work: so many threads at once have a turn on a core.
 
 A thread needs a turn to use a child process or to compute for long, so the children never
-outnumber the cores. The most urgent of those that wait is next, and equals go in order of arrival.
+outnumber the cores. The most urgent of those that wait is next. Among equals, API keys take turns,
+and each key's work goes in order of arrival.
 
 Long work gives way between its steps. It gives its turn up while it waits in `map_steps`, so nested
 work cannot deadlock. For the same reason, a thread that has a turn must not wait for threads in any
@@ -19,6 +20,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
+from meshdex_index import callers
 from meshdex_index.settings import Settings
 from meshdex_workers import cancellation
 
@@ -40,6 +42,7 @@ class Urgency(IntEnum):
 @dataclass(eq=False)
 class _Turn:
     urgency: Urgency
+    caller: str = field(default_factory=lambda: callers.current().name)
     woken: threading.Event = field(default_factory=threading.Event)
     began: float = 0.0
     interrupt: Callable[[], None] | None = None
@@ -54,6 +57,7 @@ class _Cores:
         self.running: set[_Turn] = set()
         self.waiting: list[_Turn] = []
         self._overtakers = 0
+        self._served: dict[str, float] = {}  # when each caller last got a turn
 
     def take(self, turn: _Turn) -> None:
         """Wait until it is this turn. A cancel ends the wait."""
@@ -77,12 +81,15 @@ class _Cores:
         while self.waiting and len(self.running) < self.count:
             turn = oldest = self.waiting[0]
             if self._overtakers < _MOST_OVERTAKERS:
-                turn = min(self.waiting, key=lambda each: each.urgency)
+                turn = min(self.waiting, key=self._precedence)
             self._overtakers = 0 if turn is oldest else self._overtakers + 1
             self.waiting.remove(turn)
             self.running.add(turn)
-            turn.began = time.monotonic()
+            turn.began = self._served[turn.caller] = time.monotonic()
             turn.woken.set()
+
+    def _precedence(self, turn: _Turn) -> tuple[Urgency, float]:
+        return turn.urgency, self._served.get(turn.caller, 0.0)
 
     def interrupt_less_urgent(self) -> None:
         for turn in self.running if self.waiting else ():

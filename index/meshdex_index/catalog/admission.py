@@ -7,7 +7,16 @@ from dataclasses import asdict, replace
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import bodies, collections, jobs, loose_files, removed, shapes
+from meshdex_index.catalog import (
+    bodies,
+    collections,
+    history,
+    jobs,
+    limits,
+    loose_files,
+    removed,
+    shapes,
+)
 from meshdex_index.catalog.connection import writes
 from meshdex_index.catalog.records import NO_FILE, FileRecord, ShapeRecord
 from meshdex_index.values import AddOptions, Failure, FileEntry
@@ -45,21 +54,26 @@ def admit(
     options = AddOptions(**json.loads(job.options))
     entries = [replace(entry, source=_storable_source(entry.source)) for entry in entries]
     known = _Known(writer, job.collection, entries)
-    rows, needed, unchanged = [], [], []
+    room = limits.Room(writer, job.collection, queued_too=True)
+    rows, needed, unchanged, updated = [], [], [], []
     for place, (entry, sha256) in enumerate(zip(entries, hashes, strict=True)):
         try:
             file = _as_record(entry, sha256, known, options, job.created)
             if file is None:
                 needed.append(place)
             elif known.is_stored(file):
-                _refresh(writer, known.stored[file.id], file)
+                if _refresh(writer, known.stored[file.id], file):
+                    updated.append(file.id)
                 unchanged.append(file.id)
             else:
+                latest = known.latest.get(file.id, NO_FILE)
+                room.take(int(not latest.id), 0 if latest.sha256 == file.sha256 else file.bytes)
                 rows.append(file.file_columns())
                 known.remember(file)
         except (InputError, ConflictError) as error:
             rows.append(jobs.failure_row(Failure(entry.id or entry.name, str(error))))
     jobs.enqueue(writer, job, rows)
+    history.note(writer, job.collection, "updated", updated)
     shapes.mark_seen(writer, job.collection, unchanged, job.created)
     # A sender that announced its files has counted them already. Others do so by offering them.
     arrived = len(entries) - len(needed) if options.expected or any(hashes) else 0
@@ -157,6 +171,7 @@ def _as_record(
         other_sources=_other_sources(entry.source, inherited),
         first_seen=inherited.first_seen if inherited.id else now,
         last_seen=now,
+        bytes=len(entry.content) or inherited.bytes,
     )
 
 
@@ -179,8 +194,8 @@ def _units(entry: FileEntry, before: FileRecord, replace: bool) -> str:
     return before.given_units
 
 
-def _refresh(writer: sa.Connection, shape: ShapeRecord, file: FileRecord) -> None:
-    """Note where an unchanged file lives now, and any metadata that came with it."""
+def _refresh(writer: sa.Connection, shape: ShapeRecord, file: FileRecord) -> bool:
+    """Note where an unchanged file lives now, and say whether new metadata came with it."""
     columns = ("source", "stamp", "explicit_id", "other_sources")
     changed = {n: getattr(file, n) for n in columns if getattr(file, n) != getattr(shape, n)}
     values = metadata.merge(shape.metadata, file.metadata)
@@ -189,3 +204,4 @@ def _refresh(writer: sa.Connection, shape: ShapeRecord, file: FileRecord) -> Non
         bodies.set_file_metadata(writer, rows, values)
         for row in rows if changed else ():
             shapes.update(writer, row, **changed)
+    return values != shape.metadata

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog import loose_files, schema
+from meshdex_index import callers
+from meshdex_index.catalog import history, loose_files, schema
 from meshdex_index.catalog.connection import Catalog, reads, writes
 from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import collections
@@ -14,7 +15,7 @@ from meshdex_index.values import AddOptions
 from meshdex_shapes.deep import digest_of, is_retired
 from meshdex_shapes.errors import ConflictError, InputError, NotFoundError
 
-DEFAULT = "default"
+DEFAULT = callers.DEFAULT_COLLECTION
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,13 @@ def every(reader: sa.Connection) -> list[CollectionRecord]:
 
 
 @reads
+def reachable_names(reader: sa.Connection) -> list[str]:
+    """Of the collections that the caller's key reaches."""
+    names = reader.scalars(sa.select(collections.c.name).order_by(collections.c.name))
+    return list(filter(callers.current().reaches, names))
+
+
+@reads
 def by_key(reader: sa.Connection, key: int) -> CollectionRecord:
     row = reader.execute(_BY_KEY, {"key": key}).first()
     if row is None:
@@ -54,9 +62,9 @@ def by_key(reader: sa.Connection, key: int) -> CollectionRecord:
 
 @reads
 def by_name(reader: sa.Connection, name: str) -> CollectionRecord:
-    row = reader.execute(_BY_NAME, {"name": _checked_name(name)}).first()
+    row = reader.execute(_BY_NAME, {"name": checked_name(name)}).first()
     if row is None:
-        others = ", ".join(record.name for record in every(reader)[:20])
+        others = ", ".join(reachable_names(reader)[:20])
         raise NotFoundError(f"there is no collection {name!r}; this database has: {others}")
     return CollectionRecord(*row)
 
@@ -65,7 +73,7 @@ def find(catalog: Catalog, name: str) -> CollectionRecord:
     """Like `by_name`, but several times faster, since it runs straight on the driver."""
     columns = ", ".join(CollectionRecord.__dataclass_fields__)
     for row in catalog.on_driver(
-        f"SELECT {columns} FROM collections WHERE name = ?", _checked_name(name)
+        f"SELECT {columns} FROM collections WHERE name = ?", checked_name(name)
     ):
         return CollectionRecord(*row)
     return by_name(catalog, name)
@@ -76,9 +84,11 @@ def ensure(writer: sa.Connection, name: str) -> CollectionRecord:
     try:
         return by_name(writer, name)
     except NotFoundError:
-        row = {"name": _checked_name(name), "renderer": "builtin", "deep_model": ""}
+        row = {"name": checked_name(name), "renderer": "builtin", "deep_model": ""}
         writer.execute(collections.insert(), row)
-        return by_name(writer, name)
+        record = by_name(writer, name)
+        history.note(writer, record.key, "made collection", [record.name])
+        return record
 
 
 def configure(writer: sa.Connection, record: CollectionRecord, options: AddOptions) -> None:
@@ -106,6 +116,7 @@ def drop(writer: sa.Connection, key: int, keep_unused_seconds: float) -> None:
         hashes = writer.scalars(sa.select(table.c.sha256).where(table.c.collection == key))
         loose_files.mark(writer, hashes.all(), at_once=is_quiet)
     name, jobs = by_key(writer, key).name, schema.jobs.c
+    history.note(writer, key, "dropped collection", [name])
     for job in writer.execute(schema.jobs.select().where(jobs.kind == "duplicates")).all():
         if json.loads(job.options).get("against") == name:  # its findings hold this one's ids
             writer.execute(schema.findings.delete().where(schema.findings.c.job == job.id))
@@ -113,10 +124,11 @@ def drop(writer: sa.Connection, key: int, keep_unused_seconds: float) -> None:
         if "collection" in table.c:
             writer.execute(table.delete().where(table.c.collection == key))
     writer.execute(collections.delete().where(collections.c.key == key))
-    ensure(writer, DEFAULT)
+    if name == DEFAULT:
+        ensure(writer, DEFAULT)
 
 
-def _checked_name(name: str) -> str:
+def checked_name(name: str) -> str:
     if not re.fullmatch(r"[\w. -]{0,100}", name):
         raise InputError(
             f"{name[:100]!r} cannot name a collection: use up to 100 letters, digits, spaces, "

@@ -12,8 +12,10 @@ from meshdex_index.catalog import (
     bodies,
     collections,
     descriptors,
+    history,
     jobs,
     leases,
+    limits,
     loose_files,
     removed,
     shapes,
@@ -58,7 +60,7 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
 
     arrivals: dict[str, _Arrival] = {}
     outcomes: dict[int, tuple[ItemRecord, str]] = {}
-    done = set(results)
+    done, room = set(results), limits.Room(writer, collection, queued_too=False)
     for item in reversed(finished):  # newest first, where one id comes twice
         before = sorted(stored.get(item.id, []), key=lambda row: row.body)
         result = results[item.key]
@@ -87,6 +89,7 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
                 file = _indexed_file(
                     writer, item, before[0] if before else back, overtaken, *result
                 )
+                room.take(len(file.bodies) - len(before) if item.slot is None else 0, 0)
             except (ConflictError, InputError) as error:
                 jobs.fail(writer, item, str(error))
             else:
@@ -101,6 +104,9 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
         indexed = shapes.find(writer, collection, "id", refreshed | arrivals.keys())
         jobs.enqueue_follow_up(writer, claim.job.id, indexed)
     jobs.settle(writer, list(outcomes.values()))
+    for action in ("added", "replaced") if claim.job.kind == "add" else ():
+        named = [item.id for item, outcome in outcomes.values() if outcome == action]
+        history.note(writer, collection, action, sorted(named), claim.job.author)
     unused = (item.sha256 for item, outcome in outcomes.values() if outcome == "unchanged")
     loose_files.mark(writer, unused)
 

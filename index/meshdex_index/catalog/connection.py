@@ -6,6 +6,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -29,6 +30,10 @@ _MOST_HELD = 4
 def now(writer: sa.Connection) -> float:
     """When this write transaction began, by a clock that all of the catalog's clients share."""
     return float(writer.info["now"])
+
+
+def as_iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
 
 
 class Catalog:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import jobs, loose_files, removed, shapes
+from meshdex_index.catalog import history, jobs, loose_files, removed, shapes
 from meshdex_index.catalog.connection import reads, writes
 from meshdex_index.catalog.records import RemovedRecord, ShapeRecord
 from meshdex_index.values import RemovedShape
@@ -76,6 +76,8 @@ def _named(reader: sa.Connection, collection: int, name: str, *kinds: str) -> li
 
 def _forget(writer: sa.Connection, records: Sequence[RemovedRecord], at_once: bool) -> int:
     removed.forget(writer, records, at_once)
+    if records:
+        history.note(writer, records[0].collection, "purged", sorted({r.id for r in records}))
     return sum(len(removed.listed(record)) for record in records)
 
 
@@ -87,6 +89,7 @@ def _forget_body(writer: sa.Connection, collection: int, name: str) -> int:
             rest = record.kept_bodies()
             rest[int(number)] = rest[int(number)]._replace(own=metadata.EMPTY)
             removed.set_bodies(writer, record, rest)
+            history.note(writer, collection, "purged", [shapes.body_id(record.id, int(number))])
             count += 1
     return count
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import bodies, earlier_versions, findings, jobs, shapes
+from meshdex_index.catalog import bodies, earlier_versions, findings, history, jobs, shapes
 from meshdex_index.catalog.connection import writes
 from meshdex_index.families.values import Suggestion
 from meshdex_index.values import Shape
@@ -25,6 +25,7 @@ def set_metadata(
     else:
         for row in file:
             shapes.update(writer, row, metadata=metadata.merge(row.metadata, patch))
+    history.note(writer, collection, "updated", [named.id])
     return shapes.as_shape(shapes.by_id(writer, collection, shape_id))
 
 
@@ -36,15 +37,17 @@ def accept(writer: sa.Connection, collection: int, suggestions: Sequence[Suggest
     """
     rows = shapes.find(writer, collection, "id", {metadata.normal_id(s.id) for s in suggestions})
     contents = {row.id: findings.content_of(row) for row in rows}
-    held, written = {row.id: json.loads(row.metadata) for row in rows}, 0
+    held, written = {row.id: json.loads(row.metadata) for row in rows}, []
     for each in suggestions:
         shape_id = metadata.normal_id(each.id)
         applies = shape_id in held and each.content in ("", contents[shape_id])
         if applies and held[shape_id].get(each.key) in (None, "") and each.value is not None:
-            held[shape_id][each.key], written = each.value, written + 1
+            held[shape_id][each.key] = each.value
+            written.append(shape_id)
     for row in rows:
         shapes.update(writer, row, metadata=metadata.encode(held[row.id]))
-    return written
+    history.note(writer, collection, "accepted suggestions", written)
+    return len(written)
 
 
 @writes
@@ -60,4 +63,5 @@ def remove(writer: sa.Connection, collection: int, ids: list[str], missing_ok: b
         raise shapes.no_such_shape(min(wanted - known))
     shapes.delete(writer, collection, list(rows.values()))
     earlier_versions.forget(writer, collection, [row for row in rows.values() if not row.body])
+    history.note(writer, collection, "removed", sorted(known))
     return len(known)

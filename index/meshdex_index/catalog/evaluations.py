@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import msgspec
 import sqlalchemy as sa
 
-from meshdex_index.catalog import jobs, leases, surveys
+from meshdex_index.catalog import history, jobs, leases, surveys
 from meshdex_index.catalog.connection import now, reads, writes
 from meshdex_index.catalog.lookups import select
 from meshdex_index.catalog.schema import evaluations, schedules
@@ -51,9 +51,11 @@ def store(
             drops = find_drops(previous, replace(run, methods={name: scores}), threshold)
             run = replace(run, drops=run.drops + drops)
         brief = {name: replace(each, classes={}, queries=()) for name, each in run.methods.items()}
+        last = sa.select(sa.func.max(evaluations.c.number)).filter_by(collection=item.collection)
         writer.execute(
             evaluations.insert().values(
                 collection=item.collection,
+                number=1 + (writer.scalar(last) or 0),
                 job=item.job,
                 basis=run.basis,
                 summary=msgspec.json.encode(replace(run, methods=brief)).decode(),
@@ -100,7 +102,8 @@ def _decode_run(number: int, text: str) -> Evaluation:
 
 @writes
 def set_schedule(writer: sa.Connection, collection: int, schedule: Schedule) -> None:
-    remove_schedule(writer, collection, schedule.name)
+    writer.execute(schedules.delete().filter_by(collection=collection, name=schedule.name))
+    history.note(writer, collection, "set schedule", [schedule.name])
     writer.execute(
         schedules.insert().values(
             collection=collection,
@@ -114,8 +117,9 @@ def set_schedule(writer: sa.Connection, collection: int, schedule: Schedule) -> 
 
 @writes
 def remove_schedule(writer: sa.Connection, collection: int, name: str) -> bool:
-    named = schedules.delete().where(schedules.c.collection == collection, schedules.c.name == name)
-    return bool(writer.execute(named).rowcount)
+    count = writer.execute(schedules.delete().filter_by(collection=collection, name=name)).rowcount
+    history.note(writer, collection, "removed schedule", [name] * count)
+    return bool(count)
 
 
 @reads

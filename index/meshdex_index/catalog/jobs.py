@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
+from itertools import filterfalse, islice
 from typing import Any
 
 import sqlalchemy as sa
 
-from meshdex_index import metadata
-from meshdex_index.catalog import loose_files
-from meshdex_index.catalog.connection import Catalog, now, reads, writes
+from meshdex_index import callers, metadata
+from meshdex_index.catalog import history, loose_files
+from meshdex_index.catalog.connection import Catalog, as_iso, now, reads, writes
 from meshdex_index.catalog.lookups import among, in_collection, look_up, select
 from meshdex_index.catalog.records import NO_FILE, ItemRecord, JobRecord, ShapeRecord
 from meshdex_index.catalog.schema import collections, findings, items, jobs
@@ -55,7 +55,9 @@ _DELETE_PENDING = (
 
 
 def create(writer: sa.Connection, collection: int, kind: str, options: Json) -> JobRecord:
-    job_id = secrets.token_hex(6)
+    job_id, author = secrets.token_hex(6), callers.current()
+    if kind not in ("add", "deep"):  # those are recorded by the shapes that they store
+        history.note(writer, collection, f"started {kind}", [job_id])
     writer.execute(
         jobs.insert().values(
             id=job_id,
@@ -65,6 +67,8 @@ def create(writer: sa.Connection, collection: int, kind: str, options: Json) -> 
             options=json.dumps(options),
             created=now(writer),
             touched=now(writer),
+            author=author.name,
+            is_private=author.is_limited,
         )
     )
     return by_id(writer, job_id)
@@ -73,8 +77,27 @@ def create(writer: sa.Connection, collection: int, kind: str, options: Json) -> 
 def by_id(reader: sa.Connection, job_id: str) -> JobRecord:
     row = reader.execute(_JOB, {"job": metadata.storable(job_id)}).first()
     if row is None:
-        raise NotFoundError(f"there is no job {job_id[:100]!r}")
+        raise _no_such_job(job_id)
     return JobRecord(*row)
+
+
+def _no_such_job(job_id: str) -> NotFoundError:
+    return NotFoundError(f"there is no job {job_id[:100]!r}")
+
+
+@reads
+def check_visible(reader: sa.Connection, job_id: str) -> None:
+    """To a key that does not reach it, a job does not exist."""
+    job = by_id(reader, job_id)
+    name = reader.execute(_COLLECTION_NAME, {"key": job.collection}).scalar_one()
+    if not callers.current().reaches(name) or looks_past_caller(job):
+        raise _no_such_job(job_id)
+
+
+def looks_past_caller(job: JobRecord) -> bool:
+    """Whether it compares its collection with one that the caller's key does not reach."""
+    against = json.loads(job.options).get("against")
+    return bool(against) and not callers.current().reaches(against)
 
 
 @reads
@@ -96,7 +119,7 @@ def state_of(job: JobRecord) -> str:
 
 def as_job(reader: sa.Connection, job: JobRecord) -> Job:
     name = reader.execute(_COLLECTION_NAME, {"key": job.collection}).scalar() or ""
-    created = datetime.fromtimestamp(job.created, UTC).isoformat(timespec="seconds")
+    created = as_iso(job.created)
     counts = {counter: getattr(job, counter) for counter in (*_COUNTERS, "percent")}
     return Job(job.id, name, job.kind, state_of(job), created, follow_up=job.follow_up, **counts)
 
@@ -107,8 +130,11 @@ def recent(reader: sa.Connection, collection: int, before: str, limit: int) -> l
     wanted = _JOBS.where(jobs.c.collection == collection)
     if before:
         wanted = wanted.where(jobs.c.created < by_id(reader, before).created)
-    newest = wanted.order_by(jobs.c.created.desc()).limit(limit)
-    return [as_job(reader, JobRecord(*row)) for row in reader.execute(newest).all()]
+    newest = wanted.order_by(jobs.c.created.desc())
+    if not callers.current().is_limited:
+        newest = newest.limit(limit)
+    found = (JobRecord(*row) for row in reader.execute(newest).all())
+    return [as_job(reader, job) for job in islice(filterfalse(looks_past_caller, found), limit)]
 
 
 @reads
@@ -144,6 +170,7 @@ def enqueue_follow_up(writer: sa.Connection, job_id: str, files: Sequence[ShapeR
         job = replace(job, follow_up=create(writer, job.collection, "deep", {}).id)
         close(writer, job.follow_up)
         _update(writer, job, follow_up=job.follow_up)
+        _update(writer, by_id(writer, job.follow_up), is_private=job.is_private)
     if files:
         enqueue_refresh(writer, follow_up := by_id(writer, job.follow_up), files)
         if follow_up.state == "cancelled":
@@ -222,7 +249,7 @@ def failures(
     reader: sa.Connection, job_id: str, after: int, limit: int
 ) -> list[tuple[int, Failure]]:
     rows = _items_in(reader, job_id, ["failed", "unsupported"], after, limit)
-    return [(row.key, Failure(row.id, row.reason, row.state == "unsupported")) for row in rows]
+    return [(place, Failure(row.id, row.reason, row.state == "unsupported")) for place, row in rows]
 
 
 @reads
@@ -230,16 +257,18 @@ def warnings(
     reader: sa.Connection, job_id: str, after: int, limit: int
 ) -> list[tuple[int, FileWarning]]:
     rows = _items_in(reader, job_id, ["warning"], after, limit)
-    return [(row.key, FileWarning(row.id, row.reason)) for row in rows]
+    return [(place, FileWarning(row.id, row.reason)) for place, row in rows]
 
 
 def _items_in(
     reader: sa.Connection, job_id: str, states: list[str], after: int, limit: int
-) -> Sequence[sa.Row]:
+) -> list[tuple[int, sa.Row]]:
+    """Each with its place in the job. Its key would tell how many files other collections had."""
     wanted = items.select().where(
-        items.c.job == by_id(reader, job_id).id, items.c.state.in_(states), items.c.key > after
+        items.c.job == by_id(reader, job_id).id, items.c.state.in_(states)
     )
-    return reader.execute(wanted.order_by(items.c.key).limit(limit)).all()
+    rows = reader.execute(wanted.order_by(items.c.key).offset(max(0, after)).limit(limit))
+    return list(enumerate(rows, max(0, after) + 1))
 
 
 @writes
@@ -255,6 +284,7 @@ def retry(writer: sa.Connection, job_id: str) -> None:
         ).rowcount
         tally(writer, job.id, {"pending": count, state: -count})
         queued += count
+    history.note(writer, job.collection, "retried job", [job.id])
     if state_of(job) == "receiving":
         return
     cut_short = job.cut_short or job.state == "receiving"
@@ -271,6 +301,7 @@ def cancel(writer: sa.Connection, job_id: str) -> None:
     """Set aside what is pending, for a retry. What is indexed stays."""
     job = by_id(writer, job_id)
     if job.pending or job.state == "receiving":
+        history.note(writer, job.collection, "cancelled job", [job.id])
         _cancel_items(writer, job)
         _update(writer, job, state="cancelled", cut_short=job.cut_short or job.state == "receiving")
 

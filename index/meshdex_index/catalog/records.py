@@ -22,6 +22,7 @@ class FileRecord:
     other_sources: str
     first_seen: float
     last_seen: float
+    bytes: int
 
     def file_columns(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(FileRecord)}
@@ -31,7 +32,7 @@ class FileRecord:
         return self.sha256 == other.sha256 and same_reading
 
 
-NO_FILE = FileRecord("", "", "", "", "", "", False, "{}", False, "[]", 0.0, 0.0)
+NO_FILE = FileRecord("", "", "", "", "", "", False, "{}", False, "[]", 0.0, 0.0, 0)
 
 
 @dataclass(frozen=True)
@@ -113,4 +114,6 @@ class JobRecord:
     cancelled: int
     unsent: int
     cut_short: bool
+    author: str
+    is_private: bool
     warnings: int

@@ -6,14 +6,13 @@ A record is of one of three kinds. It is tied to its file by the file's `lineage
 import json
 import secrets
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from meshdex_index import metadata
 from meshdex_index.catalog import bodies, loose_files, shapes
-from meshdex_index.catalog.connection import now, reads, writes
+from meshdex_index.catalog.connection import as_iso, now, reads, writes
 from meshdex_index.catalog.lookups import in_collection, look_up, select
 from meshdex_index.catalog.records import Body, RemovedRecord, ShapeRecord
 from meshdex_index.catalog.schema import removed
@@ -126,7 +125,7 @@ def page(reader: sa.Connection, collection: int, after: str, limit: int) -> list
 
 def listed(record: RemovedRecord) -> list[RemovedShape]:
     """The record as users see it: the file, or else each body that has metadata of its own."""
-    when = datetime.fromtimestamp(record.since, UTC).isoformat(timespec="seconds")
+    when = as_iso(record.since)
 
     def shape(shape_id: str, name: str, values: str, key: str) -> RemovedShape:
         return RemovedShape(

@@ -38,6 +38,7 @@ def _file_columns() -> list[sa.Column]:
         # When the first and the latest job that brought it began.
         sa.Column("first_seen", sa.Double, nullable=False, server_default="0"),
         sa.Column("last_seen", sa.Double, nullable=False, server_default="0"),
+        _counter("bytes"),  # of the file; 0 until it is measured, for one from an earlier release
     ]
 
 
@@ -176,6 +177,9 @@ jobs = sa.Table(
     _counter("percent"),  # of a survey
     # Its sender stopped before the end, so no retry can finish it.
     sa.Column("cut_short", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("author", sa.Text, nullable=False, server_default=""),  # the caller who started it
+    # Its author reaches only some collections, so it may not profit from work done for others.
+    sa.Column("is_private", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("jobs_by_pending", "pending", "touched"),
     sa.Index("jobs_by_collection", "collection", "created"),
 )
@@ -244,8 +248,9 @@ loose_files = sa.Table(
 evaluations = sa.Table(
     "evaluations",
     tables,
-    sa.Column("number", Key, primary_key=True),
+    sa.Column("key", Key, primary_key=True),
     _required_column("collection", Key),
+    _counter("number"),  # within its collection
     _required_column("job", Name),
     _required_column("basis", Name),
     _required_column("summary", sa.Text),
@@ -263,4 +268,37 @@ schedules = sa.Table(
     _required_column("last_run", sa.Double),
     sa.Column("last_job", Name),
     sa.PrimaryKeyConstraint("collection", "name"),
+)
+
+# These three name collections, and outlast them.
+keys = sa.Table(
+    "keys",
+    tables,
+    sa.Column("name", Name, primary_key=True),
+    sa.Column("sha256", Name, nullable=False, unique=True),  # of the secret
+    _required_column("read_only", sa.Boolean),
+    _required_column("collections", sa.Text),  # a JSON list; an empty one stands for all
+    sa.Column("expires", sa.Double),
+    _required_column("created", sa.Double),
+)
+
+limits = sa.Table(
+    "limits",
+    tables,
+    sa.Column("name", Name, primary_key=True),
+    _required_column("shapes", sa.BigInteger),
+    _required_column("bytes", sa.BigInteger),
+)
+
+history = sa.Table(
+    "history",
+    tables,
+    sa.Column("number", Key, primary_key=True),
+    _required_column("time", sa.Double),
+    _required_column("who", Name),
+    _required_column("action", sa.Text),
+    _required_column("collection_name", Name),
+    _required_column("ids", sa.Text),
+    sa.Index("history_by_age", "time"),
+    sqlite_autoincrement=True,
 )

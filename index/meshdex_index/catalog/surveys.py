@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import filterfalse
 from typing import Any, TypeVar
 
 import msgspec
@@ -60,9 +61,10 @@ def store(
 @reads
 def finished_job(reader: sa.Connection, collection: int, kind: str, job_id: str) -> JobRecord:
     """The job of that id, or with none the latest of its kind."""
-    if not (job_id := job_id or reader.scalar(_finished_jobs(collection, kind).limit(1)) or ""):
+    ids = [job_id] if job_id else reader.scalars(_finished_jobs(collection, kind)).all()
+    found = (jobs.by_id(reader, each) for each in ids)
+    if (job := next(filterfalse(jobs.looks_past_caller, found), None)) is None:
         raise NotFoundError(f"no {kind} job has finished in this collection")
-    job = jobs.by_id(reader, job_id)
     if (job.collection, job.kind) != (collection, kind):
         raise NotFoundError(f"{job.id} is no {kind} job of this collection")
     if not job.added:

@@ -8,11 +8,20 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import sqlalchemy as sa
 
 from meshdex_index import metadata, renames
-from meshdex_index.catalog import bodies, earlier_versions, jobs, removed, shapes, succession
+from meshdex_index.catalog import (
+    bodies,
+    earlier_versions,
+    history,
+    jobs,
+    removed,
+    shapes,
+    succession,
+)
 from meshdex_index.catalog.connection import reads, writes
 from meshdex_index.catalog.records import FileRecord, RemovedRecord, ShapeRecord
 from meshdex_index.renames import File
@@ -64,6 +73,8 @@ def apply(writer: sa.Connection, collection: int, changes: FolderChanges) -> Syn
         new_ids[shape.id] = move.id
     new_ids = {old: new for old, new in new_ids.items() if old != new}
     shapes.rename(writer, collection, new_ids)
+    history.note(writer, collection, "removed", steps.plan.removed)
+    history.note(writer, collection, "renamed, from and to", chain(*steps.plan.renamed.items()))
     jobs.follow_renames(writer, collection, new_ids)
     for record, found in steps.returns:
         # Its file is about to be added, and will find it there.

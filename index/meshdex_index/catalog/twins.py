@@ -28,18 +28,24 @@ class Recipe:
 
 
 def known_geometry(
-    catalog: Catalog, recipes: Collection[Recipe], versions: Mapping[str, int], network: str
+    catalog: Catalog,
+    recipes: Collection[Recipe],
+    versions: Mapping[str, int],
+    network: str,
+    within: int | None,
 ) -> dict[Recipe, list[Geometry]]:
     """The geometry of each body, for those of `recipes` that a stored file already has.
 
     It holds whichever descriptors of `versions` are stored. With a `network`, only collections
-    that use that network are searched.
+    that use that network are searched, and with `within` only that one.
     """
     known = {}
     with catalog.snapshot() as reader:
         stored = set(reader.scalars(_STORED, {"values": [each.sha256 for each in recipes]}))
         files = select(ShapeRecord, table).where(table.c.body == 0).limit(_TWINS_TRIED)
-        if network:
+        if within:
+            files = files.where(table.c.collection + 0 == within)
+        elif network:
             every = collections.every(reader)
             alike = [each.key for each in every if digest_of(each.deep_model) == digest_of(network)]
             files = files.where((table.c.collection + 0).in_(alike))  # + 0 keeps the better index

@@ -7,6 +7,7 @@ import sys
 import click
 
 from meshdex.cli import (
+    access,
     adding,
     assemblies,
     comparing,
@@ -63,6 +64,9 @@ for command in (
     evaluating.evaluations,
     evaluating.unschedule,
     operating.serve,
+    access.keys,
+    access.limits,
+    access.history,
     operating.worker,
     operating.beat,
     operating.warm_up,

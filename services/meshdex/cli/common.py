@@ -101,12 +101,19 @@ class Target:
 
 def target_options(command: Command) -> Command:
     """Give a command a `target`, from --db or --server and --collection, and `as_json`."""
+    choose = setting(
+        "--collection", "target_name", default="default", show_default=True, metavar="NAME"
+    )
+    return choose(database_options(command))
+
+
+def database_options(command: Command) -> Command:
+    """Like `target_options`, for a command that concerns no one collection."""
 
     @db_option
     @setting("--server", metavar="HOST:PORT", help="A server; its key is MESHDEX_API_KEY.")
     @setting("--tls", is_flag=True, help="The server uses TLS.")
     @setting("--tls-ca", type=click.Path(exists=True, dir_okay=False), help="Its authority's PEM.")
-    @setting("--collection", default="default", show_default=True, metavar="NAME")
     @json_option
     @functools.wraps(command)
     def with_target(
@@ -114,7 +121,7 @@ def target_options(command: Command) -> Command:
         server: str | None,
         tls: bool,
         tls_ca: str | None,
-        collection: str,
+        target_name: str = "default",
         **rest: Any,
     ) -> Any:
         source = click.get_current_context().get_parameter_source
@@ -122,7 +129,7 @@ def target_options(command: Command) -> Command:
             if source("db") == source("server"):
                 raise click.UsageError("give --db or --server, not both")
             server = server if source("server") == ParameterSource.COMMANDLINE else None
-        return command(target=Target(db, server, collection, tls_ca or tls), **rest)
+        return command(target=Target(db, server, target_name, tls_ca or tls), **rest)
 
     return with_target
 

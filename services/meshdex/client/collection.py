@@ -20,6 +20,7 @@ from meshdex.client.inputs import (
     shape_ref,
 )
 from meshdex.client.jobs import Evaluations, Jobs, Labels
+from meshdex.client.keys import Keys
 from meshdex.client.notebook import Gallery, caption_group, caption_hit
 from meshdex.client.searching import search_each, search_options
 from meshdex.client.surveys import findings, finish
@@ -29,6 +30,7 @@ from meshdex.messages import AddReport, Part, SearchRequest, SearchResult, Shape
 from meshdex.pages import PAGE_SIZE, every_page
 from meshdex.service import Service
 from meshdex.submission import Progress
+from meshdex_index.admin_values import Usage, Write
 from meshdex_index.chunking import chunks
 from meshdex_index.families.values import FamiliesPlan, Family, Suggestion, SuggestionsPlan
 from meshdex_index.filters.language import plain_filter
@@ -64,6 +66,7 @@ class Collection:
         self.name = name
         self.jobs = Jobs(service, name)
         self.evaluations = Evaluations(service, name)
+        self.keys = Keys(service)
         self._service = service
         self._origin = origin
 
@@ -441,8 +444,30 @@ class Collection:
     def status(self) -> Status:
         return self._service.get_status(self.name)
 
+    def usage(self) -> Usage:
+        """How many shapes and bytes this collection holds, and its limits."""
+        return self._service.get_usage(self.name)
+
+    def limit(self, *, shapes: int | None = None, bytes: int | None = None) -> Usage:
+        """Set the most that this collection may hold. 0 lifts a limit, and None leaves it."""
+        now = self.usage()
+        shapes = now.max_shapes if shapes is None else shapes
+        return self._service.set_limits(
+            self.name, shapes, now.max_bytes if bytes is None else bytes
+        )
+
+    def history(self, *, collection: str = "", who: str = "", id: str = "") -> Iterator[Write]:
+        """The whole database's writes of the last 90 days, the latest first.
+
+        The arguments keep only those to one collection, by one key, or to one shape.
+        """
+        asked, before = (storable(collection), storable(who), storable(id)), 0
+        while page := self._service.list_writes(*asked, before, PAGE_SIZE):
+            yield from page
+            before = page[-1].number
+
     def collections(self) -> list[str]:
-        """The names of all collections in this database."""
+        """The names of this database's collections, or of those that the key reaches."""
         return self._service.list_collections()
 
     def drop(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from meshdex.messages import ShapeRef
+from meshdex_index import callers
 from meshdex_index.catalog import collections, jobs, shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
@@ -46,7 +47,7 @@ class Core:
         self.database = database
         self.catalog = database.catalog
         self.serving = serving
-        self.roots = roots
+        self._roots = roots
         cores.set_count(database.settings.workers)
         if "://" in database.store.location:
             sandbox.share_store_credentials()
@@ -61,6 +62,11 @@ class Core:
     def close(self) -> None:
         self.runner.close()
         self.database.close()
+
+    @property
+    def roots(self) -> Sequence[str] | None:
+        """The server's own files are shared by all collections, so a limited key has none."""
+        return () if callers.current().is_limited else self._roots
 
     def collection(self, name: str) -> CollectionRecord:
         return collections.find(self.catalog, name)

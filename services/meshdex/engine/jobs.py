@@ -1,5 +1,6 @@
 """Taking files in, and following, retrying and cancelling the jobs that index them."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,10 +17,11 @@ from meshdex_index.catalog import admission, collections, jobs
 from meshdex_index.staging import Delivery
 from meshdex_index.values import AddOptions, Failure, FileEntry, Job
 from meshdex_shapes import deep
-from meshdex_shapes.errors import AccessError, UnavailableError
+from meshdex_shapes.errors import AccessError, InputError, UnavailableError
 from meshdex_workers import cancellation, sandbox
 
 _OUTAGE_SECONDS = 60  # a watcher outlasts a restart of the catalog
+_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 25, 600  # the first is within what proxies allow
 
 
 class JobCalls(Core):
@@ -33,7 +35,9 @@ class JobCalls(Core):
         detach: bool,
     ) -> AddReport:
         if paths and self.roots is not None and not self.roots:
-            raise AccessError("this server reads no paths for clients: its operator gave no --root")
+            raise AccessError(
+                "this server reads no paths for you: that needs a --root, and a key for everything"
+            )
         found = sources.scan(paths, prefix, roots=self.roots)
         service = cast(Service, self)
         job = submission.submit(service, collection, chain(files, found), options)
@@ -94,6 +98,15 @@ class JobCalls(Core):
         return jobs.get(self.catalog, job)
 
     def watch_job(self, job: str) -> Iterator[Job]:
+        return self._watch(job, math.inf)
+
+    def wait_for_job(self, job: str, seconds: float) -> Job:
+        if not 0 <= seconds <= _LONGEST_WAIT_SECONDS:
+            raise InputError(f"one call waits for 0 to {_LONGEST_WAIT_SECONDS} seconds")
+        *_, latest = self._watch(job, time.monotonic() + (seconds or _WAIT_SECONDS))
+        return latest
+
+    def _watch(self, job: str, until: float) -> Iterator[Job]:
         seen, reached = self.runner.progress, time.monotonic()
         # With no server or workers, whoever waits for a job is the one to do it.
         alone = not self.serving and not self.database.settings.broker
@@ -101,6 +114,8 @@ class JobCalls(Core):
         yield shown
         while shown.active:
             cancellation.current().check()
+            if time.monotonic() > until:
+                return
             try:
                 seen = self.runner.wait(seen)
             except KeyboardInterrupt:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from meshdex.engine.core import Core
 from meshdex.engine.verifying import distinct_hits, with_verdicts
 from meshdex.messages import SearchRequest, SearchResult, ShapeRef
+from meshdex_index.callers import DEFAULT_COLLECTION
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.search.options import check_options
@@ -126,7 +127,9 @@ class QueryCalls(Core):
 
         if not isinstance(model, StoredModel):
             return draw()
-        recipe = f"{model.recipe} {model.body} {size} {DRAWING_VERSION}"
+        # A picture that came at once would tell that another collection has the same file.
+        owner = collection or DEFAULT_COLLECTION
+        recipe = f"{owner} {model.recipe} {model.body} {size} {DRAWING_VERSION}"
         return self.database.thumbnails.get(model.sha256, recipe, draw)
 
 

@@ -53,7 +53,7 @@ class ShapeCalls(Core):
         return staleness.status(self.catalog, self.collection(collection))
 
     def list_collections(self) -> list[str]:
-        return [record.name for record in collections.every(self.catalog)]
+        return collections.reachable_names(self.catalog)
 
     def create_collection(self, collection: str) -> None:
         if collection not in self.list_collections():

@@ -1,21 +1,22 @@
 """What every call from the network passes: its key, the limits on calls and memory, the metrics."""
 
-import hmac
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from meshdex.server.access import Access
 from meshdex.server.memory import MemoryBudget
 from meshdex.server.metrics import CALL_SECONDS
-from meshdex.statuses import OverloadedError, ReadOnlyError, status_of
-from meshdex_shapes.errors import AccessError, InputError, MeshdexError
+from meshdex.statuses import OverloadedError, status_of
+from meshdex_index.callers import Caller
+from meshdex_shapes.errors import MeshdexError
 
 log = logging.getLogger("meshdex.server")
 
-MIN_KEY_LENGTH = 16
 UPLOAD_MEGABYTES = 256
+_SHARES = 2  # it takes so many limited keys to fill every place
 
 
 class Admission:
@@ -44,35 +45,17 @@ class Admission:
 
 class Gate:
     def __init__(
-        self,
-        read_keys: Sequence[str],
-        write_keys: Sequence[str],
-        max_calls: int,
-        upload_megabytes: int = UPLOAD_MEGABYTES,
+        self, access: Access, max_calls: int, upload_megabytes: int = UPLOAD_MEGABYTES
     ) -> None:
-        if any(len(key) < MIN_KEY_LENGTH for key in (*read_keys, *write_keys)):
-            raise InputError(f"an API key needs at least {MIN_KEY_LENGTH} characters")
-        self.has_keys = bool(read_keys or write_keys)
+        self.access = access
         self.max_calls = max_calls
         self.max_threads = 2 * max_calls  # as many again may wait for memory
         self.memory = MemoryBudget(upload_megabytes * 10**6, max_waiting=max_calls)
-        self._read_keys = [f"Bearer {key}".encode() for key in read_keys]
-        self._write_keys = [f"Bearer {key}".encode() for key in write_keys]
         self._places = threading.BoundedSemaphore(max_calls)
-
-    def authorize(self, authorization: str, writes: bool) -> None:
-        if not self.has_keys:
-            return
-        shown = authorization.encode(errors="replace")
-        if any(hmac.compare_digest(shown, key) for key in self._write_keys):
-            return
-        if not any(hmac.compare_digest(shown, key) for key in self._read_keys):
-            raise AccessError("this server needs a valid API key")
-        if writes:
-            raise ReadOnlyError("this API key may only read")
+        self._shares: dict[str, threading.BoundedSemaphore] = {}  # by limited key
 
     @contextmanager
-    def admit(self, call: str, size: int) -> Iterator[Admission]:
+    def admit(self, call: str, size: int, caller: Caller) -> Iterator[Admission]:
         """Run one call whose request, of `size` bytes, has arrived. Raises only MeshdexError.
 
         A large request waits for memory. A call is refused at once if too many are running.
@@ -80,10 +63,13 @@ class Gate:
         began, code = time.perf_counter(), "OK"
         admission = Admission(self.memory)
         try:
+            if caller.is_limited:
+                self._take_share(admission, caller)
             admission.reserve_memory(size)
             if not admission.take_place(self._places):
                 raise OverloadedError(f"the server is busy with {self.max_calls} calls: try again")
-            yield admission
+            with caller.as_current():
+                yield admission
         except MeshdexError as error:
             code = status_of(error).grpc
             raise
@@ -94,3 +80,10 @@ class Gate:
         finally:
             admission.leave()
             CALL_SECONDS.labels(call, code).observe(time.perf_counter() - began)
+
+    def _take_share(self, admission: Admission, caller: Caller) -> None:
+        """A key for some collections must leave room for the others."""
+        most = max(1, self.max_calls // _SHARES)
+        share = self._shares.setdefault(caller.name, threading.BoundedSemaphore(most))
+        if not admission.take_place(share):
+            raise OverloadedError(f"this API key has {most} calls under way: try again")

@@ -14,8 +14,9 @@ import prometheus_client
 from meshdex.addresses import DEFAULT_PORT, is_loopback, with_port
 from meshdex.engine import Engine
 from meshdex.messages import SearchRequest
+from meshdex.server.access import Access
 from meshdex.server.gate import UPLOAD_MEGABYTES, Gate
-from meshdex.server.metrics import CatalogMetrics
+from meshdex.server.metrics import CatalogMetrics, guarded
 from meshdex.server.rpc import GrpcServer
 from meshdex.server.warm_up import compile_for_server
 from meshdex_index.catalog import collections
@@ -59,14 +60,6 @@ class ServeOptions:
 class Server:
     def __init__(self, settings: Settings, options: ServeOptions) -> None:
         self.options = options
-        self.gate = Gate(
-            options.read_keys, options.write_keys, options.max_calls, options.upload_megabytes
-        )
-        if not is_loopback(options.host) and not self.gate.has_keys:
-            raise InputError(
-                f"listening on {options.host} needs an API key: set MESHDEX_WRITE_KEYS or "
-                "MESHDEX_READ_KEYS"
-            )
         if bool(options.tls_certificate) != bool(options.tls_key):
             raise InputError("TLS needs both a certificate and its key")
         self.web_url: str | None = None
@@ -81,6 +74,13 @@ class Server:
         _keep_a_child_ready()
         self.engine = Engine(open_when_up(settings), serving=True, roots=options.roots)
         stack.callback(self.engine.close)
+        access = Access(self.engine.catalog, options.read_keys, options.write_keys)
+        if not is_loopback(options.host) and not access.requires_key():
+            raise InputError(
+                f"listening on {options.host} needs an API key: run `meshdex keys add NAME`, or "
+                "set MESHDEX_WRITE_KEYS or MESHDEX_READ_KEYS"
+            )
+        self.gate = Gate(access, options.max_calls, options.upload_megabytes)
         tls = None
         if options.tls_certificate and options.tls_key:
             tls = options.tls_key.read_bytes(), options.tls_certificate.read_bytes()
@@ -136,6 +136,7 @@ class Server:
             server, _ = prometheus_client.start_http_server(port, self.options.host)
         except OSError as error:
             raise UnavailableError(f"cannot serve metrics on port {port}: {error}") from None
+        server.set_app(guarded(server.get_app(), self.gate.access))
         self.metrics_port = server.server_port
         stack.callback(server.server_close)
         stack.callback(server.shutdown)
@@ -159,7 +160,8 @@ class Server:
         """Keep up with the log between searches, and tell health checks if that is possible."""
         database = self.engine.database
         try:
-            self.engine.list_collections()
+            self.gate.access.requires_key()
+            self.engine.collection(collections.DEFAULT)
             for replica in database.replicas():
                 try:
                     replica.follow()

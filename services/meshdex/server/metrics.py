@@ -2,16 +2,20 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from http import HTTPStatus
+from typing import Any
 
 from prometheus_client import Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from meshdex.server.access import Access
+from meshdex.statuses import status_of
 from meshdex_index.catalog import changes, collections, evaluations, jobs, shapes
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.database import Database
-from meshdex_shapes.errors import UnavailableError
+from meshdex_shapes.errors import AccessError, UnavailableError
 
 CALL_SECONDS = Histogram(
     "meshdex_call_seconds",
@@ -19,6 +23,23 @@ CALL_SECONDS = Histogram(
     ["call", "code"],
     buckets=(0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
 )
+
+
+def guarded(app: Any, access: Access) -> Callable[..., Any]:
+    """The WSGI `app` that serves the metrics, behind the check of a key."""
+
+    def answer(request: dict[str, Any], start: Callable[..., Any]) -> Any:
+        try:
+            access.check_metrics(request.get("HTTP_AUTHORIZATION", ""))
+        except AccessError as error:
+            status = HTTPStatus(status_of(error).http)
+            start(f"{status.value} {status.phrase}", [("content-type", "text/plain")])
+            return [str(error).encode()]
+        except UnavailableError:  # no key can be checked, so say only that
+            request = {**request, "QUERY_STRING": "name[]=meshdex_catalog_up"}
+        return app(request, start)
+
+    return answer
 
 
 class CatalogMetrics(Collector):

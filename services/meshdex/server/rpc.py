@@ -17,12 +17,14 @@ from grpc_reflection.v1alpha import reflection
 
 from meshdex.addresses import with_port
 from meshdex.codec import ERROR_KEY, MESSAGE_SIZE_OPTIONS, RPCS, SERVICE, SIZE_KEY, Rpc
+from meshdex.server.access import Rule
 from meshdex.server.calls import perform
 from meshdex.server.gate import Admission, Gate
 from meshdex.server.memory import Spool
 from meshdex.server.transfers import MAX_TRANSFERS, Transfers
 from meshdex.service import Service
 from meshdex.statuses import status_of
+from meshdex_index.callers import Caller
 from meshdex_shapes.errors import InputError, MeshdexError, UnavailableError
 from meshdex_workers.cancellation import Cancellation
 from meshdex_workers.runners import chores
@@ -30,6 +32,7 @@ from meshdex_workers.runners import chores
 log = logging.getLogger("meshdex.server")
 
 HEARTBEAT_SECONDS = 5.0
+_RULES = {name: Rule.of_service(rpc.method) for name, rpc in RPCS.items()}
 _WAITING_STREAMS = ("watch_job", "stream_add")
 _PATROL_SECONDS = 0.1
 _SPARE_THREADS = 256  # for health checks and refusals: calls and transfers can never take these
@@ -126,7 +129,9 @@ class _Router(grpc.GenericRpcHandler):
 
             if rpc.name in _WAITING_STREAMS:
                 empty = None if rpc.yields else rpc.response_type()  # an empty Job would mislead
-                yield from _with_heartbeats(responses(), empty)
+                for response in _with_heartbeats(responses(), empty):
+                    self._identify(rpc, call[0])  # its key may have been withdrawn meanwhile
+                    yield response
             else:
                 yield from self._send(responses(), admission, context=call[-1])
 
@@ -153,15 +158,20 @@ class _Router(grpc.GenericRpcHandler):
         if not context.add_callback(cancellation.cancel):
             cancellation.cancel()
         try:
-            self._gate.authorize(metadata.get("authorization", ""), rpc.writes)
+            caller = self._identify(rpc, metadata)
             with cancellation.as_current(), closing(Spool()) as spool:
                 size = metadata.get(SIZE_KEY)
                 self._transfers.receive(context, pieces, size, rpc.carries_models, spool)
-                with self._gate.admit(rpc.title, spool.size) as admission:
+                with self._gate.admit(rpc.title, spool.size, caller) as admission:
                     cancellation.check()
-                    yield rpc.arguments(_parse(rpc, spool)), admission
+                    arguments = rpc.arguments(_parse(rpc, spool))
+                    self._gate.access.check(_RULES[rpc.name], arguments)
+                    yield arguments, admission
         except MeshdexError as error:
             _abort(context, error)
+
+    def _identify(self, rpc: Rpc, metadata: dict[str, str]) -> Caller:
+        return self._gate.access.identify(metadata.get("authorization", ""), _RULES[rpc.name])
 
 
 def _parse(rpc: Rpc, spool: Spool) -> Message:

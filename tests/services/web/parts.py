@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 import meshdex
+from meshdex.server.access import Access
 from meshdex.server.gate import Gate
 from meshdex.server.web.server import WebServer
 from meshdex_shapes.generate.solids import circle, extrude
@@ -20,7 +21,7 @@ def model(name, mesh):
 
 @contextmanager
 def another_page(server, keys=False, max_calls=64, tls=None, grace_seconds=0):
-    gate = Gate([READ_KEY] * keys, [WRITE_KEY] * keys, max_calls)
+    gate = Gate(Access(server.engine.catalog, [READ_KEY] * keys, [WRITE_KEY] * keys), max_calls)
     web = WebServer(server.engine, gate, "127.0.0.1", 0, tls)
     try:
         yield web.url

@@ -24,7 +24,7 @@ from tests.services.web.parts import PLATE, READ_KEY, WRITE_KEY, another_page, m
 
 CHAIR = "models/chair/chair-000.stl"
 READING = ("search", "compare", "draw", "find", "get", "list", "count", "sort", "about")
-READING += ("plan", "embed", "extract")
+READING += ("plan", "embed", "extract", "wait")
 CALLS = [name for name, rpc in RPCS.items() if not rpc.streams]
 PAGE_CALLS = ["get_surface", "get_deviation", "get_report", "sort_files", "about"]
 PAGE_CALLS += ["list_methods", "draw_turned", "find_namesakes", "get_duplicates_table"]
@@ -95,7 +95,7 @@ def test_a_file_travels_as_a_form_part_or_as_base64(post, library):
         ("search", {"files": {"file": ("a.stl", b"junk")}}, 422, "a.stl"),
         ("search", {"data": {"k": 3}, "files": {"file": ("a.stl", b"")}}, 400, "`arguments`"),
         ("search", {"data": "x", "headers": {"content-type": "multipart/form-data"}}, 400, "form"),
-        ("add", {"data": {"arguments": '{"files": []}'}, "files": {"files.0": b""}}, 400, "place"),
+        ("add", {"data": {"arguments": '{"files": []}'}, "files": {"files.1": b""}}, 400, "place"),
         ("list_evaluations", {"json": {"before": 2**63}}, 400, "before"),
     ],
 )
@@ -132,7 +132,8 @@ def test_every_call_checks_its_key(guarded, http):
     for name in CALLS + PAGE_CALLS:
         allowed = 200 if name == "about" else 400
         seen = [status(name, key) for key in ("", "wrong-0123456789", READ_KEY, WRITE_KEY)]
-        assert seen == [401, 401, allowed if name.startswith(READING) else 403, allowed], name
+        is_reading = name.startswith(READING) and name not in ("list_keys", "list_writes")
+        assert seen == [401, 401, allowed if is_reading else 403, allowed], name
     assert http.get(f"{guarded}api/thumbnail", params={"id": CHAIR}).status_code == 401
 
 

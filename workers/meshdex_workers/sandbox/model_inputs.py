@@ -112,13 +112,17 @@ class ModelArrays:
 
 @dataclass(frozen=True)
 class StoredModel:
-    """A file in the store, or with `body` above 0 one of its bodies."""
+    """A file in the store, or with `body` above 0 one of its bodies.
+
+    Without `reads_kept`, its meshes are made anew even if they were kept.
+    """
 
     store: FileStore
     sha256: str
     name: str
     units: str
     body: int = 0
+    reads_kept: bool = True
 
     @classmethod
     def of(cls, store: FileStore, row: FileRecord) -> StoredModel:
@@ -164,7 +168,7 @@ class StoredModel:
         """A B-rep is tessellated only once, and a file is split into bodies only once."""
         if not (self.body or is_brep(self.name)):
             return self.file().read()
-        if mesh := self._kept_meshes().one(self.body):
+        if self.reads_kept and (mesh := self._kept_meshes().one(self.body)):
             return mesh
         if self.body:
             return self.load_with_bodies()[self.body]
@@ -174,7 +178,7 @@ class StoredModel:
 
     def load_with_bodies(self) -> list[Mesh]:
         """The whole file, followed by its distinct bodies unless it is just one."""
-        if not (meshes := self._kept_meshes().with_bodies()):
+        if not (self.reads_kept and (meshes := self._kept_meshes().with_bodies())):
             meshes = self.file().load_with_bodies()
             if len(meshes) > 1 or is_brep(self.name):
                 self._kept_meshes().keep(meshes, has_all_bodies=True)

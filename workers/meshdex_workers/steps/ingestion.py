@@ -27,13 +27,15 @@ def run(database: Database, claim: Claim) -> None:
         for item in claim.items
     }
     versions = {each.name: each.version for each in wanted}
-    known = twins.known_geometry(database.catalog, set(recipes.values()), versions, network)
+    # How soon a private job ends must not tell whether another collection has the same file.
+    within = claim.collection.key if claim.job.is_private else None
+    known = twins.known_geometry(database.catalog, set(recipes.values()), versions, network, within)
 
     calls = {}
     for item, recipe in recipes.items():
         held = [body.descriptors for body in known.get(recipe, [])] or [{}]
         if lacking := [each for each in wanted if any(each.name not in body for body in held)]:
-            model = StoredModel.of(database.store, item)
+            model = replace(StoredModel.of(database.store, item), reads_kept=not within)
             calls[recipe] = item.name, (model, item.parts, lacking, renderer, network)
     ran = sandbox.run_each(describe_file, [*calls.values()], _COMMIT_SECONDS) if calls else []
     outcomes = dict(zip(calls, ran, strict=False))

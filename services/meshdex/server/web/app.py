@@ -20,19 +20,22 @@ from starlette.staticfiles import StaticFiles
 from meshdex.codec import RPCS, Rpc, bind
 from meshdex.engine import Engine
 from meshdex.messages import ShapeRef
+from meshdex.server.access import Rule
 from meshdex.server.calls import perform
 from meshdex.server.gate import Admission, Gate
 from meshdex.server.memory import Spool
 from meshdex.server.web import arguments
 from meshdex.server.web.guards import SameSiteOnly
 from meshdex.server.web.page_calls import THUMBNAIL_PIXELS, PageCalls, about
-from meshdex.statuses import ReadOnlyError, status_of
+from meshdex.statuses import status_of
+from meshdex_index.callers import Caller
 from meshdex_shapes.errors import MeshdexError
 from meshdex_workers.cancellation import Cancellation, CancelledError
 from meshdex_workers.sandbox.model_inputs import ModelFile, StoredModel
 
 Endpoint = Callable[[Request], Awaitable[Response]]
-Work = Callable[[Request, Spool, Admission], Any]
+Read = Callable[[Request, Spool], dict[str, Any]]  # gives a call's arguments
+Work = Callable[[dict[str, Any], Admission], Any]
 
 _SPARE_THREADS = 4  # for refusing calls
 # Windows' registry may name others, which a browser would refuse.
@@ -49,14 +52,15 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
 
     app = Starlette(lifespan=lifespan)
 
-    def route(name: str, work: Work, writes: bool = False, method: str = "POST") -> None:
+    def route(name: str, rule: Rule, read: Read, work: Work, method: str = "POST") -> None:
         title = name.title().replace("_", "")
-        endpoint = _endpoint(gate, threads, title, writes, work)
+        endpoint = _endpoint(gate, threads, title, rule, read, work)
         app.add_route(f"/api/{name}", endpoint, methods=[method], name=name)
 
     for rpc in RPCS.values():
         if not rpc.streams:
-            route(rpc.name, _service_work(engine, rpc), rpc.writes)
+            rule = Rule.of_service(rpc.method)
+            route(rpc.name, rule, _from_body(rpc.parameters), _service_work(engine, rpc))
     page = PageCalls(engine)
     for call in (
         page.list_methods,
@@ -72,25 +76,37 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         page.sort_files,
     ):
         parameters = {name: kind for name, kind in get_type_hints(call).items() if name != "return"}
-        route(call.__name__, _page_work(call, parameters))
-    route("about", lambda request, *_: about(gate.has_keys, _may_write(gate, request)))
-    route("thumbnail", lambda request, *_: _thumbnail(engine, request), method="GET")
+        route(call.__name__, Rule.of(call), _from_body(parameters), _page_work(call))
+    route(
+        "about",
+        Rule(for_any_key=True),
+        lambda *_: {},
+        lambda *_: about(gate.access.requires_key()),
+    )
+    route("thumbnail", Rule(), _from_query, lambda given, _: _thumbnail(engine, **given), "GET")
 
     for suffix, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
-    app.add_middleware(SameSiteOnly, has_keys=gate.has_keys)
+    app.add_middleware(SameSiteOnly, requires_key=gate.access.requires_key)
     return app
 
 
-def _arguments(request: Request, body: Spool, parameters: dict[str, Any]) -> dict[str, Any]:
-    with closing(body):
-        return bind(arguments.read_values(request.headers, body), parameters)
+def _from_body(parameters: dict[str, Any]) -> Read:
+    def read(request: Request, body: Spool) -> dict[str, Any]:
+        with closing(body):
+            return bind(arguments.read_values(request.headers, body), parameters)
+
+    return read
+
+
+def _from_query(request: Request, _: Spool) -> dict[str, Any]:
+    given = {name: request.query_params.get(name, "") for name in ("collection", "id", "sha256")}
+    return {**given, "held": request.headers.get("if-none-match")}
 
 
 def _service_work(engine: Engine, rpc: Rpc) -> Work:
-    def work(request: Request, body: Spool, admission: Admission) -> Any:
-        given = _arguments(request, body, rpc.parameters)
+    def work(given: dict[str, Any], admission: Admission) -> Any:
         if rpc.name == "get_file":
             return _download(engine.stream_file(**given))
         return perform(engine, rpc.name, given, admission)
@@ -98,18 +114,22 @@ def _service_work(engine: Engine, rpc: Rpc) -> Work:
     return work
 
 
-def _page_work(function: Callable[..., Any], parameters: dict[str, Any]) -> Work:
-    return lambda request, body, _: function(**_arguments(request, body, parameters))
+def _page_work(function: Callable[..., Any]) -> Work:
+    return lambda given, _: function(**given)
 
 
 def _endpoint(
-    gate: Gate, threads: ThreadPoolExecutor, title: str, writes: bool, work: Work
+    gate: Gate, threads: ThreadPoolExecutor, title: str, rule: Rule, read: Read, work: Work
 ) -> Endpoint:
-    def respond(request: Request, body: Spool, cancellation: Cancellation) -> Response:
-        with cancellation.as_current(), gate.admit(title, body.size) as admission:
-            return _response(work(request, body, admission))
+    def respond(
+        request: Request, body: Spool, caller: Caller, cancellation: Cancellation
+    ) -> Response:
+        with cancellation.as_current(), gate.admit(title, body.size, caller) as admission:
+            given = read(request, body)
+            gate.access.check(rule, given)
+            return _response(work(given, admission))
 
-    async def answer(request: Request, body: Spool) -> Response:
+    async def answer(request: Request, body: Spool, caller: Caller) -> Response:
         """A call gets a thread and a place at the gate only once all of its body is here."""
         await arguments.receive_body(request, body)
         cancellation = Cancellation()
@@ -117,7 +137,8 @@ def _endpoint(
         gone = asyncio.ensure_future(request.receive())
         gone.add_done_callback(lambda _: cancellation.cancel())
         try:
-            return await asyncio.wrap_future(threads.submit(respond, request, body, cancellation))
+            call = request, body, caller, cancellation
+            return await asyncio.wrap_future(threads.submit(respond, *call))
         except asyncio.CancelledError:
             raise CancelledError("the server is stopping") from None
         finally:
@@ -125,9 +146,10 @@ def _endpoint(
 
     async def endpoint(request: Request) -> Response:
         try:
-            gate.authorize(request.headers.get("authorization", ""), writes)
+            shown = request.headers.get("authorization", "")
+            caller = await asyncio.to_thread(gate.access.identify, shown, rule)
             with closing(Spool()) as body:
-                return await answer(request, body)
+                return await answer(request, body, caller)
         except MeshdexError as error:
             status = status_of(error)
             return _json({"error": status.error.__name__, "message": str(error)}, status.http)
@@ -157,27 +179,18 @@ def _json(value: Any, status: int = 200) -> Response:
     return Response(text, status, media_type="application/json")
 
 
-def _may_write(gate: Gate, request: Request) -> bool:
-    try:
-        gate.authorize(request.headers.get("authorization", ""), writes=True)
-    except ReadOnlyError:
-        return False
-    return True
-
-
-def _thumbnail(engine: Engine, request: Request) -> Response:
+def _thumbnail(engine: Engine, collection: str, id: str, sha256: str, held: str | None) -> Response:
     """A picture that the browser keeps: for a week if the URL names the content, else by ETag."""
-    query = request.query_params
-    collection, shape = query.get("collection", ""), ShapeRef(query.get("id", ""))
+    shape = ShapeRef(id)
     model = engine.model(collection, shape)
     assert isinstance(model, StoredModel)
-    is_named = query.get("sha256") == model.sha256
+    is_named = sha256 == model.sha256
     headers = {
         "etag": f'"{model.sha256}-{model.body}"',
         "cache-control": "private, max-age=604800" if is_named else "private, no-cache",
         "vary": "authorization",
     }
-    if request.headers.get("if-none-match") == headers["etag"]:
+    if held == headers["etag"]:
         return Response(status_code=304, headers=headers)
     picture = engine.get_thumbnail(collection, shape, THUMBNAIL_PIXELS)
     return Response(picture, headers=headers, media_type="image/png")

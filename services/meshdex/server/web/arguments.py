@@ -64,12 +64,24 @@ def _object(text: str | bytes) -> dict[str, Any]:
 
 
 def _attach(values: dict[str, Any], path: str, name: str, content: bytes) -> None:
-    """Put a file where a path such as "first.file" or "files.0" points."""
+    """Put a file where a path such as "first.file" or "files.0" points, and make what is missing.
+
+    Each part that is named just "files" becomes one more of them.
+    """
+    steps = path.split(".")
     place: Any = values
     try:
-        for step in path.split("."):
-            place = place[int(step)] if isinstance(place, list) else place.setdefault(step, {})
+        if steps == ["files"]:
+            steps.append(str(sum("content" in each for each in values.get("files", []))))
+        for step, following in zip(steps, [*steps[1:], ""], strict=True):
+            empty: Any = [] if following.isdecimal() else {}
+            if not isinstance(place, list):
+                place = place.setdefault(step, empty)
+                continue
+            if int(step) == len(place):
+                place.append(empty)
+            place = place[int(step)]
         place.setdefault("name", name)
-    except (AttributeError, IndexError, ValueError):
+    except (AttributeError, IndexError, TypeError, ValueError):
         raise InputError(f"the arguments have no place {path[:100]!r} for a file") from None
     place["content"] = content

@@ -1,5 +1,7 @@
 """Keeps other sites from using the server through a visitor's browser."""
 
+from collections.abc import Callable
+
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -23,9 +25,9 @@ _HEADERS = {
 
 
 class SameSiteOnly:
-    def __init__(self, app: ASGIApp, has_keys: bool) -> None:
+    def __init__(self, app: ASGIApp, requires_key: Callable[[], bool]) -> None:
         self._app = app
-        self._has_keys = has_keys
+        self._requires_key = requires_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -44,7 +46,7 @@ class SameSiteOnly:
         host = headers.get("host", "")
         # A site that points its own name at this machine counts as the same origin. It has no
         # key, so only a server without keys needs to refuse names.
-        if not self._has_keys and not is_loopback(host_of(host)):
+        if not is_loopback(host_of(host)) and not self._requires_key():
             return "a server without API keys answers only to localhost and loopback addresses"
         if scope["path"] == "/" and scope["method"] == "GET":
             return None  # anyone may link to the page

@@ -9,8 +9,9 @@ from meshdex.engine import Engine
 from meshdex.messages import ShapeRef
 from meshdex.server.web import surfaces
 from meshdex.server.web.surfaces import Deviation, Surface
-from meshdex.service import Service
+from meshdex.service import Service, for_any_key
 from meshdex.sources.names import ARCHIVES, Role, as_id, is_clutter, role_of, why_unsupported
+from meshdex_index import callers
 from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
 from meshdex_index.values import DuplicateGroup, Failure, Filter
 from meshdex_shapes import pictures
@@ -32,6 +33,7 @@ class About:
 
     has_keys: bool
     may_write: bool
+    is_operator: bool
     suffixes: list[str]
     max_file_bytes: int
     measures: dict[str, str]
@@ -46,9 +48,12 @@ class Sorted:
     rejected: list[Failure]
 
 
-def about(has_keys: bool, may_write: bool) -> About:
+def about(has_keys: bool) -> About:
+    caller = callers.current()
     measures = {measure: MEASURE_NAMES[measure] for measure in WATCHED_MEASURES}
-    return About(has_keys, may_write, list(FORMATS), MAX_FILE_BYTES, measures)
+    return About(
+        has_keys, caller.may_write, caller.is_operator, list(FORMATS), MAX_FILE_BYTES, measures
+    )
 
 
 class PageCalls:
@@ -94,16 +99,19 @@ class PageCalls:
             found.append(shape)
         return ModelFile(f"{collection or 'default'}.csv", table_writer(".csv")(found, None))
 
+    @for_any_key
     def get_duplicates_table(self, groups: list[DuplicateGroup]) -> ModelFile:
         from meshdex.reports.duplicates import HEADINGS, table_rows
         from meshdex.reports.tables import csv_bytes
 
         return ModelFile("duplicates.csv", csv_bytes([HEADINGS, *table_rows(groups)]))
 
+    @for_any_key
     def list_usd_files(self, file: ModelFile) -> list[str]:
         """The paths, from its folder, of the USD files that a USD file mentions."""
         return named_files("", file.content)
 
+    @for_any_key
     def pack_gltf(self, file: ModelFile, buffers: list[ModelFile]) -> ModelFile:
         """A model and its side files, named by their paths from its folder, as one file."""
         contents = {buffer.name: buffer.content for buffer in buffers}
@@ -124,6 +132,7 @@ class PageCalls:
 
         return [namesakes(as_id(name)) for name in names]
 
+    @for_any_key
     def sort_files(self, paths: list[str]) -> Sorted:
         """Which of the files that a user chose are worth uploading, by their names alone."""
         result = Sorted([], [])

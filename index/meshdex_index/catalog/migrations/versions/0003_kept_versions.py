@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from alembic import op
 
-from meshdex_index.catalog import findings
+from meshdex_index.catalog import findings, schema
 from meshdex_index.chunking import chunks
 
 revision = "0003"
@@ -19,6 +19,7 @@ def upgrade() -> None:
     _list_removed_bodies()
     _mark_chosen_ids()
     _tie_findings_to_contents()
+    _serve_many_users()
 
 
 def _keep_versions() -> None:
@@ -89,6 +90,22 @@ def _tie_findings_to_contents() -> None:
             then = [contents.get(each, "") for each in findings.named(json.loads(row.finding))]
             values = {"contents": json.dumps(then), "job": job.id, "place": row.place}
             op.get_bind().execute(change, values)
+
+
+def _serve_many_users() -> None:
+    for table in (schema.keys, schema.limits, schema.history):
+        table.create(op.get_bind())
+    for name in ("shapes", "items", "removed"):
+        op.add_column(name, sa.Column("bytes", sa.BigInteger, nullable=False, server_default="0"))
+    op.execute("ALTER TABLE evaluations RENAME COLUMN number TO key")
+    op.add_column(
+        "evaluations", sa.Column("number", sa.BigInteger, nullable=False, server_default="0")
+    )
+    op.execute("UPDATE evaluations SET number = key")
+    op.add_column("jobs", sa.Column("author", sa.Text, nullable=False, server_default=""))
+    op.add_column(
+        "jobs", sa.Column("is_private", sa.Boolean, nullable=False, server_default=sa.false())
+    )
 
 
 def _rows(query: str, **values: object) -> Iterator[sa.Row]:
