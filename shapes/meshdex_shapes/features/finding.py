@@ -34,7 +34,7 @@ def features_from(records: Records, units: str | None) -> Features:
 
 def feature_table(mesh: Mesh | Surface, surfaces: Surfaces | None = None) -> FeatureTable:
     """A mesh's holes and shafts as arrays, with no work in Python for each."""
-    surfaces = surfaces or recover_surfaces(mesh)
+    surfaces = surfaces or recover_surfaces(mesh, walls_only=True)
     borders = find_borders(surfaces)
     walls = np.zeros(len(surfaces.patches), WALL)
     count = add_cylinders(borders, walls)

@@ -74,7 +74,7 @@ def test_an_outline_is_named_and_points_to_where_it_leaves_the_circle(outline, t
 
 def test_a_flat_on_a_shaft_is_named():
     (shaft,) = find_features(mesh(rod(20, 2.5) - block(2, 9, 30, at=(3, 0, 0)))).shafts
-    assert (shaft.outline, shaft.diameter, shaft.length) == ("flat", pytest.approx(5), 20)
+    assert (shaft.outline, shaft.diameter, shaft.length) == pytest.approx(("flat", 5, 20))
 
 
 def test_the_halves_of_a_split_clamp_make_one_hole():
