@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.blocks import kernel_input
-from meshdex_shapes.kernels.jit import kernel, scan_kernel
+from meshdex_shapes.kernels.jit import inline_kernel, kernel
 from meshdex_shapes.kernels.vec3 import Floats, Vector, cross, dot, minus, vector
 from meshdex_shapes.surfaces.patches import Surfaces
 
@@ -84,26 +84,26 @@ def _sort_border_corners(labels: Indices, across: Indices, starts: Indices) -> I
     return corners
 
 
-@scan_kernel
+@inline_kernel
 def border_of(borders: Borders, patch: int) -> range:
     """The indices of a patch's edges, which the functions below take."""
     return range(borders.starts[patch], borders.starts[patch + 1])
 
 
-@scan_kernel
+@inline_kernel
 def neighbour_at(borders: Borders, index: int) -> int:
     other = borders.across[borders.corners[index]]
     return NONE if other < 0 else borders.labels[other // 3]
 
 
-@scan_kernel
+@inline_kernel
 def point_at(borders: Borders, index: int, turn: int) -> Vector:
     """An edge's two ends for turns 0 and 1, and the third corner of its triangle for 2."""
     corner = borders.corners[index]
     return vector(borders.vertices, borders.faces[corner // 3, (corner + turn) % 3])
 
 
-@scan_kernel
+@inline_kernel
 def edge_at(borders: Borders, index: int) -> Edge:
     corner = borders.corners[index]
     start, end = point_at(borders, index, 0), point_at(borders, index, 1)
@@ -114,7 +114,7 @@ def edge_at(borders: Borders, index: int) -> Edge:
     return Edge(start, end, normal, neighbour_at(borders, index), beyond)
 
 
-@scan_kernel
+@inline_kernel
 def is_concave(edge: Edge) -> bool:
     """Whether the surface turns towards the air at this edge, as in the corner of a room."""
     return dot(cross(edge.normal, edge.beyond), minus(edge.end, edge.start)) < 0

@@ -6,22 +6,20 @@ does a fillet that is too small or too coarse to have been fitted.
 
 import math
 
-import numpy as np
-
 from meshdex_shapes.features.borders import NONE, Borders, Indices
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.walls import Wall, direction_of, height_of, spoke_to
-from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import Vector, add_scaled, dot, length, times, vector
 from meshdex_shapes.surfaces.patches import axis_of
 
 
-@scan_kernel
+@inline_kernel
 def _corner(borders: Borders, face: int, turn: int) -> Vector:
     return vector(borders.vertices, borders.faces[face, turn % 3])
 
 
-@scan_kernel
+@inline_kernel
 def _spoke(wall: Wall, point: Vector) -> Vector:
     """The shortest step to a point from a wall's axis, or from the middle plane of a slot."""
     spoke = spoke_to(wall, point)
@@ -29,13 +27,13 @@ def _spoke(wall: Wall, point: Vector) -> Vector:
     return add_scaled(spoke, direction_of(wall), -along)
 
 
-@scan_kernel
+@inline_kernel
 def _cut_back(wall: Wall, point: Vector) -> float:
     """How far a point lies behind a wall's circle, towards the material."""
     return (length(_spoke(wall, point)) - wall.radius) * (1 if wall.is_concave else -1)
 
 
-@scan_kernel
+@inline_kernel
 def slopes_away(borders: Borders, wall: Wall, end: int, face: int) -> bool:
     """Whether a triangle faces both as the wall does and out of its end, as a chamfer's do."""
     normal = vector(borders.normals, face)
@@ -48,11 +46,17 @@ def slopes_away(borders: Borders, wall: Wall, end: int, face: int) -> bool:
     return facing > math.cos(TUNING.chamfer_skew) * length(spoke) * math.sqrt(1 - outward**2)
 
 
-@scan_kernel
+@bare_kernel
+def release(queue: Indices, count: int, owners: Indices) -> None:
+    for place in range(count):
+        owners[queue[place] // 3] = NONE
+
+
+@bare_kernel
 def follow_chamfer(
     borders: Borders, wall: Wall, end: int, queue: Indices, count: int, owners: Indices
 ) -> None:
-    """Flood the slope from the first `count` triangles of `queue`, which lie at the wall's rim.
+    """Flood the slope from a rim. The first `count` of `queue` are the corners across that rim.
 
     If it is a chamfer, the wall's end moves to its far side, and `owners` gives its triangles to
     the wall. A slope that runs on is a funnel, a dome or a taper.
@@ -61,30 +65,27 @@ def follow_chamfer(
     done, overruns, rise, width = 0, 0, 0.0, 0.0
     slopes, squares, seeds = 0.0, 0.0, count
     while done < count and overruns <= TUNING.floored_share * seeds:
-        face, own_rise, own_width = queue[done], 0.0, 0.0
+        face = queue[done] // 3
+        tip = _corner(borders, face, queue[done] + 2)
         done += 1
-        for turn in range(3):
-            point = _corner(borders, face, turn)
-            own_rise = max(own_rise, (height_of(wall, point) - wall.span[end]) * (2 * end - 1))
-            own_width = max(own_width, _cut_back(wall, point))
-        if own_width > limit:
+        if _cut_back(wall, tip) > limit:
             overruns += 1
             continue
-        rise, width = max(rise, own_rise), max(width, own_width)
-        slope = math.asin(abs(dot(vector(borders.normals, face), axis_of(wall))))
+        rise = max(rise, (height_of(wall, tip) - wall.span[end]) * (2 * end - 1))
+        width = max(width, _cut_back(wall, tip))
+        slope = abs(dot(vector(borders.normals, face), axis_of(wall)))
         slopes, squares = slopes + slope, squares + slope**2
         for corner in range(3 * face, 3 * face + 3):
             other = borders.across[corner] // 3
             if other >= 0 and owners[other] == NONE and slopes_away(borders, wall, end, other):
-                queue[count], owners[other] = other, wall.leader
+                queue[count], owners[other] = borders.across[corner], wall.leader
                 count += 1
     if done < count or overruns == done or rise > TUNING.longest_chamfer * width:
-        for face in queue[:count]:
-            owners[face] = NONE
+        release(queue, count, owners)
         return
     wall.span[end] += rise * (2 * end - 1)
     taken = done - overruns
     is_straight = squares / taken - (slopes / taken) ** 2 < TUNING.fillet_spread**2
     if wall.is_concave and is_straight and rise > borders.tolerance:
         wall.countersink[end] = 2 * (wall.radius + width)
-        wall.countersink_angle[end] = 2 * np.arctan2(width, rise)
+        wall.countersink_angle[end] = 2 * math.atan2(width, rise)

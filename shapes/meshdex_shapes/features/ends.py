@@ -3,10 +3,10 @@
 import numpy as np
 
 from meshdex_shapes.features.borders import NONE, Borders, Indices, border_of, edge_at
-from meshdex_shapes.features.chamfers import follow_chamfer, slopes_away
+from meshdex_shapes.features.chamfers import follow_chamfer, release, slopes_away
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.walls import Wall, Walls, span_along, spoke_to, tolerance_of
-from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import cross, dot, length, minus
 from meshdex_shapes.surfaces.patches import axis_of, origin_of
 
@@ -22,7 +22,7 @@ def measure_ends(borders: Borders, walls: Walls, stops: Indices) -> Indices:
     return owners
 
 
-@scan_kernel
+@bare_kernel
 def _measure_rims(borders: Borders, walls: Walls, queue: Indices, owners: Indices) -> None:
     for number in range(len(walls)):
         if walls[number].leader == number:
@@ -30,7 +30,7 @@ def _measure_rims(borders: Borders, walls: Walls, queue: Indices, owners: Indice
                 _measure_rim(borders, walls, number, end, queue, owners)
 
 
-@scan_kernel
+@bare_kernel
 def _measure_rim(
     borders: Borders, walls: Walls, number: int, end: int, queue: Indices, owners: Indices
 ) -> None:
@@ -45,24 +45,23 @@ def _measure_rim(
             if run <= borders.tolerance:
                 continue
             rim += run
-            face = borders.across[borders.corners[index]] // 3
+            across = borders.across[borders.corners[index]]
             if outward * dot(edge.beyond, axis_of(wall)) < -TUNING.angle:
                 floored += run
-            elif face >= 0 and slopes_away(borders, wall, end, face):
+            elif across >= 0 and slopes_away(borders, wall, end, across // 3):
                 sloped += run
-                if owners[face] == NONE:
-                    queue[count], owners[face] = face, wall.leader
+                if owners[across // 3] == NONE:
+                    queue[count], owners[across // 3] = across, wall.leader
                     count += 1
         number = walls[number].next
     wall.is_closed[end] = floored > TUNING.floored_share * rim
     if sloped > TUNING.chamfered_share * rim:
         follow_chamfer(borders, wall, end, queue, count, owners)
     else:
-        for face in queue[:count]:
-            owners[face] = NONE
+        release(queue, count, owners)
 
 
-@scan_kernel
+@bare_kernel
 def _find_steps(borders: Borders, walls: Walls, stops: Indices) -> None:
     for first in range(len(walls)):
         if walls[first].leader == first and walls[first].is_concave:
@@ -74,7 +73,7 @@ def _find_steps(borders: Borders, walls: Walls, stops: Indices) -> None:
                     _mark_step(wide, narrow, tolerance_of(wide, borders.tolerance))
 
 
-@scan_kernel
+@bare_kernel
 def _mark_step(wide: Wall, narrow: Wall, tolerance: float) -> None:
     """Note it if the narrow hole begins in the floor of the wide one."""
     if wide.is_closed[0] == wide.is_closed[1]:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from meshdex_shapes.features.borders import (
     NONE,
     Borders,
-    Edge,
     Indices,
     border_of,
     edge_at,
@@ -24,69 +23,78 @@ from meshdex_shapes.features.walls import (
     absorb,
     are_alike,
     are_parallel,
-    leader_of,
     lies_within,
     spoke_to,
     store,
     tolerance_of,
 )
-from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import add_scaled, cross, dot, length, minus, times, unit
 from meshdex_shapes.surfaces.patches import PLANE, axis_of, offset_from, origin_of
 
 _SLOT = KINDS.index(SLOT)
 _FLAT, _OPEN, _TEARDROP = map(OUTLINES.index, (FLAT, OPEN, TEARDROP))
 _DEGREES = 360
+# In radii: the two rims of a wall that is too short even for a slot's end, as a fillet is.
+_TOO_SHORT = 1.9 * (math.pi - TUNING.slot_arc)
 _MOST_SCRAPS = 3  # a flat, and a cut facet on either side of it
 
 
 def recognise_outlines(borders: Borders, walls: Walls) -> None:
     """Set each wall's outline, make slots of pairs, and drop the walls that are too open."""
-    walls["flanks"] = NONE
-    _measure_arcs(borders, walls, np.zeros((len(walls), _DEGREES), np.bool_))
+    _measure_arcs(borders, walls, np.empty(_DEGREES, np.bool_))
     _pair_slot_ends(borders, walls, np.full(len(borders.patches), NONE, np.int32))
     _name_outlines(borders, walls)
 
 
-@scan_kernel
+@bare_kernel
 def _measure_arcs(borders: Borders, walls: Walls, covered: NDArray[np.bool_]) -> None:
-    """`covered` gets the degrees at which each leader has some wall, at whatever height."""
+    """An arc counts each degree at which there is some wall, at whatever height."""
     for number in range(len(walls)):
-        leader = leader_of(walls, number)
-        wall = walls[leader]
-        if wall.is_polygon:
+        wall = walls[number]
+        if wall.leader != number or wall.is_polygon:
             continue
-        if _find_flanks(borders, walls[number].patch, wall):
-            _cover(borders, walls[number].patch, wall, covered[leader])
-        else:
-            covered[leader] = True
-    for number in range(len(walls)):
-        degrees = 0
-        for is_covered in covered[number]:
-            degrees += is_covered
-        walls[number].arc = 2 * math.pi * degrees / _DEGREES
+        wall.flanks[0] = wall.flanks[1] = NONE
+        member, run = number, 0.0
+        while member != NONE:
+            run += _find_flanks(borders, walls[member].patch, wall)
+            member = walls[member].next
+        if wall.flanks[0] == NONE:
+            wall.arc = 2 * math.pi
+        elif run > _TOO_SHORT * wall.radius:
+            covered[:], member = False, number
+            while member != NONE:
+                _cover(borders, walls[member].patch, wall, covered)
+                member = walls[member].next
+            for is_covered in covered:
+                wall.arc += is_covered * 2 * math.pi / _DEGREES
 
 
-@scan_kernel
-def _rise(wall: Wall, edge: Edge) -> float:
+@inline_kernel
+def _rise(borders: Borders, wall: Wall, index: int) -> float:
+    edge = edge_at(borders, index)
     return dot(minus(edge.end, edge.start), axis_of(wall))
 
 
-@scan_kernel
-def _find_flanks(borders: Borders, patch: int, wall: Wall) -> bool:
-    """Keep the edges that rise and fall the most. Returns False if all are level, as a ring's."""
-    rises = False
+@bare_kernel
+def _find_flanks(borders: Borders, patch: int, wall: Wall) -> float:
+    """Keep the edges that fall and rise the most, if any do. A ring's edges are all level.
+
+    Returns the length of the border as seen along the axis.
+    """
+    run = 0.0
     for index in border_of(borders, patch):
-        rise = _rise(wall, edge_at(borders, index))
-        if abs(rise) > TUNING.angle * (wall.span[1] - wall.span[0]):
-            rises, hand = True, int(rise > 0)
-            kept = wall.flanks[hand]
-            if kept == NONE or abs(rise) > abs(_rise(wall, edge_at(borders, kept))):
-                wall.flanks[hand] = index
-    return rises
+        side = minus(point_at(borders, index, 1), point_at(borders, index, 0))
+        run += length(cross(side, axis_of(wall)))
+        if abs(dot(side, axis_of(wall))) > TUNING.angle * length(side):
+            rise = _rise(borders, wall, index)
+            kept = wall.flanks[int(rise > 0)]
+            if kept == NONE or abs(rise) > abs(_rise(borders, wall, kept)):
+                wall.flanks[int(rise > 0)] = index
+    return run
 
 
-@scan_kernel
+@bare_kernel
 def _cover(borders: Borders, patch: int, wall: Wall, covered: NDArray[np.bool_]) -> None:
     """Wherever there is wall, its border runs anticlockwise at one end. Mark those degrees."""
     x, y, z = axis = axis_of(wall)
@@ -102,7 +110,7 @@ def _cover(borders: Borders, patch: int, wall: Wall, covered: NDArray[np.bool_])
                 covered[degree if degree < _DEGREES else degree - _DEGREES] = True
 
 
-@scan_kernel
+@bare_kernel
 def _follow_flank(borders: Borders, wall: Wall, hand: int) -> tuple[int, bool]:
     """Go on round from where a wall stops, over any planes that stay within its circle.
 
@@ -120,18 +128,18 @@ def _follow_flank(borders: Borders, wall: Wall, hand: int) -> tuple[int, bool]:
             return patch, turns_alike
         index, most = NONE, 0.0
         for other in border_of(borders, patch):
-            rise = _rise(wall, edge_at(borders, other)) * (2 * hand - 1)
+            rise = _rise(borders, wall, other) * (2 * hand - 1)
             if rise > most:
                 index, most = other, rise
     return NONE, False
 
 
-@scan_kernel
+@inline_kernel
 def _is_plane(borders: Borders, patch: int) -> bool:
     return patch != NONE and borders.patches[patch].kind == PLANE
 
 
-@scan_kernel
+@bare_kernel
 def _tangent_side(borders: Borders, wall: Wall, hand: int) -> int:
     """The plane that carries on from a hole's wall on one hand, as a slot's side does, or NONE."""
     patch = _follow_flank(borders, wall, hand)[0]
@@ -142,12 +150,12 @@ def _tangent_side(borders: Borders, wall: Wall, hand: int) -> int:
     return NONE
 
 
-@scan_kernel
+@bare_kernel
 def _face_each_other(borders: Borders, left: int, right: int) -> bool:
     return are_parallel(axis_of(borders.patches[left]), axis_of(borders.patches[right]))
 
 
-@scan_kernel
+@bare_kernel
 def _pair_slot_ends(borders: Borders, walls: Walls, end_at: Indices) -> None:
     """A slot is two half circles between the same two parallel planes."""
     for number in range(len(walls)):
@@ -171,7 +179,7 @@ def _pair_slot_ends(borders: Borders, walls: Walls, end_at: Indices) -> None:
             absorb(walls, wall, other)
 
 
-@scan_kernel
+@bare_kernel
 def _name_outlines(borders: Borders, walls: Walls) -> None:
     for number in range(len(walls)):
         wall = walls[number]
@@ -181,11 +189,11 @@ def _name_outlines(borders: Borders, walls: Walls) -> None:
             wall.leader = NONE
         elif wall.is_polygon:
             wall.outline = _OPEN if wall.whole_sides < wall.sides else 0
-        elif wall.arc < 2 * math.pi - 1e-9:
+        elif wall.arc < 2 * math.pi - 1e-6:
             _name_gap(borders, wall)
 
 
-@scan_kernel
+@bare_kernel
 def _name_gap(borders: Borders, wall: Wall) -> None:
     wall.outline = _OPEN
     if wall.flanks[0] == NONE or wall.flanks[1] == NONE:

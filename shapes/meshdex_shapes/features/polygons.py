@@ -13,7 +13,7 @@ from meshdex_shapes.features.borders import (
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.values import HEX, KINDS
 from meshdex_shapes.features.walls import Wall, Walls, measure_span, spoke_to, store
-from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import add_scaled, cross, dot, length, minus, unit
 from meshdex_shapes.surfaces.patches import PLANE, axis_of
 
@@ -22,7 +22,7 @@ _FEWEST_SIDES = 5
 _TURNS = tuple(2 * math.pi / sides for sides in range(_FEWEST_SIDES, 8))
 
 
-@scan_kernel
+@bare_kernel
 def add_polygon_sides(borders: Borders, walls: Walls, count: int) -> int:
     """Add a wall for each plane that could be one side of a regular polygon, after the first
     `count` walls. Returns the new count."""
@@ -32,7 +32,7 @@ def add_polygon_sides(borders: Borders, walls: Walls, count: int) -> int:
     return count
 
 
-@scan_kernel
+@inline_kernel
 def _sides_at(borders: Borders, plane: int, index: int) -> int:
     """The sides of the polygon that turns as a plane does into the next one here, or 0."""
     neighbour = neighbour_at(borders, index)
@@ -44,7 +44,7 @@ def _sides_at(borders: Borders, plane: int, index: int) -> int:
     return 0
 
 
-@scan_kernel
+@bare_kernel
 def _fit_polygon(borders: Borders, plane: int, wall: Wall) -> bool:
     """If a plane has two parallel edges at which it turns alike, set `wall` to their polygon."""
     first, longest = NONE, 0.0
@@ -80,7 +80,7 @@ def _fit_polygon(borders: Borders, plane: int, wall: Wall) -> bool:
     return False
 
 
-@scan_kernel
+@bare_kernel
 def has_enough_sides(wall: Wall) -> bool:
     """A slit or a crossing hole may spoil two sides. A nut trap that is open to one side keeps
     only two whole, since the next two run on as its channel."""

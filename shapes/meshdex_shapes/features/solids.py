@@ -13,7 +13,7 @@ import numpy as np
 from meshdex_shapes.features.borders import NONE, Borders, Indices
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.walls import Wall, Walls, store
-from meshdex_shapes.kernels.jit import bare_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, minus, times, vector
 from meshdex_shapes.surfaces.patches import Surfaces, origin_of
 
@@ -73,7 +73,7 @@ def _face_of(borders: Borders, wall: Wall) -> int:
     return borders.corners[borders.starts[wall.patch]] // 3
 
 
-@bare_kernel
+@inline_kernel
 def _integrate(borders: Borders, face: int, area: float, shell: Shell) -> None:
     total = (0.0, 0.0, 0.0)
     for turn in range(3):

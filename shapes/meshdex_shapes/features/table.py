@@ -25,7 +25,7 @@ from meshdex_shapes.features.walls import (
     point_on_axis,
     store,
 )
-from meshdex_shapes.kernels.jit import scan_kernel
+from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import times
 from meshdex_shapes.surfaces.patches import Surfaces, axis_of
 
@@ -77,7 +77,7 @@ def tabulate(surfaces: Surfaces, borders: Borders, walls: Walls, chamfers: Indic
     return FeatureTable(records.take(order), surfaces, borders, walls, leaders[order], chamfers)
 
 
-@scan_kernel
+@bare_kernel
 def _mouth_of(wall: Wall) -> int:
     """The end, 0 or 1, at which a hole is entered or a boss has its foot."""
     if wall.is_closed[0] != wall.is_closed[1]:
@@ -90,7 +90,7 @@ def _mouth_of(wall: Wall) -> int:
     return int((wall.axis[2] + wall.axis[1] / 10 + wall.axis[0] / 100 > 0) == wall.is_concave)
 
 
-@scan_kernel
+@bare_kernel
 def _fill_records(walls: Walls, records: Records, leaders: Indices, keys: np.ndarray) -> int:
     """`keys` gets what the records are to be sorted by, the last row first. Returns the count."""
     count = 0
@@ -120,7 +120,7 @@ def _fill_records(walls: Walls, records: Records, leaders: Indices, keys: np.nda
     return count
 
 
-@scan_kernel
+@bare_kernel
 def _claim_patches(borders: Borders, walls: Walls, rows: Indices, features: Indices) -> None:
     for number in range(len(walls)):
         leader = leader_of(walls, number)

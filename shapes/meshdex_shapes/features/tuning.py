@@ -28,8 +28,8 @@ class Tuning(NamedTuple):
     widest_chamfer: float = 0.4
     # A slope that is more times as long as it is wide is a taper: 15° is still a chamfer.
     longest_chamfer: float = 4.0
-    # Where the slopes of the triangles deviate by more, in radians, it is a fillet.
-    fillet_spread: float = 0.15
+    # Where the sines of its triangles' slopes deviate by more, it is a fillet.
+    fillet_spread: float = 0.12
     # How far a shell's integrals may be from a closed one's, as a share of its volume.
     widest_gap: float = 0.2
     # How far a pattern's holes may be from their places, or differ, as a share of the diameter.

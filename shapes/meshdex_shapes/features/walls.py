@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.features.borders import NONE, Borders, Indices, border_of, point_at
 from meshdex_shapes.features.tuning import TUNING
-from meshdex_shapes.kernels.jit import bare_kernel, scan_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import Floats, Vector, add_scaled, cross, dot, length, minus
 from meshdex_shapes.surfaces.patches import CYLINDER, Patch, axis_of, origin_of
 
@@ -51,22 +51,22 @@ _SKEW = (0.5377, 0.3188, 0.7805)
 _KEY_ERROR = 1e-3  # of the distance from the first wall
 
 
-@bare_kernel
+@inline_kernel
 def store(field: Floats, value: Vector) -> None:
     field[0], field[1], field[2] = value
 
 
-@bare_kernel
+@inline_kernel
 def direction_of(wall: Wall) -> Vector:
     return wall.direction[0], wall.direction[1], wall.direction[2]
 
 
-@bare_kernel
+@inline_kernel
 def height_of(wall: Wall, point: Vector) -> float:
     return dot(minus(point, origin_of(wall)), axis_of(wall))
 
 
-@bare_kernel
+@inline_kernel
 def spoke_to(wall: Wall, point: Vector) -> Vector:
     """The shortest step from a wall's axis to a point."""
     return add_scaled(minus(point, origin_of(wall)), axis_of(wall), -height_of(wall, point))
@@ -125,9 +125,9 @@ def absorb(walls: Walls, wall: Wall, other: Wall) -> None:
     other.leader = wall.leader
 
 
-@scan_kernel
+@bare_kernel
 def measure_span(borders: Borders, wall: Wall) -> None:
-    low, high = math.inf, -math.inf
+    low = high = height_of(wall, point_at(borders, borders.starts[wall.patch], 0))
     for index in border_of(borders, wall.patch):
         for turn in range(2):
             height = height_of(wall, point_at(borders, index, turn))
@@ -135,7 +135,7 @@ def measure_span(borders: Borders, wall: Wall) -> None:
     wall.span[0], wall.span[1] = low, high
 
 
-@scan_kernel
+@bare_kernel
 def lies_within(borders: Borders, patch: int, wall: Wall, reach: float) -> bool:
     """Whether a patch stays within some distance of a wall's axis."""
     for index in border_of(borders, patch):
@@ -144,7 +144,7 @@ def lies_within(borders: Borders, patch: int, wall: Wall, reach: float) -> bool:
     return True
 
 
-@scan_kernel
+@bare_kernel
 def add_cylinders(borders: Borders, walls: Walls) -> int:
     """Fill the first of `walls` with one for each cylinder. Returns their number."""
     count = 0
@@ -191,7 +191,7 @@ def leader_of(walls: Walls, number: int) -> int:
     return number
 
 
-@scan_kernel
+@bare_kernel
 def join_walls(borders: Borders, walls: Walls, stops: Indices) -> None:
     """Join the walls that lie on one circle, such as the halves of a bore that two slits part."""
     for number in range(len(walls)):
