@@ -32,9 +32,12 @@ def random_motion(mesh: Mesh, rng: Generator) -> np.ndarray:
     return affine(Rotation.random(rng=rng).as_matrix(), rng.normal(size=3) * size / 2)
 
 
-def saved(mesh: Mesh, motion: np.ndarray) -> Mesh:
-    moved = Mesh(transform_points(motion, mesh.vertices), mesh.faces)
-    return read_model("part.stl", stl_bytes(moved))
+def saved(mesh: Mesh, motion: np.ndarray, is_text: bool = False) -> Mesh:
+    """As read from an STL file. Text has six significant digits, as OpenSCAD's long had."""
+    vertices = transform_points(motion, mesh.vertices)
+    if is_text:
+        vertices = np.char.mod("%g", vertices).astype(float)
+    return read_model("part.stl", stl_bytes(Mesh(vertices, mesh.faces)))
 
 
 def against_step(part: surfaces_truth.Part, rng: Generator) -> tuple[int, list[Bore], list[Hole]]:
@@ -71,14 +74,15 @@ def real(seed: int, verbose: bool) -> None:
 
 
 def generated_part(name: str, modeller: str, sides: int, rng: Generator) -> tuple[Mesh, Part]:
-    """A quarter of the parts are mirrored, a quarter inside out, and a quarter both."""
+    """Half of the parts are mirrored, half are inside out, and a quarter have few digits."""
     make = MODELLERS[modeller](sides)
     part = PARTS[name](make, rng)
     mesh = make.mesh(part.solid)
     hand, winding = rng.choice([1, -1], 2)
     motion = random_motion(mesh, rng) @ np.diag([hand, 1, 1, 1])
     mesh = Mesh(mesh.vertices, rng.permutation(mesh.faces)[:, ::winding])
-    return saved(mesh, motion), replace(part, known=[each.moved(motion) for each in part.known])
+    known = [each.moved(motion) for each in part.known]
+    return saved(mesh, motion, rng.random() < 0.25), replace(part, known=known)
 
 
 def faults(part: Part, features: Features) -> Iterator[str]:

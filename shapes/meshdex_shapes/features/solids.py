@@ -58,13 +58,14 @@ def _drop_walls(
             continue
         shell = shells[shell_of[_face_of(borders, walls[number])]]
         volume = _volume(shell)
-        if volume > 0 and _is_closed(shell, volume):
-            continue
-        if volume > 0 and not is_whole_measured:
-            is_whole_measured = True
-            for face in range(len(areas)):
-                _integrate(borders, face, areas[face], whole)
-        if volume <= 0 or not _is_closed(whole, volume):
+        if _is_closed(shell, abs(volume)):
+            is_solid = volume > 0
+        else:
+            if not is_whole_measured:
+                for face in range(len(areas)):
+                    _integrate(borders, face, areas[face], whole)
+            is_whole_measured, is_solid = True, _is_closed(whole, abs(volume))
+        if not is_solid:
             walls[number].leader = NONE
 
 
