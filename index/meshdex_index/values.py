@@ -69,19 +69,7 @@ class RemovedShape:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """How to search. Every filter applies before the top `k` is cut.
-
-    Attributes:
-        rerank: For the papers' methods: blend octree similarity into the top candidates.
-        exact: For `best` and `deep`: shortlist by a full scan, however large the collection.
-        where: A filter such as "grams=5..20" or {"material": "pla"}, or a list of them.
-        size_within: Only shapes whose real size is within this fraction of the query's.
-        good, bad: Ids that the user wants more and fewer of. They are left out of the hits.
-        match: "whole"; "part" for the shapes of which the query is a piece or a scan; or
-            "contents" for those that lie in it. Empty is "whole", or "part" for a point cloud.
-        verify: Compare each hit with the query, which takes far longer than finding it.
-        distinct: Leave out each hit that is a copy of a better one.
-    """
+    """How to search. `Collection.search` explains each option."""
 
     k: int = 10
     method: str = "best"

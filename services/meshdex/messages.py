@@ -89,6 +89,7 @@ class DuplicatePage:
     plan: DuplicatesPlan
     duplicates: list[DuplicateGroup]
     total: int
+    next: int
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ class FamilyPage:
     plan: FamiliesPlan
     families: list[Family]
     total: int
+    next: int
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class SuggestionPage:
     plan: SuggestionsPlan
     suggestions: list[Suggestion]
     total: int
+    next: int
 
 
 @dataclass(frozen=True)

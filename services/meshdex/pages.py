@@ -1,11 +1,28 @@
-"""Reads a listing that the service hands out a page at a time."""
+"""Listings go a page at a time. Each page's `next` asks for the following one, or is empty."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from meshdex_shapes.errors import InputError
+
 Page = TypeVar("Page")
+Row = TypeVar("Row")
 
 PAGE_SIZE = 1000  # the most that the service gives
+_DEFAULT_SIZE = 100
+
+
+def page_size(limit: int) -> int:
+    if limit < 0:
+        raise InputError("a page's limit cannot be negative")
+    return min(limit or _DEFAULT_SIZE, PAGE_SIZE)
+
+
+def fetch_page(fetch: Callable[[int], list[Row]], limit: int) -> tuple[list[Row], Row | None]:
+    """A page from `fetch`, which gives up to so many rows; and its last row, if more follow."""
+    size = page_size(limit)
+    found = fetch(size + 1)
+    return found[:size], found[size - 1] if found[size:] else None
 
 
 def every_page(fetch: Callable[[Any, int], Page], start: str | int = "") -> Iterator[Page]:

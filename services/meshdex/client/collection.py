@@ -183,8 +183,29 @@ class Collection:
     ) -> list[Hit]:
         """The shapes most like `query`, or like the stored shape `id`, which is left out.
 
-        With `deep` on, `query` may be a picture or a sketch, or `text` may say what to find.
-        `units` are those of a query whose format declares none. `SearchOptions` explains the rest.
+        Every filter applies before the best `k` are chosen.
+
+        Args:
+            query: A path, a `ModelFile`, a mesh or a point cloud. With `deep` on, it may also be a
+                picture or a sketch.
+            id: A stored shape to search with, in place of `query`.
+            text: Words that say what to find, in place of `query`. This needs `deep`.
+            units: Those of a query whose format declares none, such as "mm" or "in".
+            k: How many hits to return.
+            method: "best", "deep", or one of the papers' methods, such as "d2" or "octree".
+            rerank: For the papers' methods: blend the octree's similarity into the best hits.
+            exact: For "best" and "deep": look at every shape, however large the collection.
+            where: A filter such as "grams=5..20" or {"material": "pla"}, or a list of them.
+            size_within: Only shapes whose real size is within this fraction of the query's.
+            min_similarity: Only hits whose `similarity`, from 0 to 1, is at least this.
+            good: Ids of shapes that the hits should be more like. They are left out of the hits.
+            bad: Ids of shapes that the hits should be less like. They are left out too.
+            match: "whole" for shapes like the query; "part" for those of which it is a piece or a
+                scan; or "contents" for those that lie in it. The default is "whole", or "part" for
+                a point cloud.
+            verify: Compare each hit with the query, which gives it a `verdict` and puts true copies
+                first. This takes far longer than finding the hits.
+            distinct: Leave out each hit that is a copy of a better one.
         """
         options = search_options(_fields_of(SearchOptions, locals()))
         asked = search_query(query, id, text, units)

@@ -2,10 +2,11 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from meshdex import submission
-from meshdex.pages import PAGE_SIZE
+from meshdex.pages import every_page
 from meshdex.service import Service
 from meshdex.submission import Progress
 from meshdex_index.values import Job
@@ -31,9 +32,5 @@ def findings(
 ) -> list[Any]:
     """Wait for a survey's job to end, and fetch all that it found with the call `list_page`."""
     finish(service, job, progress)
-    found: list[Any] = []
-    while True:
-        page = list_page(job.collection, job.id, len(found), PAGE_SIZE)
-        found += getattr(page, job.kind)
-        if len(found) >= page.total:
-            return found
+    pages = every_page(partial(list_page, job.collection, job.id), start=0)
+    return [finding for page in pages for finding in getattr(page, job.kind)]

@@ -20,23 +20,6 @@ if TYPE_CHECKING:
     from meshdex_workers.runners.broker import Broker
 
 Result = TypeVar("Result")
-Row = TypeVar("Row")
-
-DEFAULT_PAGE = 100
-MAX_PAGE = 1000
-
-
-def page_size(limit: int) -> int:
-    if limit < 0:
-        raise InputError("a page's limit cannot be negative")
-    return min(limit or DEFAULT_PAGE, MAX_PAGE)
-
-
-def fetch_page(fetch: Callable[[int], list[Row]], limit: int) -> tuple[list[Row], Row | None]:
-    """A page from `fetch`, which gives up to so many rows; and its last row, if more follow."""
-    size = page_size(limit)
-    found = fetch(size + 1)
-    return found[:size], found[size - 1] if found[size:] else None
 
 
 class Core:

@@ -3,7 +3,8 @@
 import time
 from dataclasses import replace
 
-from meshdex.engine.core import Core, page_size
+from meshdex.engine.core import Core
+from meshdex.pages import page_size
 from meshdex_index import metadata
 from meshdex_index.catalog import evaluations
 from meshdex_index.quality.results import Evaluation

@@ -9,8 +9,9 @@ from itertools import chain
 from typing import cast
 
 from meshdex import sources, submission
-from meshdex.engine.core import Core, fetch_page, page_size
+from meshdex.engine.core import Core
 from meshdex.messages import AddReport, FailurePage, WarningPage
+from meshdex.pages import fetch_page, page_size
 from meshdex.service import Service
 from meshdex.sources.roots import Roots
 from meshdex_index.catalog import admission, collections, jobs

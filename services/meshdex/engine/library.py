@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from meshdex.engine.core import MAX_PAGE, Core, fetch_page
+from meshdex.engine.core import Core
 from meshdex.messages import ShapePage, ShapeRef, VectorPage
+from meshdex.pages import PAGE_SIZE, fetch_page
 from meshdex_index import metadata
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.records import ShapeRecord
@@ -16,8 +17,8 @@ from meshdex_workers.sandbox.model_inputs import ModelFile
 
 class LibraryCalls(Core):
     def get_shapes(self, collection: str, ids: list[str]) -> list[Shape]:
-        if len(ids) > MAX_PAGE:
-            raise InputError(f"one call fetches at most {MAX_PAGE:,} shapes")
+        if len(ids) > PAGE_SIZE:
+            raise InputError(f"one call fetches at most {PAGE_SIZE:,} shapes")
         wanted = list(map(metadata.normal_id, ids))
         rows = shapes.find(self.catalog, self.collection(collection).key, "id", set(wanted))
         found = {row.id: shapes.as_shape(row) for row in rows}

@@ -2,7 +2,8 @@
 
 import contextlib
 
-from meshdex.engine.core import Core, page_size
+from meshdex.engine.core import Core
+from meshdex.pages import page_size
 from meshdex_index.admin_values import Key, Usage, Write
 from meshdex_index.catalog import history, keys, limits
 from meshdex_index.chunking import chunks

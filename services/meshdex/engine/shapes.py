@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from meshdex.engine.core import Core, fetch_page
+from meshdex.engine.core import Core
 from meshdex.messages import IdPage, ShapePage
+from meshdex.pages import fetch_page
 from meshdex_index import metadata as checks
 from meshdex_index.catalog import collections, edits, shapes
 from meshdex_index.values import Json, Shape, Status

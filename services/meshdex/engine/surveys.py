@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from meshdex.engine.core import MAX_PAGE, Core, page_size
+from meshdex.engine.core import Core
 from meshdex.messages import DuplicatePage, FamilyPage, SuggestionPage
+from meshdex.pages import PAGE_SIZE, fetch_page
 from meshdex_index.catalog import edits, findings, jobs, surveys
 from meshdex_index.families.values import FamiliesPlan, Suggestion, SuggestionsPlan
 from meshdex_index.filters.language import parse
@@ -56,8 +57,8 @@ class SurveyCalls(Core):
         return self._findings(SuggestionPage, "suggestions", collection, job, start, limit)
 
     def accept_suggestions(self, collection: str, suggestions: list[Suggestion]) -> int:
-        if len(suggestions) > MAX_PAGE:
-            raise InputError(f"one call accepts at most {MAX_PAGE:,} suggestions")
+        if len(suggestions) > PAGE_SIZE:
+            raise InputError(f"one call accepts at most {PAGE_SIZE:,} suggestions")
         return edits.accept(self.catalog, self.collection(collection).key, suggestions)
 
     def _start_survey(self, collection: str, kind: str, plan: Any) -> Job:
@@ -70,9 +71,13 @@ class SurveyCalls(Core):
     def _findings(
         self, page: type[Page], kind: str, collection: str, job: str, start: int, limit: int
     ) -> Page:
-        """`page` has the fields `job`, `plan` and `total`, and the findings in one named `kind`."""
+        """`page` has `job`, `plan`, `total` and `next`, and the findings as its field `kind`."""
         record = surveys.finished_job(self.catalog, self.collection(collection).key, kind, job)
         every, start = findings.current(self.catalog, record), max(0, start)
-        found = every[start : start + page_size(limit)]
-        about = {"job": vars(jobs.get(self.catalog, record.id)), "plan": json.loads(record.options)}
-        return msgspec.convert({**about, kind: found, "total": len(every)}, page)
+        found, last = fetch_page(lambda count: list(every[start : start + count]), limit)
+        about: dict[str, Any] = {
+            "job": vars(jobs.get(self.catalog, record.id)),
+            "plan": json.loads(record.options),
+        }
+        about |= {"total": len(every), "next": start + len(found) if last else 0}
+        return msgspec.convert({**about, kind: found}, page)

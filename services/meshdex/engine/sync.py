@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from meshdex.engine.core import MAX_PAGE, fetch_page
 from meshdex.engine.shapes import ShapeCalls
 from meshdex.messages import RemovedPage, ShapePage
+from meshdex.pages import PAGE_SIZE, fetch_page
 from meshdex_index.catalog import earlier_versions, removed, shapes, sync
 from meshdex_index.chunking import chunks
 from meshdex_index.metadata import storable
@@ -16,7 +16,7 @@ from meshdex_shapes.errors import InputError
 class SyncCalls(ShapeCalls):
     def stream_folders(self, collection: str, folders: list[str]) -> Iterator[ShapePage]:
         key = self.collection(collection).key
-        for slots in chunks(shapes.slots_in_folders(self.catalog, key, folders), MAX_PAGE):
+        for slots in chunks(shapes.slots_in_folders(self.catalog, key, folders), PAGE_SIZE):
             rows = shapes.find(self.catalog, key, "slot", slots)
             yield ShapePage([shapes.as_shape(row) for row in rows], "")
 

@@ -61,3 +61,9 @@ def test_what_cannot_be_sorted_or_suggested_is_refused(stocked):
     ):
         with pytest.raises(meshdex.InputError, match=cause):
             call()
+
+
+def test_findings_come_whole_however_small_the_pages(stocked, monkeypatch):
+    whole = stocked.families()
+    monkeypatch.setattr("meshdex.pages.PAGE_SIZE", 3)
+    assert stocked.families() == whole
