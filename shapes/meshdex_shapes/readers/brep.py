@@ -35,7 +35,8 @@ def parse_shape(content: bytes) -> TopoDS_Shape:
         except Exception as error:  # the binding's errors share no class of their own
             raise MeshError("is cut short (truncated) or damaged") from error
     else:
-        text = b"\n".join(map(bytes.strip, as_utf8(content).splitlines())).strip(b"\n\0\x1a")
+        lines = as_utf8(content).strip(b"\0\x1a \t\r\n").splitlines()
+        text = b"\n".join(b" ".join(line.split()) for line in lines)
         if _TEXT_HEADING not in text[:_HEAD_BYTES]:
             raise MeshError("is not a BREP file: it does not start with CASCADE Topology")
         if not _LAST_LINE.search(text[-_HEAD_BYTES:]):

@@ -41,7 +41,8 @@ def read(content: bytes) -> Scene:
             if isinstance(entity, IGESBasic_SubfigureDef):
                 assembly.name(translation.shape(entity), text_of(entity.Name()))
             elif entity.HasName():
-                assembly.name(translation.shape(entity), text_of(entity.NameValue()))
+                name = text_of(entity.NameValue()).removesuffix("(0)")  # a label's subscript
+                assembly.name(translation.shape(entity), name)
         scene = assembly.scene(1.0)
     return replace(scene, warnings=(loss,)) if lost else scene
 
@@ -72,4 +73,5 @@ def _check_text(content: bytes) -> bytes:
         raise MeshError("is cut short (truncated): it ends before its Terminate section")
     if _EXTERNAL_REFERENCE.search(text):
         raise MeshError("refers to external files: export the assembly as one IGES file")
-    return text[: last.end()] + b"\n"
+    # OpenCASCADE takes any bytes in a name for UTF-8. A question mark keeps the columns in place.
+    return text[: last.end()].decode(errors="surrogateescape").encode(errors="replace") + b"\n"

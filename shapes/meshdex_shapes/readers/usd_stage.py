@@ -129,7 +129,8 @@ class _Layers:
 def _parse(content: bytes) -> Sdf.Layer:
     """A layer in memory, with just the specs that a walk from its root finds."""
     if not content.startswith(BINARY_MAGIC):
-        lines = as_utf8(content).strip(b"\0\x1a \t\r\n").splitlines()
+        text = as_utf8(content).decode(errors="replace").encode()  # names may be in a code page
+        lines = text.strip(b"\0\x1a \t\r\n").splitlines()
         if not lines or not lines[0].startswith(b"#usda"):
             raise MeshError("is not a USD file: it starts with neither #usda nor PXR-USDC")
         content = b"\n".join([b" ".join(lines[0].split()), *lines[1:], b""])

@@ -265,6 +265,45 @@ def gltf(nodes, arrays=(), **entries):
     return json.dumps(document | entries, indent=1).encode()
 
 
+def chunk_3ds(kind, *content):
+    return struct.pack("<HI", kind, 6 + sum(map(len, content))) + b"".join(content)
+
+
+def mesh_3ds(name, vertices=VERTICES, triangles=TRIANGLES, frame=b"", flags=b""):
+    faces = np.column_stack([triangles, np.zeros(len(triangles))]).astype("<u2")
+    points = chunk_3ds(0x4110, struct.pack("<H", len(vertices)), vertices.astype("<f4").tobytes())
+    colour = chunk_3ds(0x4130, b"gr\xfcn\0", struct.pack("<3H", 2, 0, 1))
+    corners = chunk_3ds(0x4120, struct.pack("<H", len(faces)), faces.tobytes(), colour)
+    return chunk_3ds(0x4000, name + b"\0", flags, chunk_3ds(0x4100, points, frame, corners))
+
+
+def node_3ds(name, *tracks, parent=0xFFFF, flags=0):
+    header = chunk_3ds(0xB010, name + struct.pack("<x3H", flags, 0, parent))
+    return chunk_3ds(0xB002, header, *tracks)
+
+
+def three_ds(meshes, nodes=()):
+    material = chunk_3ds(0xAFFF, chunk_3ds(0xA000, b"gr\xfcn\0"))
+    return chunk_3ds(0x4D4D, chunk_3ds(0x3D3D, material, *meshes), chunk_3ds(0xB000, *nodes))
+
+
+def usd_mesh(vertices=VERTICES, polygons=POLYGONS):
+    return f"""def Mesh "bracket" {{
+    point3f[] points = {[tuple(point) for point in vertices.tolist()]}
+    int[] faceVertexCounts = {[len(polygon) for polygon in polygons]}
+    int[] faceVertexIndices = {[corner for polygon in polygons for corner in polygon]}
+}}"""
+
+
+def usda(prims, header="metersPerUnit = 0.001"):
+    return f"#usda 1.0\n(\n{header}\n)\n{prims}\n".encode()
+
+
+def usd_moved(x):
+    order = 'uniform token[] xformOpOrder = ["xformOp:translate"]'
+    return f"double3 xformOp:translate = ({x}, 0, 0)\n{order}\n"
+
+
 TEXT_WRITERS = {
     "a.off": off,
     "a.obj": obj,

@@ -7,15 +7,6 @@ import numpy as np
 import pytest
 import trimesh
 from OCP.BRepPrimAPI import BRepPrimAPI_MakeBox, BRepPrimAPI_MakeSphere, BRepPrimAPI_MakeTorus
-from OCP.gp import gp_Trsf, gp_Vec
-from OCP.IGESControl import IGESControl_Writer
-from OCP.Quantity import Quantity_Color
-from OCP.STEPCAFControl import STEPCAFControl_Writer
-from OCP.STEPControl import STEPControl_AsIs
-from OCP.TCollection import TCollection_ExtendedString
-from OCP.TDataStd import TDataStd_Name
-from OCP.TopLoc import TopLoc_Location
-from OCP.XCAFDoc import XCAFDoc_ColorSurf, XCAFDoc_DocumentTool
 
 from meshdex_shapes.readers import read_model
 from tests.shapes.readers.bracket import (
@@ -29,40 +20,9 @@ from tests.shapes.readers.bracket import (
     step_with,
     step_without_a_wall,
 )
-from tests.shapes.readers.solids import new_document
+from tests.shapes.readers.solids import iges, step_assembly
 
 STEP = ordinary("step_mm.step")
-
-
-def step_assembly(path, parts, hides_last=False, in_files=False):
-    """`parts` maps each name to a solid and its quantity."""
-    document = new_document()
-    tool = XCAFDoc_DocumentTool.ShapeTool_s(document.Main())
-    assembly = tool.NewShape()
-    for row, (name, (solid, quantity)) in enumerate(parts.items()):
-        label = tool.AddShape(solid, False)
-        TDataStd_Name.Set_s(label, TCollection_ExtendedString(name, True))
-        for column in range(quantity):
-            motion = gp_Trsf()
-            motion.SetTranslation(gp_Vec(100 * column, 100 * row, 0))
-            copy = tool.AddComponent(assembly, label, TopLoc_Location(motion))
-    if hides_last:
-        colours = XCAFDoc_DocumentTool.ColorTool_s(document.Main())
-        for each in (label, copy):  # the writer hides only what has a colour
-            colours.SetColor(each, Quantity_Color(), XCAFDoc_ColorSurf)
-        colours.SetVisibility(copy, False)
-    tool.UpdateAssemblies()
-    writer = STEPCAFControl_Writer()
-    writer.Transfer(document, STEPControl_AsIs, *(["part-"] if in_files else []))
-    writer.Write(str(path))
-    return path.read_bytes()
-
-
-def iges(path, solid, unit="MM", as_solid=False):
-    writer = IGESControl_Writer(unit, int(as_solid))
-    writer.AddShape(solid)
-    writer.Write(str(path))
-    return path.read_bytes()
 
 
 def is_closed(mesh):

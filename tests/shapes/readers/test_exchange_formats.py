@@ -14,9 +14,13 @@ from tests.shapes.readers.bracket import (
     VERTICES,
     area,
     assert_bracket,
+    chunk_3ds,
     extents,
+    mesh_3ds,
+    node_3ds,
     read_bodies,
     refusal,
+    three_ds,
 )
 
 SQUARE = "<Coordinate point='0 0 0, 4 0 0, 4 4 0, 0 4 0'/>"
@@ -123,28 +127,6 @@ def test_3ds_leaves_out_hidden_objects_and_nodes():
 def test_3ds_nodes_that_are_each_others_parents_are_refused():
     nodes = [node_3ds(b"a", parent=1), node_3ds(b"a", parent=0)]
     assert "cycle" in refusal("a.3ds", three_ds([mesh_3ds(b"a")], nodes))
-
-
-def chunk_3ds(kind, *content):
-    return struct.pack("<HI", kind, 6 + sum(map(len, content))) + b"".join(content)
-
-
-def mesh_3ds(name, vertices=VERTICES, triangles=TRIANGLES, frame=b"", flags=b""):
-    faces = np.column_stack([triangles, np.zeros(len(triangles))]).astype("<u2")
-    points = chunk_3ds(0x4110, struct.pack("<H", len(vertices)), vertices.astype("<f4").tobytes())
-    colour = chunk_3ds(0x4130, b"gr\xfcn\0", struct.pack("<3H", 2, 0, 1))
-    corners = chunk_3ds(0x4120, struct.pack("<H", len(faces)), faces.tobytes(), colour)
-    return chunk_3ds(0x4000, name + b"\0", flags, chunk_3ds(0x4100, points, frame, corners))
-
-
-def node_3ds(name, *tracks, parent=0xFFFF, flags=0):
-    header = chunk_3ds(0xB010, name + struct.pack("<x3H", flags, 0, parent))
-    return chunk_3ds(0xB002, header, *tracks)
-
-
-def three_ds(meshes, nodes=()):
-    material = chunk_3ds(0xAFFF, chunk_3ds(0xA000, b"gr\xfcn\0"))
-    return chunk_3ds(0x4D4D, chunk_3ds(0x3D3D, material, *meshes), chunk_3ds(0xB000, *nodes))
 
 
 def test_a_gzip_file_of_several_members_is_not_read_in_part():

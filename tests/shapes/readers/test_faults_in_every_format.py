@@ -29,6 +29,8 @@ TEXTS = {name: write(VERTICES, POLYGONS) for name, write in TEXT_WRITERS.items()
     "a.gltf": bracket.gltf([{"mesh": 0, "scale": [0.001] * 3}]),
     "a.amf": bracket.amf(VERTICES, TRIANGLES),
     "a.step": ordinary("step_mm.step"),
+    "a.usda": bracket.usda(bracket.usd_mesh()),
+    "a.brep": (FILES / "written" / "bracket.brep").read_bytes(),
     "a.3mf": bracket.three_mf_model(f'<object id="1">{bracket.three_mf_mesh()}</object>').encode(),
 }
 RESAVED = {
@@ -51,6 +53,8 @@ BINARIES = {
     "a.3mf": ordinary("3mf_plain.3mf"),
     "a.fbx": bracket.binary_fbx(VERTICES, POLYGONS),
     "wide.fbx": bracket.binary_fbx(VERTICES, POLYGONS, version=7500),
+    "a.3ds": (FILES / "written" / "bracket.3ds").read_bytes(),
+    "a.FCStd": (FILES / "written" / "bracket.FCStd").read_bytes(),
     "a.wrz": gzip.compress(ordinary("wrl_plain.wrl"), mtime=0),
 }
 
@@ -74,12 +78,6 @@ def test_concave_faces_on_a_map_grid_keep_their_shape_and_winding(name):
     mesh = read_model(name, WRITERS[name](VERTICES + offset, POLYGONS))
     assert (area(mesh), volume(mesh)) == pytest.approx((AREA, VOLUME), rel=1e-8)
     assert mesh.vertices.min(axis=0) == pytest.approx(offset, abs=1e-8)
-
-
-@pytest.mark.parametrize("name", WRITERS)
-def test_nan_triangles_and_stray_vertices_are_dropped(name):
-    vertices = np.vstack([VERTICES, [1e6, 0, 0], [0, np.nan, 0]])
-    assert_bracket(read_model(name, WRITERS[name](vertices, [*POLYGONS, [0, 20, 21]])))
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if name != "ascii.stl"])

@@ -19,9 +19,8 @@ from tests.shapes.readers.bracket import (
     bounds,
     read_bodies,
     refusal,
-    zipped,
 )
-from tests.shapes.readers.solids import brep
+from tests.shapes.readers.solids import brep, freecad
 
 HIDDEN = {"Visibility": '<Bool value="false"/>'}
 
@@ -55,23 +54,7 @@ def link(target, file=""):
 
 
 def document(objects, files=None, views=()):
-    """`objects` maps names to a type and properties. `views` is None for a script's document."""
-
-    def listed(tag, name, properties):
-        inner = "".join(f'<Property name="{k}">{v}</Property>' for k, v in properties.items())
-        return f'<{tag} name="{name}"><Properties>{inner}</Properties></{tag}>'
-
-    kinds = "".join(f'<Object type="{kind}" name="{name}"/>' for name, (kind, _) in objects.items())
-    data = "".join(
-        listed("Object", name, {"Label": f'<String value="my {name}"/>'} | properties)
-        for name, (_, properties) in objects.items()
-    )
-    files = {"a.brp": box(), "b.brp": box(10)} | (files or {})
-    files["Document.xml"] = f"<D><Objects>{kinds}</Objects><ObjectData>{data}</ObjectData></D>"
-    if views is not None:
-        shown = "".join(listed("ViewProvider", *view) for view in dict(views).items())
-        files["GuiDocument.xml"] = f"<D><ViewProviderData>{shown}</ViewProviderData></D>"
-    return zipped("", files)
+    return freecad(objects, {"a.brp": box(), "b.brp": box(10)} | (files or {}), views)
 
 
 def bodies(content):

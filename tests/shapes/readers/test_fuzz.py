@@ -22,6 +22,7 @@ SEEDS = {
     if path.suffix.lower() in FORMATS and path.name not in NATIVE
 } | {
     "binary.fbx": bracket.binary_fbx(VERTICES, POLYGONS),
+    "a.3ds": (FILES / "written" / "bracket.3ds").read_bytes(),
     "model.3mf": bracket.three_mf_model(
         f'<object id="1">{bracket.three_mf_mesh()}</object>'
     ).encode(),

@@ -18,22 +18,12 @@ from tests.shapes.readers.bracket import (
     extents,
     read_bodies,
     refusal,
+    usd_moved,
+    usda,
     volume,
 )
 
-MESH = f"""def Mesh "bracket" {{
-    point3f[] points = {[tuple(point) for point in bracket.VERTICES.tolist()]}
-    int[] faceVertexCounts = {[len(polygon) for polygon in bracket.POLYGONS]}
-    int[] faceVertexIndices = {[corner for polygon in bracket.POLYGONS for corner in polygon]}
-}}"""
-
-
-def usda(prims, header="metersPerUnit = 0.001"):
-    return f"#usda 1.0\n(\n{header}\n)\n{prims}\n".encode()
-
-
-def moved(x):
-    return f'double3 xformOp:translate = ({x}, 0, 0)\nuniform token[] xformOpOrder = ["xformOp:translate"]\n'  # noqa: E501
+MESH = bracket.usd_mesh()
 
 
 @pytest.mark.parametrize(("header", "scale"), [("metersPerUnit = 1", 1000), ("", 10)])
@@ -194,7 +184,7 @@ def test_a_layer_outside_the_folder_is_never_asked_for(path):
 def test_a_prim_has_its_own_purpose_whatever_its_parents():
     render = MESH.replace("{", '{\nuniform token purpose = "render"', 1)
     prims = f'def Xform "a" {{\nuniform token purpose = "proxy"\ndef Cube "hull" {{}}\n{render}\n}}'
-    beside = f'def Xform "b" {{\n{moved(100)}{MESH}\n}}'
+    beside = f'def Xform "b" {{\n{usd_moved(100)}{MESH}\n}}'
     assert area(read_model("a.usda", usda(f"{prims}\n{beside}"))) == pytest.approx(2 * bracket.AREA)
 
 
@@ -202,8 +192,8 @@ def test_instances_are_placed_and_counted_and_what_is_unseen_is_left_out():
     copy = 'def Xform "c{0}" (instanceable = true\nreferences = </part>) {{\n{1}}}\n'
     prims = (
         f'class Xform "part" {{\n{MESH}\n}}\n'
-        + copy.format(0, moved(0))
-        + copy.format(1, moved(100))
+        + copy.format(0, usd_moved(0))
+        + copy.format(1, usd_moved(100))
         + copy.format(2, 'token visibility = "invisible"\n')
         + 'def Cube "hull" {\nuniform token purpose = "proxy"\n}'
     )
