@@ -3,7 +3,7 @@ FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/meshdex \
     && /opt/meshdex/bin/pip install --no-cache-dir --constraint /source/constraints.txt \
-        "/source[3ds,postgres,s3,step,usd]"
+        "/source[postgres,s3,step,usd]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/meshdex /opt/meshdex

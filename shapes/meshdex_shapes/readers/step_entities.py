@@ -18,6 +18,9 @@ from OCP.StepVisual import (
     StepVisual_StyledItem,
 )
 
+from meshdex_shapes.readers.brep_document import text_of
+from meshdex_shapes.readers.formats import suffix_of
+
 Entity = Any
 Usage = StepRepr_NextAssemblyUsageOccurrence  # one copy of a part in an assembly
 
@@ -43,8 +46,13 @@ class Entities:
         references = STEPConstruct_ExternRefs(self._session)
         references.LoadExternRefs()
         for number in range(1, references.NbExternRefs() + 1):
-            if (product := references.ProdDef(number)) and (name := references.FileName(number)):
-                yield product, name
+            product, file = references.ProdDef(number), references.DocFile(number)
+            # OpenCASCADE's own FileName looks on the disk for which of several names to give.
+            if file is not None:
+                yield product, _file_name(file) or text_of(file.Id())
+            elif hasattr(product, "DocIds"):  # AP203 has no kind of document just for files
+                for name in filter(None, map(_file_name, _listed(product.DocIds()))):
+                    yield product, name
 
     def components(self) -> set[Entity]:
         """The product definitions that stand in an assembly."""
@@ -88,6 +96,12 @@ class Entities:
         while entities.More():
             yield entities.Value()
             entities.Next()
+
+
+def _file_name(document: Entity | None) -> str:
+    """Whichever of a document's texts has a suffix."""
+    texts = (document.Id(), document.Name(), document.Description()) if document else ()
+    return next((text for text in map(text_of, texts) if suffix_of(text)), "")
 
 
 def _members(entity: Entity) -> list[Entity]:

@@ -72,6 +72,12 @@ def test_trailing_bytes_are_ignored(name, tail):
     assert_bracket(read_model(name, BINARIES[name] + tail), 1000 if name == "a.glb" else 1)
 
 
+@pytest.mark.parametrize("name", ["usd_unit_stored_as_float.usdc", "usdz_nested.usdz"])
+def test_trailing_bytes_are_ignored_in_binary_usd(name):
+    content = (FILES / "more" / name).read_bytes() + bytes(500)
+    assert area(read_model(name, content)) == pytest.approx(2200)
+
+
 @pytest.mark.parametrize("name", WRITERS)
 def test_concave_faces_on_a_map_grid_keep_their_shape_and_winding(name):
     offset = np.array([512345.678, 5412345.678, 321.5])
