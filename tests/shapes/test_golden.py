@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from meshdex_shapes.deep import DEFAULT_MODEL
 from meshdex_shapes.deep.model import pin_model
@@ -30,6 +31,7 @@ from meshdex_shapes.readers.formats import FORMATS, suffix_of
 from meshdex_shapes.readers.side_files import self_contained
 from meshdex_shapes.readers.signatures import format_of
 from meshdex_shapes.versions import MEASURING_VERSION
+from tests.drilled import PARTS
 from tests.shapes.readers.bracket import read_bodies
 
 MESH_FILES = Path(__file__).parents[1] / "mesh-files"
@@ -46,6 +48,7 @@ OWN_DRIFTS = {
     # These pick points along a curve, where rounding can move one and so change the picks after it.
     "pairs": 0.25,
     "surfels": 0.01,
+    "features": FLOAT_DRIFT,
     # The network rounds to bytes in each layer, so one grey level of a pixel moves a view by 0.15.
     # Another CPU moved these by up to 0.27, 0.15 and 0.05. Another shape is over 1.1 away.
     "deep-views": 0.4,
@@ -85,6 +88,7 @@ def _meshes():
 
 
 MESHES = _meshes()
+DRILLED = "bracket", "washer"
 
 
 def _descriptor_path(descriptor):
@@ -105,6 +109,9 @@ def _deep_arrays(name):
 def _descriptor_results(descriptor):
     if descriptor.queue == "deep":
         return {name: _deep_arrays(name)[descriptor.name] for name in MESHES}
+    if descriptor.name == "features":  # the other meshes have none
+        found = (describe(PARTS[name], ["features"]).arrays["features"] for name in DRILLED)
+        return dict(zip(DRILLED, map(structured_to_unstructured, found), strict=True))
     results = {
         name: describe(mesh, [descriptor.name]).arrays[descriptor.name]
         for name, mesh in MESHES.items()

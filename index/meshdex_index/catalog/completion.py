@@ -11,7 +11,6 @@ from meshdex_index import metadata
 from meshdex_index.catalog import (
     bodies,
     collections,
-    descriptors,
     history,
     jobs,
     leases,
@@ -76,7 +75,7 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
                     jobs.fail(writer, row, result)
         elif item.slot is not None and _is_read_alike(before, *result):
             for shape, body in zip(before, result[1], strict=True):
-                descriptors.refresh(writer, collection, shape.slot, body.descriptors)
+                shapes.refresh(writer, shape, body.descriptors)
             outcomes[item.key] = item, "added"
         elif claim.job.kind == "deep":  # queued before an upgrade: reindex will read it anew
             outcomes[item.key] = item, "unchanged"

@@ -53,6 +53,9 @@ class ShapeRecord(FileRecord):
     warnings: str
     volume: float | None
     closed: bool | None
+    holes: int | None
+    hole_diameters: str
+    shaft_diameters: str
     lineage: int
 
 

@@ -84,6 +84,10 @@ shapes = sa.Table(
     sa.Column("volume", sa.Double),  # of a closed surface
     sa.Column("closed", sa.Boolean),  # unknown until a shape from release 0.1.0 is reindexed
     _counter("lineage"),  # random: stays with a file through new versions and renames
+    # These sum up the descriptor `features`. The count is unknown until the shape has that.
+    sa.Column("holes", sa.BigInteger),
+    sa.Column("hole_diameters", sa.Text, nullable=False, server_default="[]"),
+    sa.Column("shaft_diameters", sa.Text, nullable=False, server_default="[]"),
     sa.PrimaryKeyConstraint("collection", "slot"),
     sa.Index("shapes_by_id", "collection", "id", unique=True),
     sa.Index("shapes_by_file", "collection", "file"),

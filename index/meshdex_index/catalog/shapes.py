@@ -12,9 +12,9 @@ import msgspec
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import changes, descriptors, loose_files, words
+from meshdex_index.catalog import changes, descriptors, diameters, loose_files, words
 from meshdex_index.catalog.connection import Catalog, reads, writes
-from meshdex_index.catalog.geometry import Geometry
+from meshdex_index.catalog.geometry import Arrays, Geometry
 from meshdex_index.catalog.lookups import among, in_collection, look_up, select
 from meshdex_index.catalog.records import ShapeRecord
 from meshdex_index.catalog.schema import collections, shapes
@@ -235,6 +235,7 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
             "body_name": geometry.body_name,
             "quantity": geometry.quantity,
             "warnings": json.dumps(geometry.warnings),
+            **diameters.columns_of(geometry.descriptors),
         }
         for slot, (file, number, geometry) in enumerate(bodies, first)
     ]
@@ -242,6 +243,13 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
     words.enter(writer, rows)
     described = {slot: body[2].descriptors for slot, body in enumerate(bodies, first)}
     descriptors.insert(writer, collection, described)
+
+
+def refresh(writer: sa.Connection, row: ShapeRecord, arrays: Arrays) -> None:
+    """Give a stored shape those of `arrays` that it lacks, or has in another version."""
+    descriptors.refresh(writer, row.collection, row.slot, arrays)
+    if (summed_up := diameters.columns_of(arrays))["holes"] is not None:
+        update(writer, row, **summed_up)
 
 
 def body_id(file: str, body: int) -> str:

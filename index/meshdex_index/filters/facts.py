@@ -7,10 +7,14 @@ from typing import Any
 
 from meshdex_index.metadata import fold
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.footprints.screws import Screw, Span
 from meshdex_shapes.readers.formats import FORMATS, suffix_of
 
 PREFIX = "shape."
 VOLUME, CLOSED = f"{PREFIX}volume", f"{PREFIX}closed"
+HOLE, HOLES, SHAFT = f"{PREFIX}hole", f"{PREFIX}holes", f"{PREFIX}shaft"
+# After an upgrade these wait for `reindex`. The second of each is then missing, and only then.
+MEASURED_WITH = {VOLUME: CLOSED, CLOSED: CLOSED, HOLE: HOLES, SHAFT: HOLES, HOLES: HOLES}
 
 _TRUTH = {True: "true", False: "false"}
 _SAME_FORMAT = {"stp": "step", "stpz": "step", "igs": "iges"}
@@ -32,6 +36,14 @@ class Label:
     column: str
     value: Callable[[Any], str]
     test: Callable[[str], Callable[[str], bool]]
+
+
+@dataclass(frozen=True)
+class Diameters:
+    """A list of diameters in one column. `of_screw` gives the span that a screw stands for."""
+
+    column: str
+    of_screw: Callable[[Screw], Span]
 
 
 def format_of(file_name: str) -> str:
@@ -67,7 +79,7 @@ def _is_within(asked: str) -> Callable[[str], bool]:
     return lambda folder: f"/{steps}/" in f"/{fold(folder)}/"
 
 
-FACTS: dict[str, Measure | Label] = {
+FACTS: dict[str, Measure | Label | Diameters] = {
     f"{PREFIX}length": _side(2),
     f"{PREFIX}width": _side(1),
     f"{PREFIX}height": _side(0),
@@ -75,6 +87,9 @@ FACTS: dict[str, Measure | Label] = {
     VOLUME: Measure("volume", "mm3"),
     CLOSED: Label("closed", lambda closed: _TRUTH.get(closed, ""), _is_truth),
     f"{PREFIX}triangles": Measure("triangles", ""),
+    HOLES: Measure("holes", ""),
+    HOLE: Diameters("hole_diameters", lambda screw: screw.holes),
+    SHAFT: Diameters("shaft_diameters", lambda screw: screw.shafts),
     f"{PREFIX}format": Label("name", format_of, _is_format),
     f"{PREFIX}folder": Label("id", folder_of, _is_within),
 }

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from meshdex_index import metadata
+from meshdex_index.filters.facts import HOLE, SHAFT
 from meshdex_index.values import Filter
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.tabular.dates import read_date
@@ -24,7 +25,7 @@ _TYPED = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _ANOTHER_FILTER = re.compile(r"^[<>=]|[\s,][\w.]+ ?!?[<>=]")
-_END_OF_RANGE = re.compile(r"[-+$€£¥]?\.?\d[^/]*|")
+_END_OF_RANGE = re.compile(r"[-+$€£¥]?\.?\d[^/]*|[Mm]\d+(\.\d+)?|")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ def plain_filter(where: Any) -> Filter | None:
 
 
 def parse(where: Filter | None) -> tuple[Condition, ...]:
-    """The conditions that must all hold. Values for one key are alternatives."""
+    """The conditions that must all hold. Values for one key are alternatives.
+
+    Diameters are the exception: two filters ask for two holes, unless they are a range's ends.
+    """
     return _parse(metadata.encode({"where": where})) if where else ()
 
 
@@ -64,7 +68,8 @@ def _parse(text: str) -> tuple[Condition, ...]:
     for number, new in enumerate(_conditions(where if isinstance(where, list) else [where])):
         if number == MAX_CONDITIONS:
             raise InputError(f"a filter may have at most {MAX_CONDITIONS:,} conditions")
-        group = number if new.negated else (new.key, new.choices is None)
+        is_another = new.key in (HOLE, SHAFT) and len(new.bounds) != 1
+        group = number if new.negated or is_another else (new.key, new.choices is None)
         if old := merged.get(group):
             choices = None if new.choices is None else (*(old.choices or ()), *new.choices)
             new = replace(new, choices=choices, bounds=old.bounds + new.bounds)

@@ -1,7 +1,7 @@
 """Turns a condition's bounds into an interval of numbers or of time."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from meshdex_index.filters.language import Bound
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.footprints.screws import Screw, Span, screw_named, with_error
 from meshdex_shapes.tabular.dates import Period, read_date
 from meshdex_shapes.tabular.numbers import SCALES, read_quantity
 
@@ -52,6 +53,18 @@ def number_interval(bounds: Iterable[Bound], unit: str, tolerance: float = 0.0) 
             number, margin = convert(number, own, unit), max(tolerance, _CONVERSION_ERROR)
         margin = margin * abs(number) if math.isfinite(number) else 0
         spans.append((bound, number - margin, number + margin))
+    return _intersection(spans)
+
+
+def diameter_interval(bounds: Iterable[Bound], of_screw: Callable[[Screw], Span]) -> Interval:
+    """The bounds in millimetres. One that names a screw stands for all of that screw's span."""
+    spans = []
+    for bound in bounds:
+        if screw := screw_named(str(bound.value)):
+            span = of_screw(screw)
+        else:
+            span = (convert(_number(bound), bound_unit(bound) or "mm", "mm"),) * 2
+        spans.append((bound, *with_error(span)))
     return _intersection(spans)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from meshdex_index.catalog import shapes
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.filters import ranges
-from meshdex_index.filters.facts import CLOSED, FACTS, PREFIX, VOLUME, Label, Measure
+from meshdex_index.filters.facts import FACTS, MEASURED_WITH, PREFIX, Diameters, Label, Measure
 from meshdex_index.filters.language import Bound, Condition, Scalar
 from meshdex_index.filters.matching import Element, Mask, Values, element_of
 from meshdex_index.replica.slots import pad_to
@@ -78,17 +78,47 @@ class MeasureColumn:
 
     def mask(self, condition: Condition, alive: Mask) -> Mask:
         numbers, unit = pad_to(self._numbers, len(alive))[: len(alive)], self._fact.unit
-        spans = [condition.bounds]
-        if condition.choices is not None:
-            listed = [str(choice) for choice in condition.choices if "," not in str(choice)]
-            spans = [(Bound(">=", choice), Bound("<=", choice)) for choice in listed]
         passes = np.zeros(len(alive), np.bool_)
-        for bounds in spans:
+        for bounds in _ranges_of(condition):
             if not unit and any(map(ranges.bound_unit, bounds)):
                 raise InputError("it is a count: leave the unit out")
             interval = ranges.number_interval(bounds, unit, _MEASURING_ERROR if unit else 0)
             passes |= interval.holds(numbers)
         return passes
+
+
+def _ranges_of(condition: Condition) -> list[tuple[Bound, ...]]:
+    """The bounds of each range in which a number passes."""
+    if condition.choices is None:
+        return [condition.bounds]
+    listed = [str(choice) for choice in condition.choices if "," not in str(choice)]
+    return [(Bound(">=", choice), Bound("<=", choice)) for choice in listed]
+
+
+class DiametersColumn:
+    """Each slot has the code of its list, and any diameter of a list may pass."""
+
+    def __init__(self, fact: Diameters) -> None:
+        self.stored, self._fact = fact.column, fact
+        self._codes = np.zeros(0, np.int32)
+        self._code_of: dict[str, int] = {"[]": 0}
+        self._diameters, self._owners = array("d"), array("i")
+
+    def set(self, slots: Sequence[int], stored: Sequence[Any]) -> None:
+        for text in set(stored) - self._code_of.keys():
+            self._code_of[text], diameters = len(self._code_of), json.loads(text)
+            self._diameters.extend(diameters)
+            self._owners.extend([self._code_of[text]] * len(diameters))
+        self._codes = pad_to(self._codes, slots[-1] + 1)
+        self._codes[slots] = [self._code_of[text] for text in stored]
+
+    def mask(self, condition: Condition, alive: Mask) -> Mask:
+        diameters, owners = np.array(self._diameters), np.array(self._owners)
+        passes = np.zeros(len(self._code_of), np.bool_)
+        for bounds in _ranges_of(condition):
+            interval = ranges.diameter_interval(bounds, self._fact.of_screw)
+            passes[owners[interval.holds(diameters)]] = True
+        return passes.take(pad_to(self._codes, len(alive))[: len(alive)])
 
 
 class LabelColumn:
@@ -113,7 +143,7 @@ class LabelColumn:
         return np.array(passes).take(pad_to(self._codes, len(alive))[: len(alive)])
 
 
-Column = MetadataColumn | MeasureColumn | LabelColumn
+Column = MetadataColumn | MeasureColumn | DiametersColumn | LabelColumn
 
 
 class UnknownKeyError(Exception):
@@ -121,9 +151,9 @@ class UnknownKeyError(Exception):
 
 
 def keys_of(conditions: Iterable[Condition]) -> set[str]:
-    """The columns that `filter_mask` needs. `CLOSED` tells whether a volume has been measured."""
+    """The columns that `filter_mask` needs."""
     keys = {condition.key for condition in conditions}
-    return keys | {CLOSED} if VOLUME in keys else keys
+    return keys | {MEASURED_WITH[key] for key in keys & MEASURED_WITH.keys()}
 
 
 def stored_columns(columns: Iterable[Column]) -> list[str]:
@@ -153,6 +183,8 @@ def load(catalog: Catalog, collection: int, keys: Iterable[str]) -> dict[str, Co
 def _blank_column(key: str) -> Column:
     if (fact := FACTS.get(key)) is None:
         return MetadataColumn(key)
+    if isinstance(fact, Diameters):
+        return DiametersColumn(fact)
     return MeasureColumn(fact) if isinstance(fact, Measure) else LabelColumn(fact)
 
 
@@ -161,10 +193,10 @@ def filter_mask(
 ) -> Mask:
     """The living slots that meet every condition."""
     mask = alive
-    in_order = sorted(conditions, key=lambda condition: condition.key in (VOLUME, CLOSED))
+    in_order = sorted(conditions, key=lambda condition: condition.key in MEASURED_WITH)
     for condition in in_order if alive.any() else ():
-        if condition.key in (VOLUME, CLOSED):
-            unmeasured = np.count_nonzero(mask & ~columns[CLOSED].mask(Condition(CLOSED), alive))
+        if sign := MEASURED_WITH.get(condition.key):
+            unmeasured = np.count_nonzero(mask & ~columns[sign].mask(Condition(sign), alive))
             if unmeasured:
                 raise ConflictError(
                     f"{unmeasured:,} shapes have no {condition.key} yet: run `meshdex reindex`"

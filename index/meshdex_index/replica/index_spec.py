@@ -1,4 +1,4 @@
-"""What a FAISS index holds. Methods declare it, and a replica builds it and keeps it current."""
+"""What an index holds. Methods declare it, and a replica builds it and keeps it current."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ class Metric(Enum):
     L1 = auto()
     L2 = auto()  # squared, as FAISS gives it
     L2_OF_BYTES = auto()  # the same over int8, kept exactly; a large collection gets inverted lists
+    SHARED_HOLES = auto()  # no vectors, and so no FAISS: see `footprints.py`
 
 
 @dataclass(frozen=True, eq=False)

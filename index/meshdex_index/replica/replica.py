@@ -14,14 +14,16 @@ from meshdex_index.catalog.fits import Fit
 from meshdex_index.chunking import chunks
 from meshdex_index.filters.language import MAX_FILTER_KEYS, Condition, parse
 from meshdex_index.replica import columns
-from meshdex_index.replica.index_spec import IndexSpec
+from meshdex_index.replica.footprints import FootprintIndex
+from meshdex_index.replica.index_spec import IndexSpec, Metric
 from meshdex_index.replica.locks import ReadWriteLock
 from meshdex_index.replica.records import RecordCache
+from meshdex_index.replica.slot_index import SlotIndex
 from meshdex_index.replica.slots import SlotTable
 from meshdex_index.replica.vectors import Selection, VectorIndex
 from meshdex_index.replica.view import View
 from meshdex_index.values import Filter
-from meshdex_shapes.descriptors.descriptor import Descriptor
+from meshdex_shapes.descriptors.descriptor import ANY_LENGTH, Descriptor
 from meshdex_shapes.errors import ConflictError
 
 _MAX_SELECTIONS = 64
@@ -34,14 +36,14 @@ class Replica:
         self.collection = collection
         self.folder = index_folder / str(collection)
         self.table = SlotTable()
-        self.indexes: dict[IndexSpec, VectorIndex] = {}
+        self.indexes: dict[IndexSpec, SlotIndex] = {}
         self.fits: list[Fit] = []
         self.lock = ReadWriteLock()
         self.position: int | None = None
         self._columns: dict[str, columns.Column] = {}
         self._selections: dict[tuple[IndexSpec | None, tuple[Condition, ...]], Selection] = {}
         self._records: dict[str, RecordCache] = {}
-        self._prepared: dict[IndexSpec, tuple[int, VectorIndex]] = {}
+        self._prepared: dict[IndexSpec, tuple[int, SlotIndex]] = {}
         self._updating = threading.Lock()
         self._preparing = threading.Lock()
 
@@ -120,7 +122,7 @@ class Replica:
             columns.fill(self._columns.values(), rows)
             self._selections = {}
 
-    def _successor(self, spec: IndexSpec, current_fits: Sequence[Fit]) -> VectorIndex | None:
+    def _successor(self, spec: IndexSpec, current_fits: Sequence[Fit]) -> SlotIndex | None:
         """The index of a fit that has just taken effect."""
         fit = latest_fit(current_fits, spec, active=True)
         if fit == latest_fit(self.fits, spec, active=True):
@@ -135,18 +137,19 @@ class Replica:
             if announced in self.fits:
                 self._prepared[spec] = announced.key, self.build(spec, announced, None)
 
-    def build(self, spec: IndexSpec, fit: Fit | None, begun: VectorIndex | None) -> VectorIndex:
+    def build(self, spec: IndexSpec, fit: Fit | None, begun: SlotIndex | None) -> SlotIndex:
         """An index of every living shape: `begun` or else the snapshot, and the rest fetched."""
         index = begun
         if index is None:
             index = blank_index(spec, fit)
-            index.restore(self.snapshot_path(spec, fit), self.table)
+            if isinstance(index, VectorIndex):
+                index.restore(self.snapshot_path(spec, fit), self.table)
         wanted = _absent(index, np.flatnonzero(self.table.alive))
         for run, stored in self.fetch(spec.descriptor, wanted):
             index.add(run, spec.vectors(stored))
         return index
 
-    def swap(self, spec: IndexSpec, fit: Fit | None, begun: VectorIndex) -> None:
+    def swap(self, spec: IndexSpec, fit: Fit | None, begun: SlotIndex) -> None:
         """Finish a rebuilt index and put it to use. It gives the answers of the one it replaces."""
         with self._updating:
             if fit == latest_fit(self.fits, spec, active=True):
@@ -166,7 +169,8 @@ class Replica:
         with self._updating:
             if spec and spec not in self.indexes:
                 index = self.build(spec, latest_fit(self.fits, spec, active=True), None)
-                self._refuse_if_outdated(spec, index)
+                if isinstance(index, VectorIndex):
+                    self._refuse_if_outdated(spec, index)
                 self.indexes = {**self.indexes, spec: index}
             self._load_columns(keys)
 
@@ -174,7 +178,7 @@ class Replica:
         with self._updating, self.lock.write():
             self.indexes, self._selections = {}, {}
 
-    def _refuse_if_outdated(self, spec: IndexSpec, index: VectorIndex) -> None:
+    def _refuse_if_outdated(self, spec: IndexSpec, index: SlotIndex) -> None:
         """After an upgrade, leaving shapes out of every answer unasked would mislead."""
         absent = _absent(index, np.flatnonzero(self.table.alive))
         if len(absent) and spec.descriptor.queue == "ingest":  # slow ones follow in their own time
@@ -185,6 +189,15 @@ class Replica:
                     f"{len(absent):,} shapes were described by another release of meshdex: "
                     "run `meshdex reindex`"
                 )
+
+    def _refuse_to_leave_out(self, lacking: NDArray[np.bool_]) -> None:
+        """A search by holes promises every match, so it waits for all of a reindex."""
+        slots = np.flatnonzero(lacking)
+        if some := shapes.columns_at(self.catalog, self.collection, slots[:500].tolist(), "id"):
+            raise ConflictError(
+                f"the holes of {len(slots):,} shapes, such as {some[0][1]}, are not known yet: "
+                "run `meshdex reindex`, or wait until it ends"
+            )
 
     def _load_columns(self, keys: Iterable[str]) -> None:
         if not (lacking := set(keys) - self._columns.keys()):
@@ -205,6 +218,8 @@ class Replica:
                 mask = columns.filter_mask(self._columns, conditions, self.table.alive)
             except columns.UnknownKeyError as unknown:
                 raise columns.refuse_key(self.catalog, self.collection, *unknown.args) from None
+            if isinstance(index, FootprintIndex):
+                self._refuse_to_leave_out(mask & ~index.held(len(mask)))
             if index is not None:
                 mask = mask & index.held(len(mask))
             selection = Selection(mask, of=len(index or ()))
@@ -235,11 +250,16 @@ class Replica:
     def fetch(
         self, descriptor: Descriptor, slots: NDArray[np.int64]
     ) -> Iterator[tuple[NDArray[np.int64], np.ndarray]]:
-        """Runs of slots and their (n, length) descriptors, from the catalog."""
+        """Runs of slots and their (n, length) descriptors, from the catalog.
+
+        Descriptors of any length come as (n,) objects, which are their bytes.
+        """
         for chunk in chunks(slots.tolist(), 5000):
             wanted = descriptor.name, descriptor.version, chunk
             rows = descriptors.at_slots(self.catalog, self.collection, *wanted)
-            if rows:
+            if rows and descriptor.length == ANY_LENGTH:
+                yield np.array([row[0] for row in rows]), np.array([row[1] for row in rows], object)
+            elif rows:
                 stored = np.frombuffer(bytearray().join(row[1] for row in rows), descriptor.dtype)
                 yield np.array([row[0] for row in rows]), stored.reshape(len(rows), -1)
 
@@ -249,12 +269,14 @@ def latest_fit(known: Sequence[Fit], spec: IndexSpec, active: bool) -> Fit | Non
     return next((f for f in reversed(known) if (f.descriptor, f.version, f.active) == wanted), None)
 
 
-def blank_index(spec: IndexSpec, fit: Fit | None) -> VectorIndex:
+def blank_index(spec: IndexSpec, fit: Fit | None) -> SlotIndex:
+    if spec.metric is Metric.SHARED_HOLES:
+        return FootprintIndex()
     if fit is None:
         return VectorIndex(spec.metric, *spec.layout)
     centroids = np.frombuffer(fit.centroids, np.int8).reshape(-1, spec.layout[1])
     return VectorIndex(spec.metric, *spec.layout, centroids)
 
 
-def _absent(index: VectorIndex, slots: NDArray[np.int64]) -> NDArray[np.int64]:
+def _absent(index: SlotIndex, slots: NDArray[np.int64]) -> NDArray[np.int64]:
     return slots[~index.held(int(slots.max(initial=0)) + 1)[slots]]

@@ -11,7 +11,7 @@ def pad_to(array: np.ndarray, length: int) -> np.ndarray:
     """`array`, padded with zeros to at least `length`, with room to spare."""
     if length <= len(array):
         return array
-    longer = np.zeros(length + length // 8 + 64, array.dtype)
+    longer = np.zeros((length + length // 8 + 64, *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
     return longer
 

@@ -9,7 +9,7 @@ from meshdex_index.catalog import fits
 from meshdex_index.replica import SNAPSHOT_FROM
 from meshdex_index.replica.index_spec import IndexSpec, Metric
 from meshdex_index.replica.replica import Replica, blank_index, latest_fit
-from meshdex_index.replica.vectors import fit_centroids, save_snapshot
+from meshdex_index.replica.vectors import VectorIndex, fit_centroids, save_snapshot
 
 FIT_FROM = 40_000  # below this, a flat scan of the shortlist vectors costs less than the rerank
 REFIT_GROWTH = 3
@@ -31,8 +31,9 @@ def maintain(replica: Replica) -> None:
         if spec.metric is Metric.L2_OF_BYTES:
             _refit(replica, spec)
         _shed_removed(replica, spec)
-        _cache_records(replica, spec)
-        _snapshot(replica, spec)
+        if spec.metric is not Metric.SHARED_HOLES:
+            _cache_records(replica, spec)
+            _snapshot(replica, spec)
 
 
 def _refit(replica: Replica, spec: IndexSpec) -> None:
@@ -69,6 +70,7 @@ def _cache_records(replica: Replica, spec: IndexSpec) -> None:
     """Map each new shape's rerank data before a search has to wait for the catalog."""
     with replica.view(spec, follow=False) as view:
         index = replica.indexes[spec]
+        assert isinstance(index, VectorIndex)
         start, index.cached = index.cached, replica.table.next_slot
         slots = start + np.flatnonzero(view.selection.mask[start:])
     for first in range(0, len(slots), _CACHED_AT_ONCE):
@@ -79,6 +81,7 @@ def _cache_records(replica: Replica, spec: IndexSpec) -> None:
 def _snapshot(replica: Replica, spec: IndexSpec) -> None:
     with replica.lock.read():
         index = replica.indexes[spec]
+        assert isinstance(index, VectorIndex)
         if len(index) - index.saved < max(SNAPSHOT_FROM, len(index) // 10):
             return
         path = replica.snapshot_path(spec, latest_fit(replica.fits, spec, active=True))

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_index.replica.index_spec import Metric
+from meshdex_index.replica.slot_index import SlotIndex
 from meshdex_index.replica.slots import SlotTable, pad_to
 from meshdex_shapes.durable import write_atomically
 
@@ -64,14 +65,12 @@ class Selection:
         return self.count * _READING_COST < SCANNED * shapes / (self.count or 1)
 
 
-class VectorIndex:
-    """Append-only: a removed shape stays until the next rebuild, and a selection hides it."""
-
+class VectorIndex(SlotIndex):
     def __init__(
         self, metric: Metric, per_shape: int, dimensions: int, centroids: np.ndarray | None = None
     ) -> None:
+        super().__init__()
         self._per_shape = per_shape
-        self.holds = np.zeros(0, np.bool_)
         self.saved = 0  # shapes in the last snapshot
         self.cached = 0  # upkeep has mapped the records of slots below this
         self.lists = 0 if centroids is None else len(centroids)
@@ -96,12 +95,7 @@ class VectorIndex:
         with _one_thread() if len(slots) < _MANY else contextlib.nullcontext():
             rows = np.ascontiguousarray(vectors, np.float32).reshape(-1, self.faiss.d)
             self.faiss.add_with_ids(rows, slots.repeat(self._per_shape))
-        self.holds = pad_to(self.holds, int(slots.max()) + 1)
-        self.holds[slots] = True
-
-    def held(self, length: int) -> NDArray[np.bool_]:
-        """Which of the first `length` slots are in the index."""
-        return pad_to(self.holds, length)[:length]
+        super().add(slots, vectors)
 
     def nearest(
         self, vector: np.ndarray, count: int, selection: Selection, exact: bool

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from meshdex_index.replica.index_spec import IndexSpec
 from meshdex_index.replica.records import Fetch
+from meshdex_index.replica.slot_index import SlotIndex
 from meshdex_index.replica.slots import SlotTable
 from meshdex_index.replica.vectors import Selection, VectorIndex
 from meshdex_shapes.descriptors.descriptor import Descriptor
@@ -29,7 +30,7 @@ class View:
     selection: Selection
     records: Callable[[Descriptor, NDArray[np.int64]], tuple[np.ndarray, NDArray[np.bool_]]]
     spec: IndexSpec | None
-    index: VectorIndex | None
+    index: SlotIndex | None
     fetch: Fetch
 
     def narrow(self, passes: NDArray[np.bool_]) -> Self:
@@ -37,11 +38,16 @@ class View:
         selection = Selection(self.selection.mask & passes, of=len(self.index or ()))
         return replace(self, selection=selection)
 
+    def of_size(self, size: float, within: float) -> Self:
+        """The view of only those shapes whose size is within this fraction of `size`."""
+        margin = size * (within + 1e-6)  # a copy's size differs by rounding
+        return self.narrow(np.abs(self.table.sizes - size) <= margin)
+
     def nearest(
         self, vector: np.ndarray, count: int, exact: bool
     ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """The slots and distances of the `count` nearest shapes, with all that tie for last."""
-        assert self.spec and self.index is not None
+        assert self.spec and isinstance(self.index, VectorIndex)
         if not (self.index.lists and self.selection.is_narrow(len(self.table))):
             return self.index.nearest(vector, count, self.selection, exact)
         stored, found = self.records(self.spec.descriptor, self.selection.slots)

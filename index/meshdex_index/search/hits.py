@@ -22,7 +22,7 @@ def warm_up(replica: Replica, method: Method) -> None:
     if method.index and method.index not in replica.indexes:
         with replica.view(method.index) as view, contextlib.suppress(OutdatedQueryError):
             for slot in islice(view.table.slot_of.values(), 1):
-                method.rank(view, method.stored_query(view, slot), 1, SearchOptions())
+                method.warm_up(view, slot)
 
 
 def search(

@@ -95,6 +95,10 @@ class Method:
             arrays[descriptor.name] = records[0]
         return Query(arrays, float(view.table.sizes[slot]), slot)
 
+    def warm_up(self, view: View, slot: int) -> None:
+        """Search once for a stored shape, so that the kernels are loaded."""
+        self.rank(view, self.stored_query(view, slot), 1, SearchOptions())
+
     def find(self, view: View, query: Query, options: SearchOptions) -> Ranking:
         """The hits of one search, each with all of its details."""
         return self.rank(view, query, options.k, options).take(slice(options.k))

@@ -24,8 +24,7 @@ class WholeShapeMethod(Method):
     def find(self, view: View, query: Query, options: SearchOptions) -> Ranking:
         assert query.size
         if options.size_within is not None:
-            margin = query.size * (options.size_within + 1e-6)  # a copy's size differs by rounding
-            view = view.narrow(np.abs(view.table.sizes - query.size) <= margin)
+            view = view.of_size(query.size, options.size_within)
         count, passed_before = options.k, -1
         while True:
             ranking = _with_matches(view, query, self.rank(view, query, count, options), count)

@@ -7,13 +7,16 @@ import numpy as np
 
 from meshdex_shapes.posed_mesh import PosedMesh
 
+ANY_LENGTH = 0
+
 
 @dataclass(frozen=True)
 class Descriptor:
-    """A fixed-length array that is computed from a shape and stored as raw bytes.
+    """An array that is computed from a shape and stored as raw bytes.
 
     Attributes:
         version: raised whenever `compute` changes its results, so that stored ones are redone.
+        length: the same for every shape, unless it is `ANY_LENGTH`.
         compute: gives (length,) of `dtype`.
         queue: "ingest" for every shape as it is added. "deep" for slow ones, which need the
             collection's network, and follow in a job of their own.

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from meshdex_shapes.descriptors import depth_buffer, octree, silhouette
 from meshdex_shapes.descriptors.describe import describe
@@ -102,8 +103,9 @@ def test_awkward_meshes_get_finite_arrays_of_the_declared_form(kind):
     arrays = describe(moved(AWKWARD[kind], 7)).arrays
     assert list(arrays) == list(DESCRIPTORS)
     for name, descriptor in DESCRIPTORS.items():
-        assert (arrays[name].dtype, arrays[name].shape) == (descriptor.dtype, (descriptor.length,))
-        assert np.isfinite(arrays[name]).all(), name
+        array, length = arrays[name], descriptor.length or len(arrays[name])
+        assert (array.dtype, array.shape) == (descriptor.dtype, (length,))
+        assert np.isfinite(structured_to_unstructured(array) if array.dtype.names else array).all()
 
 
 @pytest.mark.parametrize("kind", AWKWARD)

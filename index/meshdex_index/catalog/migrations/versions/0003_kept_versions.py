@@ -16,6 +16,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     _keep_versions()
+    _sum_up_features()
     _list_removed_bodies()
     _mark_chosen_ids()
     _tie_findings_to_contents()
@@ -31,6 +32,13 @@ def _keep_versions() -> None:
     op.add_column("removed", sa.Column("kind", sa.Text, nullable=False, server_default="file"))
     op.create_index("removed_by_id", "removed", ["collection", "id"])
     op.create_index("removed_by_lineage", "removed", ["collection", "lineage"])
+
+
+def _sum_up_features() -> None:
+    """The next reindex fills these in."""
+    op.add_column("shapes", sa.Column("holes", sa.BigInteger))
+    for name in ("hole_diameters", "shaft_diameters"):
+        op.add_column("shapes", sa.Column(name, sa.Text, nullable=False, server_default="[]"))
 
 
 def _list_removed_bodies() -> None:
