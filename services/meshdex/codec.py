@@ -49,8 +49,8 @@ class Rpc:
         self.parameters = get_type_hints(getattr(Service, self.method))
         result = self.parameters.pop("return")
         self.yields = get_origin(result) is Iterator
-        self._result = get_args(result)[0] if self.yields else result
-        self._is_whole = is_dataclass(self._result)
+        self.result_type = get_args(result)[0] if self.yields else result
+        self._is_whole = is_dataclass(self.result_type)
         self._only_field = next((field.name for field in descriptor.output_type.fields), "")
 
     def request(self, arguments: dict[str, Any]) -> Message:
@@ -71,7 +71,7 @@ class Rpc:
     def result(self, response: Message) -> Any:
         values = _values(response)
         whole = values if self._is_whole else values.get(self._only_field)
-        return _convert("the answer", whole, self._result)
+        return _convert("the answer", whole, self.result_type)
 
 
 def _has_bytes(message: Descriptor) -> bool:

@@ -64,7 +64,12 @@ def arguments_naming(parameters, names):
         inner = get_args(kind)[0] if get_origin(kind) is list else kind
         if name in names and isinstance(names[name], str) == (kind is str):
             found[name] = names[name]
-        elif dataclasses.is_dataclass(inner) and inner not in (FoundFile, Failure, Suggestion):
+        elif dataclasses.is_dataclass(inner) and inner not in (
+            Failure,
+            FoundFile,
+            meshdex.Key,
+            Suggestion,
+        ):
             nested = arguments_naming(get_type_hints(inner), names)
             found |= {name: nested if inner is kind else [nested]} if nested else {}
     return found.get("request", found)
@@ -143,7 +148,7 @@ def test_no_call_reaches_past_its_key(server, their_jobs):
             real, absent = (
                 arguments_naming(parameters, ids | naming(each)) for each in (subject, "nothing")
             )
-            if real == absent:
+            if real == absent or name in OF_NO_COLLECTION:
                 continue
             tried.add(name)
             refusals = answers(server, key, name, real)

@@ -116,7 +116,7 @@ def test_the_metadata_of_a_removed_file_is_shown_and_deleted(page, server, colle
     collection.sync(kit, prefix="x/")
     visit(page, server, "shapes", collection=collection.name)
     page.get_by_role("link", name="Removed").click()
-    expect(page.locator(".kept li")).to_contain_text("<b>typed</b>")
+    expect(page.locator(".rows li")).to_contain_text("<b>typed</b>")
     press(page, "Delete")
     press(page, "Delete for good")
     expect(page.get_by_text("Nothing is kept")).to_be_visible()

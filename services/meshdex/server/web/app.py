@@ -24,7 +24,7 @@ from meshdex.server.access import Rule
 from meshdex.server.calls import perform
 from meshdex.server.gate import Admission, Gate
 from meshdex.server.memory import Spool
-from meshdex.server.web import arguments
+from meshdex.server.web import arguments, openapi
 from meshdex.server.web.guards import SameSiteOnly
 from meshdex.server.web.page_calls import THUMBNAIL_PIXELS, PageCalls, about
 from meshdex.statuses import status_of
@@ -84,6 +84,8 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         lambda *_: about(gate.access.requires_key()),
     )
     route("thumbnail", Rule(), _from_query, lambda given, _: _thumbnail(engine, **given), "GET")
+
+    app.add_route("/api/openapi.json", lambda _: _json(openapi.description()))
 
     for suffix, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, suffix)

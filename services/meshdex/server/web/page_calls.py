@@ -34,6 +34,7 @@ class About:
     has_keys: bool
     may_write: bool
     is_operator: bool
+    reach: list[str]  # of a limited key
     suffixes: list[str]
     max_file_bytes: int
     measures: dict[str, str]
@@ -50,10 +51,9 @@ class Sorted:
 
 def about(has_keys: bool) -> About:
     caller = callers.current()
+    rights = caller.may_write, caller.is_operator, sorted(caller.collections)
     measures = {measure: MEASURE_NAMES[measure] for measure in WATCHED_MEASURES}
-    return About(
-        has_keys, caller.may_write, caller.is_operator, list(FORMATS), MAX_FILE_BYTES, measures
-    )
+    return About(has_keys, *rights, list(FORMATS), MAX_FILE_BYTES, measures)
 
 
 class PageCalls:

@@ -12,7 +12,7 @@ const SECTIONS = [
   ["compare", "Compare"],
   ["families", "Families", "suggestions"],
   ["duplicates", "Duplicates"],
-  ["jobs", "Jobs"],
+  ["jobs", "Jobs", "keys"],
   ["quality", "Quality"],
 ];
 const root = document.documentElement;

@@ -9,7 +9,7 @@ import { fill, h } from "./dom.js";
 import { acceptDrops } from "./dropping.js";
 import { capitalised } from "./format.js";
 import { drawHeader } from "./header.js";
-import { currentRoute, remember } from "./route.js";
+import { currentRoute, href, remember } from "./route.js";
 import { guardUploads } from "./uploads.js";
 import { add } from "./views/add.js";
 import { compare } from "./views/compare.js";
@@ -17,6 +17,7 @@ import { draw } from "./views/draw.js";
 import { duplicates } from "./views/duplicates.js";
 import { families } from "./views/families.js";
 import { jobs } from "./views/jobs.js";
+import { keys } from "./views/keys.js";
 import { removed } from "./views/kept.js";
 import { keyForm } from "./views/key.js";
 import { parts } from "./views/parts.js";
@@ -38,6 +39,7 @@ const VIEWS = new Map(
     parts,
     removed,
     jobs,
+    keys,
     add,
     quality,
   }),
@@ -63,8 +65,11 @@ async function show() {
     const [about, collections, methods] = await Promise.all([
       call("about", {}, signal),
       call("list_collections", {}, signal),
-      call("list_methods", { collection: route.collection }, signal),
+      // A collection that the key does not reach has none, and its view says why.
+      call("list_methods", { collection: route.collection }, signal).catch(() => []),
     ]);
+    if (route.collection === "default" && about.reach.length && !about.reach.includes("default"))
+      return location.replace(href("shapes", { collection: collections[0] ?? about.reach[0] }));
     page = { ...route, about, collections, methods, hasLooks: methods.includes("deep"), signal };
     const view = VIEWS.get(route.view) ?? shapes;
     const subject = route.params.get("id") ?? route.params.get("text") ?? capitalised(view.name);

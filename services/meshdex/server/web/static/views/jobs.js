@@ -23,6 +23,7 @@ export async function jobs(element, page) {
     ),
   ];
   const adding = about.may_write && link("Add files", href("add"), { symbol: "plus" });
+  const operating = about.is_operator && link("Keys and limits", href("keys"), { symbol: "key" });
   const note = "Once all of its files have arrived, a job goes on without this page.";
-  fill(element, heading("Jobs", note, adding), await jobList(page, fetchJobs, after));
+  fill(element, heading("Jobs", note, operating, adding), await jobList(page, fetchJobs, after));
 }

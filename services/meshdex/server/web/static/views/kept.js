@@ -24,7 +24,7 @@ export function earlierVersions({ id }, { collection, about, signal }) {
   const section = h("details", { hidden: true });
   call("list_versions", { collection, id }, signal).then((versions) => {
     const title = h("summary", null, `Earlier versions (${versions.length})`);
-    fill(section, title, h("ul", { class: "kept" }, versions.map(row))).hidden = !versions.length;
+    fill(section, title, h("ul", { class: "rows" }, versions.map(row))).hidden = !versions.length;
   }, console.warn);
   return section;
 }
@@ -47,7 +47,7 @@ export async function removed(element, { collection, params, about, signal }) {
   fill(
     element,
     heading("Removed", note, about.may_write && button("Delete all", all)),
-    shapes.length ? h("ul", { class: "kept" }, shapes.map(row)) : notice("check", "Nothing is kept"),
+    shapes.length ? h("ul", { class: "rows" }, shapes.map(row)) : notice("check", "Nothing is kept"),
     next && link("Next", href("removed", { after: next }), { symbol: "next", kind: "reversed" }),
   );
 }
