@@ -76,7 +76,7 @@ class Entities:
             elif len(contexts) == 1:  # more are a path to a copy within one copy of an assembly
                 yield usages.get(contexts[0])
 
-    def _usages_by_context(self) -> Iterator[tuple[Entity, Usage]]:
+    def _usages_by_context(self) -> Iterator[tuple[Entity, Entity]]:
         """Each usage under itself, its representations and the relationship that places it."""
         shapes = [
             (tie.UsedRepresentation(), tie.Definition().PropertyDefinition())

@@ -71,7 +71,7 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         page.get_table,
         page.get_duplicates_table,
         page.list_usd_files,
-        page.pack_gltf,
+        page.pack_model,
         page.find_namesakes,
         page.sort_files,
     ):

@@ -112,7 +112,7 @@ class PageCalls:
         return named_files("", file.content)
 
     @for_any_key
-    def pack_gltf(self, file: ModelFile, buffers: list[ModelFile]) -> ModelFile:
+    def pack_model(self, file: ModelFile, buffers: list[ModelFile]) -> ModelFile:
         """A model and its side files, named by their paths from its folder, as one file."""
         contents = {buffer.name: buffer.content for buffer in buffers}
 

@@ -117,7 +117,7 @@ export async function selfContained({ file, buffers = [] }) {
   const parts = [{ name: file.name, content: file }, ...buffers];
   // To `fetch`, a file that cannot be read is the same as a server that cannot be reached.
   for (const { content } of parts) await content.slice(0, 1).arrayBuffer();
-  return buffers.length ? fetchFile("pack_gltf", { file: parts[0], buffers }) : file;
+  return buffers.length ? fetchFile("pack_model", { file: parts[0], buffers }) : file;
 }
 
 function stoppage(cause, missing, total) {
