@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pye57.utils import convert_spherical_to_cartesian
 
 from meshdex_shapes.readers.clouds import sample_runs
+from meshdex_shapes.readers.e57_xml import refuse_outside_references
 from meshdex_shapes.readers.transforms import compose
 
 _AT_ONCE = 250_000
@@ -22,6 +23,7 @@ _FIELDS = {
 
 def read_points(content: bytes) -> tuple[NDArray[np.float64], float]:
     """All of the file's scans, each in the pose that the file gives it."""
+    refuse_outside_references(content)
     with tempfile.TemporaryDirectory() as folder:  # the library reads only files
         path = Path(folder, "scan.e57")
         path.write_bytes(content)
