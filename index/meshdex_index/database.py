@@ -26,8 +26,11 @@ from meshdex_shapes.errors import InputError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
     from meshdex_index.replica.replica import Replica
+    from meshdex_index.replica.several import Union
 
 _START_SECONDS = 60
+# Each replica maps a few files, and a process may open only so many. A small one is soon remade.
+_MOST_REPLICAS, _MOST_UNIONS = 128, 16
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,9 @@ class Database:
     identity: str
     settings: Settings
     _replicas: "dict[int, Replica]" = field(default_factory=dict)
+    _unions: "dict[frozenset[str], Union]" = field(default_factory=dict)
     _every_replica: "weakref.WeakSet[Replica]" = field(default_factory=weakref.WeakSet)
-    _listing: threading.Lock = field(default_factory=threading.Lock)  # of the weak set
+    _listing: threading.Lock = field(default_factory=threading.Lock)  # of the three above
 
     @property
     def thumbnails(self) -> Thumbnails:
@@ -47,9 +51,32 @@ class Database:
 
     def replica(self, collection: int) -> "Replica":
         """This process's one searchable copy of a collection."""
-        if collection not in self._replicas:
-            self._replicas.setdefault(collection, self.new_replica(collection))
-        return self._replicas[collection]
+        replica = self._replicas.get(collection) or self.new_replica(collection)
+        with self._listing:
+            replica = self._replicas[collection] = self._replicas.pop(collection, replica)
+            if len(self._replicas) > _MOST_REPLICAS:  # they are in order of their last use
+                for key, unused in list(self._replicas.items())[:-_MOST_REPLICAS]:
+                    unused.unmap()
+                    if len(unused.table) < SNAPSHOT_FROM:
+                        del self._replicas[key]
+        return replica
+
+    def union(self, names: frozenset[str]) -> "Union":
+        """One searchable copy of those of these collections that exist. With no names, of all."""
+        from meshdex_index.replica.several import SeveralSources, Union
+
+        if union := self._unions.get(names):
+            union.source.refresh_members()
+        if not union or union.source.has_lost_member:
+            source = SeveralSources(self.catalog, lambda name: not names or name in names)
+            source.refresh_members()
+            union = Union(source, self.index_folder)
+        with self._listing:
+            self._unions.pop(names, None)
+            self._unions[names] = union
+            for unused in list(self._unions)[:-_MOST_UNIONS]:
+                del self._unions[unused]
+        return union
 
     def new_replica(self, collection: int) -> "Replica":
         """One for the caller alone, which can hold it still while searches go on."""
@@ -71,7 +98,8 @@ class Database:
             upkeep.prepare(self.replica(collection), BEST.index)
 
     def replicas(self) -> "list[Replica]":
-        return list(self._replicas.values())
+        with self._listing:
+            return list(self._replicas.values())
 
     def forget_replica(self, collection: int) -> None:
         """Free what was derived from a collection that has been dropped."""
@@ -102,6 +130,7 @@ class Database:
     def close(self) -> None:
         self._unmap(None)
         self._replicas.clear()
+        self._unions.clear()
         self.catalog.close()
 
     def _unmap(self, collection: int | None) -> None:

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from meshdex_index.catalog import shapes
-from meshdex_index.catalog.connection import Catalog
 from meshdex_index.filters import ranges
 from meshdex_index.filters.facts import FACTS, MEASURED_WITH, PREFIX, Diameters, Label, Measure
 from meshdex_index.filters.language import Bound, Condition, Scalar
 from meshdex_index.filters.matching import Element, Mask, Values, element_of
 from meshdex_index.replica.slots import pad_to
+from meshdex_index.replica.source import Source
 from meshdex_shapes.errors import ConflictError, InputError
 
 # Files hold 32-bit coordinates, so a side of 50 may measure 50.00002.
@@ -173,9 +172,9 @@ def fill(columns: Collection[Column], rows: Sequence[Sequence[Any]]) -> None:
                 column.set(slots, stored)
 
 
-def load(catalog: Catalog, collection: int, keys: Iterable[str]) -> dict[str, Column]:
+def load(source: Source, keys: Iterable[str]) -> dict[str, Column]:
     columns = {key: _blank_column(key) for key in keys}
-    for rows in shapes.scan(catalog, collection, *stored_columns(columns.values())):
+    for rows in source.scan(*stored_columns(columns.values())):
         fill(columns.values(), rows)
     return columns
 
@@ -208,9 +207,9 @@ def filter_mask(
     return mask
 
 
-def refuse_key(catalog: Catalog, collection: int, key: str) -> InputError:
+def refuse_key(source: Source, key: str) -> InputError:
     """Names the keys that may have been meant, from those of the first shapes."""
-    rows = next(shapes.scan(catalog, collection, "metadata"), [])
+    rows = next(source.scan("metadata"), [])
     keys = sorted({name for text in {row[1] for row in rows} for name in json.loads(text)})
     spellings = {name.removeprefix(PREFIX).lower(): name for name in (*FACTS, *keys)}
     meant = difflib.get_close_matches(key[:100].removeprefix(PREFIX).lower(), spellings, 1, 0.75)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_index.catalog import changes, collections, descriptors, fits, shapes
+from meshdex_index.catalog import changes
 from meshdex_index.catalog.connection import Catalog
 from meshdex_index.catalog.fits import Fit
 from meshdex_index.chunking import chunks
@@ -20,6 +20,7 @@ from meshdex_index.replica.locks import ReadWriteLock
 from meshdex_index.replica.records import RecordCache
 from meshdex_index.replica.slot_index import SlotIndex
 from meshdex_index.replica.slots import SlotTable
+from meshdex_index.replica.source import Source
 from meshdex_index.replica.vectors import Selection, VectorIndex
 from meshdex_index.replica.view import View
 from meshdex_index.values import Filter
@@ -34,6 +35,7 @@ class Replica:
     def __init__(self, catalog: Catalog, index_folder: Path, collection: int) -> None:
         self.catalog = catalog
         self.collection = collection
+        self.source = Source(catalog, collection)
         self.folder = index_folder / str(collection)
         self.table = SlotTable()
         self.indexes: dict[IndexSpec, SlotIndex] = {}
@@ -69,14 +71,14 @@ class Replica:
             self._load(spec, keys)
 
     def follow(self) -> None:
-        head = changes.head(self.catalog, self.collection)
+        head = self.source.head()
         if head == self.position:
             return
         with self._updating:
             if self.position is None:
                 self._start(head)
             while (position := self.position or 0) < head:
-                if not (changed := changes.since(self.catalog, self.collection, position)):
+                if not (changed := self.source.changes_since(position)):
                     break  # dropped meanwhile
                 if changes.EVERYTHING in (slots := {slot for _, slot in changed}):
                     self._reload()
@@ -87,23 +89,23 @@ class Replica:
     def _reload(self) -> None:
         """The log was trimmed past this replica's position, so any slot may have changed."""
         self._apply({None})
-        for run in chunks(range(collections.by_key(self.catalog, self.collection).next_slot), 5000):
+        for run in chunks(range(self.source.count_slots()), 5000):
             self._apply(set(run))
 
     def _start(self, head: int) -> None:
         """Read the shapes as they are. What changes meanwhile is in the log past `head`."""
         table = SlotTable()
-        for rows in shapes.scan(self.catalog, self.collection, *_SLOT_COLUMNS):
+        for rows in self.source.scan(*_SLOT_COLUMNS):
             table.add(rows)
-        self.table, self.fits = table, fits.every(self.catalog, self.collection)
+        self.table, self.fits = table, self.source.fits()
         self.position = head
 
     def _apply(self, slots: set[int | None]) -> None:
         touched = sorted(slot for slot in slots if slot is not None)
         filtered = columns.stored_columns(self._columns.values())
-        rows = shapes.columns_at(self.catalog, self.collection, touched, *_SLOT_COLUMNS, *filtered)
+        rows = self.source.columns_at(touched, *_SLOT_COLUMNS, *filtered)
         present = np.array([row[0] for row in rows], np.int64)
-        current_fits = fits.every(self.catalog, self.collection) if None in slots else self.fits
+        current_fits = self.source.fits() if None in slots else self.fits
         indexes = {
             spec: self._successor(spec, current_fits) or index
             for spec, index in self.indexes.items()
@@ -182,9 +184,8 @@ class Replica:
         """After an upgrade, leaving shapes out of every answer unasked would mislead."""
         absent = _absent(index, np.flatnonzero(self.table.alive))
         if len(absent) and spec.descriptor.queue == "ingest":  # slow ones follow in their own time
-            reindexed_to = collections.by_key(self.catalog, self.collection).reindexed_to
-            some = shapes.columns_at(self.catalog, self.collection, absent[:500].tolist())
-            if some and spec.descriptor.tag not in reindexed_to.split(","):
+            some = self.source.columns_at(absent[:500].tolist())
+            if some and not self.source.is_reindexed(spec.descriptor):
                 raise ConflictError(
                     f"{len(absent):,} shapes were described by another release of meshdex: "
                     "run `meshdex reindex`"
@@ -193,7 +194,7 @@ class Replica:
     def _refuse_to_leave_out(self, lacking: NDArray[np.bool_]) -> None:
         """A search by holes promises every match, so it waits for all of a reindex."""
         slots = np.flatnonzero(lacking)
-        if some := shapes.columns_at(self.catalog, self.collection, slots[:500].tolist(), "id"):
+        if some := self.source.columns_at(slots[:500].tolist(), "id"):
             raise ConflictError(
                 f"the holes of {len(slots):,} shapes, such as {some[0][1]}, are not known yet: "
                 "run `meshdex reindex`, or wait until it ends"
@@ -202,7 +203,7 @@ class Replica:
     def _load_columns(self, keys: Iterable[str]) -> None:
         if not (lacking := set(keys) - self._columns.keys()):
             return
-        fresh = columns.load(self.catalog, self.collection, lacking)
+        fresh = columns.load(self.source, lacking)
         with self.lock.write():
             unused = [key for key in self._columns if key not in keys]
             for key in unused[: max(0, len(self._columns) + len(fresh) - MAX_FILTER_KEYS)]:
@@ -217,7 +218,7 @@ class Replica:
             try:
                 mask = columns.filter_mask(self._columns, conditions, self.table.alive)
             except columns.UnknownKeyError as unknown:
-                raise columns.refuse_key(self.catalog, self.collection, *unknown.args) from None
+                raise columns.refuse_key(self.source, *unknown.args) from None
             if isinstance(index, FootprintIndex):
                 self._refuse_to_leave_out(mask & ~index.held(len(mask)))
             if index is not None:
@@ -255,8 +256,7 @@ class Replica:
         Descriptors of any length come as (n,) objects, which are their bytes.
         """
         for chunk in chunks(slots.tolist(), 5000):
-            wanted = descriptor.name, descriptor.version, chunk
-            rows = descriptors.at_slots(self.catalog, self.collection, *wanted)
+            rows = self.source.descriptors_at(descriptor, chunk)
             if rows and descriptor.length == ANY_LENGTH:
                 yield np.array([row[0] for row in rows]), np.array([row[1] for row in rows], object)
             elif rows:

@@ -48,10 +48,12 @@ def search(
                 check_wanted=check_wanted,
             )
             found = method.find(view, asked, options)
-        stored = shapes.hit_fields(replica.catalog, replica.collection, found.slots.tolist())
+        stored = replica.source.hit_fields(
+            found.slots.tolist(), view.table.ids[found.slots].tolist()
+        )
         if len(stored) == len(found.slots):
             break
-    columns = {"id": view.table.ids[found.slots], "score": found.scores, **found.details}
+    columns = {"score": found.scores, **found.details}
     hits = {slot: stored.get(slot, {}) for slot in found.slots.tolist()}
     for name, column in columns.items():
         for hit, value in zip(hits.values(), column.tolist(), strict=True):
