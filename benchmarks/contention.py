@@ -88,6 +88,18 @@ def expensive_calls(
     }
 
 
+def add_archive(writer: meshdex.Collection, files: Sequence[Path]) -> None:
+    """The client unpacks it, and here shares its process and its cores with the server."""
+    import libarchive
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "parts.7z")
+        with libarchive.file_writer(str(path), "7zip", options="compression=deflate") as archive:
+            for file in files:
+                archive.add_files(str(file), pathname=file.name)
+        writer.add(path, replace=True)
+
+
 @contextmanager
 def counted_children() -> Iterator[list[int]]:
     """Notes how many children the system lists, each time that one has been started."""
@@ -152,10 +164,12 @@ def measure(files: Sequence[Path], workers: int, seconds: float) -> None:
         stocked_server(meshes, workers) as (writer, reader),
     ):
         alone = [search() for _ in range(10)]
+        calls = expensive_calls(writer, reader, meshes)
+        calls["archive"] = lambda: add_archive(writer, files[:4])
         with timed_steps() as steps:
             callers = [
                 threads.submit(repeat, call)
-                for name, call in expensive_calls(writer, reader, meshes).items()
+                for name, call in calls.items()
                 for _ in range(CALLERS.get(name, 1))
             ]
             busy, until = [], time.monotonic() + seconds

@@ -26,7 +26,7 @@ class Settings:
         store: A folder or fsspec URL for the original files; recorded when the database is made.
         broker: A Redis URL. With one, Celery workers do the work; without, local processes do.
         index_folder: Local disk for derived indexes.
-        workers: Files described at once by this process.
+        workers: How many cores and child processes all of this process's work shares.
         lease_seconds: How long a silent worker keeps its batch.
         keep_unused_seconds: How long a stored file outlives its last shape.
     """

@@ -75,7 +75,7 @@ broker_option = setting(
     "--broker", metavar="URL", help="Redis, to have Celery workers do the work."
 )
 workers_option = setting(
-    "--workers", type=click.IntRange(1), help="Files described at once.  [default: one a core]"
+    "--workers", type=click.IntRange(1), help="Cores that all work shares.  [default: all]"
 )
 
 
