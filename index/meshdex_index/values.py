@@ -24,6 +24,8 @@ class Shape:
         name: A body's own name, if its file gives it one; otherwise the file's name.
         quantity: How many copies of a body its file holds; 1 for a whole file.
         warnings: What is known to be missing from its surface, each in a sentence.
+        holes: How many its hole table lists. None while it waits for `reindex` after an upgrade.
+        hole_diameters, shaft_diameters: The distinct ones of its round holes and shafts.
     """
 
     id: str
@@ -47,6 +49,9 @@ class Shape:
     format: str = ""
     volume: float | None = None  # of a closed surface
     closed: bool | None = None  # None only while it waits for `reindex` after an upgrade
+    holes: int | None = None
+    hole_diameters: tuple[float, ...] = ()
+    shaft_diameters: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,16 @@ class SearchOptions:
     match: str = ""
     verify: bool = False
     distinct: bool = False
+    holes: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class MatchedHole:
+    """A hole of the query and its partner in a hit, by their places in the two hole tables."""
+
+    query_hole: int
+    hole: int
+    diameter: float  # of the hit's hole
 
 
 @dataclass(frozen=True)
@@ -102,7 +117,10 @@ class Hit:
         coverage: Of a partial match: the share of the inner shape's surface that lies on the
             outer. From 0.95 it counts as found. `similarity` is then the same, and `size_ratio`
             is the factor by which `transform` enlarges the query.
-        transform: Of a partial match: takes the query onto the hit, 4 × 4 row by row.
+        transform: Of any match but "whole": takes the query onto the hit, 4 × 4 row by row.
+        holes: Of a match by holes: those that matched. `similarity` is then their share of the
+            most that could have.
+        found: Of a match by holes: whether they are enough to act on.
     """
 
     id: str
@@ -121,6 +139,8 @@ class Hit:
     verdict: str = ""
     max_deviation: float | None = None
     weak: bool = False
+    found: bool | None = None
+    holes: tuple[MatchedHole, ...] = ()
 
 
 @dataclass(frozen=True)

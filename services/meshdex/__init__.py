@@ -5,7 +5,7 @@
 ...     hits = shapes.search("query.stl", k=10)
 """
 
-from meshdex.client.api import compare, connect, open, read
+from meshdex.client.api import compare, connect, features, open, read
 from meshdex.client.collection import Collection
 from meshdex.client.sync import SyncReport
 from meshdex.messages import AddReport, Part, SearchResult, ShapePage
@@ -19,6 +19,7 @@ from meshdex_index.values import (
     FileWarning,
     Hit,
     Job,
+    MatchedHole,
     RemovedShape,
     Schedule,
     Shape,
@@ -34,6 +35,7 @@ from meshdex_shapes.errors import (
     NotFoundError,
     UnavailableError,
 )
+from meshdex_shapes.features.values import Features, Hole, Pattern, Shaft
 from meshdex_shapes.mesh import Mesh
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
@@ -47,11 +49,14 @@ __all__ = [
     "Evaluation",
     "Failure",
     "Family",
+    "Features",
     "FileWarning",
     "Hit",
+    "Hole",
     "InputError",
     "Job",
     "Key",
+    "MatchedHole",
     "Mesh",
     "MeshError",
     "MeshdexError",
@@ -59,9 +64,11 @@ __all__ = [
     "NotFoundError",
     "OverloadedError",
     "Part",
+    "Pattern",
     "RemovedShape",
     "Schedule",
     "SearchResult",
+    "Shaft",
     "Shape",
     "ShapePage",
     "Status",
@@ -72,6 +79,7 @@ __all__ = [
     "Write",
     "compare",
     "connect",
+    "features",
     "open",
     "read",
 ]

@@ -23,7 +23,7 @@ from meshdex_index.filters.facts import format_of
 from meshdex_index.values import Json, Shape
 from meshdex_shapes.errors import NotFoundError
 
-_decode_extents = msgspec.json.Decoder(tuple[float, ...]).decode  # once for each hit
+_decode_numbers = msgspec.json.Decoder(tuple[float, ...]).decode  # once for each hit
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def as_shape(row: ShapeRecord) -> Shape:
         units=row.units,
         size=row.size,
         area=row.area,
-        extents=_decode_extents(row.extents),
+        extents=_decode_numbers(row.extents),
         volume=row.volume,
         closed=row.closed,
         triangles=row.triangles,
@@ -60,6 +60,9 @@ def as_shape(row: ShapeRecord) -> Shape:
         quantity=row.quantity,
         format=format_of(row.name),
         warnings=_texts(row.warnings),
+        holes=row.holes,
+        hole_diameters=_decode_numbers(row.hole_diameters),
+        shaft_diameters=_decode_numbers(row.shaft_diameters),
     )
 
 
@@ -179,7 +182,7 @@ def hit_fields(catalog: Catalog, collection: int, slots: Iterable[int]) -> dict[
             "file": file,
             "body": body,
             "name": body_name or name,
-            "extents": _decode_extents(extents),
+            "extents": _decode_numbers(extents),
             "units": units,
             "metadata": metadata.decode(values),
         }

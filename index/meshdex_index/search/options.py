@@ -7,7 +7,7 @@ from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import InputError
 
 MAX_MARKED = 200
-MATCHES = ("whole", "part", "contents")
+MATCHES = ("whole", "part", "contents", "holes")
 
 
 def check_options(options: SearchOptions) -> None:
@@ -28,11 +28,17 @@ def check_options(options: SearchOptions) -> None:
 def _check_match(options: SearchOptions) -> None:
     if options.match not in ("", *MATCHES):
         raise InputError(f"unknown match {options.match!r:.100}: choose from {', '.join(MATCHES)}")
-    is_plain = options.method.lower() in ("", "best") and not options.rerank
-    if options.match in MATCHES[1:] and not (is_plain and not options.good and not options.bad):
+    if options.holes and options.match != "holes":
+        raise InputError("holes are picked only for the match holes")
+    if not all(isinstance(number, int) and abs(number) < 2**31 for number in options.holes):
+        raise InputError("holes are picked by their numbers in the hole table")
+    if options.match in ("", "whole"):
+        return
+    placed = "holes" if options.match == "holes" else "pieces, scans and contents"
+    if options.method.lower() not in ("", "best") or options.rerank or options.good or options.bad:
         raise InputError(
-            "pieces, scans and contents are found by placing them, so method, rerank, good and "
-            "bad do not apply"
+            f"{placed} are found by placing them, so method, rerank, good and bad do not apply"
         )
-    if options.match in MATCHES[1:] and options.verify:
-        raise InputError("pieces, scans and contents are verified anyway: read their coverage")
+    if options.verify:
+        measure = "holes" if options.match == "holes" else "coverage"
+        raise InputError(f"{placed} are verified anyway: read the hits' {measure}")

@@ -21,7 +21,7 @@ where_option = click.option(
     multiple=True,
     metavar="FILTER",
     help="material=pla,abs, material!=pla, grams=1..5, made>=2024, shape.length<50, "
-    "shape.format=step, shape.folder=gears, or JSON; may be repeated.",
+    "shape.hole=M3, shape.format=step, shape.folder=gears, or JSON; may be repeated.",
 )
 after_option = click.option("--after", default="", metavar="ID", help="Start after this id.")
 limit_option = click.option("--limit", default=100, show_default=True, help="At most 1,000.")

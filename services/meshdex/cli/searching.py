@@ -22,13 +22,26 @@ _PICTURED_HITS = 23
 @click.command()
 @click.argument("files", nargs=-1)
 @click.option("--id", "ids", multiple=True, help="Search for a stored shape; may be repeated.")
-@click.option("--text", "texts", multiple=True, help="Words that say what to find; needs deep.")
+@click.option(
+    "--text",
+    "texts",
+    multiple=True,
+    help="Words that say what to find; needs deep. With --match holes: '4 M3 on a 31 square'.",
+)
 @click.option("-k", "--k", default=10, show_default=True, help="How many hits.")
 @click.option(
     "--match",
     default="",
-    metavar="whole|part|contents",
-    help="part: the shapes that the query is a piece or a scan of. contents: those that lie in it.",
+    metavar="whole|part|contents|holes",
+    help="part: the shapes that the query is a piece or a scan of. contents: those that lie in it. "
+    "holes: those with its holes in the same places.",
+)
+@click.option(
+    "--holes",
+    default="",
+    metavar="0,1,4",
+    callback=lambda _context, _option, text: [click.INT(n) for n in text.replace(",", " ").split()],
+    help="With --match holes: only these, as `meshdex features` numbers them.",
 )
 @click.option(
     "--method",
@@ -118,6 +131,9 @@ def print_hits(hits: Sequence[Hit]) -> None:
     elif hits[0].similarity is None:
         _print_looks(hits)
         return
+    elif hits[0].holes:
+        _print_by_holes(hits)
+        return
     elif hits[0].coverage is not None:
         _print_placed(hits)
         return
@@ -154,6 +170,22 @@ def _print_looks(hits: Sequence[Hit]) -> None:
     print_table(("#", "id", "metadata"), rows)
 
 
+def _print_by_holes(hits: Sequence[Hit]) -> None:
+    rows = [
+        (
+            rank,
+            hit.id,
+            len(hit.holes),
+            "found" if hit.found else "",
+            ", ".join(dict.fromkeys(rounded(each.diameter, 4) for each in hit.holes)),
+            ",".join(map(str, sorted(each.hole for each in hit.holes))),
+            compact(hit.metadata),
+        )
+        for rank, hit in enumerate(hits, 1)
+    ]
+    print_table(("#", "id", "matched", "", "diameters", "its holes", "metadata"), rows)
+
+
 def _print_placed(hits: Sequence[Hit]) -> None:
     rows = [
         (
@@ -186,11 +218,14 @@ def hits_picture(
     from meshdex_shapes.rendering.pictures import contact_sheet
 
     tiles = [(_query_tile(shapes, file, shape_id, text), shape_id or Path(file or "").name)]
-    tiles += [
-        (shapes.thumbnail(h.id), h.id if h.similarity is None else f"{h.id}\n{h.similarity:.3f}")
-        for h in hits[:_PICTURED_HITS]
-    ]
+    tiles += [(shapes.thumbnail(hit.id), _caption(hit)) for hit in hits[:_PICTURED_HITS]]
     return contact_sheet(tiles)
+
+
+def _caption(hit: Hit) -> str:
+    if hit.holes:
+        return f"{hit.id}\n{len(hit.holes)} holes"
+    return hit.id if hit.similarity is None else f"{hit.id}\n{hit.similarity:.3f}"
 
 
 def _query_tile(

@@ -12,9 +12,10 @@ from meshdex.service import Service
 from meshdex_index.settings import load_settings
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import AccessError
+from meshdex_shapes.features.values import Features
 from meshdex_shapes.mesh import Mesh
 from meshdex_workers import sandbox
-from meshdex_workers.sandbox import comparing
+from meshdex_workers.sandbox import comparing, recognising
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
 
@@ -75,6 +76,12 @@ def read(path: PathLike | ModelFile, units: str | None = None) -> Mesh:
     """A file's whole scene as one mesh. `units` applies where the format declares none."""
     file = model_file(path, units)
     return sandbox.run(file.name, ModelFile.load, file)
+
+
+def features(model: ModelLike, units: str | None = None) -> Features:
+    """A model's holes, shafts and patterns. No database is needed."""
+    file = model_file(model, units)
+    return sandbox.run(file.name, recognising.features_of, file)
 
 
 def compare(first: ModelLike, second: ModelLike) -> Comparison:

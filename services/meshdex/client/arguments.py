@@ -39,6 +39,7 @@ class SearchArguments(TypedDict, total=False):
     match: str
     verify: bool
     distinct: bool
+    holes: Iterable[int]
 
 
 class EvaluateArguments(TypedDict, total=False):

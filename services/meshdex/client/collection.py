@@ -51,6 +51,7 @@ from meshdex_index.values import (
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.durable import write_atomically
 from meshdex_shapes.errors import AccessError, NotFoundError
+from meshdex_shapes.features.values import Features
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
 if TYPE_CHECKING:
@@ -180,6 +181,7 @@ class Collection:
         match: str = "",
         verify: bool = False,
         distinct: bool = False,
+        holes: Iterable[int] = (),
     ) -> list[Hit]:
         """The shapes most like `query`, or like the stored shape `id`, which is left out.
 
@@ -189,7 +191,8 @@ class Collection:
             query: A path, a `ModelFile`, a mesh or a point cloud. With `deep` on, it may also be a
                 picture or a sketch.
             id: A stored shape to search with, in place of `query`.
-            text: Words that say what to find, in place of `query`. This needs `deep`.
+            text: Words that say what to find, in place of `query`. This needs `deep`, unless the
+                match is "holes" and they describe holes, such as "4 M3 on a 31 square".
             units: Those of a query whose format declares none, such as "mm" or "in".
             k: How many hits to return.
             method: "best", "deep", or one of the papers' methods, such as "d2" or "octree".
@@ -201,11 +204,12 @@ class Collection:
             good: Ids of shapes that the hits should be more like. They are left out of the hits.
             bad: Ids of shapes that the hits should be less like. They are left out too.
             match: "whole" for shapes like the query; "part" for those of which it is a piece or a
-                scan; or "contents" for those that lie in it. The default is "whole", or "part" for
-                a point cloud.
+                scan; "contents" for those that lie in it; or "holes" for those with its holes in
+                the same places. The default is "whole", or "part" for a point cloud.
             verify: Compare each hit with the query, which gives it a `verdict` and puts true copies
                 first. This takes far longer than finding the hits.
             distinct: Leave out each hit that is a copy of a better one.
+            holes: With the match "holes": only these, by their places in the query's `features`.
         """
         options = search_options(_fields_of(SearchOptions, locals()))
         asked = search_query(query, id, text, units)
@@ -228,6 +232,12 @@ class Collection:
         asked += [(None, shape_id, None) for shape_id in as_list(ids)]
         asked += [(None, None, text) for text in as_list(texts)]
         return _gather(search_each(self._service, template, asked, units), progress)
+
+    def features(
+        self, id: str | None = None, *, model: ModelLike | None = None, units: str | None = None
+    ) -> Features:
+        """The holes, shafts and patterns of a stored shape, or of any model."""
+        return self._service.get_features(self.name, shape_ref(model, id, units))
 
     def compare(self, first: ModelLike, second: ModelLike) -> Comparison:
         """Align two shapes and say how they differ. A string that names no file is an id."""

@@ -36,6 +36,8 @@ class Gallery(list[Item]):
 def caption_hit(hit: Hit) -> tuple[str, str]:
     if hit.similarity is None:
         return hit.id, ""
+    if hit.holes:
+        return hit.id, f"{len(hit.holes)} holes"
     measure = "similar" if hit.coverage is None else "coverage"
     return hit.id, hit.verdict or f"{hit.similarity:.0%} {measure}"
 

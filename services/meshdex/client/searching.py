@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from meshdex.client.inputs import ModelLike, as_list, search_query
@@ -28,6 +29,9 @@ def search_options(options: Mapping[str, Any]) -> dict[str, Any]:
         given["where"] = plain_filter(given["where"])
     for marked in given.keys() & {"good", "bad"}:
         given[marked] = tuple(map(storable, as_list(given[marked])))
+    if "holes" in given:
+        picked = as_list(given["holes"])
+        given["holes"] = tuple(int(each) if isinstance(each, Integral) else each for each in picked)
     check_options(SearchOptions(**given))
     return given
 

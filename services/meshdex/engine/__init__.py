@@ -2,6 +2,7 @@
 
 from meshdex.engine.assemblies import AssemblyCalls
 from meshdex.engine.evaluations import EvaluationCalls
+from meshdex.engine.features import FeatureCalls
 from meshdex.engine.jobs import JobCalls
 from meshdex.engine.library import LibraryCalls
 from meshdex.engine.operations import OperationCalls
@@ -10,6 +11,13 @@ from meshdex.engine.sync import SyncCalls
 
 
 class Engine(
-    AssemblyCalls, LibraryCalls, SurveyCalls, JobCalls, SyncCalls, EvaluationCalls, OperationCalls
+    AssemblyCalls,
+    FeatureCalls,
+    LibraryCalls,
+    SurveyCalls,
+    JobCalls,
+    SyncCalls,
+    EvaluationCalls,
+    OperationCalls,
 ):
     """Implements `meshdex.service.Service` on a database. It is safe to share between threads."""

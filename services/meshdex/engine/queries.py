@@ -31,18 +31,23 @@ _QUICK_BYTES = 8 << 20  # a mesh file up to this size is described in a moment
 
 class QueryCalls(Core):
     def search(self, request: SearchRequest) -> list[Hit]:
+        from meshdex_index.search.hole_match import HOLES
         from meshdex_index.search.methods import method_named
         from meshdex_index.search.partial_match import PARTIAL_METHODS
 
         if not request.k:
             request = replace(request, k=SearchOptions.k)
-        if request.text or (request.file and is_picture(request.file.name)):
+        is_words = request.text and request.match != HOLES.name
+        if request.text and any((request.id, request.file, request.mesh)):
+            raise InputError("give one query: words, a picture, a model or an id")
+        if is_words or (request.file and is_picture(request.file.name)):
             return self._search_by_looks(request)
         if not request.match and (given := request.file or request.mesh) and given.is_cloud():
             request = replace(request, match="part")
         check_options(request)
         collection = self.collection(request.collection)
-        method = PARTIAL_METHODS.get(request.match) or method_named(request.method)
+        by_match = {**PARTIAL_METHODS, HOLES.name: HOLES}
+        method = by_match.get(request.match) or method_named(request.method)
         method.check_offered(collection)
         is_long = request.match in PARTIAL_METHODS or request.distinct
         with cores.turn() if is_long else contextlib.nullcontext():
@@ -56,6 +61,7 @@ class QueryCalls(Core):
         self, collection: CollectionRecord, method: "Method", request: SearchRequest
     ) -> list[Hit]:
         from meshdex_index.search import hits
+        from meshdex_index.search.hole_match import typed_query
         from meshdex_index.search.method import OutdatedQueryError
 
         replica, check = self.database.replica(collection.key), cancellation.current().check
@@ -69,6 +75,8 @@ class QueryCalls(Core):
                 return distinct_hits(self, collection.key, best, request.k)
             return hits.search(replica, method, query, request.id, request, check)
 
+        if request.text:
+            return answer(typed_query(request.text))
         if request.id and not (request.file or request.mesh):
             with contextlib.suppress(OutdatedQueryError):
                 return answer(None)
@@ -86,7 +94,7 @@ class QueryCalls(Core):
         from meshdex_index.search import by_looks, hits
         from meshdex_shapes.deep.words import Words
 
-        if sum(map(bool, (request.text, request.id, request.file, request.mesh))) > 1:
+        if request.id or request.mesh:
             raise InputError("give one query: words, a picture, a model or an id")
         check_options(request)
         method = by_looks.WORDS if request.text else by_looks.PICTURES

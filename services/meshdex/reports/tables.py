@@ -20,7 +20,7 @@ from meshdex_shapes.errors import InputError, needs_extra
 MAX_METADATA_COLUMNS = 1000  # past this, the metadata is one column of JSON
 MAX_TEXT_ARRAY_BYTES = 4 << 30
 
-_FACTS = "area", "volume", "closed", "triangles", "format"
+_FACTS = "area", "volume", "closed", "triangles", "format", "holes"
 _MAX_NAME_BYTES = 200  # of an array, which becomes a file if the .npz is unpacked
 _PATH_SIGNS = re.compile(r"[/\\:\x00-\x1f]")
 _RESERVED = re.compile(r"ids|vectors?|vector\.\d+")
@@ -62,6 +62,8 @@ def _columns(shapes: Sequence[Shape]) -> Columns:
         name: [each[n] for each in sides] for n, name in enumerate(("length", "width", "height"))
     }
     facts |= {name: [getattr(shape, name) for shape in shapes] for name in _FACTS}
+    facts["hole"] = _of_one_type([shape.hole_diameters for shape in shapes])
+    facts["shaft"] = _of_one_type([shape.shaft_diameters for shape in shapes])
     columns |= {PREFIX + name: values for name, values in facts.items()}
     columns[f"{PREFIX}folder"] = list(map(folder_of, columns["id"]))
     keys = dict.fromkeys(key for shape in shapes for key in shape.metadata)

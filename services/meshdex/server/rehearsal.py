@@ -23,7 +23,9 @@ from meshdex_index.search.graph_rerank import rerank
 from meshdex_index.search.methods import METHODS
 from meshdex_index.settings import Settings
 from meshdex_shapes.deep import outlines
+from meshdex_shapes.features.finding import feature_table
 from meshdex_shapes.generate import generate_shapes
+from meshdex_shapes.generate.solids import circle, extrude
 from meshdex_shapes.geometry import perturb
 from meshdex_shapes.geometry.topology import merge_meshes
 from meshdex_shapes.geometry.writing import ply_bytes, stl_bytes
@@ -77,6 +79,7 @@ def rehearse(workers: int) -> None:
                 steps.append(start(_compare, shapes, PageCalls(engine), chair))
                 _search_for_pieces(shapes, chair)
                 _search(shapes)
+                _search_for_holes(shapes)
                 for step in steps:
                     step.result()
             _as_in_a_large_collection(engine)
@@ -142,6 +145,15 @@ def _search_for_pieces(shapes: Collection, chair: Mesh) -> None:
     shapes.search(scan)
     shapes.thumbnail(model=scan)
     shapes.search(id="plate", match="contents")
+
+
+def _search_for_holes(shapes: Collection) -> None:
+    holes = [circle(1.6, centre=(x, y)) for x in (-15.5, 15.5) for y in (-15.5, 15.5)]
+    flange = extrude(circle(30), 4, holes)
+    shapes.add(flange, id="flange")
+    shapes.features("flange")
+    shapes.search(text="NEMA 17", match="holes")
+    _ = feature_table(flange).face_features  # as `compare` reads them
 
 
 def _read_each_format() -> None:
