@@ -98,7 +98,10 @@ def _try_seed(
     other_hinge = longest_hinge(mesh, seed, unit(edge_at(mesh, hinge)))
     for attempt in range(_DISC + 1):
         if attempt < _DISC:
-            start, kinds = other_hinge if attempt % 2 else hinge, (CYLINDER, CONE)
+            start, kinds = (
+                other_hinge if attempt % 2 else hinge,
+                (CYLINDER, CONE if is_thorough else CYLINDER),
+            )
             is_seed = (
                 not labels[seed]
                 and start != NONE
@@ -106,7 +109,7 @@ def _try_seed(
             )
         else:
             # One ring of a sphere or torus is a cone, so a strip that fits is not the last word.
-            kinds = (SPHERE if labels[seed] else CYLINDER, TORUS)
+            kinds = (max(patches[labels[seed]].kind + 1, CYLINDER), TORUS)
             is_seed = (
                 (is_thorough or labels[seed] != 0)
                 and gather_disc(mesh, region, seed)

@@ -19,6 +19,7 @@ from meshdex_shapes.surfaces.faceted import (
     FacetedMesh,
     edge_at,
     facet_at,
+    is_triangle,
     item,
     point_at,
     put_row,
@@ -50,11 +51,16 @@ def fit_seed(
     points, count, system = region.points, item(region.counts, VERTICES), region.system
     for index in range(count):
         put_row(points, index, row(mesh.vertices, item(region.vertices, index)))
-    hopeful = TUNING.hopeful_miss * _bulge(mesh, region)
+    seed, bulge = item(region.facets, 0), _bulge(mesh, region)
+    hopeful = TUNING.hopeful_miss * bulge
+    if not is_triangle(mesh, seed):  # polygons' normals are true, so their estimates are too
+        hopeful = min(hopeful, TUNING.near_miss**2 * tolerance)
     for kind in range(kinds[0], kinds[1] + 1):
-        patch.kind, first, stop = kind, _BY_NORMALS, _BY_RIMS
-        if kind == CONE:  # a strip's normals all meet in one point, so they tell no line
-            stop = _BY_LINES if kinds[1] == CONE else _GUESSES
+        patch.kind, first, stop = kind, _BY_NORMALS, _BY_LINES
+        if kind == SPHERE or (kind == CYLINDER and count > 2 * region.counts[FACETS] - 3):
+            stop = _BY_RIMS  # only a strip of triangles needs its rims
+        elif kind == CONE and kinds[1] != CONE:  # a strip's normals meet in a point, not a line
+            stop = _GUESSES
         elif kind == TORUS:
             first, stop = _BY_LINES, _GUESSES * (count >= TUNING.torus_points)
         least, best = hopeful, placement_of(patch)
@@ -75,7 +81,7 @@ def fit_seed(
         restore(patch, best)
         if tolerance < least < hopeful:
             least = refine(patch, points, count, system, tolerance)
-        if least <= min(tolerance, hopeful / 2):
+        if least <= tolerance and least < hopeful:
             _straighten(patch, region, tolerance)
             return True
     return False
@@ -158,7 +164,7 @@ def _axis_guess(mesh: FacetedMesh, region: Region, kind: int, guess: int) -> Vec
         direction = row(mesh.normals, facet)
         if kind == CONE and guess == _BY_NORMALS:
             direction = minus(direction, row(mesh.normals, seed))
-        elif kind == CONE:
+        elif guess == _BY_RIMS:
             direction = _rim(mesh, region, facet)
         x = add_scaled(x, direction, direction[0])
         y = add_scaled(y, direction, direction[1])

@@ -118,6 +118,11 @@ def facet_at(mesh: FacetedMesh, corner: int) -> int:
 
 
 @bare_kernel
+def is_triangle(mesh: FacetedMesh, facet: int) -> bool:
+    return mesh.facet_areas[np.uint32(facet)] == mesh.areas[np.uint32(facet)]
+
+
+@bare_kernel
 def bend_cosine(mesh: FacetedMesh, corner: int) -> float:
     """Of the angle between the facets at a corner's edge, or -1 where the mesh ends."""
     other = item(mesh.across, corner)

@@ -77,9 +77,11 @@ def refine(patch: Patch, points: Floats, count: int, system: Floats, tolerance: 
 @bare_kernel
 def polish(patch: Patch, points: Floats, count: int, system: Floats, worst: float) -> None:
     """Fit with Cauchy's weights, so that where most points fit exactly, the rest hardly count."""
-    scale = worst / 8
+    scale = worst / 4
     for _ in range(_POLISHING_STEPS):
         scale = _gauss_newton_step(patch, points, count, system, 1 / max(scale, worst / 64))
+        if scale > worst / 6:  # the points are all about as far off
+            break
 
 
 @bare_kernel

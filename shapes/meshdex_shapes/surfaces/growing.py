@@ -16,6 +16,7 @@ from meshdex_shapes.surfaces.faceted import (
     edge_at,
     facet_at,
     following,
+    is_triangle,
     item,
     point_at,
     put_row,
@@ -47,7 +48,6 @@ from meshdex_shapes.surfaces.region import (
 from meshdex_shapes.surfaces.tuning import GENTLE_COSINE, HINGE_COSINE, TUNING
 
 _MOST_ROUNDS = 40
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Match(NamedTuple):
@@ -100,7 +100,10 @@ def grow(
             if rival and patches[rival].area > TUNING.largest_rival * max(patch.area, seed_area):
                 continue
             match = _match(mesh, patch, region, facet, tolerance)
-            is_on = match.cosine >= least_cosine
+            # A wide polygon is a flat, but a wide triangle is only the mesher's doing.
+            is_on = match.cosine > (
+                HINGE_COSINE if is_triangle(mesh, facet) and match.farthest == 0 else least_cosine
+            )
             if is_on and match.nearest <= reach:
                 near_misses = _note_near_misses(mesh, patch, region, facet, near_misses, tolerance)
                 is_on = False
@@ -108,7 +111,7 @@ def grow(
                 is_on = _is_cut(mesh, patch, region, entry, match, cut_cosine, tolerance)
             if is_on and not _is_lid(mesh, patch, facet, tolerance):
                 queued = _take(mesh, patch, region, facet, match, queued, tolerance)
-                cosine = min(cosine, match.cosine)
+                cosine = min(cosine, match.cosine if match.cosine > least_cosine else 1.0)
             else:
                 region.waiting[kept] = entry
                 kept += 1
@@ -314,8 +317,9 @@ def _refit(mesh: FacetedMesh, patch: Patch, region: Region, count: int, toleranc
     """Fit the surface to a sample of its vertices and to the first `count` points, if they fit."""
     total, near_misses = item(region.counts, VERTICES), count
     for index in range(min(total, TUNING.most_points)):
-        # An even stride could pick one rim alone, since the two rims' vertices take turns.
-        pick = index if total <= TUNING.most_points else int(index * _GOLDEN % 1 * total)
+        pick = index
+        if total > TUNING.most_points:  # in pairs, since the vertices of two rims take turns
+            pick = index // 2 * 2 * total // TUNING.most_points + index % 2
         put_row(region.points, count, row(mesh.vertices, item(region.vertices, pick)))
         count += 1
     before, worst = (

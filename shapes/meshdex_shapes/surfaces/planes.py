@@ -11,6 +11,7 @@ from meshdex_shapes.surfaces.faceted import (
     Ints,
     bend_cosine,
     facet_at,
+    is_triangle,
     item,
     point_at,
     row,
@@ -51,12 +52,11 @@ def _number_planes(mesh: FacetedMesh, labels: Ints, is_curve: NDArray[np.bool_],
     for place_ in range(len(mesh.largest_first)):
         facet = item(mesh.largest_first, place_)
         is_plane, side = not labels[facet] and not is_curve[facet], item(mesh.first_side, facet)
-        is_triangle = mesh.facet_areas[facet] == mesh.areas[facet]
         while side != NONE and is_plane:
             if bend_cosine(mesh, side) > GENTLE_COSINE:
                 other = facet_at(mesh, item(mesh.across, side))
                 is_small = mesh.facet_areas[facet] < TUNING.like_width * mesh.facet_areas[other]
-                is_plane = not (is_small and (is_curve[other] or is_triangle))
+                is_plane = not (is_small and (is_curve[other] or is_triangle(mesh, facet)))
             side = item(mesh.next_side, side)
         if is_plane:
             labels[facet] = count

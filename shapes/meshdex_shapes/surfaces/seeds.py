@@ -12,6 +12,7 @@ from meshdex_shapes.surfaces.faceted import (
     edge_at,
     facet_at,
     following,
+    is_triangle,
     item,
     row,
     triangle_of,
@@ -172,13 +173,12 @@ def opposite_side(mesh: FacetedMesh, entry: int) -> int:
     """
     along, behind = edge_at(mesh, entry), facet_at(mesh, item(mesh.across, entry))
     facet = facet_at(mesh, entry)
-    is_triangle = mesh.facet_areas[facet] == mesh.areas[facet]
     best, longest, side = entry, -1.0, item(mesh.first_side, facet)
     while side != NONE:
         other = item(mesh.across, side)
         if other < 0 or facet_at(mesh, other) != behind:
             reach = abs(dot(edge_at(mesh, side), along))
-            if is_triangle and bend_cosine(mesh, side) < GENTLE_COSINE:
+            if is_triangle(mesh, facet) and bend_cosine(mesh, side) < GENTLE_COSINE:
                 reach *= 1e-3
             if reach > longest:
                 best, longest = side, reach

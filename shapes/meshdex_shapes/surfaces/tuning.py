@@ -12,8 +12,8 @@ class Tuning(NamedTuple):
     least_tolerance: float = 4e-6
     # The most that is put down to rounding where the digits no longer show it, as such a share.
     most_tolerance: float = 1e-3
-    # The median roughness of a cylinder is about 1.6 of the steps that it was rounded to.
-    tolerance_per_roughness: float = 2.0
+    # A cylinder's roughness is about twice the step that it was rounded to, and so is the tolerance.
+    tolerance_per_roughness: float = 1.5
     # A vertex within this many tolerances may yet fit once the surface is fitted again. If not,
     # it has strayed, as those on the edges of STEP faces do, and its facet still counts.
     near_miss: float = 8.0
@@ -34,7 +34,7 @@ class Tuning(NamedTuple):
     # No surface is fitted to many more vertices than this at once.
     most_points: int = 40
     # A first estimate is refined only if it misses by less than this share of the seed's bulge.
-    hopeful_miss: float = 0.5
+    hopeful_miss: float = 0.2
 
     # Each failure in a smooth area lengthens by this factor the run of seeds that is passed over:
     # in the sweep for cylinders, and in the one for all kinds.
