@@ -10,7 +10,7 @@ BENCHMARKS = (
     *("reading_step speed", "reading_step accuracy"),
     *("pieces accuracy", "pieces bunny", "pieces absent", "pieces growth", "pieces_cost"),
     *("duplicates", "search", "interfaces", "uploads", "waits"),
-    *("finding", "families quality", "families speed", "families crowds", "contention"),
+    *("finding", "families quality", "families speed", "families crowds", "contention", "tenants"),
 )
 NAMES = list(dict.fromkeys(line.split()[0] for line in BENCHMARKS))
 

@@ -1,9 +1,10 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t meshdex:0.1.0 .
+# It has every extra but `gl`. The network of `deep` is downloaded into /cache on first use.
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/meshdex \
     && /opt/meshdex/bin/pip install --no-cache-dir --constraint /source/constraints.txt \
-        "/source[postgres,s3,step,usd]"
+        "/source[deep,mcp,meshopt,parquet,postgres,s3,scans,step,usd]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/meshdex /opt/meshdex
@@ -16,7 +17,8 @@ ENV PATH=/opt/meshdex/bin:$PATH \
 RUN NUMBA_CACHE_DIR=$MESHDEX_IMAGE_KERNELS meshdex warm-up
 RUN useradd --uid 10001 --create-home meshdex \
     && install -d -o meshdex -g meshdex /data/files /cache
-ENV NUMBA_CACHE_DIR=/cache/kernels \
+ENV XDG_CACHE_HOME=/cache \
+    NUMBA_CACHE_DIR=/cache/kernels \
     MESHDEX_INDEX_FOLDER=/cache/indexes
 USER 10001
 WORKDIR /data

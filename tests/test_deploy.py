@@ -62,10 +62,16 @@ def test_a_manifest_fits_the_kubernetes_schema(manifest):
     assert kubernetes_validate.validate(manifest, "1.32", strict=True) is not False
 
 
+def test_no_deployment_runs_two_releases_side_by_side():
+    deployments = [each["spec"] for each in MANIFESTS if each["kind"] == "Deployment"]
+    assert [each["strategy"]["type"] for each in deployments] == ["Recreate"] * 3
+
+
 def test_the_image_installs_extras_that_exist_and_does_not_run_as_root():
     dockerfile = (ROOT / "deploy" / "Dockerfile").read_text("utf-8")
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     extras = re.search(r"/source\[(.*)\]", dockerfile)[1].split(",")
+    assert project["project"]["optional-dependencies"].keys() - set(extras) == {"all", "dev", "gl"}
     assert set(extras) <= project["project"]["optional-dependencies"].keys()
     assert re.findall(r"^USER (.*)", dockerfile, re.MULTILINE) == ["10001"]
     kept = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text("utf-8"), re.MULTILINE)

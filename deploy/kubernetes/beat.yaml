@@ -4,6 +4,8 @@ metadata:
   name: meshdex-beat
 spec:
   replicas: 1
+  # A new release may migrate the catalog, which older processes must not write to.
+  strategy: {type: Recreate}
   selector:
     matchLabels: &labels {app.kubernetes.io/name: meshdex, app.kubernetes.io/component: beat}
   template:

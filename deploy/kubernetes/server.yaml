@@ -4,6 +4,8 @@ metadata:
   name: meshdex-server
 spec:
   replicas: 2
+  # A new release may migrate the catalog, which older processes must not write to.
+  strategy: {type: Recreate}
   selector:
     matchLabels: &labels {app.kubernetes.io/name: meshdex, app.kubernetes.io/component: server}
   template:
