@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from meshdex.sources import Rejected, Skipped, Source, archives, blobs, scan
 from meshdex_shapes.errors import MeshError
 from meshdex_workers import sandbox
+from meshdex_workers.sandbox import children
 from tests.systems import WINDOWS
 
 KINDS = ["zip", "tar", "tar.gz", "tar.bz2", "tar.xz", "tar.zst", "7z"]
@@ -200,7 +201,7 @@ def test_7z_names_do_not_depend_on_the_locale(write, monkeypatch):
 
 def test_a_system_without_libarchive_is_told_so(write, monkeypatch, tmp_path):
     monkeypatch.setenv("LIBARCHIVE", str(tmp_path / "absent.so"))
-    sandbox.stop_idle()
+    monkeypatch.setattr(children, "_children", children._Children())  # no later test may get one
     (refusal,) = scan([write({"kit.rar": rarred({"a.stl": b"a"})})])
     sandbox.stop_idle()
     assert "need the system's libarchive" in refusal.reason

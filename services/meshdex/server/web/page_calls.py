@@ -21,7 +21,7 @@ from meshdex_shapes.limits import MAX_FILE_BYTES
 from meshdex_shapes.readers.formats import FORMATS
 from meshdex_shapes.readers.side_files import self_contained
 from meshdex_shapes.readers.usd_paths import named_files
-from meshdex_workers import cancellation
+from meshdex_workers import cancellation, cores
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 THUMBNAIL_PIXELS = 320
@@ -72,10 +72,14 @@ class PageCalls:
 
     def draw_turned(self, collection: str, id: str, like: ModelArrays) -> bytes | None:
         model = self._engine.model(collection, ShapeRef(id))
-        return self._engine.in_sandbox(surfaces.turned_thumbnail, model, like, THUMBNAIL_PIXELS)
+        with cores.turn(cores.Urgency.SHORT):
+            return self._engine.in_sandbox(surfaces.turned_thumbnail, model, like, THUMBNAIL_PIXELS)
 
     def get_surface(self, collection: str, shape: ShapeRef) -> Surface:
-        return self._engine.in_sandbox(surfaces.surface_of, self._engine.model(collection, shape))
+        with cores.turn(cores.Urgency.SHORT):
+            return self._engine.in_sandbox(
+                surfaces.surface_of, self._engine.model(collection, shape)
+            )
 
     def get_deviation(
         self, collection: str, first: ShapeRef, second: ShapeRef, comparison: Comparison
