@@ -10,6 +10,7 @@ import trimesh
 import meshdex
 from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex_index.settings import Settings
+from meshdex_workers.sandbox.model_inputs import ModelFile
 from tests.shapes.readers.bracket import MEASURED
 
 FILES = Path(__file__).parents[1] / "mesh-files"
@@ -49,6 +50,19 @@ def test_a_file_is_read_or_refused_alike_in_python_and_over_grpc(shapes, name, e
     stored, reference = shapes.get("upload"), shapes.get("reference")
     assert stored.area / scale**2 == pytest.approx(5804, rel=1e-4)
     assert np.array(stored.extents) / scale == pytest.approx(reference.extents, abs=0.01)
+
+
+def test_the_bracket_in_each_rarer_format_is_stored(shapes):
+    paths = sorted((FILES / "written").glob("bracket.*"))
+    assert shapes.add(paths).added == len(paths)
+    assert [shapes.get(path.name).area for path in paths] == pytest.approx([5804] * len(paths))
+
+
+def test_an_upload_cannot_read_a_file_of_the_servers(shapes):
+    path = (FILES / "written" / "bracket.usda").as_posix()
+    text = f"#usda 1.0\n(subLayers = [@{path}:SDF_FORMAT_ARGS:a=b/../model.usd@])"
+    with pytest.raises(meshdex.MeshError, match="another file"):
+        shapes.search(ModelFile("a.usda", text.encode()))
 
 
 def test_each_measured_file_has_its_area_when_uploaded(shapes):
