@@ -89,6 +89,7 @@ class SearchOptions:
     verify: bool = False
     distinct: bool = False
     holes: tuple[int, ...] = ()
+    collections: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ class Hit:
         holes: Of a match by holes: those that matched. `similarity` is then their share of the
             most that could have.
         found: Of a match by holes: whether they are enough to act on.
+        collection: In a search of several `collections`: the one that holds it.
     """
 
     id: str
@@ -141,6 +143,12 @@ class Hit:
     weak: bool = False
     found: bool | None = None
     holes: tuple[MatchedHole, ...] = ()
+    collection: str = ""
+
+    @property
+    def label(self) -> str:
+        """Its id, after its collection if the search had several."""
+        return f"{self.collection}: {self.id}" if self.collection else self.id
 
 
 @dataclass(frozen=True)

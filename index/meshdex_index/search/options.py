@@ -21,6 +21,8 @@ def check_options(options: SearchOptions) -> None:
         raise InputError(f"at most {MAX_MARKED} shapes may be marked good or bad")
     if both := set(options.good) & set(options.bad):
         raise InputError(f"{min(both)} is marked both good and bad")
+    if options.distinct and options.collections:
+        raise InputError("distinct applies within one collection: use verify to see the copies")
     parse(options.where)
     _check_match(options)
 

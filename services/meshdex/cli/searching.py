@@ -54,6 +54,13 @@ _PICTURED_HITS = 23
 @click.option("--exact", is_flag=True, help="Shortlist by a full scan.")
 @click.option("--verify", is_flag=True, help="Compare each hit, to show which are true copies.")
 @click.option("--distinct", is_flag=True, help="Show one hit for each set of copies.")
+@click.option(
+    "--in",
+    "collections",
+    multiple=True,
+    metavar="NAME",
+    help="Search this collection; may be repeated. '*' is all that the key reaches.",
+)
 @where_option
 @click.option("--size-within", metavar="10%", help="Only shapes of about the query's real size.")
 @click.option("--min-similarity", type=float, help="Only hits at least this similar (0 to 1).")
@@ -79,6 +86,7 @@ def search(
     if not count or (picture and count > 1):
         raise click.UsageError("give a file, --id or --text" + (": one, to draw" if count else ""))
     options["size_within"] = parse_fraction(options["size_within"])
+    options["collections"] = options["collections"] or None
     if count == 1 and files and not (Path(files[0]).suffix or Path(files[0]).exists()):
         raise NotFoundError(f"{files[0]}: no such file. Give words with --text, an id with --id")
     if files:
@@ -143,7 +151,7 @@ def print_hits(hits: Sequence[Hit]) -> None:
         (
             (
                 rank,
-                hit.id,
+                hit.label,
                 f"{hit.similarity:.3f}",
                 f"{rounded(hit.size_ratio or 0, 3)}×",
                 "mirrored" if hit.mirrored else "",
@@ -166,7 +174,7 @@ def _explain_order(hits: Sequence[Hit], explanation: str) -> None:
 def _print_looks(hits: Sequence[Hit]) -> None:
     if all(hit.weak for hit in hits):
         click.echo("Nothing in this collection fits these words well. These come nearest.")
-    rows = ((rank, hit.id, compact(hit.metadata)) for rank, hit in enumerate(hits, 1))
+    rows = ((rank, hit.label, compact(hit.metadata)) for rank, hit in enumerate(hits, 1))
     print_table(("#", "id", "metadata"), rows)
 
 
@@ -174,7 +182,7 @@ def _print_by_holes(hits: Sequence[Hit]) -> None:
     rows = [
         (
             rank,
-            hit.id,
+            hit.label,
             len(hit.holes),
             "found" if hit.found else "",
             ", ".join(dict.fromkeys(rounded(each.diameter, 4) for each in hit.holes)),
@@ -190,7 +198,7 @@ def _print_placed(hits: Sequence[Hit]) -> None:
     rows = [
         (
             rank,
-            hit.id,
+            hit.label,
             f"{hit.similarity:.3f}",
             "found" if (hit.coverage or 0) >= FOUND else "",
             f"{rounded(hit.size_ratio or 0, 4)}×",
@@ -218,14 +226,17 @@ def hits_picture(
     from meshdex_shapes.rendering.pictures import contact_sheet
 
     tiles = [(_query_tile(shapes, file, shape_id, text), shape_id or Path(file or "").name)]
-    tiles += [(shapes.thumbnail(hit.id), _caption(hit)) for hit in hits[:_PICTURED_HITS]]
+    tiles += [
+        (shapes.thumbnail(hit.id, collection=hit.collection), _caption(hit))
+        for hit in hits[:_PICTURED_HITS]
+    ]
     return contact_sheet(tiles)
 
 
 def _caption(hit: Hit) -> str:
     if hit.holes:
-        return f"{hit.id}\n{len(hit.holes)} holes"
-    return hit.id if hit.similarity is None else f"{hit.id}\n{hit.similarity:.3f}"
+        return f"{hit.label}\n{len(hit.holes)} holes"
+    return hit.label if hit.similarity is None else f"{hit.label}\n{hit.similarity:.3f}"
 
 
 def _query_tile(

@@ -39,6 +39,7 @@ class SearchArguments(TypedDict, total=False):
     match: str
     verify: bool
     distinct: bool
+    collections: str | Iterable[str] | None
     holes: Iterable[int]
 
 

@@ -181,6 +181,7 @@ class Collection:
         match: str = "",
         verify: bool = False,
         distinct: bool = False,
+        collections: str | Iterable[str] | None = None,
         holes: Iterable[int] = (),
     ) -> list[Hit]:
         """The shapes most like `query`, or like the stored shape `id`, which is left out.
@@ -209,12 +210,16 @@ class Collection:
             verify: Compare each hit with the query, which gives it a `verdict` and puts true copies
                 first. This takes far longer than finding the hits.
             distinct: Leave out each hit that is a copy of a better one.
+            collections: Search these in place of this one, or with "*" all that the key reaches.
+                Each hit then names its `collection`.
             holes: With the match "holes": only these, by their places in the query's `features`.
         """
         options = search_options(_fields_of(SearchOptions, locals()))
         asked = search_query(query, id, text, units)
         hits = self._service.search(SearchRequest(collection=self.name, **asked, **options))
-        return Gallery(hits, self.thumbnail, caption_hit)
+        return Gallery(
+            hits, self._labelled_thumbnail if collections else self.thumbnail, caption_hit
+        )
 
     def search_batch(
         self,
@@ -423,10 +428,15 @@ class Collection:
         return len(found)
 
     def thumbnail(
-        self, id: str | None = None, size: int = 256, *, model: ModelLike | None = None
+        self,
+        id: str | None = None,
+        size: int = 256,
+        *,
+        model: ModelLike | None = None,
+        collection: str = "",
     ) -> bytes:
-        """A shaded PNG of a stored shape, or of any model."""
-        return self._service.get_thumbnail(self.name, shape_ref(model, id), size)
+        """A shaded PNG of any model, or of a shape in this or another `collection`."""
+        return self._service.get_thumbnail(collection or self.name, shape_ref(model, id), size)
 
     def evaluate(
         self,
@@ -529,6 +539,10 @@ class Collection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _labelled_thumbnail(self, label: str, size: int) -> bytes:
+        collection, _, shape_id = label.partition(": ")
+        return self.thumbnail(shape_id, size, collection=collection)
 
     def _folders(
         self,

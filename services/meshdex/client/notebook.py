@@ -35,11 +35,11 @@ class Gallery(list[Item]):
 
 def caption_hit(hit: Hit) -> tuple[str, str]:
     if hit.similarity is None:
-        return hit.id, ""
+        return hit.label, ""
     if hit.holes:
-        return hit.id, f"{len(hit.holes)} holes"
+        return hit.label, f"{len(hit.holes)} holes"
     measure = "similar" if hit.coverage is None else "coverage"
-    return hit.id, hit.verdict or f"{hit.similarity:.0%} {measure}"
+    return hit.label, hit.verdict or f"{hit.similarity:.0%} {measure}"
 
 
 def caption_group(group: DuplicateGroup) -> tuple[str, str]:

@@ -27,8 +27,10 @@ def search_options(options: Mapping[str, Any]) -> dict[str, Any]:
     }
     if "where" in given:
         given["where"] = plain_filter(given["where"])
-    for marked in given.keys() & {"good", "bad"}:
-        given[marked] = tuple(map(storable, as_list(given[marked])))
+    for names in given.keys() & {"good", "bad", "collections"}:
+        given[names] = tuple(map(storable, as_list(given[names])))
+    if given.get("collections") == ():
+        raise InputError('name at least one of the collections to search, or "*" for all')
     if "holes" in given:
         picked = as_list(given["holes"])
         given["holes"] = tuple(int(each) if isinstance(each, Integral) else each for each in picked)

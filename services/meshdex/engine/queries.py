@@ -5,14 +5,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from meshdex.engine.core import Core
+from meshdex.engine.scope import Scope, scope_of
 from meshdex.engine.verifying import distinct_hits, with_verdicts
 from meshdex.messages import SearchRequest, SearchResult, ShapeRef
 from meshdex_index.callers import DEFAULT_COLLECTION
-from meshdex_index.catalog import shapes
-from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.search.options import check_options
 from meshdex_index.values import Hit, SearchOptions, address
-from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.comparison.result import IDENTICAL_FILE, SAME_SHAPE, Comparison
 from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_shapes.pictures import is_picture
 from meshdex_shapes.readers.formats import is_brep
@@ -45,49 +44,53 @@ class QueryCalls(Core):
         if not request.match and (given := request.file or request.mesh) and given.is_cloud():
             request = replace(request, match="part")
         check_options(request)
-        collection = self.collection(request.collection)
         by_match = {**PARTIAL_METHODS, HOLES.name: HOLES}
         method = by_match.get(request.match) or method_named(request.method)
-        method.check_offered(collection)
+        scope = scope_of(self, request, method)
         is_long = request.match in PARTIAL_METHODS or request.distinct
         with cores.turn() if is_long else contextlib.nullcontext():
-            found = self._find(collection, method, request)
-        if request.verify:
-            model = self.model(request.collection, request)
-            return with_verdicts(self, collection.key, model, found)
-        return found
+            found = self._find(scope, method, request)
+        return self._verify(request, found) if request.verify else found
 
-    def _find(
-        self, collection: CollectionRecord, method: "Method", request: SearchRequest
-    ) -> list[Hit]:
+    def _verify(self, request: SearchRequest, hits: list[Hit]) -> list[Hit]:
+        """Each hit with its verdict. True copies move to the front, and the scores stay put."""
+        model, verified = self.model(request.collection, request), []
+        for name in dict.fromkeys(hit.collection for hit in hits):
+            key = self.collection(name or request.collection).key
+            verified += with_verdicts(self, key, model, [h for h in hits if h.collection == name])
+        scores = sorted((hit.score for hit in verified), reverse=True)
+        verified.sort(
+            key=lambda h: (h.verdict != IDENTICAL_FILE, h.verdict != SAME_SHAPE, -h.score)
+        )
+        return [replace(hit, score=score) for hit, score in zip(verified, scores, strict=True)]
+
+    def _find(self, scope: Scope, method: "Method", request: SearchRequest) -> list[Hit]:
         from meshdex_index.search import hits
         from meshdex_index.search.hole_match import typed_query
         from meshdex_index.search.method import OutdatedQueryError
 
-        replica, check = self.database.replica(collection.key), cancellation.current().check
+        replica, asked, check = scope.replica, scope.request, cancellation.current().check
 
         def answer(query: "Query | None") -> list[Hit]:
             def best(count: int) -> list[Hit]:
-                options = replace(request, k=count)
-                return hits.search(replica, method, query, request.id, options, check)
+                return hits.search(replica, method, query, asked.id, replace(asked, k=count), check)
 
             if request.distinct:
-                return distinct_hits(self, collection.key, best, request.k)
-            return hits.search(replica, method, query, request.id, request, check)
+                return distinct_hits(self, scope.collection.key, best, request.k)
+            return hits.search(replica, method, query, asked.id, asked, check)
 
         if request.text:
             return answer(typed_query(request.text))
-        if request.id and not (request.file or request.mesh):
+        if asked.id and not (request.file or request.mesh):
             with contextlib.suppress(OutdatedQueryError):
                 return answer(None)
         model = self.model(request.collection, request)
         hits.warm_up(replica, method)
         with cores.turn(_urgency_of(request)):
-            query = method.describe(model, collection, self.in_sandbox)
+            query = method.describe(model, scope.collection, self.in_sandbox)
         if request.file:
-            sha256 = address(request.file.content)
-            alike = shapes.find(self.catalog, collection.key, "sha256", [sha256])
-            query = replace(query, same_file=tuple(each.slot for each in alike if not each.body))
+            same_file = replica.source.slots_of_file(address(request.file.content))
+            query = replace(query, same_file=tuple(same_file))
         return answer(query)
 
     def _search_by_looks(self, request: SearchRequest) -> list[Hit]:
@@ -98,13 +101,12 @@ class QueryCalls(Core):
             raise InputError("give one query: words, a picture, a model or an id")
         check_options(request)
         method = by_looks.WORDS if request.text else by_looks.PICTURES
-        collection = self.collection(request.collection)
-        method.check_offered(collection)
+        scope = scope_of(self, request, method)
         method.check_options(request)
         question = Words(request.text) if request.text else request.file
         with cores.turn(Urgency.SHORT):
-            query = method.describe(question, collection, self.in_sandbox)
-        return hits.search(self.database.replica(collection.key), method, query, "", request)
+            query = method.describe(question, scope.collection, self.in_sandbox)
+        return hits.search(scope.replica, method, query, "", scope.request)
 
     def search_batch(self, requests: list[SearchRequest]) -> list[SearchResult]:
         if len(requests) > MAX_BATCH:

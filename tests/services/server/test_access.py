@@ -37,7 +37,7 @@ REQUIRED = {
     "add_key": {"key": {"name": "another"}},
     "draw_turned": {"like": {"vertices": [], "faces": []}},
 }
-OF_NO_COLLECTION = {"get_duplicates_table", "list_usd_files", "pack_gltf", "sort_files"}
+OF_NO_COLLECTION = {"get_duplicates_table", "list_usd_files", "pack_model", "sort_files"}
 
 
 @pytest.fixture
