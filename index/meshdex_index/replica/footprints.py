@@ -7,18 +7,19 @@ from meshdex_index.replica.slot_index import SlotIndex
 from meshdex_index.replica.slots import pad_to
 from meshdex_shapes.features.records import RECORD
 from meshdex_shapes.footprints import pair_keys
-from meshdex_shapes.footprints.matching import Template
+from meshdex_shapes.footprints.pair_keys import Keys, Wanted
 from meshdex_shapes.footprints.sites import Footprints, Indices, footprints_of
 
 _RUN_RATIO = 8  # each run of postings is at least this many times as long as the next
 
 
 class FootprintIndex(SlotIndex):
-    """`footprints` has slots for its shapes' numbers. Its arrays have room to spare at the end."""
+    """The shapes in `footprints` are slots. Its arrays, and those of `keys`, have room to spare."""
 
     def __init__(self) -> None:
         super().__init__()
         self.footprints = footprints_of(np.zeros(0, RECORD), *np.zeros((2, 0), np.int64))
+        self.keys = Keys(np.zeros(0, np.int32), np.zeros(1, np.int64))
         self._count = 0
         self._runs: list[Indices] = []
 
@@ -27,7 +28,13 @@ class FootprintIndex(SlotIndex):
         counts = np.fromiter(map(len, vectors), np.int64) // RECORD.itemsize
         numbers = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
         new = footprints_of(np.frombuffer(b"".join(vectors), RECORD), slots.repeat(counts), numbers)
-        self._add_run(pair_keys.postings_of(new, self._count))
+        keys, postings = pair_keys.index_pairs(new, self._count)
+        self._add_run(postings)
+        used = int(self.keys.starts[self._count])
+        self.keys = Keys(
+            _append(self.keys.keys, used, keys.keys),
+            _append(self.keys.starts, self._count, used + keys.starts),
+        )
         old, used = self.footprints, int(self.footprints.starts[self._count])
         self.footprints = Footprints(
             _append(old.sites, used, new.sites),
@@ -45,16 +52,12 @@ class FootprintIndex(SlotIndex):
             postings = np.sort(np.concatenate([self._runs.pop(), postings]), kind="stable")
         self._runs.append(postings)
 
-    def candidates(
-        self, template: Template, allowed: NDArray[np.bool_], least: int
-    ) -> tuple[Indices, Indices]:
-        """The footprints of allowed slots that may have `least` of the sites, and how many each."""
-        shared = pair_keys.count_shared_pairs(self._runs, template, self._count)
-        rows = np.flatnonzero(shared >= least * (least - 1) // 2)
-        rows = rows[allowed[self.footprints.shapes[rows]]]
-        sizes = self.footprints.starts[rows + 1] - self.footprints.starts[rows]
-        most = (0.5 + np.sqrt(0.25 + 2 * shared[rows])).astype(np.int64)  # the n of n (n - 1) / 2
-        return rows, np.minimum(most, sizes).clip(max=len(template.sites))
+    def bounds(self, wanted: Wanted) -> NDArray[np.int32]:
+        """By footprint, the most sites that it can share with a template."""
+        pairs = pair_keys.most_shared(self._runs, wanted, self._count).astype(np.float32)
+        sites = (0.501 + np.sqrt(0.25 + 2 * pairs)).astype(np.int32)  # the n of n (n - 1) / 2
+        starts = self.footprints.starts[: self._count + 1]
+        return np.minimum(sites, np.diff(starts), dtype=np.int32, casting="unsafe")
 
 
 def _append(array: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:

@@ -22,16 +22,19 @@ from meshdex_shapes.descriptors.features import DESCRIPTOR as FEATURES
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.features.records import RECORD, Records
 from meshdex_shapes.footprints import matching
-from meshdex_shapes.footprints.matching import PLACEMENT, Template
+from meshdex_shapes.footprints.matching import TRIAL
+from meshdex_shapes.footprints.pair_keys import Wanted, wanted_by
 from meshdex_shapes.footprints.screws import Span, fitting_diameters
 from meshdex_shapes.footprints.sites import Footprints, Indices, footprints_of
+from meshdex_shapes.footprints.templates import Template, template_of
 from meshdex_shapes.footprints.typed import read_holes
 
 INDEX = IndexSpec("footprints", FEATURES, Metric.SHARED_HOLES)
 
-MAX_SITES = 1000  # of a query, in one direction
+MAX_SITES = 500  # of a query, in one direction
 MAX_STEPS = 500_000_000  # some seconds. Only one large grid on another of its pitch comes near it.
 _FIRST_BATCH = 64
+_STRIDE = 16  # a large bound falls by this share of itself at once, and not by one
 _CONVINCING = 4  # fewer holes may coincide by chance
 _TO_PICK = "pick those that matter, with holes= or --holes"
 
@@ -44,12 +47,11 @@ class TypedQuery(Query):
 
 
 class _Matches(NamedTuple):
-    """For each match: its score, the number of its template, its footprint and its placement."""
+    """For each match: its score, the number of its template, and its trial."""
 
     scores: np.ndarray
     templates: Indices
-    rows: Indices
-    placements: np.ndarray
+    trials: np.ndarray
 
 
 def typed_query(text: str) -> Query:
@@ -91,12 +93,12 @@ class HoleMethod(Method):
             search.look_for(template, number)
 
         best, stored = search.best, view.index.footprints
-        order = view.table.order(stored.shapes[best.rows], -best.scores)[:count]
-        best = _Matches(*(column[order] for column in best))
+        order = view.table.order(stored.shapes[best.trials["row"]], -best.scores)[:count]
+        best = _Matches(*(column.take(order) for column in best))
         is_shape = not (options.holes or isinstance(query, TypedQuery))
         details = _details(best, templates, stored, total, is_shape)
-        details["similarity"] = best.placements["count"] / most
-        return Ranking(stored.shapes[best.rows], best.scores, details)
+        details["similarity"] = best.trials["count"] / most
+        return Ranking(stored.shapes[best.trials["row"]], best.scores, details)
 
 
 def _footprints(query: Query, picked: Sequence[int]) -> Footprints:
@@ -125,7 +127,7 @@ def _templates(asked: Footprints) -> list[Template]:
     footprints = np.split(asked.sites, asked.starts[1:-1])
     if (most := max(map(len, footprints))) > MAX_SITES:
         raise InputError(f"the query has {most:,} parallel holes, over {MAX_SITES:,}: {_TO_PICK}")
-    templates = map(matching.template_of, footprints, asked.axes)
+    templates = map(template_of, footprints, asked.axes)
     return sorted(templates, key=lambda template: -len(template.sites))
 
 
@@ -141,27 +143,36 @@ class _Search:
         self._index, self._allowed, self._query = index, allowed, query
         self._count, self._total, self._steps = count, total, MAX_STEPS
         self.floor = 0.0
-        self.best = _Matches(np.zeros(0), *np.zeros((2, 0), np.int64), np.zeros(0, PLACEMENT))
+        self.best = _Matches(np.zeros(0), np.zeros(0, np.int64), np.zeros(0, TRIAL))
 
     def look_for(self, template: Template, number: int) -> None:
-        if len(template.sites) < int(self.floor):
+        """Try the footprints by their bounds, the highest first. Each failure lowers one."""
+        most, stored = len(template.sites), self._index.footprints
+        if most < int(self.floor):
             return
-        stored = self._index.footprints
-        rows, bounds = self._index.candidates(template, self._allowed, int(self.floor))
-        fractions = 1 / (2 + np.abs(stored.totals[rows] - self._total))
-        for batch in self._batches(bounds + fractions):
-            self._query.check_wanted()
-            needed = int(self.floor) + (int(self.floor) + fractions[batch] < self.floor)
-            placements = np.zeros(len(batch), PLACEMENT)
-            self._steps = matching.place_on_each(
-                template, stored, rows[batch], needed, bounds[batch], placements, self._steps
-            )
-            if self._steps < 0:
-                raise InputError(f"the query's holes can be laid in too many ways: {_TO_PICK}")
-            kept = placements["count"].nonzero()[0]
-            scores = placements["count"][kept] + fractions[batch[kept]]
-            numbers = np.full(len(kept), number)
-            self._keep(_Matches(scores, numbers, rows[batch[kept]], placements[kept]))
+        wanted = wanted_by(template)
+        bounds = np.minimum(self._index.bounds(wanted), most)
+        while (bound := int(bounds.max(initial=0))) >= int(self.floor):
+            rows = np.flatnonzero(bounds == bound)
+            bounds[rows] = 0
+            rows = rows[self._allowed[stored.shapes[rows]]]
+            fractions = 1 / (2 + np.abs(stored.totals[rows] - self._total))
+            for batch in self._batches(bound + fractions):
+                trials = np.zeros(len(batch), TRIAL)
+                trials["row"], trials["bound"] = rows[batch], bound
+                trials["needed"] = max(int(self.floor), bound - bound // _STRIDE)
+                self._run(template, wanted, trials)
+                failed, kept = trials["count"] == 0, trials["count"].nonzero()[0]
+                bounds[rows[batch]] = trials["bound"] * failed
+                scores = trials["count"][kept] + fractions[batch[kept]]
+                self._keep(_Matches(scores, np.full(len(kept), number), trials.take(kept)))
+
+    def _run(self, template: Template, wanted: Wanted, trials: np.ndarray) -> None:
+        self._query.check_wanted()
+        stored = self._index.footprints, self._index.keys
+        self._steps = matching.run_trials(template, wanted, *stored, trials, self._steps)
+        if self._steps < 0:
+            raise InputError(f"the query's holes can be laid in too many ways: {_TO_PICK}")
 
     def _batches(self, hopes: np.ndarray) -> Iterator[Indices]:
         """Ever more places of the highest hopes, for as long as some reach the rising floor."""
@@ -174,27 +185,27 @@ class _Search:
             yield left
 
     def _keep(self, new: _Matches) -> None:
-        if not len(new.rows):
+        if not len(new.scores):
             return
         found = _Matches(*map(np.concatenate, zip(self.best, new, strict=True)))
-        order = np.lexsort((found.rows, found.templates, -found.scores))
-        slots = self._index.footprints.shapes[found.rows[order]]
+        order = np.lexsort((found.templates, -found.scores))
+        slots = self._index.footprints.shapes[found.trials["row"][order]]
         first_of_each = np.sort(np.unique(slots, return_index=True)[1])
         order = order[first_of_each[slots[first_of_each] != self._query.slot]]
         if len(order) >= self._count:
             self.floor = float(found.scores[order[self._count - 1]])
         order = order[found.scores[order] >= self.floor]
-        self.best = _Matches(*(column[order] for column in found))
+        self.best = _Matches(*(column.take(order) for column in found))
 
 
 def _details(
     best: _Matches, templates: Sequence[Template], stored: Footprints, total: int, is_shape: bool
 ) -> dict[str, np.ndarray]:
     """Each hit's `holes`, `transform` and `found`."""
-    holes, transforms, found = (np.empty(len(best.rows), object) for _ in range(3))
-    for place, (_, number, row, placement) in enumerate(zip(*best, strict=True)):
-        template = templates[number]
-        partners, transform = matching.pair_off(template, stored, row, placement)
+    holes, transforms, found = (np.empty(len(best.scores), object) for _ in range(3))
+    for place, (_, number, trial) in enumerate(zip(*best, strict=True)):
+        template, row = templates[number], trial["row"]
+        partners, transform = matching.pair_off(template, stored, trial)
         own, other = template.sites["hole"][partners >= 0], stored.sites[partners[partners >= 0]]
         matched = zip(own.tolist(), other["hole"].tolist(), other["least"].tolist(), strict=True)
         holes[place] = tuple(MatchedHole(*each) for each in sorted(matched))

@@ -10,7 +10,7 @@ from meshdex_shapes.errors import InputError
 from meshdex_shapes.footprints.screws import Span, fitting_diameters, screw_named, with_error
 from meshdex_shapes.units import UNITS
 
-MAX_TYPED_HOLES, _MAX_CHARACTERS = 1000, 20_000
+MAX_TYPED_HOLES, _MAX_CHARACTERS = 500, 20_000
 
 _EXAMPLES = (
     '"4 M3 on a 31 square", "M2.5 on 58 x 49", "6 M5 on a 50 circle", "3 M4 20 apart", '

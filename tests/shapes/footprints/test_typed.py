@@ -69,7 +69,7 @@ def test_a_screw_stands_for_its_own_holes_and_a_size_for_those_of_any_screw_that
         ("NEMA 99", "knows the holes of NEMA 8"),
         ("NEMA 17 with a 22 bore", "no other number"),
         ("M6 on a 5 square", "farther apart than they are wide"),
-        ("999999999 M3 10 apart", "at most 1,000"),
+        ("999999999 M3 10 apart", "at most 500"),
         ("M3 at " + "(1, 2) " * 5000, "at most 20,000 characters"),
     ],
     ids=lambda value: value[:30],
