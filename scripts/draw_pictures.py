@@ -1,10 +1,13 @@
 """Draws the manual's pictures into docs/images/, by running meshdex on generated shapes.
 
-python -m scripts.draw_pictures    needs the extras `dev` and `deep`, and Chromium on PATH
+python -m scripts.draw_pictures [NAME.png ...]
+
+It needs the extras `dev` and `deep`, and Chromium on PATH.
 """
 
 import contextlib
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
@@ -24,6 +27,7 @@ from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.damage import piece
 from scripts.drawings import drawing
+from scripts.mounts import motor_and_mounts
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SHAPES = 144  # nine of each family
@@ -36,6 +40,11 @@ SEARCHES = {
 SCREENS = {
     "search.png": ("search", {"id": "models/chair-000.stl"}, ".card img >> nth=7"),
     "compare.png": ("compare", {"id": "models/lever.stl", "with": "models/final.stl"}, ".ring"),
+    "holes.png": (
+        "search",
+        {"collection": "mounts", "id": "motor.stl", "match": "holes", "holes": "0,1,2,3"},
+        ".outlines .picked",
+    ),
 }
 
 
@@ -45,42 +54,46 @@ def lever(last_hole: float) -> Mesh:
     return extrude(outline, 6, [circle(radius, 48, centre) for radius, centre in holes])
 
 
-def add_shapes_and_write_queries() -> None:
+def add_shapes_and_write_queries(deep: bool) -> None:
     """The shapes are added as bytes, so that no screen shows a path of this machine."""
     rng = np.random.default_rng(0)
     meshes = {shape.name: shape.mesh for shape in generate_shapes(SHAPES)}
     meshes |= {"lever": lever(3), "final": random_motion(lever(3.3), rng)}
     files = [meshdex.ModelFile(f"{name}.stl", stl_bytes(mesh)) for name, mesh in meshes.items()]
     with meshdex.open("shapes.meshdex") as shapes:
-        shapes.add(files, prefix="models/", units="mm", deep=True)
+        shapes.add(files, prefix="models/", units="mm", deep=deep)
+    with meshdex.open("shapes.meshdex", "mounts") as shapes:
+        for name, mesh in motor_and_mounts().items():
+            shapes.add(mesh, id=f"{name}.stl", units="mm")
     Path("piece.stl").write_bytes(stl_bytes(piece(meshes["gear-000"], np.random.default_rng(4))))
     unseen = {shape.family: shape.mesh for shape in generate_shapes(16, seed=1)}
     drawing(unseen["animal"], rng).save("sketch.png")
 
 
-def photograph_screens() -> None:
+def photograph_screens(names: list[str]) -> None:
     options = ServeOptions(port=0, web_port=0, compiles_first=False)
     with Server(Settings(db="shapes.meshdex"), options) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
         page.set_default_timeout(300_000)  # kernels may have to be compiled
-        for name, (view, parameters, last_drawn) in SCREENS.items():
+        for name in SCREENS.keys() & names:
+            view, parameters, last_drawn = SCREENS[name]
             page.goto(f"{server.web_url}#/{view}?{urlencode(parameters)}")
             page.wait_for_selector(last_drawn)
             page.wait_for_timeout(5000)
             page.screenshot(path=IMAGES / name)
 
 
-def main() -> None:
+def main(names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        add_shapes_and_write_queries()
-        for name, query in SEARCHES.items():
+        add_shapes_and_write_queries(deep=bool({"words.png", "sketch.png"} & set(names)))
+        for name in SEARCHES.keys() & names:
             options = ["-k", "3", "--picture", str(IMAGES / name)]
-            command_line(["search", *query, *options], standalone_mode=False)
-        photograph_screens()
-    for name in (*SEARCHES, *SCREENS):
+            command_line(["search", *SEARCHES[name], *options], standalone_mode=False)
+        photograph_screens(names)
+    for name in names:
         Image.open(IMAGES / name).convert("RGB").save(IMAGES / name, optimize=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or [*SEARCHES, *SCREENS])

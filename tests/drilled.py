@@ -17,7 +17,7 @@ def plate(holes, width=60, length=90, thickness=4):
     return extrude(outline, thickness, [circle(d / 2, centre=(x, y)) for x, y, d in holes])
 
 
-MOTOR = plate(square(31, 2.5), 42, 42, 38)
+MOTOR = plate([*square(31, 2.5), (0, 0, 6.8)], 42, 42, 38)
 BRACKET = plate([*square(31, 3.4), (0, 0, 22), (36, 20, 5.5), (36, -12, 5.5)])
 PARTS = {
     "motor": MOTOR,

@@ -25,7 +25,7 @@ from meshdex_shapes.footprints import matching
 from meshdex_shapes.footprints.matching import TRIAL
 from meshdex_shapes.footprints.pair_keys import Wanted, wanted_by
 from meshdex_shapes.footprints.screws import Span, fitting_diameters
-from meshdex_shapes.footprints.sites import Footprints, Indices, footprints_of
+from meshdex_shapes.footprints.sites import Footprints, Indices, Sites, footprints_of
 from meshdex_shapes.footprints.templates import Template, template_of
 from meshdex_shapes.footprints.typed import read_holes
 
@@ -206,13 +206,28 @@ def _details(
     for place, (_, number, trial) in enumerate(zip(*best, strict=True)):
         template, row = templates[number], trial["row"]
         partners, transform = matching.pair_off(template, stored, trial)
-        own, other = template.sites["hole"][partners >= 0], stored.sites[partners[partners >= 0]]
-        matched = zip(own.tolist(), other["hole"].tolist(), other["least"].tolist(), strict=True)
+        own, other = (
+            template.sites.compress(partners >= 0),
+            stored.sites.take(partners[partners >= 0]),
+        )
+        matched = zip(
+            own["hole"].tolist(), other["hole"].tolist(), other["least"].tolist(), strict=True
+        )
         holes[place] = tuple(MatchedHole(*each) for each in sorted(matched))
         transforms[place] = tuple(transform.ravel().tolist())
-        fewest = min(len(template.sites), stored.starts[row + 1] - stored.starts[row])
-        found[place] = len(own) == total or bool(is_shape and _CONVINCING <= len(own) == fewest)
+        sites = stored.sites[stored.starts[row] : stored.starts[row + 1]]
+        found[place] = len(own) == total or (
+            is_shape
+            and len(own) >= _CONVINCING
+            and (_is_full_set(own, template.sites) or _is_full_set(other, sites))
+        )
     return {"holes": holes, "transform": transforms, "found": found}
+
+
+def _is_full_set(matched: Sites, footprint: Sites) -> bool:
+    """Whether no site is left over that has the size of a matched one."""
+    sizes = {f"{size:.3g}" for size in matched["least"].tolist()}
+    return len(matched) == sum(f"{size:.3g}" in sizes for size in footprint["least"].tolist())
 
 
 HOLES = HoleMethod("holes", INDEX, FEATURES)

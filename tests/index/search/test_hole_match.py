@@ -130,10 +130,10 @@ def test_a_sheet_keeps_every_one_of_its_thousands_of_holes(tmp_path, monkeypatch
         hits = shapes.search(id=generated_id(1), match="holes")
         assert [len(hit.holes) for hit in hits] == [81, 72]
 
-        with pytest.raises(meshdex.InputError, match="3,004 parallel holes.*pick"):
+        with pytest.raises(meshdex.InputError, match=r"3,004 parallel holes.*pick"):
             shapes.search(id=generated_id(0), match="holes")
         monkeypatch.setattr(hole_match, "MAX_STEPS", 100)
-        with pytest.raises(meshdex.InputError, match="too many ways.*pick"):
+        with pytest.raises(meshdex.InputError, match=r"too many ways.*pick"):
             shapes.search(id=generated_id(1), match="holes")
 
 

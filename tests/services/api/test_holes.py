@@ -48,12 +48,12 @@ def test_the_hole_table_is_the_same_stored_or_not(parts):
         ("not shape.hole=*", ["pebble"]),
         (["shape.hole=M3", "shape.hole=M5"], ["bracket"]),
         (["shape.hole=3..4", "shape.hole=7..9"], ["three of four"]),
-        (["shape.hole>6", "shape.hole<21"], ["three of four"]),
+        (["shape.hole>7", "shape.hole<21"], ["three of four"]),
         ({"shape.hole": {"min": 5, "max": "0.25in"}}, ["bracket", "for M5"]),
         ({"shape.hole": [2.5, "M8"]}, ["motor", "three of four"]),
         ("shape.shaft=8", ["washer"]),
         ("shape.shaft=M8", ["washer"]),
-        ("shape.holes>4", ["bracket"]),
+        ("shape.holes>4", ["bracket", "motor"]),
         ({"shape.holes": [0, 1]}, ["pebble", "washer"]),
     ],
     ids=str,
@@ -98,7 +98,7 @@ def test_a_motor_finds_its_bracket_and_a_bracket_its_motor(parts):
     ]
     typed = parts.search(text="four M3 holes on a 31 mm square", match="holes")
     assert matched(typed) == [("motor", 4, True), ("bracket", 4, True), near_miss]
-    assert matched(parts.search(file_of("motor"), match="holes")) == matched(typed)
+    assert matched(parts.search(file_of("motor"), match="holes", k=1)) == [("motor", 5, True)]
 
 
 def test_the_transform_takes_each_matched_hole_onto_its_partner(parts):
@@ -114,7 +114,7 @@ def test_the_transform_takes_each_matched_hole_onto_its_partner(parts):
 
 def test_only_picked_holes_are_looked_for(parts):
     hits = parts.search(id="bracket", match="holes", holes=np.array([0, 1]))
-    assert matched(hits) == [("motor", 2, True), ("three of four", 2, True)]
+    assert matched(hits) == [("three of four", 2, True), ("motor", 2, True)]
     assert [each.query_hole for each in hits[0].holes] == [0, 1]
 
 
@@ -123,7 +123,7 @@ def test_other_options_apply_to_holes(parts):
         return [hit.id for hit in parts.search(id="motor", match="holes", **options)]
 
     assert ids(where="shape.hole=8") == ["three of four"]
-    assert ids(min_similarity=1) == ids(k=1, distinct=True) == ["bracket"]
+    assert ids(min_similarity=0.8) == ids(k=1, distinct=True) == ["bracket"]
     assert ids(size_within=0.01) == []
     good, bad = parts.search_batch(texts=["NEMA 17", "4 M3"], match="holes")
     assert (len(good.hits), bad.hits) == (3, [])
@@ -135,7 +135,7 @@ def test_other_options_apply_to_holes(parts):
     [
         ({"id": "pebble"}, "has no holes"),
         ({"id": "washer"}, "two holes side by side"),
-        ({"id": "motor", "holes": [0, 4]}, "no hole 4"),
+        ({"id": "motor", "holes": [0, 5]}, "no hole 5"),
         ({"id": "motor", "holes": "01"}, "by their numbers"),
         ({"id": "motor", "holes": [0, 1], "match": "whole"}, "only for the match holes"),
         ({"id": "motor", "method": "d2"}, "do not apply"),

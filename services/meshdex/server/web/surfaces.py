@@ -26,6 +26,7 @@ class Surface:
         radius: of that ball, in the model's `units`.
         deviations: (n,) float32 from 0 to 1, or empty.
         coarse: a small copy, which the page hands back to have hits turned like it.
+        turn, centre: a point `p` of the model's file is at `(p @ turn - centre) / radius`.
     """
 
     vertices: bytes
@@ -35,6 +36,8 @@ class Surface:
     units: str | None
     deviations: bytes = b""
     coarse: ModelArrays | None = None
+    turn: list[list[float]] | None = None
+    centre: list[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,9 @@ def surface_of(model: Model) -> Surface:
     coarse = reduce_triangles(mesh, _COARSE_TRIANGLES)
     points = ((coarse.vertices - centre) / radius).round(5)
     arrays = ModelArrays(points.ravel().tolist(), coarse.faces.ravel().tolist())
-    return replace(_surface(mesh, mesh, centre, radius), coarse=arrays)
+    turn = stand_up(replace(mesh, vertices=np.eye(3)), model.name).vertices.tolist()
+    plain = _surface(mesh, mesh, centre, radius)
+    return replace(plain, coarse=arrays, turn=turn, centre=centre.tolist())
 
 
 def turned_thumbnail(model: Model, like: Model, size: int) -> bytes | None:

@@ -22,7 +22,7 @@ export function card(shape, options = {}) {
   if (shape.body) details.unshift(`Body ${shape.body}`);
   return h(
     "li",
-    { class: "card", "data-id": shape.id },
+    { class: "card", "data-id": shape.id, ...options.attributes },
     h(
       "a",
       { href: to, title: shape.id, draggable: "false" },

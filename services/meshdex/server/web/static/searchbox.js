@@ -1,9 +1,11 @@
-// The one box for every query: a name or words to type, a file to choose, or a sketch to draw.
+// The one box for every query: a name, words or holes to type, a file to choose, or a sketch to draw.
 
 import { h, icon } from "./dom.js";
 import { chooseQuery } from "./queries.js";
 import { go, href } from "./route.js";
 import { button, form, link } from "./widgets.js";
+
+const HOLES = "4 M3 on a 31 square";
 
 /** Without `hasLooks`, the collection cannot be searched by words, pictures or sketches. */
 export function searchBox({ params, hasLooks }) {
@@ -16,9 +18,12 @@ export function searchBox({ params, hasLooks }) {
     enterkeyhint: "search",
   });
 
+  const findHoles = () => go("search", { text: input.value.trim() || HOLES, match: "holes" });
+
   function submit() {
     const typed = input.value.trim();
-    if (typed && hasLooks) go("search", { text: typed });
+    if (typed && params.get("text") && params.get("match") === "holes") findHoles();
+    else if (typed && hasLooks) go("search", { text: typed });
     else go("shapes", { words: typed });
   }
 
@@ -30,6 +35,7 @@ export function searchBox({ params, hasLooks }) {
     icon("search"),
     input,
     button("File", () => chooseQuery(), tool("upload", kinds, "Search with a file")),
+    button("Holes", findHoles, tool("holes", `Typed holes: ${HOLES}`, "Search with typed holes")),
     hasLooks && link("Sketch", href("draw"), tool("pencil", "Draw it", "Search with a sketch")),
   );
 }

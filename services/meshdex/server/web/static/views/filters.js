@@ -16,8 +16,13 @@ const MATCHES = [
   ["", "Similar"],
   ["part", "Its whole"],
   ["contents", "Its contents"],
+  ["holes", "Its holes"],
 ];
-const FACTS = ["length<=50", "volume>=1cm3", "triangles<=10000", "format=stl", "closed=true"];
+const MEASURES = { "": "Similarity", holes: "Matched" };
+const FACTS = [
+  ...["length<=50", "volume>=1cm3", "triangles<=10000", "format=stl", "closed=true"],
+  ...["hole=M3", "hole=21.9..22.3", "holes>=4", "shaft=8"],
+];
 const isFromPapers = (method) => method && !["best", "deep", "octree"].includes(method);
 
 export function optionsOf(params) {
@@ -25,9 +30,14 @@ export function optionsOf(params) {
   const all = (name) => [name, params.getAll(name)];
   return Object.fromEntries([
     ...["match", "method", "rerank", "size", "similarity", "k", "order"].map(one),
-    ...["verify", "distinct"].map(one),
+    ...["verify", "distinct", "holes"].map(one),
     ...["where", "good", "bad"].map(all),
   ]);
+}
+
+/** The numbers of the holes that are picked. */
+export function picksOf({ match, holes }) {
+  return match === "holes" && holes ? holes.split(",").map(Number) : [];
 }
 
 export function requestOf(options) {
@@ -37,6 +47,7 @@ export function requestOf(options) {
   return {
     ...(match ? { match } : whole),
     distinct: !!distinct,
+    holes: picksOf(options),
     size_within: size ? Number(size) : null,
     min_similarity: Number(similarity),
     k: Number(k) || HITS,
@@ -57,7 +68,7 @@ export function filterBar(options, methods, seen, change) {
     !options.match && choice("Method", "method", methodOptions(methods)),
     !options.match && isFromPapers(options.method) && toggle("Rerank", "rerank"),
     choice("Size", "size", SIZES),
-    choice(options.match ? "Coverage" : "Similarity", "similarity", SIMILARITIES),
+    choice(MEASURES[options.match] ?? "Coverage", "similarity", SIMILARITIES),
     !options.match && toggle("Verify", "verify"),
     toggle("Hide copies", "distinct"),
     whereControls(options.where, seen, change),

@@ -58,22 +58,26 @@ export function hitList(hits, { query, options, marks, change, turn, units, isFu
       footer: [h("b", null, `#${place + 1}`), marks.buttons(hit.id)],
     });
   const isMissing = match && hits.every((hit) => hit.coverage < FOUND);
-  const more = () => change({ k: hits.length + 2 * HITS });
   return [
     isMissing && h("p", { class: "banner warn" }, NONE_CERTAIN),
     poorFit(hits),
     !query.isLook && orderLine(options, change),
     h("ol", { class: "grid" }, listed.map(query.isLook ? lookCard : shapeCard)),
-    isFull && h("div", { class: "pager" }, button("Show more", more)),
+    isFull && pager(hits, change),
   ];
 }
 
-function noHits(options, change) {
+export function pager(hits, change) {
+  const more = () => change({ k: hits.length + 2 * HITS });
+  return h("div", { class: "pager" }, button("Show more", more));
+}
+
+export function noHits(options, change, why = "This collection has no other shapes.") {
   const isFiltered = Object.keys(NO_FILTERS).some((name) => options[name].length);
   const clear = button("Clear the filters", () => change(NO_FILTERS));
   return isFiltered
     ? notice("search", "No shape passes these filters", "", clear)
-    : notice("search", "Nothing to find", "This collection has no other shapes.");
+    : notice("search", "Nothing to find", why);
 }
 
 function orderLine({ match, method, order, k }, change) {

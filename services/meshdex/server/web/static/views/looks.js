@@ -9,9 +9,13 @@ import { SKETCH } from "./draw.js";
 
 const NAMED = 4;
 const NEXT_STEP = "Click a hit to search by its shape.";
+const TYPED_HOLES =
+  "Type other holes into the search box, such as “NEMA 17”, “M2.5 on 58 x 49”, " +
+  "“6 M5 on a 50 circle”, “3 M4 20 apart” or “3.2 at (0, 0) (40, 0) (10, 25)”.";
 
-export function lookPanel({ name, ref }, signal) {
-  const note = ref.text ? NEXT_STEP : `Your picture is not stored. ${NEXT_STEP}`;
+export function lookPanel({ name, ref }, isHoles, signal) {
+  const ofText = isHoles ? TYPED_HOLES : NEXT_STEP;
+  const note = ref.text ? ofText : `Your picture is not stored. ${NEXT_STEP}`;
   const title = h("h1", null, ref.text ? `“${name}”` : name);
   const back = !ref.text && name === SKETCH && link("Draw on", href("draw"), { symbol: "pencil" });
   return [

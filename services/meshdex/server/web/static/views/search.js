@@ -10,8 +10,10 @@ import { markRegion } from "../viewer/region.js";
 import { viewer } from "../viewer/viewer.js";
 import { UNITS, button, field, load, redrawWithFocus, select } from "../widgets.js";
 import { storedDetails } from "./details.js";
-import { filterBar, optionsOf, requestOf, whereControls } from "./filters.js";
+import { FeatureList } from "./features.js";
+import { filterBar, optionsOf, picksOf, requestOf, whereControls } from "./filters.js";
 import { hitList } from "./hits.js";
+import { holeHitList } from "./holes.js";
 import { partsLink } from "./parts.js";
 import { lookPanel, nameMatches } from "./looks.js";
 import { Marks } from "./marks.js";
@@ -21,7 +23,9 @@ export async function search(element, page) {
   const query = queryOf(page.params, about);
   if (!query) return fill(element, lostFile());
   const shape = query.ref.id && (await call("get_shape", { collection, id: query.ref.id }, signal));
-  const model = !query.isLook && modelView(query, page);
+  const features = !query.isLook && new FeatureList(query, page, change);
+  const model = !query.isLook && modelView(query, page, features);
+  const isTyped = (params) => params.has("text") && params.get("match") === "holes";
   const named = h("div");
   const [bar, results] = [h("div", { class: "filters" }), h("div", { class: "results" })];
   const marks = new Marks(change);
@@ -36,6 +40,7 @@ export async function search(element, page) {
     const before = options;
     options = optionsOf(params);
     marks.follow(options, before);
+    if (features) features.follow(picksOf(options));
     const controls = query.isLook
       ? whereControls(options.where, seen, change)
       : filterBar(options, methods, seen, change);
@@ -43,7 +48,7 @@ export async function search(element, page) {
     searching?.abort();
     searching = new AbortController();
     const current = AbortSignal.any([signal, searching.signal]);
-    if (query.ref.text) {
+    if (query.ref.text && !isTyped(params)) {
       const list = () => nameMatches(collection, query.ref.text, options.where, current);
       load(named, current, ["", "Names cannot be searched"], list);
     }
@@ -56,12 +61,14 @@ export async function search(element, page) {
       }
       for (const hit of hits) seen.set(hit.id, hit.metadata);
       const isFull = hits.length === request.k;
+      if (options.match === "holes") return holeHitList(hits, { options, features, change, isFull });
       const units = hits[0]?.verdict && (await model.units());
       return hitList(hits, { query, options, marks, change, turn: model.turn, units, isFull });
     });
   }
 
   page.update = (params) => {
+    if (isTyped(params) !== isTyped(page.params)) return false;
     const isSame = ["id", "text", "file", "units"].every(
       (name) => params.get(name) === page.params.get(name),
     );
@@ -69,8 +76,9 @@ export async function search(element, page) {
     return isSame;
   };
   const details = query.isLook
-    ? lookPanel(query, signal)
+    ? lookPanel(query, isTyped(page.params), signal)
     : [model.stage, shape ? storedDetails(shape, page) : fileDetails(query, change)];
+  if (features) details.push(features.element);
   const aside = h("aside", { class: "panel query", "aria-label": "Query" }, details);
   const hits = h(
     "section",
@@ -85,22 +93,22 @@ export async function search(element, page) {
 }
 
 /** The query in 3D, its units, and a function that draws a stored shape facing as it does. */
-function modelView(query, { collection, signal }) {
+function modelView(query, { collection, signal }, features) {
   const stage = h("div", { class: "stage" });
   const turned = new Map(); // id -> its picture, which a change of filter leaves as it is
-  let fetching;
+  const orbit = new Orbit();
+  let fetching, surface;
   load(stage, signal, ["Loading the model…", "No 3D view"], async () => {
-    const surface = await (fetching = call(
+    surface = await (fetching = call(
       "get_surface",
       { collection, shape: query.ref },
       signal,
     ));
-    const orbit = new Orbit();
     const marked = (file) => searchWithFile(file, { match: "part", units: surface.units });
     const mark = () => markRegion(stage, surface, orbit, splitId(query.name).name, marked);
     const attributes = { symbol: "region", kind: "quiet mark" };
     return [viewer(surface, query.name, signal, orbit), button("Mark a region", mark, attributes)];
-  });
+  }).then(() => features.attach(stage, surface, orbit, signal));
 
   async function turn(id) {
     const { coarse: like } = await fetching;
