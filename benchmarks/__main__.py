@@ -9,7 +9,7 @@ BENCHMARKS = (
     *("kernels", "reading formats", "reading limits", "ingestion", "memory"),
     *("reading_step speed", "reading_step accuracy"),
     *("pieces accuracy", "pieces bunny", "pieces absent", "pieces growth", "pieces_cost"),
-    *("duplicates", "search", "interfaces", "uploads", "waits"),
+    *("duplicates", "search", "holes", "interfaces", "uploads", "waits"),
     *("finding", "families quality", "families speed", "families crowds", "contention", "tenants"),
 )
 NAMES = list(dict.fromkeys(line.split()[0] for line in BENCHMARKS))

@@ -6,11 +6,11 @@ from meshdex_shapes.mesh import Mesh
 
 
 def _rod(diameter: float, length: float, x: float = 0, y: float = 0, z: float = 0) -> Manifold:
-    return Manifold.cylinder(length, diameter / 2, circular_segments=48).translate((x, y, z))
+    return Manifold.cylinder(length, diameter / 2, quality=48).translate((x, y, z))
 
 
 def _plate(corners: list[tuple[float, float]], thickness: float = 4) -> Manifold:
-    return Manifold.extrude(CrossSection([corners]).offset(4, circular_segments=24), thickness)
+    return Manifold.extrude(CrossSection([corners]).offset(4), thickness)
 
 
 def _rectangle(left: float, right: float, half_width: float) -> list[tuple[float, float]]:
@@ -19,7 +19,7 @@ def _rectangle(left: float, right: float, half_width: float) -> list[tuple[float
 
 def _screws(diameter: float, length: float, width: float = 31, z: float = -1) -> Manifold:
     corners = _rectangle(-width / 2, width / 2, 15.5)
-    return Manifold.compose([_rod(diameter, length, x, y, z) for x, y in corners])
+    return sum((_rod(diameter, length, x, y, z) for x, y in corners), Manifold())
 
 
 def motor_and_mounts() -> dict[str, Mesh]:
