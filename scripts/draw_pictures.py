@@ -6,7 +6,6 @@ It needs the extras `dev` and `deep`, and Chromium on PATH.
 """
 
 import contextlib
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -14,7 +13,6 @@ from urllib.parse import urlencode
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import meshdex
 from meshdex.cli import main as command_line
@@ -28,6 +26,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.damage import piece
 from scripts.drawings import drawing
 from scripts.mounts import motor_and_mounts
+from tests.browsers import chromium
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 SHAPES = 144  # nine of each family
@@ -72,8 +71,7 @@ def add_shapes_and_write_queries(deep: bool) -> None:
 
 def photograph_screens(names: list[str]) -> None:
     options = ServeOptions(port=0, web_port=0, compiles_first=False)
-    with Server(Settings(db="shapes.meshdex"), options) as server, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with Server(Settings(db="shapes.meshdex"), options) as server, chromium() as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
         page.set_default_timeout(300_000)  # kernels may have to be compiled
         for name in SCREENS.keys() & names:
