@@ -4,6 +4,7 @@ import numpy as np
 
 from meshdex_shapes.features.borders import NONE, Borders, Indices, border_of, edge_at
 from meshdex_shapes.features.chamfers import follow_chamfer, release, slopes_away
+from meshdex_shapes.features.polygons import drop_notches
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.walls import Wall, Walls, span_along, spoke_to, tolerance_of
 from meshdex_shapes.kernels.jit import bare_kernel
@@ -19,6 +20,7 @@ def measure_ends(borders: Borders, walls: Walls, stops: Indices) -> Indices:
     owners = np.full(len(borders.faces), NONE, np.int32)
     _measure_rims(borders, walls, np.empty_like(owners), owners)
     _find_steps(borders, walls, stops)
+    drop_notches(walls)
     return owners
 
 
@@ -75,14 +77,13 @@ def _find_steps(borders: Borders, walls: Walls, stops: Indices) -> None:
 
 @bare_kernel
 def _mark_step(wide: Wall, narrow: Wall, tolerance: float) -> None:
-    """Note it if the narrow hole begins in the floor of the wide one."""
-    if wide.is_closed[0] == wide.is_closed[1]:
+    """Note it if the narrow hole begins in a floor of the wide one."""
+    if length(spoke_to(wide, origin_of(narrow))) > TUNING.off_axis * wide.radius:
         return
-    offset = length(spoke_to(wide, origin_of(narrow)))
     low, high = span_along(wide, narrow)
-    gap = low - wide.span[1] if wide.is_closed[1] else wide.span[0] - high
-    is_aligned = dot(axis_of(wide), axis_of(narrow)) > 0
-    mouth = int(wide.is_closed[0] == is_aligned)
-    is_in_floor = -tolerance <= gap <= wide.radius and not narrow.is_closed[mouth]
-    if is_in_floor and offset <= TUNING.off_axis * wide.radius:
-        wide.is_counterbore, narrow.is_under_step[mouth] = True, True
+    for end, gap in enumerate((wide.span[0] - high, low - wide.span[1])):
+        mouth = 1 - end if dot(axis_of(wide), axis_of(narrow)) > 0 else end
+        if wide.is_closed[end] and not narrow.is_closed[mouth] and -tolerance <= gap <= wide.radius:
+            wide.is_stepped = True
+            if not wide.is_closed[1 - end]:
+                narrow.is_under_step[mouth] = True

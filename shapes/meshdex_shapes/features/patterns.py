@@ -73,7 +73,7 @@ def _layouts(places: Places, tolerance: float) -> Iterator[_Layout]:
     for least in _LEAST_COUNTS:
         seeds = np.flatnonzero(is_free & (most >= least))
         plane = _Plane(places, is_free, tolerance) if len(seeds) else None
-        for seed in seeds:
+        for seed in seeds.tolist():
             if plane and is_free[seed]:
                 best = max(plane.layouts_through(seed), key=plane.merit, default=None)
                 most[seed] = len(best.members) if best else 0
@@ -96,7 +96,7 @@ class _Plane:
 
     @staticmethod
     def _coordinates(places: Places | complex) -> np.ndarray:
-        return np.stack([np.real(places), np.imag(places)], axis=-1)
+        return np.asarray(places)[..., None].view(np.float64)
 
     def at(self, places: Places | complex) -> Numbers:
         """The number of the free place at each of these, or -1."""

@@ -85,3 +85,11 @@ def has_enough_sides(wall: Wall) -> bool:
     """A slit or a crossing hole may spoil two sides. A nut trap that is open to one side keeps
     only two whole, since the next two run on as its channel."""
     return wall.whole_sides >= (2 if wall.kind == _HEX and wall.is_concave else wall.sides - 2)
+
+
+@bare_kernel
+def drop_notches(walls: Walls) -> None:
+    """Without a screw's hole in its floor, what looks like a nut trap is only a groove."""
+    for wall in walls:
+        if wall.is_polygon and wall.whole_sides < wall.sides - 2 and not wall.is_stepped:
+            wall.leader = NONE

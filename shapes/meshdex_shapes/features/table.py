@@ -9,13 +9,14 @@ import numpy as np
 from meshdex_shapes.features.borders import (
     NONE,
     Borders,
+    Edge,
     Indices,
     border_of,
-    neighbour_at,
+    edge_at,
 )
 from meshdex_shapes.features.records import RECORD, Records
 from meshdex_shapes.features.tuning import TUNING
-from meshdex_shapes.features.values import OUTLINES, TEARDROP
+from meshdex_shapes.features.values import FLAT, OUTLINES, TEARDROP
 from meshdex_shapes.features.walls import (
     Wall,
     Walls,
@@ -26,10 +27,10 @@ from meshdex_shapes.features.walls import (
     store,
 )
 from meshdex_shapes.kernels.jit import bare_kernel
-from meshdex_shapes.kernels.vec3 import times
+from meshdex_shapes.kernels.vec3 import dot, times
 from meshdex_shapes.surfaces.patches import Surfaces, axis_of
 
-_TEARDROP = OUTLINES.index(TEARDROP)
+_FLAT, _TEARDROP = map(OUTLINES.index, (FLAT, TEARDROP))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,8 @@ def _fill_records(walls: Walls, records: Records, leaders: Indices, keys: np.nda
         record.diameter, record.depth = 2 * wall.radius, wall.span[1] - wall.span[0]
         record.length = wall.travel + record.diameter if wall.travel else 0.0
         record.kind, record.outline, record.sides = wall.kind, wall.outline, wall.sides
-        record.is_shaft, record.counterbore = not wall.is_concave, wall.is_counterbore
+        record.is_shaft = not wall.is_concave
+        record.counterbore = wall.is_stepped and closed_ends == 1
         record.through = wall.is_concave and closed_ends == 0
         record.boss = record.is_shaft and closed_ends == 1
         record.countersink = wall.countersink[mouth]
@@ -127,12 +129,20 @@ def _claim_patches(borders: Borders, walls: Walls, rows: Indices, features: Indi
         if leader == NONE:
             continue
         features[walls[number].patch] = rows[leader]
-        if not walls[leader].is_concave:
-            continue
-        wall = walls[leader]
-        radius = wall.radius * (math.sqrt(2) if wall.outline == _TEARDROP else 1)
-        reach = (radius + wall.travel / 2) * (1 + TUNING.off_axis)
         for index in border_of(borders, walls[number].patch):
-            patch = neighbour_at(borders, index)
-            if patch > 0 and features[patch] == NONE and lies_within(borders, patch, wall, reach):
-                features[patch] = rows[leader]
+            edge = edge_at(borders, index)
+            is_free = edge.neighbour > 0 and features[edge.neighbour] == NONE
+            if is_free and _lines_hole(borders, edge, walls[leader]):
+                features[edge.neighbour] = rows[leader]
+
+
+@bare_kernel
+def _lines_hole(borders: Borders, edge: Edge, wall: Wall) -> bool:
+    """Whether the patch beyond a wall's edge is the hole's floor, or closes a gap in its wall."""
+    if abs(dot(edge.beyond, axis_of(wall))) > TUNING.angle:
+        could_be = wall.is_closed[0] or wall.is_closed[1]
+    else:
+        could_be = wall.travel > 0 or wall.outline in (_TEARDROP, _FLAT)
+    radius = wall.radius * (math.sqrt(2) if wall.outline == _TEARDROP else 1)
+    reach = (radius + wall.travel / 2) * (1 + TUNING.off_axis)
+    return wall.is_concave and could_be and lies_within(borders, edge.neighbour, wall, reach)

@@ -36,8 +36,8 @@ WALL = np.dtype(
         ("arc", np.float64),  # how far round it goes, in radians
         ("flanks", np.int32, 2),  # the edges at which it stops, going round either way
         ("is_closed", np.uint8, 2),
-        ("is_counterbore", np.bool_),
-        ("is_under_step", np.uint8, 2),
+        ("is_stepped", np.bool_),  # whether a narrower hole begins in its floor
+        ("is_under_step", np.uint8, 2),  # whether an end opens into a counterbore
         ("countersink", np.float64, 2),
         ("countersink_angle", np.float64, 2),
     ],

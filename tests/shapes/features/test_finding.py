@@ -100,13 +100,19 @@ def test_steps_of_two_hundredths_are_told_apart():
         rod(9, 4, at=(20, 0, 0)),
         rod(9, 4, 32).scale((1.1, 1, 1)),
         rod(9, 4, 6).scale((1.1, 1, 1)),
+        rod(2, 4, 6, at=(0, 0, 3)) + block(30, 4 * math.sqrt(3), 2, at=(15, 0, 3)),
         Manifold.cylinder(9, 2, 4, 32, True),
         Manifold.sphere(4, 32).translate((0, 0, 3)),
     ],
-    ids=["square", "rounded", "half", "ellipse", "stretched hexagon", "taper", "dimple"],
+    ids=["square", "rounded", "half", "ellipse", "stretched hexagon", "groove", "taper", "dimple"],
 )
 def test_other_openings_are_no_holes(tool):
     assert holes_of(PLATE - tool) == ()
+
+
+def test_a_finely_divided_fillet_is_no_shaft():
+    outline = CrossSection.square((12, 8), True).offset(2, quality=32)
+    assert find_features(mesh(outline.extrude(6, n_divisions=250))) == Features()
 
 
 def test_shapes_without_walls_have_no_features():
