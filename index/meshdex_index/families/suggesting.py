@@ -5,6 +5,7 @@ others, and how often that is right turns a vote's outcome into a confidence.
 """
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from meshdex_index.chunking import chunks
 from meshdex_index.families.values import Suggestion
 from meshdex_index.filters.language import Scalar
 from meshdex_index.filters.matching import token_of
@@ -48,7 +50,9 @@ def suggest(frozen: FrozenCollection, key: str, labels: Mapping[int, Any]) -> li
         raise InputError(
             f"to suggest {key[:100]!r}, give it to a few shapes first, with at least two values"
         )
-    poll = partial(_vote, frozen, frozen.among(labelled), kinds)
+    eligible = _without_surplus_copies(frozen, kinds)
+    voters = frozen.among(np.intersect1d(eligible, labelled))
+    poll = partial(_vote, frozen, frozen.among(eligible), voters, kinds)
     checked = labelled[:: -(-len(labelled) // _MOST_CHECKED)].tolist()
     trials = {slot: vote for slot, vote in frozen.search_each(checked, poll) if vote}
     weights = fit_logistic(
@@ -76,21 +80,39 @@ def _kind(value: Any) -> str:
     return token_of(value) if isinstance(value, Scalar) else json.dumps(value, sort_keys=True)
 
 
+def _without_surplus_copies(
+    frozen: FrozenCollection, kinds: Mapping[int, str]
+) -> NDArray[np.int64]:
+    """The slots, with no more copies of one shape and value than a shortlist holds.
+
+    A search looks at all shapes that tie, so thousands of copies would each look at all others.
+    """
+    view, most = frozen.view, frozen.method.rerank_size(SearchOptions()) + 1
+    assert view.spec
+    kept, seen = [], Counter[tuple[int, float, str | None]]()
+    for slots in chunks(frozen.slots.tolist()):
+        vectors, _ = view.records(view.spec.descriptor, np.array(slots))
+        for slot, vector in zip(slots, vectors, strict=True):
+            likeness = hash(vector.tobytes()), view.table.sizes[slot], kinds.get(slot)
+            seen[likeness] += 1
+            if seen[likeness] <= most:
+                kept.append(slot)
+    return np.array(kept, np.int64)
+
+
 def _vote(
-    frozen: FrozenCollection, voters: View, kinds: Mapping[int, str], query: Query
+    frozen: FrozenCollection, eligible: View, voters: View, kinds: Mapping[int, str], query: Query
 ) -> _Vote | None:
     # The unlabelled shapes stay among the candidates: they link a shape to the rest of its kind.
     method, options = frozen.method, SearchOptions()
     size = method.rerank_size(options)
     candidates: dict[int, None] = {}
-    for view, count in ((voters, _FEWEST_VOTERS), (frozen.view, size)):
+    for view, count in ((voters, _FEWEST_VOTERS), (eligible, size)):
         near, distances = method.shortlist(view, query, count + 1, options)
         near = near[view.table.order(near, distances)]
         candidates |= dict.fromkeys(near[near != query.slot][:count].tolist())
     shortlist = np.array(list(candidates)[:size], np.int64)
-    ranking = method.rerank(
-        frozen.view, query, Ranking(shortlist, np.zeros(len(shortlist))), options
-    )
+    ranking = method.rerank(eligible, query, Ranking(shortlist, np.zeros(len(shortlist))), options)
     votes: dict[str, float] = {}
     best_voter: dict[str, int] = {}
     weights = np.exp(_SHARPNESS * ranking.scores.clip(0, _TOP_SCORE))
