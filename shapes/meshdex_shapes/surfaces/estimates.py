@@ -4,7 +4,6 @@ import math
 
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
-    Floats,
     Vector,
     add_scaled,
     cross,
@@ -22,7 +21,6 @@ from meshdex_shapes.surfaces.faceted import (
     is_triangle,
     item,
     point_at,
-    put_row,
     row,
 )
 from meshdex_shapes.surfaces.fitting import (
@@ -35,7 +33,7 @@ from meshdex_shapes.surfaces.fitting import (
 )
 from meshdex_shapes.surfaces.least_squares import add_equation, solve
 from meshdex_shapes.surfaces.patches import CONE, CYLINDER, SPHERE, TORUS, Patch, axis_of, origin_of
-from meshdex_shapes.surfaces.region import FACETS, VERTICES, Region, has_met
+from meshdex_shapes.surfaces.region import FACETS, POINTS, VERTICES, Region, add_point, has_met
 from meshdex_shapes.surfaces.tuning import TUNING
 
 # The ways to guess an axis: its direction from the normals or the rims, and three for its line.
@@ -44,13 +42,11 @@ _SLIGHT_TAPER = 0.02  # radians
 
 
 @bare_kernel
-def fit_seed(
-    mesh: FacetedMesh, region: Region, patch: Patch, kinds: tuple[int, int], tolerance: float
-) -> bool:
+def fit_seed(mesh: FacetedMesh, region: Region, patch: Patch, kinds: tuple[int, int]) -> bool:
     """Fit the simplest kind, from the first to the last given, that holds the seed's vertices."""
-    points, count, system = region.points, item(region.counts, VERTICES), region.system
-    for index in range(count):
-        put_row(points, index, row(mesh.vertices, item(region.vertices, index)))
+    count, tolerance = item(region.counts, VERTICES), mesh.tolerance
+    for vertex in region.vertices[:count]:
+        add_point(region, row(mesh.vertices, vertex))
     seed, bulge = item(region.facets, 0), _bulge(mesh, region)
     hopeful = TUNING.hopeful_miss * bulge
     if not is_triangle(mesh, seed):  # polygons' normals are true, so their estimates are too
@@ -66,53 +62,53 @@ def fit_seed(
         least, best = hopeful, placement_of(patch)
         for guess in range(first, stop):
             if guess < _BY_LINES:
-                _estimate_about(
-                    patch, _axis_guess(mesh, region, kind, guess), points, count, system
-                )
+                _estimate_about(patch, _axis_guess(mesh, region, kind, guess), region)
             else:
                 _estimate_axis_line(mesh, region, patch, guess - _BY_LINES)
             if kind in (CONE, TORUS):
-                _estimate_profile(patch, points, count, system)
-            miss = worst_distance(patch, points, count)
+                _estimate_profile(patch, region)
+            miss = worst_distance(patch, region, 0)
             if miss < least:
                 least, best = miss, placement_of(patch)
             if miss <= tolerance:
                 break
         restore(patch, best)
         if tolerance < least < hopeful:
-            least = refine(patch, points, count, system, tolerance)
+            least = refine(patch, region, tolerance, 1)
         if least <= tolerance and least < hopeful:
-            _straighten(patch, region, tolerance)
+            _straighten(mesh, patch, region)
             return True
     return False
 
 
 @bare_kernel
-def _straighten(patch: Patch, region: Region, tolerance: float) -> None:
+def _straighten(mesh: FacetedMesh, patch: Patch, region: Region) -> None:
     """Make a cone a cylinder if that fits too. A cone has more ways to guess its axis."""
     if patch.kind == CONE and abs(patch.half_angle) < _SLIGHT_TAPER:
-        cone, count = placement_of(patch), item(region.counts, VERTICES)
+        cone = placement_of(patch)
         patch.kind, patch.half_angle = CYLINDER, 0.0
-        if refine(patch, region.points, count, region.system, tolerance) > tolerance:
+        if refine(patch, region, mesh.tolerance, 1) > mesh.tolerance:
             patch.kind = CONE
             restore(patch, cone)
 
 
 @bare_kernel
-def _estimate_about(patch: Patch, axis: Vector, points: Floats, count: int, system: Floats) -> None:
+def _estimate_about(patch: Patch, axis: Vector, region: Region) -> None:
     """Estimate a cylinder, cone or sphere whose axis has the given direction.
 
     Each has x² + y² = a·x + b·y + c + d·h + e·h² at the height h, which is linear in a to e.
     """
     across, along = perpendiculars(axis)
-    start, is_sphere, is_cone = row(points, 0), patch.kind == SPHERE, patch.kind == CONE
-    for index in range(count):
-        reach = minus(row(points, index), start)
+    start, is_sphere, is_cone = row(region.points, 0), patch.kind == SPHERE, patch.kind == CONE
+    for index in range(region.counts[POINTS]):
+        reach = minus(row(region.points, index), start)
         x, y, height = dot(reach, across), dot(reach, along), dot(reach, axis)
         rise, square = height * (patch.kind != CYLINDER), height * height
         value = x * x + y * y + square * is_sphere
-        add_equation(system, (2 * x, 2 * y, 2 * rise, 1.0, square * is_cone, 0.0, 0.0, value), 1.0)
-    x, y, height, constant, _, _, _ = solve(system)
+        add_equation(
+            region.system, (2 * x, 2 * y, 2 * rise, 1.0, square * is_cone, 0.0, 0.0, value), 1.0
+        )
+    x, y, height, constant, _, _, _ = solve(region.system)
     shift = add_scaled(add_scaled(times(across, x), along, y), axis, height * is_sphere)
     place(patch, add_scaled(start, shift, 1.0), axis)
     patch.radius = math.sqrt(max(constant + dot(shift, shift), 0.0))
@@ -120,17 +116,19 @@ def _estimate_about(patch: Patch, axis: Vector, points: Floats, count: int, syst
 
 
 @bare_kernel
-def _estimate_profile(patch: Patch, points: Floats, count: int, system: Floats) -> None:
+def _estimate_profile(patch: Patch, region: Region) -> None:
     """Estimate a cone's line or a torus's circle, in the half plane through the patch's axis."""
     axis, is_torus = axis_of(patch), patch.kind == TORUS
-    origin = add_scaled(origin_of(patch), axis, dot(minus(row(points, 0), origin_of(patch)), axis))
-    start = length(minus(row(points, 0), origin))
-    for index in range(count):
-        reach = minus(row(points, index), origin)
+    origin = add_scaled(
+        origin_of(patch), axis, dot(minus(row(region.points, 0), origin_of(patch)), axis)
+    )
+    start = length(minus(row(region.points, 0), origin))
+    for index in range(region.counts[POINTS]):
+        reach = minus(row(region.points, index), origin)
         height, out = dot(reach, axis), length(cross(reach, axis)) - start
         value = out * out + height * height if is_torus else out
-        add_equation(system, (1.0, height, out * is_torus, 0.0, 0.0, 0.0, 0.0, value), 1.0)
-    constant, slope, out, _, _, _, _ = solve(system)
+        add_equation(region.system, (1.0, height, out * is_torus, 0.0, 0.0, 0.0, 0.0, value), 1.0)
+    constant, slope, out, _, _, _, _ = solve(region.system)
     if is_torus:
         place(patch, add_scaled(origin, axis, slope / 2), axis)
         patch.radius, patch.half_angle = start + out / 2, 0.0

@@ -30,6 +30,7 @@ class FacetedMesh(NamedTuple):
         first_side: (m,) a corner on each facet's outline, or `NONE`.
         next_side: (3m,) for a corner on a facet's outline, the next in no order, or `NONE`.
         largest_first: the facets, by falling area to within a factor of two.
+        tolerance: how far rounding may have moved a vertex.
     """
 
     vertices: Floats
@@ -42,6 +43,7 @@ class FacetedMesh(NamedTuple):
     first_side: Ints
     next_side: Ints
     largest_first: Ints
+    tolerance: float
 
 
 def as_facets(mesh: Mesh, edges: Adjacency, tolerance: float) -> FacetedMesh:
@@ -60,6 +62,7 @@ def as_facets(mesh: Mesh, edges: Adjacency, tolerance: float) -> FacetedMesh:
         first_side=np.empty(count, np.int32),
         next_side=np.empty(3 * count, np.int32),
         largest_first=np.empty(count, np.int32),
+        tolerance=tolerance,
     )
     queue = np.empty(count, np.int32)
     volume = _measure(faceted)
@@ -69,7 +72,7 @@ def as_facets(mesh: Mesh, edges: Adjacency, tolerance: float) -> FacetedMesh:
     if volume < 0 and np.abs(faceted.areas @ faceted.normals).max() < 0.01 * faceted.areas.sum():
         np.negative(faceted.normals, out=faceted.normals)
     _sort_by_exponent(faceted.areas.view(np.int64), np.zeros(2049, np.int32), faceted.largest_first)
-    facets = _join_coplanar(faceted, tolerance, queue)
+    facets = _join_coplanar(faceted, queue)
     return faceted._replace(largest_first=faceted.largest_first[:facets])
 
 
@@ -190,7 +193,7 @@ def _sort_by_exponent(bits: NDArray[np.int64], starts: Ints, order: Ints) -> Non
 
 
 @bare_kernel
-def _join_coplanar(mesh: FacetedMesh, tolerance: float, queue: Ints) -> int:
+def _join_coplanar(mesh: FacetedMesh, queue: Ints) -> int:
     """Grow a facet from each triangle that has none yet. Returns how many there are.
 
     Large triangles go first, since the plane of a small one is uncertain. A triangle is held
@@ -216,9 +219,9 @@ def _join_coplanar(mesh: FacetedMesh, tolerance: float, queue: Ints) -> int:
                 if owner == NONE:
                     tip = point_at(mesh, following(following(other)))
                     reach = minus(tip, anchor)
-                    if abs(dot(reach, normal)) <= tolerance * area and (
+                    if abs(dot(reach, normal)) <= mesh.tolerance * area and (
                         dot(row(mesh.normals, beyond), normal) > 0.9 * area
-                        or mesh.areas[beyond] < tolerance * length(edge_at(mesh, corner))
+                        or mesh.areas[beyond] < mesh.tolerance * length(edge_at(mesh, corner))
                     ):
                         mesh.facet_of[beyond], queue[count], owner = facet, beyond, facet
                         count += 1

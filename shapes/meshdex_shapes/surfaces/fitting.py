@@ -2,7 +2,6 @@
 
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
-    Floats,
     Vector,
     add_scaled,
     cross,
@@ -22,6 +21,7 @@ from meshdex_shapes.surfaces.patches import (
     offset_from,
     origin_of,
 )
+from meshdex_shapes.surfaces.region import POINTS, Region
 
 Placement = tuple[Vector, Vector, Vector]  # all that fitting changes in a patch
 _MOST_STEPS, _POLISHING_STEPS = 12, 4
@@ -51,43 +51,42 @@ def perpendiculars(axis: Vector) -> tuple[Vector, Vector]:
 
 
 @bare_kernel
-def worst_distance(patch: Patch, points: Floats, count: int) -> float:
+def worst_distance(patch: Patch, region: Region, first: int) -> float:
+    """Of the region's points, from the given one on."""
     worst = 0.0
-    for index in range(count):
-        worst = max(worst, abs(offset_from(patch, row(points, index))[0]))
+    for index in range(first, region.counts[POINTS]):
+        worst = max(worst, abs(offset_from(patch, row(region.points, index))[0]))
     return worst
 
 
 @bare_kernel
-def refine(patch: Patch, points: Floats, count: int, system: Floats, tolerance: float) -> float:
+def refine(patch: Patch, region: Region, tolerance: float, patience: int) -> float:
     """Move the surface towards the least squared distance. Returns the points' worst distance.
 
-    On points that do fit, the steps converge fast, so it gives up as soon as they do not.
+    On points that do fit, the steps converge fast, so it bears only `patience` that do not.
     """
-    worst, setbacks = worst_distance(patch, points, count), 0
+    worst, setbacks = worst_distance(patch, region, 0), 0
     for _ in range(_MOST_STEPS):
-        _gauss_newton_step(patch, points, count, system, 0.0)
-        before, worst = worst, worst_distance(patch, points, count)
+        _gauss_newton_step(patch, region, 0.0)
+        before, worst = worst, worst_distance(patch, region, 0)
         setbacks += worst > 0.5 * before
-        if worst < 0.25 * tolerance or setbacks > (0 if worst <= tolerance else 1):
+        if worst < 0.25 * tolerance or setbacks > (0 if worst <= tolerance else patience):
             break
     return worst
 
 
 @bare_kernel
-def polish(patch: Patch, points: Floats, count: int, system: Floats, worst: float) -> None:
+def polish(patch: Patch, region: Region, worst: float) -> None:
     """Fit with Cauchy's weights, so that where most points fit exactly, the rest hardly count."""
     scale = worst / 4
     for _ in range(_POLISHING_STEPS):
-        scale = _gauss_newton_step(patch, points, count, system, 1 / max(scale, worst / 64))
+        scale = _gauss_newton_step(patch, region, 1 / max(scale, worst / 64))
         if scale > worst / 6:  # the points are all about as far off
             break
 
 
 @bare_kernel
-def _gauss_newton_step(
-    patch: Patch, points: Floats, count: int, system: Floats, per_scale: float
-) -> float:
+def _gauss_newton_step(patch: Patch, region: Region, per_scale: float) -> float:
     """The unknowns are three shifts, two tilts of the axis, the radius, and the angle or tube.
 
     Returns the points' mean distance before the step, with the same weights.
@@ -96,9 +95,9 @@ def _gauss_newton_step(
     across, along = perpendiculars(axis)
     total = weights = 0.0
     has_centre, has_axis = patch.kind >= SPHERE, patch.kind != SPHERE
-    for index in range(count):
-        reach = minus(row(points, index), origin)
-        distance, normal = offset_from(patch, row(points, index))
+    for index in range(region.counts[POINTS]):
+        reach = minus(row(region.points, index), origin)
+        distance, normal = offset_from(patch, row(region.points, index))
         moment, upward = cross(reach, normal), dot(normal, axis)
         spoke = add_scaled(reach, axis, -dot(reach, axis))
         outward = dot(normal, unit(spoke)) if has_axis else 1.0
@@ -116,9 +115,9 @@ def _gauss_newton_step(
             distance,
         )
         weight = 1 / (1 + (distance * per_scale) ** 2)
-        add_equation(system, equation, weight)
+        add_equation(region.system, equation, weight)
         total, weights = total + weight * abs(distance), weights + weight
-    x, y, height, tilt_across, tilt_along, radius, second = solve(system)
+    x, y, height, tilt_across, tilt_along, radius, second = solve(region.system)
     origin = add_scaled(add_scaled(add_scaled(origin, across, x), along, y), axis, height)
     place(
         patch, origin, unit(add_scaled(add_scaled(axis, across, tilt_along), along, -tilt_across))

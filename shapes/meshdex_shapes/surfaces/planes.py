@@ -18,17 +18,16 @@ from meshdex_shapes.surfaces.faceted import (
 )
 from meshdex_shapes.surfaces.fitting import place
 from meshdex_shapes.surfaces.patches import PATCH, PLANE, origin_of
+from meshdex_shapes.surfaces.region import Found
 from meshdex_shapes.surfaces.tuning import GENTLE_COSINE, TUNING
 
 
-def add_planes(
-    mesh: FacetedMesh, facet_labels: Ints, curved: NDArray[np.void]
-) -> tuple[Ints, NDArray[np.void]]:
-    """Each triangle's patch, and all the patches, from what `find_curved` gives."""
-    is_curve = np.zeros(len(facet_labels), np.bool_)
-    count = _number_planes(mesh, facet_labels, is_curve, len(curved))
-    labels, patches = np.empty_like(facet_labels), np.zeros(count, PATCH)
-    count = _collect(mesh, facet_labels, curved, np.zeros(count, np.int32), labels, patches)
+def add_planes(mesh: FacetedMesh, found: Found) -> tuple[Ints, NDArray[np.void]]:
+    """Each triangle's patch, and all the patches that have triangles."""
+    curved = found.patches[: found.count[0]]
+    count = _number_planes(mesh, found.labels, np.zeros(len(mesh.areas), np.bool_), len(curved))
+    labels, patches = np.empty_like(found.labels), np.zeros(count, PATCH)
+    count = _collect(mesh, found.labels, curved, np.zeros(count, np.int32), labels, patches)
     return labels, patches[:count]
 
 
@@ -39,8 +38,7 @@ def _number_planes(mesh: FacetedMesh, labels: Ints, is_curve: NDArray[np.bool_],
     A free facet is part of a curve if it bends gently into two others of like size: one bend alone
     is a ridge. The facets at the edge of a curve are free-form too, unless they are much larger.
     """
-    for place_ in range(len(mesh.largest_first)):
-        facet = item(mesh.largest_first, place_)
+    for facet in mesh.largest_first:
         area, met, side = mesh.facet_areas[facet], NONE, item(mesh.first_side, facet)
         while side != NONE and not labels[facet] and not is_curve[facet]:
             if bend_cosine(mesh, side) > GENTLE_COSINE:
@@ -49,8 +47,7 @@ def _number_planes(mesh: FacetedMesh, labels: Ints, is_curve: NDArray[np.bool_],
                 if not labels[other] and 1 / TUNING.like_width < ratio < TUNING.like_width:
                     is_curve[facet], met = met not in (NONE, other), other
             side = item(mesh.next_side, side)
-    for place_ in range(len(mesh.largest_first)):
-        facet = item(mesh.largest_first, place_)
+    for facet in mesh.largest_first:
         is_plane, side = not labels[facet] and not is_curve[facet], item(mesh.first_side, facet)
         while side != NONE and is_plane:
             if bend_cosine(mesh, side) > GENTLE_COSINE:
@@ -58,7 +55,7 @@ def _number_planes(mesh: FacetedMesh, labels: Ints, is_curve: NDArray[np.bool_],
                 is_small = mesh.facet_areas[facet] < TUNING.like_width * mesh.facet_areas[other]
                 is_plane = not (is_small and (is_curve[other] or is_triangle(mesh, facet)))
             side = item(mesh.next_side, side)
-        if is_plane:
+        if is_plane and mesh.facet_areas[facet] > mesh.tolerance**2:  # or it has no normal
             labels[facet] = count
             count += 1
     return count

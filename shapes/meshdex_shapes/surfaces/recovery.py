@@ -23,8 +23,7 @@ def recover_surfaces(mesh: Mesh | Surface, walls_only: bool = False) -> Surfaces
     tolerance = 2 * rounding_error(mesh.vertices, radius, False) + TUNING.least_tolerance * radius
     faceted = as_facets(mesh, edges, tolerance)
     measured = measured_tolerance(faceted)
-    if tolerance < measured / 2 and measured < TUNING.most_tolerance * radius:
+    if tolerance < measured < TUNING.most_tolerance * radius:
         faceted = as_facets(mesh, edges, measured)
-    tolerance = max(tolerance, measured if measured < TUNING.most_tolerance * radius else 0.0)
-    labels, patches = add_planes(faceted, *find_curved(faceted, tolerance, walls_only))
-    return Surfaces(mesh, edges, faceted.normals, faceted.areas, labels, patches, tolerance)
+    labels, patches = add_planes(faceted, find_curved(faceted, walls_only))
+    return Surfaces(mesh, edges, faceted.normals, faceted.areas, labels, patches, faceted.tolerance)

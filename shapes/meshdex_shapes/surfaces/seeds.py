@@ -35,11 +35,12 @@ _TURN_COSINE = math.cos(TUNING.seed_turn)
 
 
 @bare_kernel
-def promise_of(mesh: FacetedMesh, facet: int, tolerance: float) -> int:
+def promise_of(mesh: FacetedMesh, facet: int) -> int:
     """Tell at a glance how much a facet looks like those that meshers make of cylinders.
 
-    A regular one bends alike at two parallel sides. Others with parallel sides are likely, and so
-    are triangles on a sharp rim that are narrow or form a band. Returns NONE if it bends at fewer than two sides.
+    A regular one bends alike at two parallel sides, and is no mere cell of a smooth grid. Others
+    with parallel sides are likely, and so are triangles on a sharp rim that are narrow or form a
+    band. Returns NONE for a facet that bends at fewer than two sides.
     """
     sides = hinges = gentle = 0
     side = item(mesh.first_side, facet)
@@ -61,14 +62,26 @@ def promise_of(mesh: FacetedMesh, facet: int, tolerance: float) -> int:
             math.sqrt(abs(1 - bend_cosine(mesh, hinge))),
             math.sqrt(abs(1 - bend_cosine(mesh, other))),
         )
-        is_even = abs(bends[0] - bends[1]) * width < 2 * tolerance
+        is_even = abs(bends[0] - bends[1]) * width < 2 * mesh.tolerance
         if sides == 3:
             is_narrow = reach > 2 * TUNING.like_width * width
             is_in_band = _is_on_a_rim(mesh, hinge) and _is_on_a_rim(mesh, other)
             return LIKELY if is_narrow or is_in_band else UNLIKELY
-        if length(cross(edge_at(mesh, other), along)) < 4 * tolerance:
-            promise = max(promise, REGULAR if is_even else LIKELY)
+        if length(cross(edge_at(mesh, other), along)) < 4 * mesh.tolerance:
+            promise = max(promise, REGULAR if is_even and _is_set_apart(mesh, facet) else LIKELY)
     return promise
+
+
+@bare_kernel
+def _is_set_apart(mesh: FacetedMesh, facet: int) -> bool:
+    """Tell whether a facet has a sharp side, or a neighbour of quite another size."""
+    side = item(mesh.first_side, facet)
+    while side != NONE and bend_cosine(mesh, side) > GENTLE_COSINE:
+        ratio = mesh.facet_areas[facet_at(mesh, item(mesh.across, side))] / mesh.facet_areas[facet]
+        if not 1 / TUNING.like_width < ratio < TUNING.like_width:
+            break
+        side = item(mesh.next_side, side)
+    return side != NONE
 
 
 @bare_kernel

@@ -11,9 +11,12 @@ class Tuning(NamedTuple):
     # radii from the origin, which leaves no trace in the digits once the mesh has been moved.
     least_tolerance: float = 4e-6
     # The most that is put down to rounding where the digits no longer show it, as such a share.
-    most_tolerance: float = 1e-3
-    # A cylinder's roughness is about twice the step that it was rounded to, and so is the tolerance.
-    tolerance_per_roughness: float = 1.5
+    most_tolerance: float = 5e-4
+    # The tolerance that goes with the roughness of the mesh's cylinders, as in noise.py.
+    tolerance_per_roughness: float = 2.0
+    # Rounding changes a hinge's bend by at most this share, and slants it by this share of a width.
+    rough_bend: float = 0.3
+    rough_slant: float = 0.05
     # A vertex within this many tolerances may yet fit once the surface is fitted again. If not,
     # it has strayed, as those on the edges of STEP faces do, and its facet still counts.
     near_miss: float = 8.0
@@ -24,6 +27,10 @@ class Tuning(NamedTuple):
     gentle_step: float = math.radians(31)
     # Facets of one surface differ in width by at most this factor. A wider one is a flat.
     like_width: float = 3.0
+    # Steps that differ by less than this factor are even.
+    even_steps: float = 1.05
+    # What is left of a cut facet leans at most this many times as far as the seed's facets do.
+    cut_lean: float = 1.1
 
     # A seed has at least so many vertices: a short strip, any other, and one for a torus.
     short_strip_points: int = 8
@@ -33,6 +40,8 @@ class Tuning(NamedTuple):
     seed_turn: float = math.radians(15)
     # No surface is fitted to many more vertices than this at once.
     most_points: int = 40
+    # A patch is fitted again once it has this many times as many vertices.
+    growth_between_fits: float = 1.25
     # A first estimate is refined only if it misses by less than this share of the seed's bulge.
     hopeful_miss: float = 0.2
 
