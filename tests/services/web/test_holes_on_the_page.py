@@ -38,6 +38,7 @@ def test_typed_holes_find_parts_and_a_hit_shows_its_own(page, server):
     page.get_by_label("Filter").fill("shape.hole=21.9..22.3")
     page.keyboard.press("Enter")
     expect(page.locator(".card")).to_have_count(1)
+    expect(page.locator(".card img")).to_be_visible()
     page.locator(".card a").click()
     expect(page.get_by_role("heading", name="bracket")).to_be_visible()
     expect(page.locator(".outlines .picked")).to_have_count(4)

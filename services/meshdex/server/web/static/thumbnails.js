@@ -23,7 +23,8 @@ const observer = new IntersectionObserver(
 addEventListener("hashchange", () => setTimeout(fetchNext));
 
 /** `better` may give a picture to take the place of the usual one, which is quicker to get. */
-export function thumbnail({ id, sha256 = "", collection = currentRoute().collection }, better) {
+export function thumbnail({ id, sha256 = "", collection: holder }, better) {
+  const collection = holder || currentRoute().collection; // a hit's may be empty
   const frame = h("span", { class: "thumbnail" });
   const usual = (signal) => picture({ collection, id, sha256 }, signal);
   enqueue(frame, [usual, better].filter(Boolean));

@@ -11,7 +11,7 @@ import { editMetadata } from "./metadata.js";
 import { partsLink } from "./parts.js";
 import { chooseVersion } from "./problems.js";
 
-export function storedDetails(shape, { collection, about, signal }) {
+export function storedDetails(shape, { collection, about, params, signal }) {
   const { folder, name } = splitId(shape.id);
   const { id } = shape;
   const holder = h("a", { href: href("search", { id: shape.file }) }, shape.file);
@@ -35,7 +35,7 @@ export function storedDetails(shape, { collection, about, signal }) {
     warnings(shape.warnings),
     h(
       "details",
-      { open: !matchMedia("(max-width: 860px)").matches },
+      { open: params.get("match") !== "holes" && !matchMedia("(max-width: 860px)").matches },
       h("summary", null, "Details"),
       metadata.length > 0 && facts(metadata),
       measurements(shape),
