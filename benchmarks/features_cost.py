@@ -15,11 +15,10 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from manifold3d import CrossSection, OpType
 
 from benchmarks.ingestion import distinct_files, seconds_of
-from benchmarks.machined import as_mesh
 from meshdex_shapes.features.finding import feature_table, features_from
+from meshdex_shapes.geometry.topology import compact, weld
 from meshdex_shapes.mesh import Mesh
 from meshdex_workers.steps import ingestion
 
@@ -53,18 +52,30 @@ def shares(rounds: int) -> None:
 
 
 def perforated_plate(across: int, jitter: float) -> Mesh:
-    """With `across`² holes on a grid, each moved at random by up to `jitter`."""
-    places = 8 * np.indices((across, across)).reshape(2, -1).T + 4.0
-    places += np.random.default_rng(0).uniform(-jitter, jitter, places.shape)
-    circle = CrossSection.circle(1.5, 16)
-    holes = CrossSection.batch_boolean([circle.translate(tuple(at)) for at in places], OpType.Add)
-    return as_mesh((CrossSection.square((8 * across, 8 * across)) - holes).extrude(2))
+    """With `across`² holes, each in a square tile and moved from its middle by up to `jitter`."""
+    middles = 8.0 * np.indices((across, across)).reshape(2, -1, 1).transpose(1, 2, 0)
+    turns = np.arange(16) * np.pi / 8
+    spokes = np.column_stack([np.cos(turns), np.sin(turns)])
+    tiles = middles + np.round(4 * spokes / abs(spokes).max(axis=1, keepdims=True), 6)
+    holes = (
+        middles + np.random.default_rng(0).uniform(-jitter, jitter, middles.shape) + 1.5 * spokes
+    )
+    # Four loops for each tile, in the order of a walk over the top, down the hole and back.
+    levels = (tiles, 2), (holes, 2), (holes, 0), (tiles, 0)
+    loops = np.stack([np.insert(places, 2, height, axis=2) for places, height in levels])
+    here = np.arange(loops.size // 3).reshape(loops.shape[:3])
+    beside = np.roll(here, -1, axis=2)
+    quads = np.stack([here, beside, np.roll(beside, -1, axis=0), np.roll(here, -1, axis=0)], axis=3)
+    from_centre = (tiles + np.roll(tiles, -1, axis=1)) / 2 - middles.mean(axis=0)
+    is_outside = abs(from_centre).max(axis=2) > 4 * across - 1e-3
+    quads = np.vstack([quads[:3].reshape(-1, 4), quads[3][is_outside]])
+    return weld(compact(loops.reshape(-1, 3), quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3), None))
 
 
 def growth() -> None:
     print("\n| Holes | Placed | Finding, µs a hole | Patterns, µs a hole |\n|---:|---|---:|---:|")
     features_from(feature_table(perforated_plate(3, 0)).records, None)
-    for placed, jitter in (("on a grid", 0), ("at random", 2)):
+    for placed, jitter in (("on a grid", 0), ("at random", 1)):
         for across in (10, 32, 100):
             plate, began = perforated_plate(across, jitter), time.process_time()
             records, found = feature_table(plate).records, time.process_time()
