@@ -7,11 +7,9 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import inline_kernel, kernel
-from meshdex_shapes.kernels.vec3 import Floats, Vector, cross, dot, minus, vector
+from meshdex_shapes.kernels.vec3 import Floats, Vector, cross, dot, minus
+from meshdex_shapes.surfaces.faceted import NONE, Ints, item, row, triangle_of
 from meshdex_shapes.surfaces.patches import Surfaces
-
-Indices = NDArray[np.int32]
-NONE = -1
 
 
 class Borders(NamedTuple):
@@ -21,14 +19,14 @@ class Borders(NamedTuple):
     """
 
     vertices: Floats
-    faces: Indices
+    faces: Ints
     normals: Floats
-    across: Indices
-    labels: Indices
+    across: Ints
+    labels: Ints
     patches: NDArray[np.void]
     tolerance: float
-    starts: Indices
-    corners: Indices
+    starts: Ints
+    corners: Ints
 
 
 class Edge(NamedTuple):
@@ -59,7 +57,7 @@ def find_borders(surfaces: Surfaces) -> Borders:
 
 
 @kernel
-def _sort_border_corners(labels: Indices, across: Indices, starts: Indices) -> Indices:
+def _sort_border_corners(labels: Ints, across: Ints, starts: Ints) -> Ints:
     """A counting sort, which fills `starts`. Free-form triangles are passed over."""
     found, count = np.empty(len(across), np.int32), 0
     for face in range(len(labels)):
@@ -93,24 +91,26 @@ def border_of(borders: Borders, patch: int) -> range:
 @inline_kernel
 def neighbour_at(borders: Borders, index: int) -> int:
     other = borders.across[borders.corners[index]]
-    return NONE if other < 0 else borders.labels[other // 3]
+    return NONE if other < 0 else item(borders.labels, triangle_of(other))
 
 
 @inline_kernel
 def point_at(borders: Borders, index: int, turn: int) -> Vector:
     """An edge's two ends for turns 0 and 1, and the third corner of its triangle for 2."""
-    corner = borders.corners[index]
-    return vector(borders.vertices, borders.faces[corner // 3, (corner + turn) % 3])
+    corner = item(borders.corners, index)
+    face = triangle_of(corner)
+    turn += corner - 3 * face
+    return row(borders.vertices, borders.faces[np.uint32(face), np.uint32(turn - 3 * (turn > 2))])
 
 
 @inline_kernel
 def edge_at(borders: Borders, index: int) -> Edge:
     corner = borders.corners[index]
     start, end = point_at(borders, index, 0), point_at(borders, index, 1)
-    normal, other = vector(borders.normals, corner // 3), borders.across[corner]
+    normal, other = row(borders.normals, triangle_of(corner)), borders.across[corner]
     if dot(cross(minus(end, start), minus(point_at(borders, index, 2), start)), normal) < 0:
         start, end = end, start
-    beyond = (0.0, 0.0, 0.0) if other < 0 else vector(borders.normals, other // 3)
+    beyond = (0.0, 0.0, 0.0) if other < 0 else row(borders.normals, triangle_of(other))
     return Edge(start, end, normal, neighbour_at(borders, index), beyond)
 
 

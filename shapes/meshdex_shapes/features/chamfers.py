@@ -1,91 +1,103 @@
 """Chamfers, countersinks and fillets at a wall's open ends, which count towards its depth.
 
 They are followed triangle by triangle. So a polygon's flat chamfers count as a cone does, and so
-does a fillet that is too small or too coarse to have been fitted.
+does a fillet that is too small or too coarse to have been fitted. A triangle is entered by one of
+its edges, and named by that edge's corner, as in `Adjacency`.
 """
 
 import math
 
-from meshdex_shapes.features.borders import NONE, Borders, Indices
+from meshdex_shapes.features.borders import Borders, border_of
 from meshdex_shapes.features.tuning import TUNING
-from meshdex_shapes.features.walls import Wall, direction_of, height_of, spoke_to
+from meshdex_shapes.features.walls import Wall, Walls, direction_of, height_of, spoke_to
 from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
-from meshdex_shapes.kernels.vec3 import Vector, add_scaled, dot, length, times, vector
+from meshdex_shapes.kernels.vec3 import Vector, add_scaled, dot, length, vector
+from meshdex_shapes.surfaces.faceted import NONE, Ints, triangle_of
 from meshdex_shapes.surfaces.patches import axis_of
+
+_LEVEL = math.cos(4 * TUNING.angle)
+_SKEW = math.cos(TUNING.chamfer_skew)
 
 
 @inline_kernel
-def _corner(borders: Borders, face: int, turn: int) -> Vector:
-    return vector(borders.vertices, borders.faces[face, turn % 3])
+def _tip(borders: Borders, entry: int) -> Vector:
+    """The vertex opposite the edge by which a triangle is entered."""
+    face = triangle_of(entry)
+    turn = entry - 3 * face
+    return vector(borders.vertices, borders.faces[face, turn - 1 if turn else 2])
 
 
 @inline_kernel
 def _spoke(wall: Wall, point: Vector) -> Vector:
     """The shortest step to a point from a wall's axis, or from the middle plane of a slot."""
     spoke = spoke_to(wall, point)
+    if wall.travel == 0:
+        return spoke
     along = min(max(dot(spoke, direction_of(wall)), -wall.travel / 2), wall.travel / 2)
     return add_scaled(spoke, direction_of(wall), -along)
 
 
 @inline_kernel
-def _cut_back(wall: Wall, point: Vector) -> float:
-    """How far a point lies behind a wall's circle, towards the material."""
-    return (length(_spoke(wall, point)) - wall.radius) * (1 if wall.is_concave else -1)
+def slopes_away(borders: Borders, wall: Wall, end: int, entry: int) -> bool:
+    """Whether a triangle faces both as the wall does and out of its end, as a chamfer's do."""
+    normal = vector(borders.normals, triangle_of(entry))
+    outward = dot(normal, axis_of(wall)) * (2 * end - 1)
+    if not TUNING.angle < outward < _LEVEL:
+        return False
+    spoke = _spoke(wall, _tip(borders, entry))
+    facing = dot(normal, spoke) * (-1 if wall.is_concave else 1)
+    return facing > 0 and facing**2 > _SKEW**2 * dot(spoke, spoke) * (1 - outward**2)
 
 
 @inline_kernel
-def slopes_away(borders: Borders, wall: Wall, end: int, face: int) -> bool:
-    """Whether a triangle faces both as the wall does and out of its end, as a chamfer's do."""
-    normal = vector(borders.normals, face)
-    outward = dot(normal, axis_of(wall)) * (2 * end - 1)
-    if not TUNING.angle < outward < math.cos(4 * TUNING.angle):
-        return False
-    total = add_scaled(_corner(borders, face, 0), _corner(borders, face, 1), 1.0)
-    spoke = _spoke(wall, times(add_scaled(total, _corner(borders, face, 2), 1.0), 1 / 3))
-    facing = dot(normal, spoke) * (-1 if wall.is_concave else 1)
-    return facing > math.cos(TUNING.chamfer_skew) * length(spoke) * math.sqrt(1 - outward**2)
-
-
-@bare_kernel
-def release(queue: Indices, count: int, owners: Indices) -> None:
-    for place in range(count):
-        owners[queue[place] // 3] = NONE
+def _enter(
+    borders: Borders, wall: Wall, end: int, entry: int, queue: Ints, count: int, owners: Ints
+) -> int:
+    """Queue a triangle if it is free and slopes away. Returns the queue's new length."""
+    is_free = entry != NONE and owners[triangle_of(entry)] == NONE
+    if is_free and slopes_away(borders, wall, end, entry):
+        queue[count], owners[triangle_of(entry)] = entry, wall.leader
+        return count + 1
+    return count
 
 
 @bare_kernel
 def follow_chamfer(
-    borders: Borders, wall: Wall, end: int, queue: Indices, count: int, owners: Indices
+    borders: Borders, walls: Walls, number: int, end: int, queue: Ints, owners: Ints
 ) -> None:
-    """Flood the slope from a rim. The first `count` of `queue` are the corners across that rim.
+    """Flood the slope at one end of a wall.
 
     If it is a chamfer, the wall's end moves to its far side, and `owners` gives its triangles to
     the wall. A slope that runs on is a funnel, a dome or a taper.
     """
+    wall, count = walls[number], 0
+    while number != NONE:
+        for index in border_of(borders, walls[number].patch):
+            entry = borders.across[borders.corners[index]]
+            count = _enter(borders, wall, end, entry, queue, count, owners)
+        number = walls[number].next
     limit = wall.radius * (TUNING.widest_countersink if wall.is_concave else TUNING.widest_chamfer)
-    done, overruns, rise, width = 0, 0, 0.0, 0.0
-    slopes, squares, seeds = 0.0, 0.0, count
-    while done < count and overruns <= TUNING.floored_share * seeds:
-        face = queue[done] // 3
-        tip = _corner(borders, face, queue[done] + 2)
+    # Where the face around a chamfer is slanted, the flood leaks into a few of its triangles.
+    most_leaks = (1 - TUNING.chamfered_share) * count
+    done, leaks, rise, width, slopes, squares = 0, 0, 0.0, 0.0, 0.0, 0.0
+    while done < count and leaks <= most_leaks:
+        face, tip = triangle_of(queue[done]), _tip(borders, queue[done])
         done += 1
-        if _cut_back(wall, tip) > limit:
-            overruns += 1
+        cut_back = abs(length(_spoke(wall, tip)) - wall.radius)
+        if cut_back > limit:
+            leaks += 1
             continue
         rise = max(rise, (height_of(wall, tip) - wall.span[end]) * (2 * end - 1))
-        width = max(width, _cut_back(wall, tip))
-        slope = abs(dot(vector(borders.normals, face), axis_of(wall)))
+        width, slope = max(width, cut_back), dot(vector(borders.normals, face), axis_of(wall))
         slopes, squares = slopes + slope, squares + slope**2
         for corner in range(3 * face, 3 * face + 3):
-            other = borders.across[corner] // 3
-            if other >= 0 and owners[other] == NONE and slopes_away(borders, wall, end, other):
-                queue[count], owners[other] = borders.across[corner], wall.leader
-                count += 1
-    if done < count or overruns == done or rise > TUNING.longest_chamfer * width:
-        release(queue, count, owners)
+            count = _enter(borders, wall, end, borders.across[corner], queue, count, owners)
+    if leaks > most_leaks or not borders.tolerance < rise <= TUNING.longest_chamfer * width:
+        for place in range(count):
+            owners[triangle_of(queue[place])] = NONE
         return
     wall.span[end] += rise * (2 * end - 1)
-    taken = done - overruns
-    is_straight = squares / taken - (slopes / taken) ** 2 < TUNING.fillet_spread**2
-    if wall.is_concave and is_straight and rise > borders.tolerance:
+    variance = squares / (done - leaks) - (slopes / (done - leaks)) ** 2
+    if wall.is_concave and variance < TUNING.fillet_spread**2:
         wall.countersink[end] = 2 * (wall.radius + width)
         wall.countersink_angle[end] = 2 * math.atan2(width, rise)

@@ -5,15 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.features.borders import (
-    NONE,
-    Borders,
-    Indices,
-    border_of,
-    edge_at,
-    is_concave,
-    point_at,
-)
+from meshdex_shapes.features.borders import Borders, border_of, edge_at, is_concave, point_at
 from meshdex_shapes.features.polygons import has_enough_sides
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.values import FLAT, KINDS, OPEN, OUTLINES, SLOT, TEARDROP
@@ -30,6 +22,7 @@ from meshdex_shapes.features.walls import (
 )
 from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import add_scaled, cross, dot, length, minus, times, unit
+from meshdex_shapes.surfaces.faceted import NONE, Ints
 from meshdex_shapes.surfaces.patches import PLANE, axis_of, offset_from, origin_of
 
 _SLOT = KINDS.index(SLOT)
@@ -156,7 +149,7 @@ def _face_each_other(borders: Borders, left: int, right: int) -> bool:
 
 
 @bare_kernel
-def _pair_slot_ends(borders: Borders, walls: Walls, end_at: Indices) -> None:
+def _pair_slot_ends(borders: Borders, walls: Walls, end_at: Ints) -> None:
     """A slot is two half circles between the same two parallel planes."""
     for number in range(len(walls)):
         wall = walls[number]

@@ -2,19 +2,13 @@
 
 import math
 
-from meshdex_shapes.features.borders import (
-    NONE,
-    Borders,
-    border_of,
-    edge_at,
-    is_concave,
-    neighbour_at,
-)
+from meshdex_shapes.features.borders import Borders, border_of, edge_at, is_concave, neighbour_at
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.values import HEX, KINDS
 from meshdex_shapes.features.walls import Wall, Walls, measure_span, spoke_to, store
 from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import add_scaled, cross, dot, length, minus, unit
+from meshdex_shapes.surfaces.faceted import NONE
 from meshdex_shapes.surfaces.patches import PLANE, axis_of
 
 _HEX = KINDS.index(HEX)

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from meshdex_shapes.features.borders import NONE, Borders, Indices
+from meshdex_shapes.features.borders import Borders
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.walls import Wall, Walls, store
 from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, minus, times, vector
+from meshdex_shapes.surfaces.faceted import NONE, Ints
 from meshdex_shapes.surfaces.patches import Surfaces, origin_of
 
 # The two integrals over a shell, with x measured from `origin`.
@@ -41,7 +42,7 @@ def keep_walls_of_solids(surfaces: Surfaces, borders: Borders, walls: Walls) -> 
 
 @bare_kernel
 def _drop_walls(
-    borders: Borders, walls: Walls, areas: Floats, shell_of: Indices, shells: np.ndarray
+    borders: Borders, walls: Walls, areas: Floats, shell_of: Ints, shells: np.ndarray
 ) -> None:
     whole = shells[-1]
     for number in range(len(walls)):

@@ -6,14 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from meshdex_shapes.features.borders import (
-    NONE,
-    Borders,
-    Edge,
-    Indices,
-    border_of,
-    edge_at,
-)
+from meshdex_shapes.features.borders import Borders, Edge, border_of, edge_at
 from meshdex_shapes.features.records import RECORD, Records
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.features.values import FLAT, OUTLINES, TEARDROP
@@ -28,6 +21,7 @@ from meshdex_shapes.features.walls import (
 )
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import dot, times
+from meshdex_shapes.surfaces.faceted import NONE, Ints
 from meshdex_shapes.surfaces.patches import Surfaces, axis_of
 
 _FLAT, _TEARDROP = map(OUTLINES.index, (FLAT, TEARDROP))
@@ -46,31 +40,31 @@ class FeatureTable:
     surfaces: Surfaces
     _borders: Borders
     _walls: Walls
-    _leaders: Indices  # the wall of each record
-    _chamfers: Indices  # the wall of each triangle that lies in a chamfer
+    _leaders: Ints  # the wall of each record
+    _chamfers: Ints  # the wall of each triangle that lies in a chamfer
 
     @cached_property
-    def _rows(self) -> Indices:
+    def _rows(self) -> Ints:
         """Each wall's row in `records`, or NONE. One more NONE at the end stands for no wall."""
         rows = np.full(len(self._walls) + 1, NONE, np.int32)
         rows[self._leaders] = np.arange(len(self._leaders))
         return rows
 
     @cached_property
-    def patch_features(self) -> Indices:
+    def patch_features(self) -> Ints:
         """(p,) each patch's row in `records`, or -1. A hole includes its roof and floor."""
         features = np.full(len(self.surfaces.patches), NONE, np.int32)
         _claim_patches(self._borders, self._walls, self._rows, features)
         return features
 
     @property
-    def face_features(self) -> Indices:
+    def face_features(self) -> Ints:
         """(m,) the same for each triangle of `surfaces.mesh`, with those of chamfers too."""
         by_patch = self.patch_features[self.surfaces.labels]
         return np.where(by_patch == NONE, self._rows[self._chamfers], by_patch)
 
 
-def tabulate(surfaces: Surfaces, borders: Borders, walls: Walls, chamfers: Indices) -> FeatureTable:
+def tabulate(surfaces: Surfaces, borders: Borders, walls: Walls, chamfers: Ints) -> FeatureTable:
     records, leaders = np.zeros(len(walls), RECORD), np.empty(len(walls), np.int32)
     keys = np.empty((6, len(walls)))
     count = _fill_records(walls, records, leaders, keys)
@@ -92,7 +86,7 @@ def _mouth_of(wall: Wall) -> int:
 
 
 @bare_kernel
-def _fill_records(walls: Walls, records: Records, leaders: Indices, keys: np.ndarray) -> int:
+def _fill_records(walls: Walls, records: Records, leaders: Ints, keys: np.ndarray) -> int:
     """`keys` gets what the records are to be sorted by, the last row first. Returns the count."""
     count = 0
     for number in range(len(walls)):
@@ -123,7 +117,7 @@ def _fill_records(walls: Walls, records: Records, leaders: Indices, keys: np.nda
 
 
 @bare_kernel
-def _claim_patches(borders: Borders, walls: Walls, rows: Indices, features: Indices) -> None:
+def _claim_patches(borders: Borders, walls: Walls, rows: Ints, features: Ints) -> None:
     for number in range(len(walls)):
         leader = leader_of(walls, number)
         if leader == NONE:

@@ -21,8 +21,8 @@ class Tuning(NamedTuple):
     # The share of a rim at which a floor closes that end, and at which a slope is a chamfer.
     floored_share: float = 0.4
     chamfered_share: float = 0.75
-    # How far a chamfer's triangles may face past the axis: a little over half a side of six.
-    chamfer_skew: float = math.radians(33)
+    # How far a chamfer's triangles may face past the axis: a little over half a side of five.
+    chamfer_skew: float = math.radians(38)
     # How far a hole's countersink and a shaft's chamfer may cut back, in radii.
     widest_countersink: float = 2.5
     widest_chamfer: float = 0.4

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.features.borders import NONE, Borders, Indices, border_of, point_at
+from meshdex_shapes.features.borders import Borders, border_of, point_at
 from meshdex_shapes.features.tuning import TUNING
 from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import Floats, Vector, add_scaled, cross, dot, length, minus
+from meshdex_shapes.surfaces.faceted import NONE, Ints
 from meshdex_shapes.surfaces.patches import CYLINDER, Patch, axis_of, origin_of
 
 # Each patch starts as a wall of its own. Once walls are joined, the `leader` speaks for them all.
@@ -161,7 +162,7 @@ def add_cylinders(borders: Borders, walls: Walls) -> int:
     return count
 
 
-def sort_by_axis(walls: Walls) -> tuple[Walls, Indices]:
+def sort_by_axis(walls: Walls) -> tuple[Walls, Ints]:
     """The walls in an order that puts those of one axis close together.
 
     Also returns, for each, the first wall that is too far down the order to share its axis. So
@@ -192,7 +193,7 @@ def leader_of(walls: Walls, number: int) -> int:
 
 
 @bare_kernel
-def join_walls(borders: Borders, walls: Walls, stops: Indices) -> None:
+def join_walls(borders: Borders, walls: Walls, stops: Ints) -> None:
     """Join the walls that lie on one circle, such as the halves of a bore that two slits part."""
     for number in range(len(walls)):
         walls[number].leader, walls[number].next, walls[number].last = number, NONE, number
