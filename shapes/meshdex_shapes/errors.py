@@ -13,6 +13,10 @@ class MeshError(InputError):
     """A file or a pair of arrays holds no usable surface."""
 
 
+class OnlyLooksError(MeshError):
+    """A sound file that holds materials, lights or cameras for other files, and no shape."""
+
+
 class NotFoundError(MeshdexError, LookupError):
     """No such shape, collection, job or database."""
 

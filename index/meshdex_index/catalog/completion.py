@@ -28,8 +28,9 @@ from meshdex_index.catalog.records import ItemRecord, RemovedRecord, ShapeRecord
 from meshdex_index.catalog.shapes import IndexedFile
 from meshdex_shapes.errors import ConflictError, InputError
 
-# By item key: the version and the bodies that were computed, or the reason why none were.
-Results = Mapping[int, tuple[str, Sequence[Geometry]] | str]
+# By item key: the version and the bodies that were computed, or the reason why none were, or None
+# for a file that turned out to be no model.
+Results = Mapping[int, tuple[str, Sequence[Geometry]] | str | None]
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,10 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
         overtaken = [] if item.slot is not None else overtaken
         if item.id in arrivals or _is_outdated(item, before):
             outcomes[item.key] = item, "unchanged"
+        elif result is None and not before:
+            outcomes[item.key] = item, "skipped"
+        elif result is None:
+            jobs.fail(writer, item, f"{item.name}: has no surface any more")
         elif isinstance(result, str):
             jobs.fail(writer, item, result)
             for row in overtaken:
@@ -106,8 +111,8 @@ def complete(writer: sa.Connection, claim: Claim, results: Results) -> None:
     for action in ("added", "replaced") if claim.job.kind == "add" else ():
         named = [item.id for item, outcome in outcomes.values() if outcome == action]
         history.note(writer, collection, action, sorted(named), claim.job.author)
-    unused = (item.sha256 for item, outcome in outcomes.values() if outcome == "unchanged")
-    loose_files.mark(writer, unused)
+    unused = (item for item, outcome in outcomes.values() if outcome in ("unchanged", "skipped"))
+    loose_files.mark(writer, (item.sha256 for item in unused))
 
 
 def _store(writer: sa.Connection, collection: int, arrivals: Sequence[_Arrival]) -> None:

@@ -339,7 +339,7 @@ def follow_renames(writer: sa.Connection, collection: int, new_ids: Mapping[str,
 
 
 def settle(writer: sa.Connection, outcomes: Sequence[tuple[ItemRecord, str]]) -> None:
-    """Delete pending items, counting each as "added", "replaced", "unchanged" or "cancelled"."""
+    """Delete pending items, and count each under the counter of its job that is named with it."""
     counts: dict[str, Counter[str]] = {}
     deleted: set[int] = set()
     for keys in chunks(item.key for item, _ in outcomes):

@@ -63,7 +63,7 @@ def refusals_naming(name: str) -> Iterator[None]:
         with np.errstate(all="ignore"):  # validation deals with whatever is not finite
             yield
     except MeshError as error:
-        raise MeshError(f"{name}: {error}") from error
+        raise type(error)(f"{name}: {error}") from error
     except MemoryError as error:
         raise MeshError(f"{name}: too large for the memory that is available") from error
     except ImportError as error:

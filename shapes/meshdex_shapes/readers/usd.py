@@ -7,7 +7,7 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdLux, UsdShade
 
 from meshdex_shapes import limits
-from meshdex_shapes.errors import MeshError
+from meshdex_shapes.errors import MeshError, OnlyLooksError
 from meshdex_shapes.readers import primitives
 from meshdex_shapes.readers.formats import suffix_of
 from meshdex_shapes.readers.polygons import triangulate
@@ -44,6 +44,8 @@ def read(content: bytes) -> Scene:
         # A proxy is a light stand-in, and counts only where there is nothing else.
         if not scene.placements:
             scene = from_graph(root, _Graph("proxy").describe, unit)
+        if not scene.placements and _has_only_looks(stage):
+            raise OnlyLooksError("has no surface, only materials, lights or cameras")
         broken = len(stage.GetCompositionErrors())
     warning = f"{broken:,} of the file's references lead nowhere, or round in a circle"
     return replace(scene, warnings=(warning,)) if broken else scene
@@ -112,6 +114,12 @@ def _is_look(prim: Usd.Prim, file: str) -> bool:
         or prim.GetName().lower() in _MATERIAL_SCOPES
         or suffix_of(file) == ".mtlx"
     )
+
+
+def _has_only_looks(stage: Usd.Stage) -> bool:
+    prims = list(Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)))
+    has_geometry = any(prim.IsA(UsdGeom.Gprim) for prim in prims)
+    return not has_geometry and any(_is_look(prim, "") for prim in prims)
 
 
 def _value(prim: Usd.Prim, name: str) -> Any:

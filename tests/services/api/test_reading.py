@@ -90,3 +90,18 @@ def test_an_uploaded_archive_gives_its_models(shapes):
     stored = shapes.get("kit.zip/parts/a.stl")
     assert (stored.metadata, stored.area) == ({"lot": 7}, pytest.approx(100 * bracket.AREA))
     assert shapes.add(kit).unchanged == 2
+
+
+def test_a_usd_layer_of_materials_is_skipped_in_a_folder_and_refused_by_name(shapes, tmp_path):
+    (folder := tmp_path / "set").mkdir()
+    layers = {
+        "chair": '(subLayers = [@./looks.usda@])\ndef Cube "seat" {}',
+        "looks": 'over "seat" {\ndef Material "oak" {}\n}',
+        "points": 'def Points "dust" {}\ndef Material "grey" {}',
+    }
+    for name, text in layers.items():
+        (folder / f"{name}.usda").write_text(f"#usda 1.0\n{text}")
+    report = shapes.add(folder)
+    assert (shapes.ids(), report.skipped) == (["set/chair.usda"], 1)
+    assert [failure.id for failure in report.failed] == ["set/points.usda"]
+    assert "only materials" in shapes.add(folder / "looks.usda").failed[0].reason

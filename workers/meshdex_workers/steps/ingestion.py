@@ -5,11 +5,12 @@ from dataclasses import replace
 from meshdex_index.catalog import completion, twins
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.catalog.leases import Claim
+from meshdex_index.catalog.records import ItemRecord
 from meshdex_index.catalog.twins import Recipe
 from meshdex_index.database import Database
 from meshdex_index.versions import version_for
 from meshdex_shapes.descriptors.registry import descriptors_on
-from meshdex_shapes.errors import InputError, MeshdexError
+from meshdex_shapes.errors import InputError, MeshdexError, OnlyLooksError
 from meshdex_workers import sandbox
 from meshdex_workers.sandbox.describing import describe_file
 from meshdex_workers.sandbox.model_inputs import StoredModel
@@ -40,10 +41,12 @@ def run(database: Database, claim: Claim) -> None:
     ran = sandbox.run_each(describe_file, [*calls.values()], _COMMIT_SECONDS) if calls else []
     outcomes = dict(zip(calls, ran, strict=False))
 
-    results: dict[int, tuple[str, list[Geometry]] | str] = {}
+    results: dict[int, tuple[str, list[Geometry]] | str | None] = {}
     for item, recipe in recipes.items():
         outcome = outcomes.get(recipe)
-        if isinstance(outcome, InputError):  # the reason names the twin that was read
+        if isinstance(outcome, OnlyLooksError) and _came_with_a_folder(item):
+            results[item.key] = None
+        elif isinstance(outcome, InputError):  # the reason names the twin that was read
             results[item.key] = str(outcome).replace(calls[recipe][0], item.name, 1)
         elif isinstance(outcome, MeshdexError):
             raise outcome
@@ -52,6 +55,11 @@ def run(database: Database, claim: Claim) -> None:
         elif recipe not in calls:
             results[item.key] = recipe.version, known[recipe]
     completion.complete(database.catalog, claim, results)
+
+
+def _came_with_a_folder(item: ItemRecord) -> bool:
+    """A file that the user named is never passed over in silence."""
+    return "/" in item.id and not item.explicit_id
 
 
 def _with_known(computed: list[Geometry], known: list[Geometry] | None) -> list[Geometry]:
