@@ -109,7 +109,8 @@ def _subjects(given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each ("collection", name) and ("job", id) in some arguments, at any depth."""
     for name, value in given.items():
         if name == "collection":
-            if value or not given.get("collections") or any(map(given.get, _IDS_IN_A_SEARCH)):
+            is_unused = given.get("collections") and not any(map(given.get, _IDS_IN_A_SEARCH))
+            if not (is_unused and value in ("", DEFAULT_COLLECTION)):
                 yield "collection", value
         elif name == "against" and value:
             yield "collection", value

@@ -257,3 +257,10 @@ def test_a_form_adds_files_and_a_call_waits_for_their_job(server):
         job = get(server, key, "api/add", "POST", files=files, data=arguments).json()["job"]
         ended = get(server, key, "api/wait_for_job", "POST", json={"job": job, "seconds": 600})
         assert (ended.json()["state"], ended.json()["added"]) == ("done", 2)
+
+
+def test_a_search_of_all_that_a_key_reaches_needs_no_collection_of_its_own(server, their_jobs):
+    with connect(server, key=new_key(server)) as app:
+        assert app.search(PLATE, k=1, collections="*", verify=True)[0].label == f"{OURS}: a.stl"
+        with pytest.raises(ForbiddenError):
+            app.search(PLATE, good="a.stl", collections="*")
