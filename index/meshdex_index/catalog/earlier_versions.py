@@ -54,11 +54,15 @@ def purge(
 ) -> int:
     """Delete what is kept under these ids or keys, or all of it, and count its entries.
 
-    Its files go at the next tidy, unless an add was under way in the last `delay` seconds.
+    All of it includes the files that were kept for a retry. Files go at the next tidy, unless an
+    add was under way in the last `delay` seconds.
     """
     at_once = loose_files.is_quiet(writer, delay)
     if everything:
-        return _forget(writer, removed.after_key(writer, collection, "", None, *_KINDS), at_once)
+        records = removed.after_key(writer, collection, "", None, *_KINDS)
+        failed = jobs.give_up_files(writer, collection, at_once)
+        history.note(writer, collection, "purged", failed)
+        return _forget(writer, records, at_once) + len(failed)
     purged = 0
     for name in dict.fromkeys(map(metadata.normal_id, ids)):
         records = _named(writer, collection, name, *_KINDS)

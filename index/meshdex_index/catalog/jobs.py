@@ -327,6 +327,19 @@ def withdraw(writer: sa.Connection, collection: int, ids: Iterable[str]) -> set[
     return queued
 
 
+def give_up_files(writer: sa.Connection, collection: int, at_once: bool) -> list[str]:
+    """Stop keeping the files that failed or were cancelled for a retry, and return their ids.
+
+    `at_once` is as in `loose_files.mark`.
+    """
+    is_left = items.c.state.in_(["failed", "cancelled"]), items.c.slot.is_(None)
+    kept = items.c.collection == collection, *is_left, items.c.sha256 != ""
+    rows = writer.execute(sa.select(items.c.id, items.c.sha256).where(*kept)).all()
+    writer.execute(items.update().where(*kept).values(sha256=""))
+    loose_files.mark(writer, (row.sha256 for row in rows), at_once)
+    return [row.id for row in rows]
+
+
 def follow_renames(writer: sa.Connection, collection: int, new_ids: Mapping[str, str]) -> None:
     """Work on stored shapes takes their new ids. Older adds under any of the ids are withdrawn."""
     named = look_up(writer, ItemRecord, items, collection, "id", new_ids)

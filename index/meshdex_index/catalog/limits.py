@@ -44,7 +44,7 @@ class Room:
         if more_bytes > 0 and 0 < most_bytes < self._bytes + more_bytes:
             raise ConflictError(
                 f"this collection would pass its limit of {most_bytes:,} bytes: remove shapes, "
-                "or purge earlier versions"
+                "or purge all earlier versions and failed files"
             )
         self._shapes += more_shapes
         self._bytes += more_bytes

@@ -264,3 +264,13 @@ def test_a_search_of_all_that_a_key_reaches_needs_no_collection_of_its_own(serve
         assert app.search(PLATE, k=1, collections="*", verify=True)[0].label == f"{OURS}: a.stl"
         with pytest.raises(ForbiddenError):
             app.search(PLATE, good="a.stl", collections="*")
+
+
+def test_a_purge_frees_the_bytes_of_files_that_failed(server):
+    plate = model("a.stl", PLATE)
+    with connect(server, OURS, new_key(server)) as app, connect(server, OURS) as operator:
+        operator.limit(bytes=len(plate.content))
+        app.add(meshdex.ModelFile("cut.stl", plate.content[:-30]))
+        assert "purge" in app.add(plate).failed[0].reason
+        assert (app.purge(everything=True), app.usage().bytes) == (1, 0)
+        assert app.add(plate).added == 1
