@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+import igl
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
@@ -17,7 +18,8 @@ from benchmarks.features_modellers import MODELLERS
 from benchmarks.features_parts import PARTS, Known, Part
 from benchmarks.features_truth import FOUND_WITHIN, Bore, round_holes
 from benchmarks.workspace import load, mesh_files
-from meshdex_shapes.features.finding import find_features
+from meshdex_shapes.features.finding import feature_table, find_features
+from meshdex_shapes.features.table import FeatureTable
 from meshdex_shapes.features.values import ROUND, Features, Hole, Shaft
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.kernels.vec3 import affine, transform_points
@@ -25,6 +27,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
 
 DEGREES_WITHIN = 0.5
+PROBES = 8
 
 
 def random_motion(mesh: Mesh, rng: Generator) -> np.ndarray:
@@ -140,11 +143,36 @@ def generated(seed: int, rounds: int, verbose: bool) -> None:
         print(f"| {name} | {' | '.join(str(right[each]) for each in MODELLERS)} |")
 
 
-def princeton() -> None:
-    """Lists the meshes that get holes, to be looked at."""
-    for path in mesh_files("psb-train"):
-        if holes := find_features(load(path)).holes:
-            print(path.stem, dict(Counter(hole.kind for hole in holes)))
+def contents_of_holes(table: FeatureTable) -> list[str]:
+    """What lies just inside each hole's wall, by libigl's winding number of the whole mesh."""
+    surfaces, owners = table.surfaces, table.face_features
+    vertices, faces = surfaces.mesh.vertices, surfaces.mesh.faces.astype(np.int64)
+    corners = vertices[faces]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    faces = np.where((normals * surfaces.normals).sum(axis=1)[:, None] < 0, faces[:, ::-1], faces)
+    probes = []
+    for row, hole in enumerate(table.records[~table.records["is_shaft"]]):
+        wall = np.flatnonzero((owners == row) & (abs(surfaces.normals @ hole["axis"]) < 0.2))
+        wall = np.random.default_rng(0).choice(wall, PROBES)
+        probes.append(corners[wall].mean(axis=1) + surfaces.normals[wall] * hole["diameter"] / 50)
+    windings = igl.winding_number(vertices, faces, np.vstack(probes)).reshape(-1, PROBES)
+    return [
+        "inside out" if np.median(each) < -0.3 else "filled" if each.min() > 0.5 else "air"
+        for each in windings
+    ]
+
+
+def princeton(verbose: bool) -> None:
+    """A hole should hold air, or another body. A wall that is inside out is no hole at all."""
+    paths, meshes, contents = mesh_files("psb-train"), 0, Counter()
+    for path in paths:
+        table = feature_table(load(path))
+        if not table.records["is_shaft"].all():
+            own = Counter(contents_of_holes(table))
+            meshes, contents = meshes + 1, contents + own
+            if verbose:
+                print(path.stem, dict(own))
+    print(f"{meshes} of {len(paths)} meshes have {contents.total()} holes: {dict(contents)}")
 
 
 if __name__ == "__main__":
@@ -159,4 +187,4 @@ if __name__ == "__main__":
     elif given.what == "generated":
         generated(given.seed, given.rounds, given.verbose)
     else:
-        princeton()
+        princeton(given.verbose)
