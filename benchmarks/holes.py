@@ -19,10 +19,12 @@ import numpy as np
 import meshdex
 from benchmarks.blending import Blender, generated_id
 from benchmarks.drilling import hole_table
+from benchmarks.search import some_ids
 from benchmarks.workspace import DATABASES, built
 from meshdex_index.catalog import shapes, words
 from meshdex_index.chunking import chunks
 from meshdex_index.database import open_database
+from meshdex_index.search.hole_match import MAX_SITES
 from meshdex_index.settings import Settings
 from meshdex_shapes.descriptors.features import DESCRIPTOR as FEATURES
 
@@ -36,8 +38,13 @@ TYPED = (
     "4 M3 on 37.3 x 21.7",
     "M3 at (0,0) (20,0) (40,0) (0,10) (33,27) (10,50)",
 )
-BY_COUNT = {"2 to 5": range(2, 6), "6 to 10": range(6, 11), "11 to 20": range(11, 21)}
-BY_COUNT["21 or more"] = range(21, 1000)
+BY_COUNT = {
+    "any count of": range(2, MAX_SITES),
+    "2 to 5": range(2, 6),
+    "6 to 10": range(6, 11),
+    "11 to 20": range(11, 21),
+    "21 or more": range(21, MAX_SITES),
+}
 
 
 def drilled(count: int) -> Path:
@@ -63,17 +70,16 @@ def drilled(count: int) -> Path:
 def stored_queries(count: int) -> dict[str, list[dict]]:
     """Parts drawn at random from those that can be a query: all together, and by their holes."""
     sizes = {number: len(hole_table(Random(number))) for number in range(min(count, 5000))}
-    classes = {"any count of": range(2, 1000), **BY_COUNT}
     return {
         f"A stored part with {title} holes": [
             {"id": generated_id(number)} for number, size in sizes.items() if size in wanted
         ][:ROUNDS]
-        for title, wanted in classes.items()
+        for title, wanted in BY_COUNT.items()
     }
 
 
 def main(count: int, clock: Callable[[], float]) -> None:
-    ids = map(generated_id, iter(lambda rng=Random(0): rng.randrange(count), None))  # noqa: B008
+    ids = iter(some_ids(count, 0))
     queries = {f"`{text}`": [{"text": text}] * ROUNDS for text in TYPED}
     queries["`NEMA 17`, among 1%"] = [{"text": "NEMA 17", "where": "hundredth=0"}] * ROUNDS
     with meshdex.open(drilled(count)) as parts:

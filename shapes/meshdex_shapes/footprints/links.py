@@ -43,8 +43,19 @@ def most_with(pair: Any, links: Indices) -> int:
     """The most sites that can match if a pair of the template is the anchors."""
     if not len(links):
         return pair["room"]
-    first, second = links[pair["first"]], links[pair["second"]]
-    return (first >> pair["second"] & 1) * (2 + _size(first & second & pair["between"]))
+    is_linked = links[pair["first"]] >> pair["second"] & 1
+    return is_linked * (2 + _size(linked_between(pair, links)))
+
+
+@scan_kernel
+def linked_between(pair: Any, links: Indices) -> int:
+    """The set of sites that lie between a pair's two, and are linked with both."""
+    return links[pair["first"]] & links[pair["second"]] & pair["between"]
+
+
+@scan_kernel
+def first_of(sites: int) -> int:
+    return _size((sites & -sites) - 1)
 
 
 @scan_kernel

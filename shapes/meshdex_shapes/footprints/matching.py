@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.footprints.links import link_sites, most_with
+from meshdex_shapes.footprints.links import first_of, link_sites, linked_between, most_with
 from meshdex_shapes.footprints.pair_keys import Keys, Wanted
 from meshdex_shapes.footprints.sites import TOLERANCE, Footprints, Indices, Sites, frame_of
 from meshdex_shapes.footprints.templates import (
@@ -37,11 +37,20 @@ TRIAL = np.dtype([(name, np.int64) for name in _FIELDS])
 
 
 class _Target(NamedTuple):
-    """The footprint of one trial. `cells` tile the plane, and are set where a site is near."""
+    """The footprint of one trial.
+
+    Attributes:
+        cells: squares that tile the plane, set where a site is near.
+        lengths: by the template's buckets, whether anchors of about that length could succeed.
+        places, buckets: room to work in, with a column for each site.
+    """
 
     sites: Sites
     cells: NDArray[np.bool_]
+    lengths: NDArray[np.bool_]
     links: Indices
+    places: Floats
+    buckets: NDArray[np.uint32]
 
 
 @kernel
@@ -50,14 +59,18 @@ def run_trials(
 ) -> int:
     """Returns how many of the allowed `steps` are left. If that is negative, it gave up."""
     cells, links = np.zeros(_CELLS * _CELLS, np.bool_), np.empty(wanted.links.shape[1], np.int64)
+    lengths = np.zeros(BUCKETS + 2, np.bool_)  # the last stands for all that are out of reach
+    most = 0
+    for trial in trials:
+        most = max(most, stored.starts[trial["row"] + 1] - stored.starts[trial["row"]])
+    places, buckets = np.empty((2, most)), np.empty(most, np.uint32)
     for trial in trials:
         row, needed = trial["row"], trial["needed"]
         own_keys = keys.keys[keys.starts[row] : keys.starts[row + 1]]
         trial["bound"] = min(trial["bound"], link_sites(template, wanted, own_keys, needed, links))
         if trial["bound"] >= needed and steps >= 0:
-            target = _Target(
-                stored.sites[stored.starts[row] : stored.starts[row + 1]], cells, links
-            )
+            sites = stored.sites[stored.starts[row] : stored.starts[row + 1]]
+            target = _Target(sites, cells, lengths, links, places, buckets)
             _mark_cells(target, True)
             steps = _try_anchors(template, target, trial, steps)
             _mark_cells(target, False)
@@ -67,7 +80,8 @@ def run_trials(
 
 @scan_kernel
 def _cell_at(x: float, y: float) -> int:
-    return math.floor(x * (1 / _CELL)) % _CELLS * _CELLS + math.floor(y * (1 / _CELL)) % _CELLS
+    column, row = math.floor(x * (1 / _CELL)), math.floor(y * (1 / _CELL))
+    return (column & _CELLS - 1) * _CELLS + (row & _CELLS - 1)
 
 
 @scan_kernel
@@ -82,15 +96,20 @@ def _mark_cells(target: _Target, mark: bool) -> None:
 @scan_kernel
 def _try_anchors(template: Template, target: _Target, trial: Any, steps: int) -> int:
     sites, pairs, per_length = target.sites, template.pairs, BUCKETS / template.reach
-    shortest, longest = _usable_lengths(template, target.links, trial["needed"])
+    longest = _mark_lengths(template, target, trial["needed"])
+    xs, ys, buckets, end = target.places[0], target.places[1], target.buckets, 0
+    for place in range(len(sites)):
+        xs[place], ys[place] = sites[place]["x"], sites[place]["y"]
     for one in range(len(sites)):
-        for other in range(one + 1, len(sites)):
-            if sites[other]["x"] - sites[one]["x"] > longest:
-                break
-            span = distance(sites[one], sites[other])
-            if (span < shortest) | (span > longest):
+        while end < len(sites) and xs[end] <= xs[one] + longest:
+            end += 1
+        _measure_from(xs[one:end], ys[one:end], per_length, buckets)
+        for other in range(one + 1, end):
+            bucket = buckets[np.uint64(other - one)]
+            if not target.lengths[bucket]:
                 continue
-            for number in range(template.buckets[int(span * per_length)], len(pairs)):
+            span = distance(sites[one], sites[other])
+            for number in range(template.buckets[bucket], len(pairs)):
                 if pairs[number]["span"] > span + SLACK:
                     break
                 steps -= 1
@@ -102,13 +121,27 @@ def _try_anchors(template: Template, target: _Target, trial: Any, steps: int) ->
 
 
 @scan_kernel
-def _usable_lengths(template: Template, links: Indices, needed: int) -> tuple[float, float]:
-    shortest, longest = math.inf, 0.0
+def _measure_from(xs: Floats, ys: Floats, per_length: float, buckets: NDArray[np.uint32]) -> None:
+    """The bucket of each point's distance from the first. On its own, this loop vectorises."""
+    x, y = xs[0], ys[0]
+    for place in range(len(xs)):
+        across, up = xs[place] - x, ys[place] - y
+        buckets[place] = min(math.sqrt(across * across + up * up) * per_length, BUCKETS + 1.0)
+
+
+@scan_kernel
+def _mark_lengths(template: Template, target: _Target, needed: int) -> float:
+    """Returns the greatest of them."""
+    longest, per_length = 0.0, BUCKETS / template.reach
+    for bucket in range(len(target.lengths)):
+        target.lengths[bucket] = False
     for number in range(len(template.pairs)):
         pair = template.pairs[number]
-        if most_with(pair, links) >= needed:
-            shortest, longest = min(shortest, pair["span"] - SLACK), pair["span"] + SLACK
-    return shortest, longest
+        if most_with(pair, target.links) >= needed:
+            shortest, longest = max(0.0, pair["span"] - SLACK), pair["span"] + SLACK
+            for bucket in range(int(shortest * per_length), int(longest * per_length) + 1):
+                target.lengths[bucket] = True
+    return longest
 
 
 @scan_kernel
@@ -121,16 +154,12 @@ def _try_pair(
     for onto in (ends, (ends[1], ends[0])):
         if _fit(first, sites[onto[0]], gap) and _fit(second, sites[onto[1]], gap):
             for side in (1, -1):
-                laying = _laying(query, pair, sites, onto, side)
-                count, steps = (
-                    _count_near(query, laying, target, trial["needed"]),
-                    steps + len(query),
-                )
-                if count >= trial["needed"]:
-                    count = 0
-                    for place in range(len(query)):
-                        count += _partner_of(query, place, laying, sites) >= 0
-                    steps += 10 * len(query)
+                laying, steps = _laying(query, pair, sites, onto, side), steps + len(query)
+                if not _lands_near(query, pair, laying, target, trial["needed"]):
+                    continue
+                count, steps = 0, steps + 10 * len(query)
+                for place in range(len(query)):
+                    count += _partner_of(query, place, laying, sites) >= 0
                 if count >= trial["needed"]:
                     trial["count"], trial["needed"], trial["pair"] = count, count + 1, number
                     trial["onto_first"], trial["onto_second"], trial["side"] = *onto, side
@@ -164,15 +193,25 @@ def _point(site: Any, side: int) -> complex:
 
 
 @scan_kernel
-def _count_near(query: Sites, laying: _Laying, target: _Target, needed: int) -> int:
-    """A quick bound: how many sites land in a marked cell. It stops when too few are left."""
-    possible = len(query)
-    for place in range(len(query)):
-        point = laying.turn * _point(query[place], laying.side) + laying.shift
-        possible -= not target.cells[_cell_at(point.real, point.imag)]
-        if possible < needed:
-            break
-    return possible
+def _lands_near(query: Sites, pair: Any, laying: _Laying, target: _Target, needed: int) -> bool:
+    """A quick test that most layings fail: whether enough sites land in a marked cell."""
+    if len(target.links):
+        spare, left = most_with(pair, target.links) - needed, linked_between(pair, target.links)
+        while left and spare >= 0:
+            spare -= _misses(query[first_of(left)], laying, target)
+            left &= left - 1
+    else:
+        spare, place = len(query) - needed, 0
+        while place < len(query) and spare >= 0:
+            spare -= _misses(query[place], laying, target)
+            place += 1
+    return spare >= 0
+
+
+@scan_kernel
+def _misses(site: Any, laying: _Laying, target: _Target) -> bool:
+    point = laying.turn * _point(site, laying.side) + laying.shift
+    return not target.cells[_cell_at(point.real, point.imag)]
 
 
 @scan_kernel

@@ -9,10 +9,12 @@ import pytest
 import meshdex
 from benchmarks.blending import generated_id, indexed_file
 from benchmarks.drilling import hole_table, on_faces
+from meshdex_index.backup import backup
 from meshdex_index.catalog import descriptors, schema
 from meshdex_index.catalog import shapes as catalog_of_shapes
 from meshdex_index.replica import upkeep
-from meshdex_index.search import hole_match
+from meshdex_index.search import hole_trials
+from meshdex_index.settings import Settings
 from meshdex_shapes.footprints.screws import SCREWS
 from tests.drilled import add_parts
 
@@ -83,8 +85,8 @@ def shaken(table, rng):
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_hits_are_those_of_a_check_of_every_hole(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(hole_match, "_FIRST_BATCH", 2)
-    monkeypatch.setattr(hole_match, "_STRIDE", (16, 3)[seed % 2])
+    monkeypatch.setattr(hole_trials, "_FIRST_BATCH", 2)
+    monkeypatch.setattr(hole_trials, "_STRIDE", (16, 3)[seed % 2])
     monkeypatch.setattr(upkeep, "SNAPSHOT_FROM", 0)
     random, rng = Random(seed), np.random.default_rng(seed)
     kinds = [table for _ in range(70) if len(table := hole_table(random)) < 30]
@@ -132,9 +134,19 @@ def test_a_sheet_keeps_every_one_of_its_thousands_of_holes(tmp_path, monkeypatch
 
         with pytest.raises(meshdex.InputError, match=r"3,004 parallel holes.*pick"):
             shapes.search(id=generated_id(0), match="holes")
-        monkeypatch.setattr(hole_match, "MAX_STEPS", 100)
+        monkeypatch.setattr(hole_trials, "MAX_STEPS", 100)
         with pytest.raises(meshdex.InputError, match=r"too many ways.*pick"):
             shapes.search(id=generated_id(1), match="holes")
+
+
+def test_a_backup_has_the_holes(tmp_path):
+    with meshdex.open(tmp_path / "first") as shapes:
+        store(shapes, {number: on_faces([grid(2, 3)], Random(number)) for number in range(3)})
+        expected = shapes.search(id=generated_id(0), match="holes")
+    backup(Settings(db=str(tmp_path / "first")), tmp_path / "copy")
+    with meshdex.open(tmp_path / "copy") as shapes:
+        assert shapes.search(id=generated_id(0), match="holes", where="shape.hole=M3") == expected
+    assert len(expected) == 2
 
 
 def test_no_answer_leaves_out_shapes_that_wait_for_their_holes(location):
