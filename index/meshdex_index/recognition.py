@@ -72,10 +72,13 @@ def _clues(old: Sequence[Body], new: Sequence[Body]) -> Iterator[Mask]:
     gaps, same_hand = _gaps(before, after, scale)
     names = [np.array([body.name for body in bodies[1:]]) for bodies in (old, new)]
     same_name = (names[0][:, None] == names[1]) & (names[1] != "")
+    renamed = ~same_name & (names[0][:, None] != "") & (names[1] != "")
     shifts = _distances(scale * before[:, CENTROID], after[:, CENTROID])
     same_place = shifts < _COARSELY_REMESHED * after[:, 1]
 
     unchanged, alike = gaps < _ROUNDED, gaps < _COARSELY_REMESHED
+    # Under another name and in another place, a body of nearly the same size is another part.
+    alike &= ~renamed | same_place | (gaps < _REMESHED)
     yield from (unchanged & same_name, unchanged & same_place, unchanged)
     yield from (alike & same_name, alike & same_hand & same_place, alike & same_hand)
     yield from (alike & same_place, gaps < _REMESHED, alike)

@@ -1,6 +1,7 @@
 """Replacing a file loses neither the old one nor anything that was typed."""
 
 import pytest
+import trimesh
 
 import meshdex
 from meshdex_shapes.geometry.topology import merge_meshes
@@ -134,3 +135,15 @@ def test_a_bodys_own_values_outlast_what_its_file_is_given_again(shapes, tmp_pat
     path.write_bytes(plate("left", "bush", seed=4).content)
     shapes.add(path, metadata=given)
     assert shapes.get("a.stl#1").metadata == {"material": "steel", "grams": 2}
+
+
+def test_a_like_body_with_another_name_and_place_is_another_part(shapes):
+    def base_with(name, length, x):
+        pin = trimesh.creation.cylinder(2.5, length).apply_translation((x, 0, 0))
+        scene = trimesh.Scene({"base": trimesh.creation.box((50, 40, 5)), name: pin})
+        return meshdex.ModelFile("a.glb", scene.export(file_type="glb"))
+
+    shapes.add(base_with("screw", 25, 60), parts=True)
+    shapes.update("a.glb#2", {"part": "screw"})
+    assert len(shapes.add(base_with("pin", 26, -90), replace=True).warnings) == 1
+    assert tags(shapes) == [None, None]
