@@ -1,5 +1,6 @@
 """Lists the content that was replaced, brings it back, and deletes what is kept for good."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -41,8 +42,10 @@ def revert(writer: sa.Connection, collection: int, shape_id: str, key: str) -> s
         which = f"version {key[:100]!r}" if key else "earlier version"
         raise NotFoundError(f"no {which} of {file.id} is kept")
     job = jobs.create(writer, collection, "add", {})
+    if version.source in json.loads(file.other_sources):  # its library has moved since
+        version = replace(version, source=file.source, other_sources=file.other_sources)
     # With no stamp, the next add reads the file at its source again.
-    item = replace(version, stamp="", parts=file.parts, metadata=metadata.EMPTY)
+    item = replace(version, id=file.id, stamp="", parts=file.parts, metadata=metadata.EMPTY)
     jobs.enqueue(writer, job, [item.file_columns()])
     jobs.close(writer, job.id)
     return job.id
@@ -98,7 +101,9 @@ def _forget_body(writer: sa.Connection, collection: int, name: str) -> int:
     return count
 
 
-def follow(writer: sa.Connection, old: ShapeRecord, lineage: int, new_id: str, source: str) -> None:
+def follow(
+    writer: sa.Connection, old: ShapeRecord | RemovedRecord, lineage: int, new_id: str, source: str
+) -> None:
     """What is kept of a shape follows it through a rename, or into another shape's lineage."""
     for record in removed.find(writer, old.collection, "lineage", [old.lineage], *_OF_STORED):
         moved = source if record.source == old.source else record.source

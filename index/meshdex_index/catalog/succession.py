@@ -69,7 +69,8 @@ def inherit(
         removed.set_bodies(writer, record, rest)
     if not bodies.have_metadata(left):
         return []
-    removed.keep(writer, removed.BODIES, [(predecessor, left)])
+    former = replace(predecessor, id=rows[0].id, lineage=rows[0].lineage)
+    removed.keep(writer, removed.BODIES, [(former, left)])
     return [_explain(left)]
 
 

@@ -78,9 +78,9 @@ def apply(writer: sa.Connection, collection: int, changes: FolderChanges) -> Syn
     jobs.follow_renames(writer, collection, new_ids)
     for record, found in steps.returns:
         # Its file is about to be added, and will find it there.
-        removed.update(
-            writer, record, source=found.source, stamp=found.stamp, id=_id_at(record, found)
-        )
+        new_id = _id_at(record, found)
+        removed.update(writer, record, source=found.source, stamp=found.stamp, id=new_id)
+        earlier_versions.follow(writer, record, record.lineage, new_id, found.source)
     return steps.plan
 
 

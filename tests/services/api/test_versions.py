@@ -147,3 +147,24 @@ def test_a_like_body_with_another_name_and_place_is_another_part(shapes):
     shapes.update("a.glb#2", {"part": "screw"})
     assert len(shapes.add(base_with("pin", 26, -90), replace=True).warnings) == 1
     assert tags(shapes) == [None, None]
+
+
+def test_a_file_that_came_back_under_another_name_is_reverted_there(shapes, tmp_path):
+    lib = write_model(tmp_path / "lib" / "other.stl", box(9, 9, 9)).parent
+    for length in (3, 4):
+        shapes.add(write_model(lib / "a.stl", box(1, 2, length)).parent)
+    for old, new in (("lib/a.stl", "away"), ("away", "lib/b.stl")):
+        (tmp_path / old).rename(tmp_path / new)
+        shapes.sync(lib)
+    assert shapes.revert("lib/b.stl").replaced == 1
+    assert shapes.ids() == ["lib/b.stl", "lib/other.stl"]
+    assert shapes.sync(lib).changed == ["lib/b.stl"]
+
+
+def test_a_revert_leaves_a_shape_in_the_library_that_it_moved_with(shapes, tmp_path):
+    for length in (3, 4):
+        shapes.add(write_model(tmp_path / "old" / "lib" / "a.stl", box(1, 2, length)).parent)
+    lib = (tmp_path / "old").rename(tmp_path / "new") / "lib"
+    shapes.add(lib)
+    shapes.revert("lib/a.stl")
+    assert shapes.add(lib).replaced == 1
