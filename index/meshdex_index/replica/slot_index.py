@@ -11,6 +11,7 @@ class SlotIndex:
 
     def __init__(self) -> None:
         self.holds = np.zeros(0, np.bool_)
+        self.lists = 0  # of a fit. With none, a search finds all that it should.
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.holds))
