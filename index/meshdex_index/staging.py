@@ -6,6 +6,7 @@ from itertools import count
 
 import sqlalchemy as sa
 
+from meshdex_index import callers
 from meshdex_index.catalog import admission, jobs, loose_files
 from meshdex_index.database import Database
 from meshdex_index.values import Failure, FileEntry, address
@@ -33,7 +34,8 @@ class Delivery:
         hashes = [address(entry.content) for entry in entries]
         contents = {key: entry.content for key, entry in zip(hashes, entries, strict=True)}
         loose_files.mark(self._database.catalog, contents)
-        self._database.store.put(contents)
+        # A quick answer would tell a limited key that another collection has the same file.
+        self._database.store.put(contents, anew=callers.current().is_limited)
         with self._step([(entry.id, entry.name) for entry in entries], hashes) as writer:
             if from_archive:  # the sender announced the archive, and not what is in it
                 jobs.tally(writer, self._job, {"unsent": len(entries)})

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -62,11 +63,12 @@ class FileStore:
         if marker != self.owner:
             raise self._foreign()
 
-    def put(self, contents: Mapping[str, bytes]) -> None:
-        """Store each content durably under its key, unless a sound copy is there."""
+    def put(self, contents: Mapping[str, bytes], anew: bool = False) -> None:
+        """Store each content durably under its key. A sound copy there stays, unless `anew`."""
         with ThreadPoolExecutor(_THREADS) as threads:
             for keys in chunks(contents, _FILES_AT_ONCE):
-                packed = threads.map(self._packed_if_absent, keys, [contents[key] for key in keys])
+                pack = partial(self._packed, anew=anew)
+                packed = threads.map(pack, keys, [contents[key] for key in keys])
                 needed = ((key, data) for key, data in zip(keys, packed, strict=True) if data)
                 if self._is_remote:
                     list(threads.map(lambda pair: self.put_packed(*pair), needed))
@@ -75,9 +77,9 @@ class FileStore:
                         write_atomically((Path(self._path(key)), data) for key, data in needed)
         self.flush(contents)
 
-    def _packed_if_absent(self, key: str, content: bytes) -> bytes | None:
+    def _packed(self, key: str, content: bytes, anew: bool) -> bytes | None:
         with contextlib.suppress(FileNotFoundError):
-            if self.get(key) == content:
+            if not anew and self.get(key) == content:
                 return None
         return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(content)
 
