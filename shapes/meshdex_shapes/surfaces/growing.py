@@ -67,9 +67,9 @@ def grow(mesh: FacetedMesh, found: Found, patch: Patch, region: Region) -> bool:
 
     The region then holds the patch's facets, and those of their vertices that lie on the surface.
     """
-    seed, lean = item(region.facets, 0), _lean_of_seed(mesh, patch, region)
     # A facet of a sphere or torus leans both ways.
     widest = TUNING.widest_step / 2 * (math.sqrt(2) if patch.kind >= SPHERE else 1.0)
+    seed, lean = item(region.facets, 0), _lean_of_seed(mesh, patch, region, widest)
     if lean > widest:
         return False
     limits = _Limits(
@@ -98,17 +98,20 @@ def grow(mesh: FacetedMesh, found: Found, patch: Patch, region: Region) -> bool:
 
 
 @bare_kernel
-def _lean_of_seed(mesh: FacetedMesh, patch: Patch, region: Region) -> float:
+def _lean_of_seed(mesh: FacetedMesh, patch: Patch, region: Region, widest: float) -> float:
     """The widest angle between the seed's facets and its surface. Also starts the patch afresh."""
     seed, count = item(region.facets, 0), item(region.counts, FACETS)
     clear(region)
     middle = add_scaled(point_at(mesh, 3 * seed), edge_at(mesh, 3 * seed), 0.5)
     patch.is_concave = dot(offset_from(patch, middle)[1], row(mesh.normals, seed)) < 0
-    cosine, patch.sag, patch.area = 1.0, 0.0, 0.0
-    for index in range(1, count):  # the first facet is the largest, and may be a flat
-        match = match_facet(mesh, patch, region, item(region.facets, index))
-        cosine, patch.sag = min(cosine, match.cosine), max(patch.sag, match.sag)
-    return math.acos(max(cosine, 0.0))
+    lean, patch.sag, patch.area = 0.0, 0.0, 0.0
+    for facet in region.facets[1:count]:  # the first facet is the largest, and may be a flat
+        match = match_facet(mesh, patch, region, facet)
+        own = math.acos(min(max(match.cosine, 0.0), 1.0))
+        if is_triangle(mesh, facet) and match.cosine > HINGE_COSINE:
+            own = min(own, widest)
+        lean, patch.sag = max(lean, own), max(patch.sag, match.sag)
+    return lean
 
 
 @bare_kernel
