@@ -75,13 +75,13 @@ def _try_seed(
             _try_region(mesh, found, region, kinds)
     # One band of a sphere or torus is a cylinder or cone, so a strip that fits may yet be outdone.
     label = item(found.labels, seed)
-    if (
-        not (is_thorough or label)
-        or not gather_disc(mesh, region, seed)
-        or _is_all(found, region, label)
-    ):
+    if label or is_thorough:
+        kinds = max(found.patches[label].kind + 1, CYLINDER), TORUS
+    elif not is_triangle(mesh, seed):
+        return False
+    if not gather_disc(mesh, region, seed) or _is_all(found, region, label):
         return label != 0
-    _try_region(mesh, found, region, (max(found.patches[label].kind + 1, CYLINDER), TORUS))
+    _try_region(mesh, found, region, kinds)
     return found.labels[seed] != label
 
 

@@ -1,5 +1,6 @@
 """A mesh as facets, which are runs of coplanar triangles. Patches are grown from those."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def as_facets(mesh: Mesh, edges: Adjacency, tolerance: float) -> FacetedMesh:
     """Join the triangles that lie within `tolerance` of one plane, and turn them all outwards."""
     count, corners = len(mesh.faces), mesh.faces.ravel()
     if len(mesh.vertices) > 0.55 * count:  # a closed, welded mesh has half as many
-        corners = first_equal_rows(edges.keys.view(np.int64).reshape(-1, 1))[corners]
+        corners = first_equal_rows(edges.keys.view(np.int64).reshape(-1, 1)).take(corners)
     faceted = FacetedMesh(
         vertices=kernel_input(mesh.vertices, np.float64),
         corners=kernel_input(corners, np.int32),
@@ -132,6 +133,12 @@ def bend_cosine(mesh: FacetedMesh, corner: int) -> float:
     if other < 0:
         return -1.0
     return dot(row(mesh.normals, triangle_of(corner)), row(mesh.normals, triangle_of(other)))
+
+
+@bare_kernel
+def bend_at(mesh: FacetedMesh, corner: int) -> float:
+    """About that angle itself, in radians."""
+    return math.sqrt(abs(2 - 2 * bend_cosine(mesh, corner)))
 
 
 @bare_kernel

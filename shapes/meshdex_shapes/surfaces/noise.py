@@ -11,12 +11,11 @@ from meshdex_shapes.kernels.vec3 import Floats, cross, length, minus, unit
 from meshdex_shapes.surfaces.faceted import (
     NONE,
     FacetedMesh,
+    bend_at,
     bend_cosine,
     edge_at,
     item,
     point_at,
-    row,
-    triangle_of,
 )
 from meshdex_shapes.surfaces.seeds import ANY_WAY, longest_hinge, opposite_side
 from meshdex_shapes.surfaces.tuning import HINGE_COSINE, TUNING
@@ -58,9 +57,7 @@ def _walk_from(mesh: FacetedMesh, facet: int, differences: Floats) -> int:
     for step in range(_STEPS):
         if side == NONE or bend_cosine(mesh, side) < HINGE_COSINE:
             break
-        entry = item(mesh.across, side)
-        normals = row(mesh.normals, triangle_of(side)), row(mesh.normals, triangle_of(entry))
-        bend = length(minus(normals[0], normals[1]))
+        bend = bend_at(mesh, side)
         if bend > last / 4:  # or else rounding has only creased a facet
             along = unit(edge_at(mesh, last_side))
             width = length(cross(minus(point_at(mesh, side), point_at(mesh, last_side)), along))
@@ -73,7 +70,7 @@ def _walk_from(mesh: FacetedMesh, facet: int, differences: Floats) -> int:
                 break
             differences[max(hinges - 3, 0)] = width * (bend - 2 * last + before_last)
             last_side, last, before_last = side, bend, last
-        side = opposite_side(mesh, entry)
+        side = opposite_side(mesh, item(mesh.across, side))
     return hinges - 2
 
 

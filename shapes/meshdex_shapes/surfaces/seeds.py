@@ -8,6 +8,7 @@ from meshdex_shapes.surfaces.faceted import (
     NONE,
     FacetedMesh,
     Ints,
+    bend_at,
     bend_cosine,
     edge_at,
     facet_at,
@@ -39,8 +40,8 @@ def promise_of(mesh: FacetedMesh, facet: int) -> int:
     """Tell at a glance how much a facet looks like those that meshers make of cylinders.
 
     A regular one bends alike at two parallel sides, and is no mere cell of a smooth grid. Others
-    with parallel sides are likely, and so are triangles on a sharp rim that are narrow or form a
-    band. Returns NONE for a facet that bends at fewer than two sides.
+    with parallel sides are likely, and so are triangles on a sharp rim. Returns NONE for a facet
+    that bends at fewer than two sides.
     """
     sides = hinges = gentle = 0
     side = item(mesh.first_side, facet)
@@ -48,8 +49,15 @@ def promise_of(mesh: FacetedMesh, facet: int) -> int:
         cosine = bend_cosine(mesh, side)
         hinges, gentle = hinges + (cosine > HINGE_COSINE), gentle + (cosine > GENTLE_COSINE)
         sides, side = sides + 1, item(mesh.next_side, side)
-    if hinges < 2 or sides == gentle == 3:
-        return NONE if hinges < 2 else UNLIKELY
+    if hinges < 2:
+        return NONE
+    if sides == 3:
+        return LIKELY if gentle < 3 else UNLIKELY
+    return _promise_of_polygon(mesh, facet)
+
+
+@bare_kernel
+def _promise_of_polygon(mesh: FacetedMesh, facet: int) -> int:
     promise, along = UNLIKELY, ANY_WAY
     for _ in range(2):
         hinge = longest_hinge(mesh, facet, along)
@@ -57,18 +65,11 @@ def promise_of(mesh: FacetedMesh, facet: int) -> int:
             break
         other, reach = opposite_side(mesh, hinge), length(edge_at(mesh, hinge))
         along, width = times(edge_at(mesh, hinge), 1 / reach), mesh.facet_areas[facet] / reach
-        # The square root of 1 - cosine is in proportion to the bend.
-        bends = (
-            math.sqrt(abs(1 - bend_cosine(mesh, hinge))),
-            math.sqrt(abs(1 - bend_cosine(mesh, other))),
-        )
-        is_even = abs(bends[0] - bends[1]) * width < 2 * mesh.tolerance
-        if sides == 3:
-            is_narrow = reach > 2 * TUNING.like_width * width
-            is_in_band = _is_on_a_rim(mesh, hinge) and _is_on_a_rim(mesh, other)
-            return LIKELY if is_narrow or is_in_band else UNLIKELY
         if length(cross(edge_at(mesh, other), along)) < 4 * mesh.tolerance:
-            promise = max(promise, REGULAR if is_even and _is_set_apart(mesh, facet) else LIKELY)
+            is_even = abs(bend_at(mesh, hinge) - bend_at(mesh, other)) * width < 3 * mesh.tolerance
+            if is_even and _is_set_apart(mesh, facet):
+                return REGULAR
+            promise = LIKELY
     return promise
 
 
@@ -82,16 +83,6 @@ def _is_set_apart(mesh: FacetedMesh, facet: int) -> bool:
             break
         side = item(mesh.next_side, side)
     return side != NONE
-
-
-@bare_kernel
-def _is_on_a_rim(mesh: FacetedMesh, side: int) -> bool:
-    """Tell whether the triangle beyond a side has a sharp edge."""
-    beyond = item(mesh.across, side)
-    if beyond < 0:
-        return False
-    second = following(beyond)
-    return min(bend_cosine(mesh, second), bend_cosine(mesh, following(second))) < GENTLE_COSINE
 
 
 @bare_kernel

@@ -294,3 +294,19 @@ def test_two_rods_that_overlap_out_of_phase_keep_their_radius():
 def test_a_flat_that_is_nearly_one_more_side_is_not_taken_for_rounding(sides):
     bore = rod(5.3, sides) ^ block(20, 20, 50).translate((-5, 0, 0)).rotate((0, 0, 5))
     assert recover_surfaces(saved(block(200, 200, 5) - bore)).tolerance < 0.002
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wall_of_uneven_triangles_is_a_cylinder(seed):
+    """As meshers for simulation make them."""
+    rng = np.random.default_rng(seed)
+    heights, turns = np.meshgrid(np.arange(9.0), np.arange(30.0), indexing="ij")
+    heights[1:-1] += rng.uniform(-0.3, 0.3, (7, 30))
+    places = 5 * np.exp(2j * math.pi * (turns + rng.uniform(-0.3, 0.3, turns.shape)) / 30)
+    numbers = np.arange(places.size, dtype=np.int32).reshape(places.shape)
+    low, high = numbers[:-1], numbers[1:]
+    corners = [low, np.roll(low, -1, 1), high, high, np.roll(low, -1, 1), np.roll(high, -1, 1)]
+    vertices = np.stack([places.real, places.imag, heights], -1).reshape(-1, 3)
+    surfaces = recover_surfaces(saved(Mesh(vertices, np.stack(corners, -1).reshape(-1, 3))), True)
+    assert of_kind(surfaces, CYLINDER)["radius"] == pytest.approx([5], abs=1e-4)
+    assert share(surfaces, CYLINDER) == pytest.approx(1)
