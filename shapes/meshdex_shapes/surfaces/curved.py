@@ -97,8 +97,8 @@ def _is_all(found: Found, region: Region, label: int) -> bool:
 @bare_kernel
 def _try_region(mesh: FacetedMesh, found: Found, region: Region, kinds: tuple[int, int]) -> None:
     """Fit a seed with one of the kinds from the first to the last, grow it, and keep it if good."""
-    if found.count[0] < len(found.patches):
-        patch = found.patches[found.count[0]]
+    if found.filled[0] < len(found.patches):
+        patch = found.patches[found.filled[0]]
         is_grown = fit_seed(mesh, region, patch, kinds) and grow(mesh, found, patch, region)
         if is_grown and is_evident(mesh, patch, region):
             _claim(mesh, found, patch, region)
@@ -118,8 +118,8 @@ def _claim(mesh: FacetedMesh, found: Found, patch: Patch, region: Region) -> Non
         rival = found.patches[found.labels[facet]]
         if rival.area < _TIE * patch.area:
             rival.area -= mesh.facet_areas[facet] * (found.labels[facet] != 0)
-            found.labels[facet] = found.count[0]
-    found.count[0] += 1
+            found.labels[facet] = found.filled[0]
+    found.filled[0] += 1
     patch.area = won
     if patch.half_angle < 0:
         place(patch, origin_of(patch), times(axis_of(patch), -1.0))

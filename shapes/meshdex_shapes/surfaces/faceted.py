@@ -194,9 +194,9 @@ def _sort_by_exponent(bits: NDArray[np.int64], starts: Ints, order: Ints) -> Non
     for bucket in range(1, len(starts)):
         starts[bucket] += starts[bucket - 1]
     for index in range(len(bits)):
-        bucket = np.uint32(2047 - (bits[index] >> 52))
-        order[np.uint32(starts[bucket])] = index
-        starts[bucket] += 1
+        own = np.uint32(2047 - (bits[index] >> 52))
+        order[np.uint32(starts[own])] = index
+        starts[own] += 1
 
 
 @bare_kernel

@@ -24,7 +24,7 @@ from meshdex_shapes.surfaces.tuning import GENTLE_COSINE, TUNING
 
 def add_planes(mesh: FacetedMesh, found: Found) -> tuple[Ints, NDArray[np.void]]:
     """Each triangle's patch, and all the patches that have triangles."""
-    curved = found.patches[: found.count[0]]
+    curved = found.patches[: found.filled[0]]
     count = _number_planes(mesh, found.labels, np.zeros(len(mesh.areas), np.bool_), len(curved))
     labels, patches = np.empty_like(found.labels), np.zeros(count, PATCH)
     count = _collect(mesh, found.labels, curved, np.zeros(count, np.int32), labels, patches)

@@ -21,12 +21,12 @@ class Found(NamedTuple):
     Attributes:
         labels: (m,) each facet's patch.
         patches: records of `PATCH`, with room for more.
-        count: (1,) how many of those are filled.
+        filled: (1,) how many of those there are.
     """
 
     labels: Ints
     patches: NDArray[np.void]
-    count: Ints
+    filled: Ints
 
 
 class Region(NamedTuple):

@@ -40,8 +40,8 @@ def promise_of(mesh: FacetedMesh, facet: int) -> int:
     """Tell at a glance how much a facet looks like those that meshers make of cylinders.
 
     A regular one bends alike at two parallel sides, and is no mere cell of a smooth grid. Others
-    with parallel sides are likely, and so are triangles on a sharp rim. Returns NONE for a facet
-    that bends at fewer than two sides.
+    with parallel sides are likely, and so are narrow polygons, and triangles on a sharp rim.
+    Returns NONE for a facet that bends at fewer than two sides.
     """
     sides = hinges = gentle = 0
     side = item(mesh.first_side, facet)
@@ -69,6 +69,8 @@ def _promise_of_polygon(mesh: FacetedMesh, facet: int) -> int:
             is_even = abs(bend_at(mesh, hinge) - bend_at(mesh, other)) * width < 3 * mesh.tolerance
             if is_even and _is_set_apart(mesh, facet):
                 return REGULAR
+            promise = LIKELY
+        elif reach > TUNING.like_width**2 * width:
             promise = LIKELY
     return promise
 
