@@ -12,7 +12,8 @@ import numpy as np
 
 from meshdex_shapes.features.borders import Borders
 from meshdex_shapes.features.tuning import TUNING
-from meshdex_shapes.features.walls import Wall, Walls, store
+from meshdex_shapes.features.walls import Walls, face_of, store
+from meshdex_shapes.features.windings import drop_inverted_holes
 from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import Floats, add_scaled, minus, times, vector
 from meshdex_shapes.surfaces.faceted import NONE, Ints
@@ -22,6 +23,7 @@ from meshdex_shapes.surfaces.patches import Surfaces, origin_of
 _SHELL = np.dtype(
     [
         ("has_walls", np.bool_),
+        ("is_closed", np.bool_),
         ("origin", np.float64, 3),
         ("normals", np.float64, 3),
         ("moments", np.float64, (3, 3)),
@@ -37,7 +39,10 @@ def keep_walls_of_solids(surfaces: Surfaces, borders: Borders, walls: Walls) -> 
     count = int(shell_of.max()) + 1
     if count > 1 or not surfaces.edges.is_closed:
         # One more record stands for the whole mesh.
-        _drop_walls(borders, walls, surfaces.areas, shell_of, np.zeros(count + 1, _SHELL))
+        shells = np.zeros(count + 1, _SHELL)
+        _drop_walls(borders, walls, surfaces.areas, shell_of, shells)
+        if not surfaces.edges.is_closed:
+            drop_inverted_holes(borders, walls, shell_of, shells["is_closed"].copy())
 
 
 @bare_kernel
@@ -47,7 +52,7 @@ def _drop_walls(
     whole = shells[-1]
     for number in range(len(walls)):
         if walls[number].leader == number:
-            for shell in (shells[shell_of[_face_of(borders, walls[number])]], whole):
+            for shell in (shells[shell_of[face_of(borders, walls[number])]], whole):
                 shell.has_walls = True
                 store(shell.origin, origin_of(walls[number]))
     for face in range(len(areas)):
@@ -57,9 +62,10 @@ def _drop_walls(
     for number in range(len(walls)):
         if walls[number].leader != number:
             continue
-        shell = shells[shell_of[_face_of(borders, walls[number])]]
+        shell = shells[shell_of[face_of(borders, walls[number])]]
         volume = _volume(shell)
-        if _is_closed(shell, abs(volume)):
+        shell.is_closed = _is_closed(shell, abs(volume))
+        if shell.is_closed:
             is_solid = volume > 0
         else:
             if not is_whole_measured:
@@ -68,11 +74,6 @@ def _drop_walls(
             is_whole_measured, is_solid = True, _is_closed(whole, abs(volume))
         if not is_solid:
             walls[number].leader = NONE
-
-
-@bare_kernel
-def _face_of(borders: Borders, wall: Wall) -> int:
-    return borders.corners[borders.starts[wall.patch]] // 3
 
 
 @inline_kernel

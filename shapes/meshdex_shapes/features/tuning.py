@@ -32,6 +32,8 @@ class Tuning(NamedTuple):
     fillet_spread: float = 0.12
     # How far a shell's integrals may be from a closed one's, as a share of its volume.
     widest_gap: float = 0.2
+    # A shell with more holes is not tested for passing through itself, which reads all of it.
+    most_tested_holes: int = 8
     # How far a pattern's holes may be from their places, or differ, as a share of the diameter.
     even_spacing: float = 0.005
     # Among how many of its nearest like holes a hole's neighbours in a pattern are sought.

@@ -137,6 +137,12 @@ def measure_span(borders: Borders, wall: Wall) -> None:
 
 
 @bare_kernel
+def face_of(borders: Borders, wall: Wall) -> int:
+    """One of a wall's triangles."""
+    return borders.corners[borders.starts[wall.patch]] // 3
+
+
+@bare_kernel
 def lies_within(borders: Borders, patch: int, wall: Wall, reach: float) -> bool:
     """Whether a patch stays within some distance of a wall's axis."""
     for index in border_of(borders, patch):

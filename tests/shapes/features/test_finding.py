@@ -129,6 +129,16 @@ def test_a_tube_that_faces_inwards_is_no_hole():
         assert find_features(merge_meshes([mesh(PLATE), turned_inside_out(part)])).holes == ()
 
 
+def test_a_collar_whose_profile_crosses_itself_is_no_hole():
+    post = mesh(
+        CrossSection([[(0, 0), (5, 0), (5, 20), (8, 21), (8, 22), (5, 23), (0, 23)]]).revolve(24)
+    )
+    heights = post.vertices[:, 2].copy()
+    post.vertices[:, 2] = np.select([heights == 21, heights == 22], [28, 26], heights)
+    sheet = Mesh(np.eye(3) * 30, np.array([[0, 1, 2]], np.int32))
+    assert find_features(merge_meshes([post, sheet])).holes == ()
+
+
 @pytest.mark.parametrize("damage", ["cracked", "cracked and inside out", "wound at random"])
 def test_a_damaged_mesh_keeps_its_holes(damage):
     part, rng = (
