@@ -126,6 +126,7 @@ def _keys_in_reach(template: Template, least: Indices, most: Indices) -> tuple[A
     for number, pair in enumerate(template.pairs):
         span, first, second = pair["span"], pair["first"], pair["second"]
         shortest, longest = int((span - SLACK) / _LENGTH_STEP), int((span + SLACK) / _LENGTH_STEP)
+        longest = min(longest, shortest + lengths - 1)  # whatever a huge span is rounded to
         for one in range(least[first], most[first] + 1):
             for other in range(least[second], most[second] + 1):
                 if one > other and least[first] <= other and one <= most[second]:
