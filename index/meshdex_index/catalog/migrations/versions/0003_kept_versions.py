@@ -88,12 +88,10 @@ def _tie_findings_to_contents() -> None:
             own=job.collection,
             against=json.loads(job.options).get("against", ""),
         )
-        contents = {
-            ("" if row.collection == job.collection else row.holder, row.id): findings.content_of(
-                row
-            )
-            for row in untouched
-        }
+        contents = {}
+        for shape in untouched:
+            holder = "" if shape.collection == job.collection else shape.holder
+            contents[holder, shape.id] = findings.content_of(shape)
         for row in list(_rows("SELECT * FROM findings WHERE job = :job", job=job.id)):
             then = [contents.get(each, "") for each in findings.named(json.loads(row.finding))]
             values = {"contents": json.dumps(then), "job": job.id, "place": row.place}

@@ -42,7 +42,8 @@ export async function removed(element, { collection, params, about, signal }) {
       facts([name && ["Name", name], ...values]),
     );
   };
-  const all = () => purge(collection, { everything: true }, "all of this, and all earlier versions");
+  const kept = "all of this, all earlier versions, and the files that failed";
+  const all = () => purge(collection, { everything: true }, kept);
   const note = "Metadata is kept for 30 days, and returns with its file or body.";
   fill(
     element,
