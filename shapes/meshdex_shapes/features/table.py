@@ -108,7 +108,7 @@ def _fill_records(walls: Walls, records: Records, leaders: Ints, keys: np.ndarra
         record.countersink_angle = math.degrees(wall.countersink_angle[mouth])
         # Rounded, so that like holes are listed by their places and not by the fit's last digits.
         for axis in range(3):
-            keys[2 - axis, count] = np.rint(record.position[axis] * 7.3 / record.diameter)
+            keys[2 - axis, count] = np.rint(record.position[axis] / (TUNING.off_axis * wall.radius))
         keys[3, count] = np.rint(math.log(record.diameter) / TUNING.same_circle)
         keys[4, count], keys[5, count] = record.kind, record.is_shaft
         leaders[count] = number
