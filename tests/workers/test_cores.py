@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from meshdex_index.callers import Caller
 from meshdex_workers import cores, sandbox
 from meshdex_workers.cancellation import Cancellation, CancelledError
 from meshdex_workers.cores import Urgency
@@ -133,3 +134,17 @@ def test_a_cancel_ends_the_wait_for_a_turn():
         cancellation.cancel()
         assert isinstance(task.exception(), CancelledError)
         assert not cores._cores.waiting
+
+
+def test_keys_take_turns_however_much_one_has_waiting():
+    order = []
+
+    def work(name):
+        with Caller(name).as_current(), cores.turn():
+            order.append(name)
+
+    with ThreadPoolExecutor(4) as threads, cores.turn():
+        for waiting, name in enumerate(["busy", "busy", "busy", "quiet"], 1):
+            threads.submit(work, name)
+            eventually(lambda waiting=waiting: len(cores._cores.waiting) == waiting)
+    assert order == ["busy", "quiet", "busy", "busy"]

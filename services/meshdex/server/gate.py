@@ -16,7 +16,7 @@ from meshdex_shapes.errors import MeshdexError
 log = logging.getLogger("meshdex.server")
 
 UPLOAD_MEGABYTES = 256
-_SHARES = 2  # it takes so many limited keys to fill every place
+_SHARES = 4  # it takes so many limited keys to fill every place
 
 
 class Admission:

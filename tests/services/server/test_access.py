@@ -1,5 +1,6 @@
 """A key for one collection reads, changes and learns nothing of another."""
 
+import contextlib
 import dataclasses
 import functools
 import json
@@ -18,6 +19,7 @@ from meshdex.codec import RPCS, bind
 from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex.server.web.page_calls import PageCalls
 from meshdex.statuses import ForbiddenError
+from meshdex_index.callers import Caller
 from meshdex_index.catalog import schema
 from meshdex_index.families.values import Suggestion
 from meshdex_index.settings import Settings
@@ -274,3 +276,12 @@ def test_a_purge_frees_the_bytes_of_files_that_failed(server):
         assert "purge" in app.add(plate).failed[0].reason
         assert (app.purge(everything=True), app.usage().bytes) == (1, 0)
         assert app.add(plate).added == 1
+
+
+def test_one_key_cannot_take_every_place(server):
+    greedy, other = (Caller(name, collections=frozenset([OURS])) for name in ("greedy", "other"))
+    with contextlib.ExitStack() as calls:
+        with pytest.raises(meshdex.OverloadedError, match="this API key has 16 calls"):
+            for _ in range(server.gate.max_calls):
+                calls.enter_context(server.gate.admit("Search", 0, greedy))
+        calls.enter_context(server.gate.admit("Search", 0, other))
