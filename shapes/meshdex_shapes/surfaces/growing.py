@@ -27,7 +27,7 @@ from meshdex_shapes.surfaces.matching import (
     match_facet,
     near_miss,
 )
-from meshdex_shapes.surfaces.patches import SPHERE, Patch, distance_from, offset_from
+from meshdex_shapes.surfaces.patches import CYLINDER, SPHERE, Patch, distance_from, offset_from
 from meshdex_shapes.surfaces.region import (
     FACETS,
     MOST_POINTS,
@@ -46,6 +46,7 @@ from meshdex_shapes.surfaces.region import (
 from meshdex_shapes.surfaces.tuning import HINGE_COSINE, TUNING
 
 _MOST_ROUNDS = 40
+_SKEW_COSINE = math.cos(TUNING.widest_skew_step)
 
 
 class _Limits(NamedTuple):
@@ -67,8 +68,7 @@ def grow(mesh: FacetedMesh, found: Found, patch: Patch, region: Region) -> bool:
 
     The region then holds the patch's facets, and those of their vertices that lie on the surface.
     """
-    # A facet of a sphere or torus leans both ways.
-    widest = TUNING.widest_step / 2 * (math.sqrt(2) if patch.kind >= SPHERE else 1.0)
+    widest = _widest_lean(patch)
     seed, lean = item(region.facets, 0), _lean_of_seed(mesh, patch, region, widest)
     if lean > widest:
         return False
@@ -95,6 +95,13 @@ def grow(mesh: FacetedMesh, found: Found, patch: Patch, region: Region) -> bool:
     sine = math.sqrt(max(1 - cosine * cosine, 0.0))
     patch.step = 2 * math.atan2(sine, cosine * abs(math.cos(patch.half_angle)))
     return region.counts[FACETS] > 2
+
+
+@bare_kernel
+def _widest_lean(patch: Patch) -> float:
+    """The lean of a facet that spans the widest step. One of a sphere or torus spans two."""
+    lean = math.atan(math.tan(TUNING.widest_step / 2) * abs(math.cos(patch.half_angle)))
+    return lean * math.sqrt(2) if patch.kind >= SPHERE else lean
 
 
 @bare_kernel
@@ -173,9 +180,16 @@ def _take(mesh: FacetedMesh, patch: Patch, region: Region, facet: int, match: Ma
             add_vertex(region, item(mesh.corners, side))
         other = item(mesh.across, side)
         is_new = other >= 0 and not has_met(region, facet_at(mesh, other))
-        if is_new and bend_cosine(mesh, side) > HINGE_COSINE:
+        if is_new and bend_cosine(mesh, side) > _least_cosine(mesh, patch, facet, other):
             wait_at(mesh, region, other)
         side = item(mesh.next_side, side)
+
+
+@bare_kernel
+def _least_cosine(mesh: FacetedMesh, patch: Patch, facet: int, entry: int) -> float:
+    """Of the bend that a patch may cross. A coarse cylinder's skew triangles bend the most."""
+    is_skew = is_triangle(mesh, facet) or is_triangle(mesh, facet_at(mesh, entry))
+    return _SKEW_COSINE if patch.kind == CYLINDER and is_skew else HINGE_COSINE
 
 
 @bare_kernel

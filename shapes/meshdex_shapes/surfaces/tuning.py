@@ -23,6 +23,7 @@ class Tuning(NamedTuple):
 
     # Facets that bend by more than this are not on one surface: 8 sides are round, and 7 are not.
     widest_step: float = math.radians(47)
+    widest_skew_step: float = math.radians(80)  # the same, beside a lone triangle of a cylinder
     # Bends up to this are gentle, as with 12 sides. A sharper one may well be a chamfer's.
     gentle_step: float = math.radians(31)
     # Facets of one surface differ in width by at most this factor. A wider one is a flat.

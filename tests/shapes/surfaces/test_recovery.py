@@ -77,6 +77,10 @@ def test_a_prism_of_fewer_than_eight_sides_is_planes(sides):
     assert len(of_kind(recover_surfaces(saved(rod(3, sides))), PLANE)) == sides + 2
 
 
+def test_the_frustum_of_a_six_sided_pyramid_is_no_cone():
+    assert not len(of_kind(recover_surfaces(saved(Manifold.cylinder(3, 8, 4, 6))), CONE))
+
+
 def test_a_square_with_chamfered_corners_is_no_cylinder():
     bar = block(10, 10, 20) ^ block(12, 12, 30).rotate((0, 0, 45))
     assert share(recover_surfaces(saved(bar)), PLANE) == pytest.approx(1)
