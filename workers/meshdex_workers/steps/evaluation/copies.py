@@ -30,13 +30,13 @@ def describe_copies(
 
 def time_descriptors(
     model: StoredModel, descriptors: Sequence[Descriptor], renderer: str, network: str
-) -> dict[str, float]:
-    """Seconds for each descriptor alone, with the pose, samples and views that it needs."""
+) -> dict[str, tuple[int, float]]:
+    """Each descriptor's bytes, and its seconds with the pose, samples and views that it needs."""
     mesh = model.load()
     describe_with(mesh, descriptors, renderer, network)  # loads the kernels
-    seconds = {}
+    costs = {}
     for descriptor in descriptors:
         began = time.perf_counter()
-        describe_with(mesh, [descriptor], renderer, network)
-        seconds[descriptor.name] = time.perf_counter() - began
-    return seconds
+        array = describe_with(mesh, [descriptor], renderer, network).arrays[descriptor.name]
+        costs[descriptor.name] = array.nbytes, time.perf_counter() - began
+    return costs

@@ -102,10 +102,8 @@ def descriptor_costs(snapshot: Snapshot) -> dict[str, DescriptorCost]:
             timings.append(
                 sandbox.run(model.name, time_descriptors, model, timed, *snapshot.settings)
             )
-    return {
-        each.name: DescriptorCost(
-            each.length * np.dtype(each.dtype).itemsize,
-            float(np.median([timing[each.name] for timing in timings] or 0)),
-        )
-        for each in timed
-    }
+    costs = {}
+    for each in timed:
+        sizes, seconds = np.transpose([timing[each.name] for timing in timings] or [(0, 0)])
+        costs[each.name] = DescriptorCost(round(sizes.mean()), float(np.median(seconds)))
+    return costs
