@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
-    """Tuned on the parts of benchmarks/surfaces.py, real and generated, all at once."""
+    """Tuned on the parts of benchmarks/surfaces.py and benchmarks/features.py, all at once."""
 
     # The least tolerance, as a share of the mesh's radius. It covers single precision some tens of
     # radii from the origin, which leaves no trace in the digits once the mesh has been moved.
