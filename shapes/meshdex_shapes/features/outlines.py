@@ -30,7 +30,7 @@ _FLAT, _OPEN, _TEARDROP = map(OUTLINES.index, (FLAT, OPEN, TEARDROP))
 _DEGREES = 360
 # In radii: the two rims of a wall that is too short even for a slot's end, as a fillet is.
 _TOO_SHORT = 1.9 * (math.pi - TUNING.slot_arc)
-_MOST_SCRAPS = 3  # a flat, and a cut facet on either side of it
+_MOST_SCRAPS = 4  # two whole facets, a cut one, and a step
 
 
 def recognise_outlines(borders: Borders, walls: Walls) -> None:
@@ -45,7 +45,7 @@ def _measure_arcs(borders: Borders, walls: Walls, covered: NDArray[np.bool_]) ->
     """An arc counts each degree at which there is some wall, at whatever height."""
     for number in range(len(walls)):
         wall = walls[number]
-        if wall.leader != number or wall.is_polygon:
+        if wall.leader != number or (wall.is_polygon and not wall.is_concave):
             continue
         wall.flanks[0] = wall.flanks[1] = NONE
         member, run = number, 0.0
@@ -138,7 +138,7 @@ def _tangent_side(borders: Borders, wall: Wall, hand: int) -> int:
     patch = _follow_flank(borders, wall, hand)[0]
     if wall.is_concave and _is_plane(borders, patch):
         distance = offset_from(borders.patches[patch], origin_of(wall))[0]
-        if distance >= wall.radius * math.cos(TUNING.slot_arc / 2):
+        if distance >= wall.radius * TUNING.tangent_side:
             return patch
     return NONE
 
@@ -150,7 +150,10 @@ def _face_each_other(borders: Borders, left: int, right: int) -> bool:
 
 @bare_kernel
 def _pair_slot_ends(borders: Borders, walls: Walls, end_at: Ints) -> None:
-    """A slot is two half circles between the same two parallel planes."""
+    """A slot is two half circles between the same two parallel planes.
+
+    `end_at` holds, for each plane, the half circle that waits there for its partner.
+    """
     for number in range(len(walls)):
         wall = walls[number]
         if not wall.is_concave or abs(wall.arc - math.pi) > TUNING.slot_arc:
@@ -158,13 +161,10 @@ def _pair_slot_ends(borders: Borders, walls: Walls, end_at: Ints) -> None:
         left, right = _tangent_side(borders, wall, 0), _tangent_side(borders, wall, 1)
         if min(left, right) == NONE or left == right or not _face_each_other(borders, left, right):
             continue
-        end_at[left] = number
-        if end_at[right] == NONE:
-            continue
-        other = walls[end_at[right]]
-        is_free = other.leader == end_at[right] and other.kind != _SLOT
-        is_partner = is_free and _tangent_side(borders, other, 1) == left
-        if is_partner and are_alike(wall, other, borders.tolerance):
+        partner = end_at[left] if end_at[left] == end_at[right] else NONE
+        end_at[left] = end_at[right] = number
+        if partner != NONE and are_alike(wall, walls[partner], borders.tolerance):
+            other, end_at[left], end_at[right] = walls[partner], NONE, NONE
             travel = spoke_to(wall, origin_of(other))
             wall.kind, wall.travel = _SLOT, length(travel)
             store(wall.origin, add_scaled(origin_of(wall), travel, 0.5))

@@ -1,4 +1,5 @@
-"""Walls of five to seven sides, which are too coarse to be taken for cylinders."""
+"""Walls that are too coarse to be taken for cylinders: polygons of five to seven sides, and the
+three facets that are all of a slot's end at eight or nine."""
 
 import math
 
@@ -13,7 +14,7 @@ from meshdex_shapes.surfaces.patches import PLANE, axis_of
 
 _HEX = KINDS.index(HEX)
 _FEWEST_SIDES = 5
-_TURNS = tuple(2 * math.pi / sides for sides in range(_FEWEST_SIDES, 8))
+_TURNS = tuple(2 * math.pi / sides for sides in range(_FEWEST_SIDES, 10))
 
 
 @bare_kernel
@@ -85,5 +86,5 @@ def has_enough_sides(wall: Wall) -> bool:
 def drop_notches(walls: Walls) -> None:
     """Without a screw's hole in its floor, what looks like a nut trap is only a groove."""
     for wall in walls:
-        if wall.is_polygon and wall.whole_sides < wall.sides - 2 and not wall.is_stepped:
+        if wall.kind == _HEX and wall.whole_sides < wall.sides - 2 and not wall.is_stepped:
             wall.leader = NONE

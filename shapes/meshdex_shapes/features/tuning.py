@@ -9,8 +9,10 @@ class Tuning(NamedTuple):
 
     # How far round a wall must go. Fillets and the ends of slots go 180° at most.
     least_arc: float = math.radians(200)
-    # How far the end of a slot may be from a half circle: one facet of eight.
-    slot_arc: float = math.radians(46)
+    # How far the end of a slot may be from a half circle: it may be three facets of nine.
+    slot_arc: float = math.radians(62)
+    # The side of a slot or teardrop is at least this many radii from the axis, as an octagon's is.
+    tangent_side: float = 0.92
     # How far from parallel two axes, or from regular a polygon's corner, may be. In radians.
     angle: float = 0.005
     # How far two walls of one circle may differ: so many roundings, and this share of the radius.

@@ -72,6 +72,15 @@ def test_an_outline_is_named_and_points_to_where_it_leaves_the_circle(outline, t
     assert hole.direction == pytest.approx((1, 0, 0), abs=0.02)
 
 
+@pytest.mark.parametrize("sides", [8, 9, 10, 110])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slot_of_two_rods_and_a_box_is_found_in_any_pose(sides, seed):
+    tool = rod(9, 2, sides, at=(-3, 0, 0)) + block(6, 4, 9) + rod(9, 2, sides, at=(3, 0, 0))
+    turned = perturb.random_motion(mesh(PLATE - tool), np.random.default_rng(seed))
+    (slot,) = find_features(turned).holes
+    assert (slot.kind, slot.diameter, slot.length) == pytest.approx(("slot", 4, 10), abs=1e-3)
+
+
 def test_a_flat_on_a_shaft_is_named():
     (shaft,) = find_features(mesh(rod(20, 2.5) - block(2, 9, 30, at=(3, 0, 0)))).shafts
     assert (shaft.outline, shaft.diameter, shaft.length) == pytest.approx(("flat", 5, 20))
