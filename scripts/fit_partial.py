@@ -23,7 +23,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial import damage, embedding, pairs
 from meshdex_shapes.partial.clouds import cloud_surfels
 from meshdex_shapes.partial.embedding import Head
-from meshdex_shapes.partial.query import READINGS
+from meshdex_shapes.partial.query import HYPOTHESES
 from meshdex_shapes.partial.surfels import Surfels, mesh_surfels
 from meshdex_shapes.posed_mesh import PosedMesh
 from scripts.assemblies import assembly, stretched
@@ -39,7 +39,7 @@ class Training:
     """
     Attributes:
         shapes: (n, 2, distances, cells) histograms.
-        queries: by reading, the number of each query's shape, and its histogram at that scale.
+        queries: by hypothesis, the number of each query's shape, and its histogram at that scale.
     """
 
     shapes: np.ndarray
@@ -54,13 +54,13 @@ def generate_training() -> Training:
     for number, mesh in enumerate(meshes):
         posed = PosedMesh(mesh)
         shapes.append(pairs.shape_histograms(posed))
-        for reading, make in _makers(mesh, meshes, rng):
+        for hypothesis, make in _makers(mesh, meshes, rng):
             with contextlib.suppress(MeshError):  # too thin to show in a scan
                 query = make()
                 # A search tries scales in steps, so it is never quite right.
                 scale = query.size / (2 * posed.pose.scale) * np.exp(rng.normal(0, 0.02))
                 [histogram] = pairs.rescale(pairs.query_histogram(query), np.array([scale]))
-                queries[reading].append((number, histogram))
+                queries[hypothesis].append((number, histogram))
     return Training(np.array(shapes), queries)
 
 
@@ -78,7 +78,7 @@ def _fit_head(head: Head, training: Training, typical: np.ndarray) -> dict[str, 
     shapes = head.features(training.shapes[:, int(head.is_seen)], typical)
     means, errors = {"shape": shapes.mean(axis=0)}, []
     shapes -= means["shape"]
-    for name in (reading.name for reading in READINGS if reading.head is head):
+    for name in (each.name for each in HYPOTHESES if each.head is head):
         numbers, histograms = map(np.array, zip(*training.queries[name], strict=True))
         differences = head.features(histograms, typical) - shapes[numbers]
         means[name] = differences.mean(axis=0)

@@ -14,17 +14,15 @@ from meshdex_index.search.method import Method, OutdatedQueryError, Query, Ranki
 from meshdex_index.values import SearchOptions
 from meshdex_shapes.descriptors.pieces import PAIRS, SURFELS
 from meshdex_shapes.kernels.vec3 import scale_of
-from meshdex_shapes.partial import cascade, embedding, shortlist
-from meshdex_shapes.partial.cascade import Placement
+from meshdex_shapes.partial import embedding, shortlist
+from meshdex_shapes.partial.candidate import Placement
 from meshdex_shapes.partial.describing import describe_query
-from meshdex_shapes.partial.query import Query as Side
+from meshdex_shapes.partial.query import PartialQuery
+from meshdex_shapes.partial.search import StoredShapes, search
 from meshdex_shapes.partial.surfels import Surfels, unpack
+from meshdex_shapes.partial.tuning import TUNING
 
 INDEX = IndexSpec("pairs", PAIRS, Metric.L2_OF_BYTES, embedding.index_vectors, mapped=(PAIRS,))
-
-_NEIGHBOURS = 256  # of each vector that the index is asked about
-_ALL_SCORED = 2000  # up to here, scoring every shape costs less than asking
-_BODY_ROUNDS = (8,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +35,9 @@ class SurfaceQuery(Query):
 class PartialMethod(Method):
     """With `is_outer`, hits lie on the query. Otherwise the query lies on them."""
 
-    def __init__(self, name: str, is_outer: bool, rounds: Sequence[int] = cascade.ROUNDS) -> None:
+    def __init__(self, name: str, is_outer: bool, trials: int = TUNING.trials) -> None:
         super().__init__(name, INDEX, PAIRS, SURFELS)
-        self.is_outer, self._rounds = is_outer, rounds
+        self.is_outer, self._trials = is_outer, trials
 
     def describe(
         self, question: Any, collection: CollectionRecord, run: Callable[..., Any]
@@ -56,9 +54,10 @@ class PartialMethod(Method):
         for surfels in query.surfaces:
             query.check_wanted()
             share = surfels.area * surfels.size**2 / (whole.area * whole.size**2)
-            side = Side(surfels, self.is_outer, within, share)
-            effort = (count, self._rounds) if surfels is whole else (2, _BODY_ROUNDS)
-            for slot, found in place(view, side, query.slot, options.exact, *effort).items():
+            asked = PartialQuery(surfels, self.is_outer, within, share)
+            slots = _shortlisted(view, asked, options.exact)
+            effort = (count, self._trials) if surfels is whole else (2, TUNING.body_trials)
+            for slot, found in _place(view, asked, slots[slots != query.slot], *effort).items():
                 if slot not in best or found.score > best[slot].score:
                     best[slot] = found
         return _ranking(
@@ -66,38 +65,33 @@ class PartialMethod(Method):
         )
 
 
-def place(
-    view: View, side: Side, own_slot: int | None, exact: bool, count: int, rounds: Sequence[int]
-) -> dict[int, Placement]:
-    """The best `count` placements among the view's shapes, by slot."""
-    slots = _candidates(view, side, exact)
-    packed, found = view.records(PAIRS, slots)
-    kept = np.flatnonzero(found & (slots != own_slot))
-    slots = slots[kept]
-
-    def load(rows: Sequence[int]) -> dict[int, Surfels]:
-        row_of = {int(slots[row]): row for row in rows}
-        return {row_of[slot]: each for slot, each in stored_surfels(view, slots[rows]).items()}
-
-    trials = shortlist.plan_trials(side, packed[kept], view.table.sizes[slots])
-    placements = cascade.place(side, trials, load, count, rounds)
-    return {int(slots[each.row]): each for each in placements}
-
-
-def stored_surfels(view: View, slots: NDArray[np.int64]) -> dict[int, Surfels]:
-    """Straight from the catalog: they are large, and a search reads few."""
-    return {
-        slot: unpack(packed)
-        for run, stored in view.fetch(SURFELS, slots)
-        for slot, packed in zip(run.tolist(), stored, strict=True)
-    }
-
-
-def _candidates(view: View, side: Side, exact: bool) -> NDArray[np.int64]:
-    if view.selection.count <= _ALL_SCORED:
+def _shortlisted(view: View, query: PartialQuery, exact: bool) -> NDArray[np.int64]:
+    """The slots of the shapes that are worth scoring."""
+    if view.selection.count <= TUNING.all_scored:
         return view.selection.slots
-    near = [view.nearest(each, _NEIGHBOURS, exact)[0] for each in shortlist.index_queries(side)]
+    vectors = shortlist.index_vectors(query)
+    near = [view.nearest(each, TUNING.index_neighbours, exact)[0] for each in vectors]
     return np.unique(np.concatenate(near))
+
+
+def _place(
+    view: View, query: PartialQuery, slots: NDArray[np.int64], count: int, trials: int
+) -> dict[int, Placement]:
+    """The best `count` placements among these slots, by slot."""
+    packed, found = view.records(PAIRS, slots)
+    slots = slots[found]
+
+    def load(rows: list[int]) -> dict[int, Surfels]:
+        """Straight from the catalog, since surfels are large, and a search reads few."""
+        row_of = {int(slots[row]): row for row in rows}
+        return {
+            row_of[slot]: unpack(each)
+            for run, stored in view.fetch(SURFELS, slots[rows])
+            for slot, each in zip(run.tolist(), stored, strict=True)
+        }
+
+    shapes = StoredShapes(packed[found], view.table.sizes[slots], load)
+    return {int(slots[row]): each for row, each in search(query, shapes, count, trials).items()}
 
 
 def _ranking(view: View, placements: dict[int, Placement]) -> Ranking:

@@ -2,6 +2,8 @@
 
 Each kind of query differs from its shape in ways of its own, so each has a head: a projection that
 `scripts/fit_partial.py` freezes on generated shapes. Vectors are compared by cosine.
+
+The numbers here define the stored descriptor `pairs`. Raise its version with any change.
 """
 
 from dataclasses import dataclass
@@ -21,10 +23,12 @@ _FULL_ROW, _EMPTY_ROW = 0.025, 2e-4  # shares of the pairs, at one distance
 
 @dataclass(frozen=True)
 class Head:
-    """
+    """One projection from histograms to vectors of `width` numbers.
+
     Attributes:
-        is_seen: whether a shape gives it the pairs that one viewpoint sees, or all of them.
-        by_distance: whether each distance counts alike, as a piece has other shares of them.
+        is_seen: whether it takes the pairs of a shape that one viewpoint sees, or all of them.
+        by_distance: whether each distance counts alike, however many pairs it has. A piece has
+            more short pairs than its whole, but those of one length are like the whole's.
     """
 
     name: str
@@ -33,14 +37,14 @@ class Head:
     by_distance: bool = False
 
     def features(self, histograms: Singles, typical: Singles) -> Singles:
-        """(n, distances × cells). `typical` is an average shape's `root_shares`."""
+        """The rows that are projected. `typical` is an average shape's `root_shares`."""
         if not self.by_distance:
             return np.sqrt(histograms).reshape(len(histograms), -1)
         weights = np.sqrt(np.minimum(histograms.sum(axis=2, keepdims=True) / _FULL_ROW, 1))
         return ((root_shares(histograms) - typical) * weights).reshape(len(histograms), -1)
 
     def embed(self, histograms: Singles, source: str) -> Singles:
-        """(n, width) of unit length. `source` is "shape", or the name of a kind of query."""
+        """Unit vectors for n histograms. `source` is "shape", or the name of a hypothesis."""
         frozen = _frozen()
         features = self.features(histograms, frozen["typical"]) - frozen[f"{self.name} {source}"]
         vectors = _project(features, frozen[f"{self.name} basis"]) * frozen[f"{self.name} steps"]
@@ -64,7 +68,7 @@ def root_shares(histograms: Singles) -> Singles:
 
 
 def pack(histograms: Singles, area: float) -> NDArray[np.int8]:
-    """(`PACKED_BYTES`,) a shape's area in squared sizes, and its vector under each head."""
+    """What a shape stores: its area over its squared size, and its vector under each head."""
     parts = [np.rint([_AREA_STEPS * np.log2(area)]).clip(-127, 127).astype(np.int8)]
     for head in HEADS:
         [vector] = head.embed(histograms[None, int(head.is_seen)], "shape")
@@ -77,7 +81,7 @@ def stored_areas(packed: NDArray[np.int8]) -> NDArray[np.float64]:
 
 
 def stored_vectors(packed: NDArray[np.int8], head: Head) -> Singles:
-    """(n, width) of unit length."""
+    """The (n, width) unit vectors of n stored shapes under one head."""
     return _unit_rows(packed[:, _STARTS[HEADS.index(head)] :][:, : head.width].astype(np.float32))
 
 
@@ -87,11 +91,9 @@ def index_vectors(packed: NDArray[np.int8]) -> NDArray[np.int8]:
 
 
 def as_indexed(vectors: Singles, head: Head) -> NDArray[np.int8]:
-    """(n, 128). A tag keeps the heads apart, so that one index can hold them all."""
-    indexed, leading = (
-        np.zeros((len(vectors), _INDEXED), np.int8),
-        vectors[:, : _INDEXED - len(HEADS)],
-    )
+    """Vectors as (n, 128) bytes. A tag keeps the heads apart, so one index holds them all."""
+    indexed = np.zeros((len(vectors), _INDEXED), np.int8)
+    leading = vectors[:, : _INDEXED - len(HEADS)]
     indexed[:, HEADS.index(head)] = 127
     indexed[:, len(HEADS) :][:, : head.width] = np.rint(127 * _unit_rows(leading))
     return indexed

@@ -10,18 +10,14 @@ from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, VERDICTS, Comparison
 from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.partial import FOUND, cascade
+from meshdex_shapes.partial import FOUND
 from meshdex_shapes.partial.describing import surfels_of
-from meshdex_shapes.partial.placing import inverse
-from meshdex_shapes.partial.query import PIECE, Query
-from meshdex_shapes.partial.shortlist import Trial, piece_scores
+from meshdex_shapes.partial.place_on import place_on
 from meshdex_shapes.partial.surfels import Surfels
 from meshdex_shapes.readers.clouds import Cloud
 
 TOLERANCE = 0.004  # of the smaller shape's size; a cloud's noise widens it
 _MEASURED, _GLANCED = 2048, 256
-_REAL_TRIALS, _SCALED_TRIALS = 6, 6
-_HOPEFUL = 0.8  # the coverage from which a rescaled piece is measured on the triangles
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +39,12 @@ class Side:
     """One of the two shapes."""
 
     def __init__(self, surface: Mesh | Cloud) -> None:
-        self._surface = surface
+        self.surface = surface
         self.prepared: Prepared | None = prepare(surface) if isinstance(surface, Mesh) else None
 
     @cached_property
     def surfels(self) -> Surfels:
-        return surfels_of(self.prepared.surface if self.prepared else self._surface, is_outer=True)
+        return surfels_of(self.prepared.surface if self.prepared else self.surface, is_outer=True)
 
     def distances_from(self, points: Floats) -> Floats:
         """(n,) to the surface, from (n, 3) points in the shape's own coordinates."""
@@ -97,7 +93,8 @@ def measure_overlap(
     """From `count` points of each."""
     scale, (ours, theirs) = scale_of(transform), (first.points(count), second.points(count))
     gaps = (
-        second.distances_from(transform_points(inverse(transform), ours)) * scale,
+        second.distances_from(transform_points(np.linalg.inv(transform).astype(float), ours))
+        * scale,
         first.distances_from(transform_points(transform, theirs)),
     )
     sizes = first.surfels.size, second.surfels.size * scale
@@ -123,32 +120,7 @@ def _most_in_common(first: Side, second: Side, aligned: Floats | None) -> Floats
             return -1.0
         return most + 0.25 * least + 0.02 * is_real + 0.01 * (transform is aligned)
 
-    placed = _placements(Query(first.surfels), Query(second.surfels))
+    onto, back = place_on(second.surface, first.surface), place_on(first.surface, second.surface)
+    placed = [onto.transform] if onto else []
+    placed += [np.linalg.inv(back.transform).astype(float)] if back else []
     return max(placed if aligned is None else [aligned, *placed], key=merit)
-
-
-def _placements(first: Query, second: Query) -> list[Floats]:
-    """Transforms from the second to the first: the best at real size, and at any other scale.
-
-    Either may be a piece of the other. The pairs of their points tell which, and at what scales.
-    """
-    ways = (second, first), (first, second)
-    scores = np.array([piece_scores(inner, outer) for inner, outer in ways])
-    trials: tuple[list[Trial], list[Trial]] = [], []
-    for place in np.argsort(-scores, axis=None)[:_SCALED_TRIALS].tolist():
-        way, step = divmod(place, len(PIECE.scales))
-        trials[way].append(Trial(1, float(PIECE.scales[step]), False))
-    areas = [inner.surfels.area * inner.surfels.size**2 for inner, _ in ways]
-    for way, (inner, outer) in enumerate(ways):
-        if way == np.argmin(areas) or inner.surfels.noise:  # a cloud's area is a rough guess
-            real = Trial(0, inner.surfels.size / outer.surfels.size, True)
-            trials[way].extend([real] * _REAL_TRIALS)
-    return [*_place(*ways[0], trials[0]), *map(inverse, _place(*ways[1], trials[1]))]
-
-
-def _place(inner: Query, outer: Query, trials: list[Trial]) -> list[Floats]:
-    """Trials at real size have the row 0, and the others 1."""
-    found = cascade.place(
-        inner, trials, lambda rows: dict.fromkeys(rows, outer.surfels), 2, [len(trials)]
-    )
-    return [each.transform for each in found if each.row == 0 or each.coverage > _HOPEFUL]

@@ -2,9 +2,12 @@
 
 A piece's pairs are a subset of its whole's, whatever is hidden or cut away. So a histogram says
 how likely a shape is to have given the pairs of a query, without placing one on the other.
+
+The numbers here define the stored descriptor `pairs`. Raise its version with any change.
 """
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +15,49 @@ from numpy.typing import NDArray
 from meshdex_shapes.kernels.blocks import Real
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, column, dot
-from meshdex_shapes.partial.surfels import Singles, Surfels, mesh_surfels, to_posed
+from meshdex_shapes.partial.surfels import Singles, SurfelArrays, Surfels, mesh_surfels, to_posed
 from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.rendering.views import IMAGE_AXES
 
-# Bins are even in the square root of the distance, up to a reach that is given in sizes.
-DISTANCES, _REACH = 18, 2.2
-_FINE_DISTANCES, _FINE_REACH = 96, 3.0
+
+class _Binning(NamedTuple):
+    """How many pairs a histogram counts, and in how many bins of distance.
+
+    The bins are even in the square root of the distance, up to `reach` times the shape's size.
+    """
+
+    pairs: int
+    distances: int
+    reach: float
+
+
+class _DepthView(NamedTuple):
+    """The flattened depth images of a mesh along one axis, from both sides.
+
+    Attributes:
+        rows, columns: the axes along which the images' rows and columns are counted.
+        low, pitch: (3,) the corner of the images' grid, and the size of a pixel along each axis.
+    """
+
+    near: Singles
+    far: Singles
+    width: int
+    rows: int
+    columns: int
+    low: Floats
+    pitch: Floats
+
+
+# A query's bins are finer than a shape's, so that they can be sorted into those at any scale.
+_SHAPE, _QUERY = _Binning(65_536, 18, 2.2), _Binning(131_072, 96, 3.0)
+DISTANCES = _SHAPE.distances
+# Bins of a normal's slope to the line between the two points, and of the angle between normals.
 _SLOPES, _TWISTS = 6, 7
-_PAIRS, _QUERY_PAIRS = 65_536, 131_072
-_UNSEEN = 0.02  # six views miss some of what others show
+_UNSEEN = 0.02  # the least exposure, since six views miss some of what others show
 
 
 def _possible_cells() -> NDArray[np.intp]:
-    """(cells, 3) each normal's slope to the line between the points, and the angle between them."""
+    """(cells, 3) the bins of the two slopes and of the twist that can occur together."""
     cells = []
     for low, high in itertools.combinations_with_replacement(range(_SLOPES), 2):
         least, most = (high - low - 1) / _SLOPES / 2, 1 - (low + high) / _SLOPES / 2
@@ -40,34 +72,31 @@ _CELL_NUMBERS = np.ravel_multi_index(tuple(CELLS.T), (_SLOPES, _SLOPES, _TWISTS)
 
 
 def shape_histograms(posed: PosedMesh) -> Singles:
-    """(2, `DISTANCES`, cells) shares: of all pairs, and of those that one viewpoint can see."""
+    """Two (`DISTANCES`, cells) histograms: of all pairs, and of those that one viewpoint sees."""
     surfels = mesh_surfels(posed)
-    return _histograms(surfels, _exposure(posed, surfels), _PAIRS, DISTANCES, _REACH)
+    return _histograms(surfels, _exposure(posed, surfels), _SHAPE)
 
 
 def query_histogram(surfels: Surfels) -> Singles:
-    """(fine distances, cells) shares, for `rescale`."""
+    """A histogram of all pairs, with the fine bins of distance that `rescale` takes."""
     exposure = np.ones((2, len(surfels)), np.float32)
-    return _histograms(surfels, exposure, _QUERY_PAIRS, _FINE_DISTANCES, _FINE_REACH)[0]
+    return _histograms(surfels, exposure, _QUERY)[0]
 
 
 def rescale(fine: Singles, scales: Floats) -> Singles:
     """(scales, `DISTANCES`, cells): a query's histogram, were it so many times a shape's size."""
-    edges = np.linspace(0, DISTANCES, _FINE_DISTANCES + 1) * np.sqrt(_FINE_REACH / _REACH)
+    edges = np.linspace(0, DISTANCES, _QUERY.distances + 1) * np.sqrt(_QUERY.reach / _SHAPE.reach)
     edges = edges * np.sqrt(scales)[:, None, None]
     bounds = np.r_[:DISTANCES, np.inf][:, None]
     overlap = np.minimum(edges[..., 1:], bounds[1:]) - np.maximum(edges[..., :-1], bounds[:-1])
     return (np.maximum(overlap, 0) / np.diff(edges)).astype(np.float32) @ fine
 
 
-def _histograms(
-    surfels: Surfels, exposure: Singles, pairs: int, distances: int, reach: float
-) -> Singles:
+def _histograms(surfels: Surfels, exposure: Singles, binning: _Binning) -> Singles:
     table = np.vstack([surfels.points, surfels.normals, exposure])
-    counts = np.zeros((distances, _SLOPES * _SLOPES * _TWISTS, 2), np.float32)
-    rounds = min(pairs // len(surfels), len(surfels))
+    counts = np.zeros((binning.distances, _SLOPES * _SLOPES * _TWISTS, 2), np.float32)
     flat = counts.reshape(-1).view(np.complex64)  # so that one addition serves both histograms
-    _count_pairs(np.hstack([table, table]), rounds, np.float32(1 / reach), distances, flat)
+    _count_pairs(np.hstack([table, table]), binning, flat)
     possible = counts.transpose(2, 0, 1).take(_CELL_NUMBERS, axis=2)
     return possible / possible.sum(axis=(1, 2), keepdims=True)
 
@@ -77,26 +106,20 @@ def _exposure(posed: PosedMesh, surfels: Surfels) -> Singles:
     views, factor = posed.views, to_posed(posed)
     exposure = np.full((2, len(surfels)), _UNSEEN, np.float32)
     for axis, (rows, columns) in enumerate(IMAGE_AXES):
-        images = views.near[axis].ravel(), views.far[axis].ravel(), views.near[axis].shape[1]
-        box = views.grid.low, views.grid.pitch
-        _expose(surfels.points, surfels.normals, factor, *images, *box, rows, columns, exposure)
+        near, far, grid = views.near[axis], views.far[axis], views.grid
+        view = _DepthView(
+            near.ravel(), far.ravel(), near.shape[1], rows, columns, grid.low, grid.pitch
+        )
+        _add_exposure(surfels.arrays, factor, view, exposure)
     return exposure
 
 
 @fast_kernel
-def _expose(
-    points: Singles,
-    normals: Singles,
-    factor: float,
-    near: Singles,
-    far: Singles,
-    width: int,
-    low: Floats,
-    pitch: Floats,
-    rows: int,
-    columns: int,
-    exposure: Singles,
+def _add_exposure(
+    surfels: SurfelArrays, factor: float, view: _DepthView, exposure: Singles
 ) -> None:
+    """Add what one view sees of each point. `factor` takes the points to the view's frame."""
+    (points, normals, _), (near, far, width, rows, columns, low, pitch) = surfels, view
     axis, count, last = 3 - rows - columns, points.shape[1], len(near) - 1
     per_row, per_column = 1 / pitch[rows], 1 / pitch[columns]
     pixels, seen = np.empty(count, np.uint32), np.empty((2, count), np.float32)
@@ -109,8 +132,8 @@ def _expose(
         seen[0, i], seen[1, i] = near[pixels[i]], far[pixels[i]]
     for i in range(count):
         depth, facing = points[axis, i] * factor, normals[axis, i]
-        slack = pitch[axis] * (0.35 + 0.7 / max(abs(facing), 0.2))
-        is_near, is_far = depth < seen[0, i] + slack, depth > seen[1, i] - slack
+        tolerance = pitch[axis] * (0.35 + 0.7 / max(abs(facing), 0.2))
+        is_near, is_far = depth < seen[0, i] + tolerance, depth > seen[1, i] - tolerance
         exposure[0, i] += facing * facing * (is_far if facing > 0 else is_near)
         exposure[1, i] += facing * facing * (is_near if facing > 0 else is_far)
 
@@ -123,25 +146,24 @@ def _right_angles(cosine: Real) -> np.float32:
 
 
 @fast_kernel
-def _count_pairs(
-    twice: Singles, rounds: int, per_reach: np.float32, rows: int, counts: NDArray[np.complex64]
-) -> None:
-    """`twice` lists the points, normals and exposures two times, so that partners lie in a run."""
-    count, one = twice.shape[1] // 2, np.float32(1)
-    distances, slopes, twists = np.float32(rows), np.float32(_SLOPES), np.float32(_TWISTS)
+def _count_pairs(twice: Singles, binning: _Binning, counts: NDArray[np.complex64]) -> None:
+    """Count each pair once in the real part, and by how well it is seen in the imaginary part.
+
+    `twice` lists the points, normals and exposures two times over. Each round pairs every point
+    with the one a fixed offset after it, so both are read in runs.
+    """
+    count, one, per_reach = twice.shape[1] // 2, np.float32(1), np.float32(1 / binning.reach)
+    distances = np.float32(binning.distances)
+    slopes, twists = np.float32(_SLOPES), np.float32(_TWISTS)
     points, normals, front, back = twice[:3], twice[3:6], twice[6], twice[7]
     bins, weights = np.empty(count, np.int32), np.empty(count, np.float32)
-    for done in range(rounds):
+    for done in range(min(binning.pairs // count, count)):
         offset = np.uint64(1 + (397 * done + 31 * done * done) % (count - 1))
         for index in range(count):
             i = np.uint64(index)
             j = i + offset
-            p, q, n, m = (
-                column(points, i),
-                column(points, j),
-                column(normals, i),
-                column(normals, j),
-            )
+            p, q = column(points, i), column(points, j)
+            n, m = column(normals, i), column(normals, j)
             step = q[0] - p[0], q[1] - p[1], q[2] - p[2]
             distance = np.sqrt(dot(step, step) + np.float32(1e-12))
             first, second, cosine = dot(step, n) / distance, dot(step, m) / distance, dot(n, m)

@@ -4,10 +4,12 @@ import numpy as np
 
 from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.partial import cascade, embedding, pairs, shortlist, surfels
-from meshdex_shapes.partial.cascade import Placement
+from meshdex_shapes.partial import embedding, pairs, surfels
+from meshdex_shapes.partial.candidate import Placement
 from meshdex_shapes.partial.describing import surfels_of
-from meshdex_shapes.partial.query import Query
+from meshdex_shapes.partial.query import PartialQuery
+from meshdex_shapes.partial.search import StoredShapes, search
+from meshdex_shapes.partial.tuning import TUNING
 from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.readers.clouds import Cloud
 
@@ -26,9 +28,7 @@ def place_on(
     else:
         posed = PosedMesh(whole)
         outer, histograms = surfels.stored_surfels(posed), pairs.shape_histograms(posed)
-    query = Query(surfels_of(piece, is_outer=False), size_within=size_within)
+    query = PartialQuery(surfels_of(piece, is_outer=False), size_within=size_within)
     packed = embedding.pack(histograms, outer.area)
-    trials = shortlist.plan_trials(query, packed[None], np.array([outer.size]))
-    return next(
-        iter(cascade.place(query, trials, lambda rows: dict.fromkeys(rows, outer), 1)), None
-    )
+    stored = StoredShapes(packed[None], np.array([outer.size]), lambda _: {0: outer})
+    return search(query, stored, 1, TUNING.trials).get(0)

@@ -1,55 +1,54 @@
 """A query's side of partial matching, worked out once for all of its candidates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.vec3 import Floats
-from meshdex_shapes.partial import fitting, pairs, voting
+from meshdex_shapes.partial import icp, pairs, voting
 from meshdex_shapes.partial.embedding import HOLDER_HEAD, PIECE_HEAD, VIEW_HEAD, WHOLE_HEAD, Head
 from meshdex_shapes.partial.surfels import Singles, Surfels
+from meshdex_shapes.partial.tuning import TUNING, Effort
+from meshdex_shapes.units import UNIT_FACTORS
 
-# Real size, then what a mix-up of millimetres with centimetres, inches or metres does to it.
-_UNIT_FACTORS = np.array([1, 10, 25.4, 1000, 1 / 10, 1 / 25.4, 1 / 1000])
+# A factor such as 2.54 is left out, since it would capture ordinary rescalings that lie near it.
+_CONVERSIONS = np.array([factor for factor in UNIT_FACTORS if factor >= 10])
+_REAL_ENLARGEMENTS = np.concatenate([[1], _CONVERSIONS, 1 / _CONVERSIONS])
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """One guess at what a query is.
-
-    Attributes:
-        scales: the query's size over the shape's, rising in even ratios.
-        index_step: the index is asked about every so many of them.
-        share: of the trials.
-        depth: how many shapes its rankings go down to.
-    """
+class Hypothesis(NamedTuple):
+    """What a query might be, with the head that suits such a query and the scales it may have."""
 
     name: str
     head: Head
-    scales: Floats
-    index_step: int
-    share: float
-    depth: int = 256
+    scale_range: tuple[float, float]
+
+    @property
+    def scales(self) -> Floats:
+        """The scales that are scored. They rise in even ratios."""
+        first, last = np.rint(np.log2(self.scale_range) * TUNING.scales_per_doubling)
+        return 2 ** (np.arange(first, last + 1) / TUNING.scales_per_doubling)
 
 
-PIECE = Reading("piece", PIECE_HEAD, 2 ** (np.arange(-17, 4) / 6), 2, 1.0)
-VIEW = Reading("view", VIEW_HEAD, 2 ** (np.arange(-7, 6) / 8), 2, 0.9)
-PATCH = Reading("patch", PIECE_HEAD, 2 ** (np.arange(-14, 2) / 6), 3, 0.1)
-WHOLE = Reading("whole", WHOLE_HEAD, 2 ** (np.arange(-1, 2) / 24), 2, 0.4, depth=24)
-_LIKELY_WHOLE = replace(WHOLE, share=2.0, depth=128)
-HOLDER = Reading("holder", HOLDER_HEAD, 2 ** (np.arange(-2, 19) / 8), 2, 1.0)
-READINGS = (PIECE, VIEW, PATCH, WHOLE, HOLDER)
+PIECE = Hypothesis("piece", PIECE_HEAD, TUNING.piece_scales)  # a mesh of part of a shape
+VIEW = Hypothesis("view", VIEW_HEAD, TUNING.view_scales)  # a scan of a shape from one side
+PATCH = Hypothesis("patch", PIECE_HEAD, TUNING.piece_scales)  # a scan of part of a shape
+WHOLE = Hypothesis("whole", WHOLE_HEAD, (1, 1))  # all of a shape's surface
+HOLDER = Hypothesis("holder", HOLDER_HEAD, TUNING.holder_scales)  # a shape with things added
+HYPOTHESES = (PIECE, VIEW, PATCH, WHOLE, HOLDER)
 
 
 @dataclass(frozen=True, eq=False)
-class Query:
-    """
+class PartialQuery:
+    """A surface that is searched for.
+
     Attributes:
         is_outer: whether candidates are to lie on the query, and not the query on them.
         size_within: the fraction by which a placement may enlarge or shrink the query.
-        share: of the area of the user's model, where this is one of its bodies.
+        share: of the area of the user's model. It is below 1 for one of the model's bodies.
     """
 
     surfels: Surfels
@@ -57,58 +56,53 @@ class Query:
     size_within: float = np.inf
     share: float = 1.0
 
+    @property
+    def is_body(self) -> bool:
+        return self.share < 1
+
     def allows(self, enlargements: Floats | float) -> NDArray[np.bool_]:
         return np.abs(enlargements - 1) <= self.size_within + 1e-6
 
     @cached_property
-    def unit_factors(self) -> Floats:
-        """The enlargements of the query that keep real sizes."""
-        return _UNIT_FACTORS[self.allows(_UNIT_FACTORS)]
+    def real_enlargements(self) -> Floats:
+        """The allowed enlargements of the query that are no more than a change of units."""
+        return _REAL_ENLARGEMENTS[self.allows(_REAL_ENLARGEMENTS)]
 
     @cached_property
-    def readings(self) -> tuple[Reading, ...]:
+    def hypotheses(self) -> dict[Hypothesis, float]:
+        """What this query might be, each with its relative share of the trials."""
         if self.is_outer:
-            return HOLDER, WHOLE
+            return {HOLDER: 1, WHOLE: 1} if self.is_body else {HOLDER: 1}
         if not self.surfels.noise:
-            return (PIECE,)
-        return VIEW, PATCH, _LIKELY_WHOLE if self.is_blurred else WHOLE
+            return {PIECE: 1}
+        # Both sides of a wall mix in a cloud of the whole surface, which blurs its normals.
+        trust = float(self.surfels.trust.mean()) + 1e-9
+        return {VIEW: 1, PATCH: TUNING.patch_share, WHOLE: abs(1 - trust) / trust}
 
-    @cached_property
-    def is_blurred(self) -> bool:
-        """Whether both sides of walls mix in a cloud's normals, which they do not in one view."""
-        return bool(self.surfels.trust.mean() < 0.6)
-
-    def vectors(self, reading: Reading, scales: Floats) -> Singles:
-        """(scales, width) under the reading's head."""
-        return reading.head.embed(pairs.rescale(self._histogram, scales), reading.name)
-
-    def shape_vector(self, head: Head) -> Singles:
-        """(width,) about what would be stored for it."""
-        return head.embed(pairs.rescale(self._histogram, np.ones(1)), "shape")[0]
+    def vectors(self, hypothesis: Hypothesis) -> Singles:
+        """The query's unit vector at each of the hypothesis's scales."""
+        histograms = pairs.rescale(self._histogram, hypothesis.scales)
+        return hypothesis.head.embed(histograms, hypothesis.name)
 
     @cached_property
     def _histogram(self) -> Singles:
         return pairs.query_histogram(self.surfels)
 
     @cached_property
+    def target(self) -> icp.Target:
+        return icp.close_target(self.surfels)
+
+    @cached_property
     def quick_table(self) -> voting.PairTable:
-        return self._pair_table(256, 24) if self._holds_more else self._pair_table(128, 16)
+        return self._pair_table(TUNING.quick)
 
     @cached_property
     def thorough_table(self) -> voting.PairTable:
-        return self._pair_table(448 if self._holds_more else 192, 48)
+        return self._pair_table(TUNING.thorough)
 
-    @cached_property
-    def target(self) -> fitting.Target:
-        return fitting.exact_target(self.surfels)
-
-    @property
-    def _holds_more(self) -> bool:
-        """Whether only some of the query will lie on a hit, so that voting needs more points."""
-        return self.is_outer and self.share == 1
-
-    def _pair_table(self, count: int, bucket_size: int) -> voting.PairTable:
-        # A cloud's worst normals would only cast stray votes.
-        trust = np.minimum(self.surfels.trust[: count + count // 3], 0.7)
-        chosen = self.surfels.take(np.argsort(-trust, kind="stable")[:count])
-        return voting.pair_table(chosen.points, chosen.normals, bucket_size)
+    def _pair_table(self, effort: Effort) -> voting.PairTable:
+        holds_more = self.is_outer and not self.is_body  # so only some points will lie on a hit
+        count = effort.table_points * (TUNING.outer_table if holds_more else 1)
+        # Points with unsure normals would cast stray votes, so later ones take their places.
+        order = np.argsort(~self.surfels.is_trusted[: 2 * count], kind="stable")
+        return voting.pair_table(self.surfels.take(order[:count]).arrays, effort.bucket_size)

@@ -1,8 +1,12 @@
-"""A surface as evenly spread points with normals: all that partial matching knows of a shape."""
+"""A surface as evenly spread points with normals: all that partial matching knows of a shape.
+
+The numbers here define the stored descriptor `surfels`. Raise its version with any change.
+"""
 
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +28,14 @@ PACKED_BYTES = _HEADER_BYTES + 6 * STORED_COUNT
 _CELL_BITS = 6
 
 
+class SurfelArrays(NamedTuple):
+    """The arrays of some `Surfels`, in a form that a kernel can take."""
+
+    points: Singles
+    normals: Singles
+    trust: Singles
+
+
 @dataclass(frozen=True, eq=False)
 class Surfels:
     """Points of equal weight, centred and scaled so that the shape's size is 1.
@@ -33,7 +45,7 @@ class Surfels:
     Attributes:
         points: (3, n).
         normals: (3, n) of unit length and of either sign.
-        trust: (n,) in each normal: 1 on a mesh, and down to 0 where a cloud shows no plane.
+        trust: (n,) how sure each normal is: 1 on a mesh, and 0 where a cloud shows no plane.
         area: of the surface, at this scale.
         frame: (4, 4) takes the points to the shape's own coordinates. It never reflects.
         noise: how far a scan's points stray from its surface, at this scale. 0 for a mesh.
@@ -54,6 +66,14 @@ class Surfels:
         """Twice the mean distance of the surface from its centroid, in the shape's own units."""
         return scale_of(self.frame)
 
+    @property
+    def arrays(self) -> SurfelArrays:
+        return SurfelArrays(self.points, self.normals, self.trust)
+
+    @property
+    def is_trusted(self) -> NDArray[np.bool_]:
+        return self.trust > 1 / 2
+
     def take(self, indices: NDArray[np.intp]) -> "Surfels":
         points, normals = self.points.take(indices, axis=1), self.normals.take(indices, axis=1)
         return replace(self, points=points, normals=normals, trust=self.trust[indices])
@@ -64,11 +84,12 @@ class Surfels:
 
 
 def mesh_surfels(posed: PosedMesh, count: int = STORED_COUNT) -> Surfels:
+    """`count` surfels that are spread evenly over a mesh."""
     return _surfels_at(posed, posed.shared(_sample_order)[:count])
 
 
 def stored_surfels(posed: PosedMesh) -> Surfels:
-    """`STORED_COUNT` surfels: an even half, and then those that fill its gaps.
+    """The surfels that a shape stores. The first half are even, and the rest fill their gaps.
 
     Even points miss most narrow faces, so a piece that has some would seem not to fit there.
     """
@@ -88,7 +109,7 @@ def even_order(points: Singles, normals: Singles) -> NDArray[np.uint32]:
 
 
 def pack(surfels: Surfels) -> NDArray[np.uint8]:
-    """(`PACKED_BYTES`,) from a mesh's `STORED_COUNT` surfels."""
+    """A mesh's `stored_surfels` as `PACKED_BYTES` bytes."""
     low = surfels.points.min(axis=1, keepdims=True)
     step = np.maximum(surfels.points.max(axis=1, keepdims=True) - low, 1e-9) / _COORDINATE_STEPS
     words = np.rint((surfels.points - low) / step).astype(np.uint16) << _NORMAL_BITS

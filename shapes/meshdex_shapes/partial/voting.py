@@ -13,68 +13,92 @@ from numpy.typing import NDArray
 from meshdex_shapes.kernels.blocks import Point
 from meshdex_shapes.kernels.jit import fast_kernel
 from meshdex_shapes.kernels.vec3 import Floats, column, dot
-from meshdex_shapes.partial.surfels import Singles
+from meshdex_shapes.partial.surfels import SurfelArrays
+from meshdex_shapes.partial.tuning import TUNING
 
 Integers = NDArray[np.int32]
 
-# A pair's key: its length, its elevation above the tangent plane, and the other normal's cell
+# A pair's key holds its length, its elevation above the tangent plane, and the other normal's cell
 # on half of a cube. Cells are centred on right angles, which machined parts are full of.
-_LENGTHS, _PER_ROOT_LENGTH, _ELEVATIONS, _CUBE_SIDE = 40, 22, 9, 5
-_KEYS = _LENGTHS * _ELEVATIONS * 3 * _CUBE_SIDE**2
-_NO_KEY = _KEYS
-_TURN = 256  # steps of azimuth in a full turn
-_TURN_BINS = 32
-_CELLS = 2 * _TURN_BINS  # for each query point: both signs of its normal
+_SHORTEST, _LENGTHS = TUNING.length_bins
+_PER_ROOT_LENGTH = TUNING.length_bins_per_size
+_ELEVATIONS, _CUBE_SIDE, _TURN_BINS = TUNING.elevation_bins, TUNING.normal_bins, TUNING.turn_bins
+_KEYS = _NO_KEY = _LENGTHS * _ELEVATIONS * 3 * _CUBE_SIDE**2
+_TURN = 256  # steps of azimuth in a full turn; the next bit says which way the normal was turned
+_CELLS = 2 * _TURN_BINS  # of votes for each query point: each turn, with both signs of its normal
 
 
 class PairTable(NamedTuple):
-    """A query's pairs by key. An entry holds a point's number, a normal's sign and an azimuth."""
+    """A query's pairs, sorted by their keys.
 
-    points: Singles
-    normals: Singles
+    Attributes:
+        starts: where each key's pairs begin in `entries`.
+        entries: the bits of a pair's first point, of the sign of its normal, and of its azimuth.
+        weights: what a vote through each key is worth.
+    """
+
+    surfels: SurfelArrays
     starts: Integers
     entries: Integers
     weights: NDArray[np.uint8]
 
 
-def pair_table(points: Singles, normals: Singles, bucket_size: int) -> PairTable:
-    """From (3, n) points and normals. A key that more pairs share keeps `bucket_size` of them."""
-    keys, entries = _all_pairs(points, normals)
-    counts = np.bincount(keys, minlength=_KEYS + 1)
+class Voters(NamedTuple):
+    """Which pairs of a candidate vote: each of the `references` with its first `partners` points.
+
+    `scale` is the factor from the query's surfels to the candidate's.
+    """
+
+    surfels: SurfelArrays
+    references: NDArray[np.int64]
+    partners: int
+    scale: float
+
+
+class Winners(NamedTuple):
+    """For each of k references, the (4, 4) pose from query to candidate with the most votes."""
+
+    poses: Floats
+    votes: Floats
+
+
+class _Pairs(NamedTuple):
+    """Each pair's key, and its code: the bits of the sign of its normal and of its azimuth."""
+
+    keys: Integers
+    codes: Integers
+
+
+def pair_table(surfels: SurfelArrays, bucket_size: int) -> PairTable:
+    """The table of all pairs of the surfels. A key keeps `bucket_size` pairs at most."""
+    pairs = _all_pairs(surfels)
+    counts = np.bincount(pairs.keys, minlength=_KEYS + 1)
     counts[_NO_KEY] = 0
     kept = np.minimum(counts, bucket_size)
     starts = np.concatenate([[0], np.cumsum(kept)]).astype(np.int32)
     # A rare pair says more about the pose than one of the many on a plane.
     weights = np.rint(24 / np.sqrt(np.maximum(kept, 2))).astype(np.uint8)
-    return PairTable(points, normals, starts, _sort_by_key(keys, entries, counts, starts), weights)
+    return PairTable(surfels, starts, _sort_by_key(pairs, counts, starts), weights)
 
 
 @fast_kernel
-def vote(
-    table: PairTable,
-    points: Singles,
-    normals: Singles,
-    references: NDArray[np.int64],
-    partners: int,
-    scale: float,
-) -> tuple[Floats, Floats]:
-    """For each reference, the best (4, 4) similarity from query to candidate, and its votes.
-
-    A reference pairs with the first `partners` points. The similarities enlarge by `scale`.
-    """
-    poses, peaks = np.zeros((len(references), 4, 4)), np.zeros(len(references))
-    keys, codes = np.empty(partners, np.int32), np.empty(partners, np.int32)
-    votes = np.empty(table.points.shape[1] * _CELLS, np.uint16)
+def vote(table: PairTable, voters: Voters) -> Winners:
+    """Let each reference's pairs vote for the query point and the turn that would explain them."""
+    surfels, references, partners, scale = voters
     starts, entries, weights = table.starts, table.entries, table.weights
+    winners = Winners(np.zeros((len(references), 4, 4)), np.zeros(len(references)))
+    keys, codes = pairs = _Pairs(np.empty(partners, np.int32), np.empty(partners, np.int32))
+    votes = np.empty(len(table.surfels.trust) * _CELLS, np.uint16)
     for row, reference in enumerate(references):
-        _pair_keys(points, normals, reference, np.float32(1 / scale), keys, codes)
-        live = 0
+        _describe_pairs(surfels, reference, np.float32(1 / scale), pairs)
+        # Pairs that the query lacks are dropped first, since skipping them would mispredict.
+        known = 0
         for partner in range(partners):
             key = np.uint32(keys[partner])
-            keys[np.uint32(live)], codes[np.uint32(live)] = key, codes[partner]
-            live += starts[key + np.uint32(1)] > starts[key]
+            keys[np.uint32(known)], codes[np.uint32(known)] = key, codes[partner]
+            known += starts[key + np.uint32(1)] > starts[key]
         votes[:] = 0
-        for partner in range(live):
+        for partner in range(known):
             key, code = np.uint32(keys[partner]), codes[partner]
             weight, below = weights[key], code & _TURN
             direction, azimuth = 1 if below else -1, code + _TURN // _TURN_BINS // 2
@@ -83,12 +107,12 @@ def vote(
                 turn = (azimuth + direction * entry) & (_TURN - 1)
                 cell = (((entry ^ below) & -_TURN) | turn) // (_TURN // _TURN_BINS)
                 votes[np.uint32(cell)] += weight
-        best = np.uint32(0)
+        best = np.uint32(0)  # a cell's votes above its number, so that the loop vectorises
         for cell in range(len(votes)):
             best = max(best, np.uint32(np.uint32(votes[cell]) << 16 | np.uint32(cell)))
-        peaks[row] = best >> 16
-        _pose(table, int(best & 0xFFFF), points, normals, reference, scale, poses[row])
-    return poses, peaks
+        winners.votes[row] = best >> 16
+        _write_pose(table, voters, reference, int(best & 0xFFFF), winners.poses[row])
+    return winners
 
 
 @fast_kernel
@@ -102,18 +126,14 @@ def _tangents(normal: Point) -> tuple[Point, Point]:
 
 
 @fast_kernel
-def _pair_keys(
-    points: Singles,
-    normals: Singles,
-    reference: int,
-    scale: np.float32,
-    keys: Integers,
-    codes: Integers,
+def _describe_pairs(
+    surfels: SurfelArrays, reference: int, scale: np.float32, pairs: _Pairs
 ) -> None:
-    """For the pair that the reference makes with each point: its key, and its side and azimuth.
+    """Fill `pairs` with those that the reference makes with each of the first points.
 
     The key is taken with the reference's normal turned towards the other point.
     """
+    (points, normals, _), (keys, codes) = surfels, pairs
     one, half, tiny = np.float32(1), np.float32(0.5), np.float32(1e-12)
     (x, y, z), n = column(points, reference), column(normals, reference)
     u, v = _tangents(n)
@@ -137,7 +157,9 @@ def _pair_keys(
         key = key * np.float32(_CUBE_SIDE) + np.floor((out if is_up else up) * stretch + centre)
         last = around if is_up | is_out else out
         key = key * np.float32(_CUBE_SIDE) + np.floor(last * stretch + centre)
-        keys[i] = np.int32(key if (length > 3) & (length < _LENGTHS) else np.float32(_NO_KEY))
+        keys[i] = np.int32(
+            key if (length >= _SHORTEST) & (length < _LENGTHS) else np.float32(_NO_KEY)
+        )
 
         # A quarter turn's share, by a cubic that is within a third of a degree of the arctangent.
         slope = (abs(along_v) - abs(along_u)) / (abs(along_v) + abs(along_u) + tiny)
@@ -149,25 +171,25 @@ def _pair_keys(
 
 
 @fast_kernel
-def _all_pairs(points: Singles, normals: Singles) -> tuple[Integers, Integers]:
-    count = points.shape[1]
+def _all_pairs(surfels: SurfelArrays) -> _Pairs:
+    """Every pair of the surfels. Its code also holds the number of its first point."""
+    count = len(surfels.trust)
     keys, entries = np.empty((count, count), np.int32), np.empty((count, count), np.int32)
     for point in range(count):
-        _pair_keys(points, normals, point, np.float32(1), keys[point], entries[point])
+        _describe_pairs(surfels, point, np.float32(1), _Pairs(keys[point], entries[point]))
         for i in range(count):
             # Negating the azimuth where the normal was turned makes a vote's turn a plain sum.
             code = entries[point, i]
             entries[point, i] = point * 2 * _TURN + (
                 _TURN | -code % _TURN if code & _TURN else code
             )
-    return keys.reshape(-1), entries.reshape(-1)
+    return _Pairs(keys.reshape(-1), entries.reshape(-1))
 
 
 @fast_kernel
-def _sort_by_key(
-    keys: Integers, entries: Integers, counts: NDArray[np.int64], starts: Integers
-) -> Integers:
-    """Entries of a key that has too many overwrite each other, so that an even share is left."""
+def _sort_by_key(pairs: _Pairs, counts: NDArray[np.int64], starts: Integers) -> Integers:
+    """The codes by key. Where a key has too many, they overwrite each other at even intervals."""
+    keys, entries = pairs
     kept, seen = np.empty(starts[-1], np.int32), np.zeros(len(counts), np.int32)
     for i, key in enumerate(keys):
         if key != _NO_KEY:
@@ -178,20 +200,13 @@ def _sort_by_key(
 
 
 @fast_kernel
-def _pose(
-    table: PairTable,
-    cell: int,
-    points: Singles,
-    normals: Singles,
-    reference: int,
-    scale: float,
-    pose: Floats,
-) -> None:
-    """The similarity that a cell of votes stands for."""
+def _write_pose(table: PairTable, voters: Voters, reference: int, cell: int, pose: Floats) -> None:
+    """Write the pose that lays a cell's query point on the reference, with that cell's turn."""
+    points, normals, scale = voters.surfels.points, voters.surfels.normals, voters.scale
     point, sign = cell // _CELLS, -1.0 if cell & _TURN_BINS else 1.0
     angle = cell % _TURN_BINS * 2 * np.pi / _TURN_BINS
     cosine, sine = np.cos(angle), np.sin(angle)
-    from_n, to_n = column(table.normals, point), column(normals, reference)
+    from_n, to_n = column(table.surfels.normals, point), column(normals, reference)
     (from_u, from_v), (to_u, to_v) = _tangents(from_n), _tangents(to_n)
     pose[3, 3] = 1
     for row in range(3):
@@ -202,4 +217,4 @@ def _pose(
                 v * from_v[axis] + to_n[row] * from_n[axis]
             )
             pose[row, axis] *= scale
-            pose[row, 3] -= pose[row, axis] * table.points[axis, point]
+            pose[row, 3] -= pose[row, axis] * table.surfels.points[axis, point]

@@ -3,16 +3,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshdex_shapes.comparison.prepared import prepare
 from meshdex_shapes.generate.solids import box, ellipsoid
 from meshdex_shapes.geometry.perturb import mirror, random_motion
 from meshdex_shapes.geometry.topology import face_areas
 from meshdex_shapes.kernels.vec3 import transform_points
-from meshdex_shapes.partial import FOUND, cascade, damage, pairs, surfels
+from meshdex_shapes.partial import FOUND, damage, pairs, surfels
 from meshdex_shapes.partial.clouds import cloud_surfels
-from meshdex_shapes.partial.query import Query
-from meshdex_shapes.partial.shortlist import Trial
+from meshdex_shapes.partial.place_on import place_on
 from meshdex_shapes.posed_mesh import PosedMesh
+from meshdex_shapes.registration.bvh_queries import distances_to_mesh
 from scripts.assemblies import stretched
 from tests.models import generated
 from tests.shapes.test_golden import MESHES
@@ -24,16 +23,15 @@ def stored(mesh):
     return surfels.unpack(surfels.pack(surfels.stored_surfels(PosedMesh(mesh))))
 
 
-def placed(query, whole):
-    trials = [Trial(0, query.size / whole.size, True)] * 4
-    return cascade.place(Query(query), trials, lambda rows: dict.fromkeys(rows, whole), 1)[0]
+def placed(piece, whole):
+    return place_on(piece, whole, size_within=0)
 
 
 def test_stored_surfels_lie_on_the_surface_in_its_own_coordinates():
     mesh = random_motion(box((60, 35, 2)), np.random.default_rng(0))
     found = stored(mesh)
     points = transform_points(found.frame, found.points.T.astype(float))
-    assert prepare(mesh).distances_from(points).max() < 0.03
+    assert distances_to_mesh(mesh, points).max() < 0.03
     assert np.linalg.det(found.frame) > 0
     assert found.area * found.size**2 == pytest.approx(face_areas(mesh).sum())
     # The rim is 8.3% of the area: the even half gives it that, and the rest gives it more.
@@ -62,24 +60,24 @@ def test_a_piece_is_placed_where_it_lies_on_its_whole(seed, mesh):
     rng = np.random.default_rng(seed)
     whole = stretched(mesh, rng)
     piece = damage.piece(whole, rng, 0.5)
-    found = placed(surfels.mesh_surfels(PosedMesh(piece)), stored(whole))
+    found = placed(piece, whole)
     points = transform_points(found.transform, damage.random_points(piece, rng, 500))
-    gaps = prepare(whole).distances_from(points)
+    gaps = distances_to_mesh(whole, points)
     assert found.coverage >= FOUND
-    assert np.quantile(gaps, 0.95) < 0.005 * prepare(whole).size
+    assert np.quantile(gaps, 0.95) < 0.005 * np.ptp(whole.vertices, axis=0).max()
 
 
 def test_a_piece_does_not_fit_the_mirror_image_of_its_whole():
-    piece = surfels.mesh_surfels(PosedMesh(damage.piece(RING, np.random.default_rng(0), 0.6)))
-    assert placed(piece, stored(RING)).coverage >= FOUND
-    assert placed(piece, stored(mirror(RING))).coverage < 0.7
+    piece = damage.piece(RING, np.random.default_rng(0), 0.6)
+    assert placed(piece, RING).coverage >= FOUND
+    assert placed(piece, mirror(RING)).coverage < 0.7
 
 
 def test_a_broken_face_counts_against_coverage_but_not_against_the_pose():
     piece = damage.broken_piece(RING, np.random.default_rng(1))
     on_whole = face_areas(RING).sum() / 3 / face_areas(piece).sum()
     assert on_whole < 0.97
-    found = placed(surfels.mesh_surfels(PosedMesh(piece)), stored(RING))
+    found = placed(piece, RING)
     assert found.coverage == pytest.approx(on_whole, abs=0.04)
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from meshdex_shapes.kernels.vec3 import affine, scale_of, transform_points
+from meshdex_shapes.registration.grids import bucket_at, complete_grid, nearest_grid
 from meshdex_shapes.registration.morton import morton_codes, spread_table
 from meshdex_shapes.registration.neighbours import nearest_points
 from meshdex_shapes.registration.point_to_plane import PlanePairs, apply_step, best_step
@@ -51,3 +52,19 @@ def test_a_morton_code_interleaves_the_bits_of_x_y_and_z():
 def test_neighbours_come_nearest_first():
     found = nearest_points(np.diag([3.0, 1, 2]), np.zeros((1, 3)), 2)
     assert (found.indices.tolist(), found.distances.tolist()) == ([[1, 2]], [[1, 2]])
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.integers(0, 2**32), st.floats(0.05, 0.5))
+def test_grids_list_every_point_in_reach_or_name_a_near_one(seed, reach):
+    points = np.random.default_rng(seed).uniform(-1, 1, (300, 3)).astype(np.float32)
+    complete, nearest = complete_grid(points, reach), nearest_grid(points, reach / 2)
+    are_near = []
+    for place in points[:40] + np.float32(reach / 8):
+        distances = np.linalg.norm(points - place, axis=1)
+        bucket = bucket_at(tuple(place), 1 / complete.cell)
+        listed = complete.members[complete.starts[bucket] : complete.starts[bucket + 1]]
+        assert set(np.flatnonzero(distances < reach)) <= set(listed)
+        named = nearest.members[bucket_at(tuple(place), 1 / nearest.cell)]
+        are_near.append(distances[named] < distances.min() + np.sqrt(3) * nearest.cell)
+    assert np.mean(are_near) > 0.8  # the others share a bucket with a far cell

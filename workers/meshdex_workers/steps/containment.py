@@ -22,7 +22,7 @@ log = logging.getLogger("meshdex.duplicates")
 CONTAINED = "contained"
 
 # Most files hold no other, and a search that finds nothing spends its whole budget.
-_METHOD = PartialMethod("contents", is_outer=True, rounds=(12, 28))
+_METHOD = PartialMethod("contents", is_outer=True, trials=40)
 _MOST_CONTENTS, _AT_ONCE = 64, 32
 _SAME_SIZE = 0.005
 _PLAUSIBLE = 0.85  # the coverage from which a hit is measured on the triangles

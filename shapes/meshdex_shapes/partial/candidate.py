@@ -1,0 +1,247 @@
+"""Places a query on one candidate: a rough guess, a close fit, and a careful second try."""
+
+import itertools
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from meshdex_shapes.kernels.vec3 import Floats, affine, scale_of
+from meshdex_shapes.partial import FOUND, icp, voting
+from meshdex_shapes.partial.query import PartialQuery
+from meshdex_shapes.partial.shortlist import Trial
+from meshdex_shapes.partial.surfels import EVEN_COUNT, SurfelArrays, Surfels
+from meshdex_shapes.partial.tuning import TUNING, Effort
+
+_TURNS_OF_A_BOX = np.array(
+    [
+        turn
+        for order in itertools.permutations(np.eye(3))
+        for signs in itertools.product((1, -1), repeat=3)
+        if np.linalg.det(turn := np.array(order) * signs) > 0
+    ]
+)
+
+
+class Guess(NamedTuple):
+    """A pose, and how well it fits.
+
+    Attributes:
+        is_real: whether the pose keeps the real sizes, but for a change of units.
+        score: what orders guesses, the higher the better.
+    """
+
+    pose: Floats
+    is_real: bool
+    coverage: float = 0.0
+    score: float = -math.inf
+
+
+NO_GUESS = Guess(np.eye(4), is_real=False)
+
+
+class Placement(NamedTuple):
+    """Where a query lies on a candidate, or the candidate in the query.
+
+    Attributes:
+        transform: (4, 4) from the query's own coordinates to the candidate's.
+        score: what orders placements, the higher the better.
+    """
+
+    transform: Floats
+    coverage: float
+    score: float
+
+
+class Candidate:
+    """A stored shape, with what a search has found out about it so far.
+
+    Attributes:
+        rough: the best guess of the trials since it was last refined.
+        planned: the guess at the scale that the shortlist suggests, which is real size if any is.
+        best: the best guess that has been refined.
+    """
+
+    def __init__(self, query: PartialQuery, surfels: Surfels) -> None:
+        self.rough = self.planned = self.best = NO_GUESS
+        self.retries = self._voted = 0
+        self._query, self._surfels = query, surfels
+        both = surfels, query.surfels
+        self._inner, self._outer = both if query.is_outer else reversed(both)
+        self._probes = self._inner.arrays
+
+    def try_out(self, trial: Trial) -> None:
+        """Guess roughly. Each call votes from new points, so a repeat may find a better pose."""
+        poses = self._vote(self._query.quick_table, trial.scale, TUNING.quick)
+        if trial.is_whole:  # then the principal axes agree, even if the normals are of no use
+            poses = np.concatenate([poses, affine(scale_of(poses[0]) * _TURNS_OF_A_BOX)])
+        # A whole's size is known, and rough ICP would only shrink it.
+        target, run = self._rough_pass(poses[0], rescale=not (trial.is_real or trial.is_whole))
+        guess = self._best_of(_screen(poses, self._probes, target), trial.is_real, target, run)
+        self.rough = _better(self.rough, guess)
+        if not self.planned.is_real:
+            self.planned = guess
+
+    def refine(self, guess: Guess) -> None:
+        """Fit a rough guess closely, and keep it if it is the best so far."""
+        guess = self._fit_closely(guess, TUNING.probes, TUNING.steps)
+        if guess.coverage > TUNING.promising:
+            guess = self._finish(guess)
+        if self._query.allows(self._enlargement(guess.pose)):
+            self.best = _better(self.best, guess)
+
+    def retry(self, guess: Guess) -> None:
+        """Look for a better pose at the scale of a guess, with a thorough vote.
+
+        A ring or a plate fits in many poses but for a few small features. So after a promising
+        guess, the points that it misses get more say, and it is also tried turned about the axes.
+        """
+        self.retries += 1
+        query, probes = self._query, self._probes
+        if (is_promising := guess.coverage > TUNING.promising) and (focus := self._focus(guess)):
+            probes = focus.arrays
+            if not query.is_outer:
+                query = replace(query, surfels=focus)
+                self._voted += EVEN_COUNT  # on to the surfels that lie on narrow faces
+        poses = self._vote(query.thorough_table, self._scale(guess.pose), TUNING.thorough)
+        target, run = self._rough_pass(guess.pose, rescale=not guess.is_real)
+        # There are many poses, so this pass is half as long.
+        run = run._replace(probes=TUNING.screening_probes, steps=TUNING.steps // 2)
+        icp.improve(poses, self._probes, target, run)
+        poses = _screen(poses, probes, self._target)
+        if is_promising:
+            spun = _screen(_spins(self._voted) @ guess.pose, probes, self._target)
+            poses = np.concatenate([poses, spun])
+        run = self._close_pass(guess, TUNING.probes, TUNING.steps)
+        closeness = icp.improve(poses, probes, self._target, run).closeness
+        self.refine(Guess(poses[closeness.argmax()], guess.is_real))
+
+    def explained(self) -> float:
+        """About what share of the query the best guess accounts for."""
+        if not self._query.is_outer:
+            return 1.0
+        return min(1.0, self.best.coverage * self._area_ratio(self.best.pose))
+
+    def placement(self) -> Placement:
+        """The best guess as a result."""
+        if self.best.coverage <= TUNING.promising:  # so it was measured on few probes
+            self.best = self._fit_closely(self.best, TUNING.finishing_probes, steps=0)
+        pose, _, coverage, score = self.best
+        transform = self._outer.frame @ pose @ np.linalg.inv(self._inner.frame)
+        if not self._query.is_outer:
+            return Placement(transform, coverage, score)
+        # Of the shapes that lie in a query, those that make up most of it come first.
+        belief = min(coverage / FOUND, 1) ** TUNING.explaining_power
+        score += belief * self._query.share * self.explained()
+        return Placement(np.linalg.inv(transform), coverage, score)
+
+    def _vote(self, table: voting.PairTable, scale: float, effort: Effort) -> Floats:
+        """The (k, 4, 4) poses with the most votes.
+
+        Only voters that lie on the query are of use, so a larger candidate gets more of them.
+        """
+        surfels, (least, most) = self._surfels, TUNING.dilution
+        dilution = min(max(surfels.area / (self._query.surfels.area * scale**2), least), most)
+        first, self._voted = self._voted, self._voted + int(effort.references * dilution)
+        references = np.arange(first, self._voted) % len(surfels)
+        partners = min(int(effort.partners * dilution), len(surfels))
+        winners = voting.vote(table, voting.Voters(surfels.arrays, references, partners, scale))
+        poses = winners.poses[np.argsort(-winners.votes)[: effort.poses]]
+        return np.linalg.inv(poses).astype(float) if self._query.is_outer else poses
+
+    def _finish(self, guess: Guess) -> Guess:
+        """The guess fitted and measured on many probes, and at real size if that is as good."""
+        guess = self._fit_closely(guess, TUNING.finishing_probes, TUNING.steps)
+        guess = self._fit_closely(guess, EVEN_COUNT, steps=0)
+        growths = np.log(self._query.real_enlargements / self._enlargement(guess.pose))
+        growth = growths[np.abs(growths).argmin()]
+        if guess.is_real or abs(growth) > TUNING.snap:
+            return guess
+        factor = math.exp(-growth if self._query.is_outer else growth)
+        return _better(self._finish(Guess(guess.pose * (factor, factor, factor, 1), True)), guess)
+
+    def _focus(self, guess: Guess) -> Surfels | None:
+        """Inner surfels of which every third is one that the guess misses, if it misses some."""
+        run = self._close_pass(guess, EVEN_COUNT, steps=0)
+        [covered] = icp.improve(guess.pose[None], self._probes, self._target, run).covered
+        missed = np.flatnonzero((covered < 1 / 2) & self._inner.is_trusted[: len(covered)])
+        if len(missed) <= 3:  # too few to fix a pose
+            return None
+        order = np.arange(len(covered))
+        order[::3] = np.resize(missed, len(order[::3]))
+        return self._inner.take(order)
+
+    @cached_property
+    def _target(self) -> icp.Target:
+        return self._query.target if self._query.is_outer else icp.close_target(self._outer)
+
+    def _rough_pass(self, pose: Floats, rescale: bool) -> tuple[icp.Target, icp.Pass]:
+        target = icp.rough_target(self._outer, TUNING.rough_reach * scale_of(pose))
+        tolerance = TUNING.rough_tolerance * target.reach + self._inner.noise * scale_of(pose)
+        return target, icp.Pass(TUNING.probes, TUNING.steps, tolerance, rescale)
+
+    def _close_pass(self, guess: Guess, probes: int, steps: int) -> icp.Pass:
+        inner, outer, size = self._inner, self._outer, scale_of(guess.pose)
+        rounding = TUNING.tolerance_per_spacing * outer.spacing(len(outer))
+        tolerance = (TUNING.tolerance + inner.noise) * size + outer.noise
+        tolerance += min(rounding, TUNING.most_rounding * size)
+        return icp.Pass(probes, steps, tolerance, not guess.is_real)
+
+    def _fit_closely(self, guess: Guess, probes: int, steps: int) -> Guess:
+        run = self._close_pass(guess, probes, steps)
+        return self._best_of(guess.pose[None].copy(), guess.is_real, self._target, run)
+
+    def _best_of(self, poses: Floats, is_real: bool, target: icp.Target, run: icp.Pass) -> Guess:
+        """Improve the poses by ICP, and score the one that ends closest."""
+        covered, closeness = icp.improve(poses, self._probes, target, run)
+        best = closeness.argmax()
+        coverage = float(covered[best].sum()) / covered.shape[1]
+        score = (coverage + float(closeness[best])) / 2 + self._plausibility(poses[best], is_real)
+        # Close variants share most of their surface, so the last few points tell most.
+        score -= TUNING.last_points * math.log1p((1 - coverage) / TUNING.few_missed)
+        return Guess(poses[best], is_real, coverage, score)
+
+    def _plausibility(self, pose: Floats, is_real: bool) -> float:
+        """What a scale adds to a score. Anything fits somewhere if it is shrunk enough."""
+        bonus = 0.0
+        if is_real:
+            is_converted = abs(math.log(self._enlargement(pose))) > TUNING.snap
+            bonus = TUNING.real_bonus / 2 if is_converted else TUNING.real_bonus
+        if is_real and self._query.is_outer:  # a plate may well hold small shapes
+            return bonus
+        return bonus + TUNING.smallness_cost * min(
+            math.log(self._area_ratio(pose) / TUNING.small_share), 0
+        )
+
+    def _scale(self, pose: Floats) -> float:
+        return 1 / scale_of(pose) if self._query.is_outer else scale_of(pose)
+
+    def _enlargement(self, pose: Floats) -> float:
+        """How much the pose enlarges the query, between the shapes' own coordinates."""
+        return self._scale(pose) * self._surfels.size / self._query.surfels.size
+
+    def _area_ratio(self, pose: Floats) -> float:
+        return self._inner.area * scale_of(pose) ** 2 / self._outer.area
+
+
+def _better(first: Guess, second: Guess) -> Guess:
+    return second if second.score > first.score else first
+
+
+def _screen(poses: Floats, probes: SurfelArrays, target: icp.Target) -> Floats:
+    """The few poses that fit most closely as they stand."""
+    run = icp.Pass(TUNING.screening_probes, 0, TUNING.screening_tolerance * target.reach, False)
+    closeness = icp.improve(poses, probes, target, run).closeness
+    return poses[np.argsort(-closeness)[: TUNING.screened_poses]]
+
+
+def _spins(phase: float) -> Floats:
+    """(k, 4, 4) turns that a nearly symmetric shape hardly notices. Each phase gives other ones."""
+    angles = (np.arange(TUNING.spins) + phase / np.pi % 1) * 2 * np.pi / TUNING.spins
+    about_z = np.tile(np.eye(3), (TUNING.spins, 1, 1))
+    about_z[:, 0, 0] = about_z[:, 1, 1] = np.cos(angles)
+    about_z[:, 1, 0], about_z[:, 0, 1] = np.sin(angles), -np.sin(angles)
+    about_each = [np.roll(about_z, (axis, axis), (1, 2)) for axis in range(3)]
+    return affine(np.concatenate([_TURNS_OF_A_BOX, *about_each]))
