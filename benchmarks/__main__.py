@@ -7,7 +7,7 @@ BENCHMARKS = (
     *("quality", "ablation", "copies --rounds 2", "verdicts --seed 1", "assemblies"),
     *("tolerances", "variants", "dimensions"),
     *("surfaces kinds --seed 11", "surfaces speed"),
-    *("features real", "features generated --seed 7", "features princeton", "features_cost"),
+    *("features real", "features generated --seed 8", "features princeton", "features_cost"),
     *("kernels", "reading formats", "reading limits", "ingestion", "memory"),
     *("reading_step speed", "reading_step accuracy"),
     *("pieces accuracy", "pieces bunny", "pieces absent", "pieces growth", "pieces_cost"),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
-    """Set on Thor's parts, the part library, the Princeton meshes and generated seeds 0 and 1."""
+    """Set on Thor's parts, the part library, the Princeton meshes and generated seeds 0 to 7."""
 
     # How far round a wall must go. Fillets and the ends of slots go 180° at most.
     least_arc: float = math.radians(200)
