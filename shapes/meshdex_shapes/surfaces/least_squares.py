@@ -1,6 +1,6 @@
 """Linear least squares in up to seven unknowns, inside a kernel and with no allocation."""
 
-from meshdex_shapes.kernels.jit import bare_kernel
+from meshdex_shapes.kernels.jit import bare_kernel, inline_kernel
 from meshdex_shapes.kernels.vec3 import Floats
 
 UNKNOWNS = 7
@@ -10,7 +10,7 @@ Unknowns = tuple[float, float, float, float, float, float, float]
 Equation = tuple[float, float, float, float, float, float, float, float]
 
 
-@bare_kernel
+@inline_kernel
 def add_equation(system: Floats, equation: Equation, weight: float) -> None:
     """Add seven coefficients and, last, the value that their sum should have."""
     for row in range(UNKNOWNS):
@@ -25,9 +25,11 @@ def solve(system: Floats) -> Unknowns:
         system[pivot * _WIDTH + pivot] *= 1 + 1e-13
     for pivot in range(UNKNOWNS):
         diagonal = system[pivot * _WIDTH + pivot]
-        scale = 1 / diagonal if diagonal > 1e-200 else 0.0
+        if diagonal <= 1e-200:
+            system[pivot * _WIDTH + UNKNOWNS] = 0.0
+            continue
         for column in range(_WIDTH):
-            system[pivot * _WIDTH + column] *= scale
+            system[pivot * _WIDTH + column] *= 1 / diagonal
         for row in range(UNKNOWNS):
             if row != pivot:
                 factor = system[row * _WIDTH + pivot]
