@@ -107,10 +107,20 @@ def _shaft(part: Drawing, sides: int) -> Manifold:
     return tube - _drill(outer - 2 * part.wall, sides) - across
 
 
+def _washer(part: Drawing, sides: int) -> Manifold:
+    """Its rim is the drawing's length, its bore grows with the hole, and its step with the slot."""
+    step = _rod(part.length / 2 + part.slot, part.wall, sides).translate((0, 0, part.width / 100))
+    return (
+        washer(part.length, part.length / 4 + part.hole, part.width / 100 + part.wall / 2, sides)
+        - step
+    )
+
+
 PARTS: dict[str, Callable[[Drawing, int], Manifold]] = {
     "panel": _panel,
     "bracket": _bracket,
     "tray": _tray,
     "cup": _cup,
     "shaft": _shaft,
+    "washer": _washer,
 }

@@ -114,7 +114,8 @@ class Hit:
         file: The id of the file that holds the hit: its own id, unless it is a body.
         body: Its number within that file, or 0 for a whole file.
         name, extents, units: As in its `Shape`.
-        verdict, max_deviation: With `verify`: those of `compare`, in the query's units.
+        verdict, max_deviation, scale: With `verify`: those of `compare`, with the query as the
+            first shape. `mirrored` is then that of `compare` too.
         coverage: Of a partial match: the share of the inner shape's surface that lies on the
             outer. From 0.95 it counts as found. `similarity` is then the same, and `size_ratio`
             is the factor by which `transform` enlarges the query.
@@ -144,6 +145,7 @@ class Hit:
     found: bool | None = None
     holes: tuple[MatchedHole, ...] = ()
     collection: str = ""
+    scale: float | None = None
 
     @property
     def label(self) -> str:
@@ -159,11 +161,13 @@ class DuplicatesPlan:
         include: Verdicts besides identical files and same shapes.
         where: Only the shapes of this collection that pass the filter.
         against: Another collection, in which to look for the copies of this one's shapes.
+        tolerance: Also group shapes whose surfaces lie within so many millimetres of each other.
     """
 
     include: tuple[str, ...] = ()
     where: Filter | None = None
     against: str = ""
+    tolerance: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from meshdex_index.values import (
     Shape,
     Status,
 )
-from meshdex_shapes.comparison.result import Comparison
+from meshdex_shapes.comparison.result import Change, Comparison
 from meshdex_shapes.errors import (
     AccessError,
     ConflictError,
@@ -42,6 +42,7 @@ from meshdex_workers.sandbox.model_inputs import ModelFile
 __all__ = [
     "AccessError",
     "AddReport",
+    "Change",
     "Collection",
     "Comparison",
     "ConflictError",

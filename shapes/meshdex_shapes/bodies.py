@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from meshdex_shapes.comparison.compare import Prepared, compare_prepared, prepare
+from meshdex_shapes.comparison.compare import Prepared, judge, prepare
 from meshdex_shapes.comparison.result import SAME_SHAPE
 from meshdex_shapes.geometry.topology import face_areas, merge_meshes, vertex_components, weld
 from meshdex_shapes.kernels.vec3 import Floats, transform_points
@@ -41,7 +41,7 @@ def distinct_bodies(meshes: Sequence[Mesh]) -> list[Mesh]:
     by_spread: list[Prepared] = []
     for body in bodies:
         shape = prepare(body)
-        twins = (t for t in _alike(by_spread, shape) if compare_prepared(t, shape, [SAME_SHAPE]))
+        twins = (t for t in _alike(by_spread, shape) if judge(t, shape, [SAME_SHAPE]))
         if (twin := next(twins, None)) is None:
             distinct[id(shape)] = body
             check_count(len(distinct), MAX_DISTINCT_BODIES, "or more distinct bodies")

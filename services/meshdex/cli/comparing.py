@@ -10,7 +10,12 @@ from meshdex.cli.finding import full_id
 from meshdex.cli.output import print_json, rounded, show_warnings
 from meshdex.cli.progress import progress_bar
 from meshdex.client.inputs import model_file, names_a_file
-from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, overlap_in_words
+from meshdex_shapes.comparison.result import (
+    DIFFERENT,
+    NEAR_VARIANT,
+    overlap_in_words,
+    with_liberties,
+)
 from meshdex_workers import sandbox
 from meshdex_workers.sandbox import comparing
 
@@ -19,22 +24,34 @@ from meshdex_workers.sandbox import comparing
 @click.argument("first")
 @click.argument("second")
 @click.option(
+    "--tolerance",
+    type=float,
+    default=0.0,
+    metavar="MM",
+    help="Differences up to this size do not count.",
+)
+@click.option(
     "--picture",
     type=OUTPUT_FILE,
-    help="Draw both surfaces, coloured by deviation, to a PNG.",
+    help="Draw both surfaces, coloured by deviation and with the changes numbered, to a PNG.",
 )
 @target_options
-def compare(target: Target, as_json: bool, first: str, second: str, picture: Path | None) -> None:
+def compare(
+    target: Target, as_json: bool, first: str, second: str, tolerance: float, picture: Path | None
+) -> None:
     """Align two shapes, each a file or an id, and say how they differ."""
     with progress_bar("Comparing"):
-        result = _compare(target, first, second, picture)
+        result = _compare(target, first, second, tolerance, picture)
     if as_json:
         print_json(result)
         return
     show_warnings(result.warnings)
     click.secho(result.verdict, bold=True)
     if result.verdict in (NEAR_VARIANT, DIFFERENT):
-        click.echo(overlap_in_words(result))
+        click.echo(with_liberties(overlap_in_words(result), result.scale, result.mirrored))
+    for number, change in enumerate(result.changes, 1):
+        place = ", ".join(f"{round(value, 3):z.4g}" for value in change.position)
+        click.echo(f"{number:3}. {change.text}" + click.style(f"  at ({place})", dim=True))
     shares = f"{result.first_share:.1%} of the first, {result.second_share:.1%} of the second"
     click.echo(f"on the other       {shares}")
     click.echo(f"scale              {result.scale:.6g}")
@@ -47,20 +64,22 @@ def compare(target: Target, as_json: bool, first: str, second: str, picture: Pat
         click.echo("".join(f"{value:z14.5f}" for value in result.transform[row : row + 4]))
 
 
-def _compare(target: Target, first: str, second: str, picture: Path | None) -> meshdex.Comparison:
+def _compare(
+    target: Target, first: str, second: str, tolerance: float, picture: Path | None
+) -> meshdex.Comparison:
     if not target.server and Path(first).is_file() and Path(second).is_file():
         files = model_file(first), model_file(second)
         if picture:
-            result, png = sandbox.run(files[0].name, comparing.compare_and_draw, *files)
+            result, png = sandbox.run(files[0].name, comparing.compare_and_draw, *files, tolerance)
             picture.write_bytes(png)
         else:
-            result = meshdex.compare(*files)
+            result = meshdex.compare(*files, tolerance=tolerance)
     else:
         with target.open() as shapes:
             first, second = (
                 each if names_a_file(each) else full_id(shapes, each) for each in (first, second)
             )
-            result = shapes.compare(first, second)
+            result = shapes.compare(first, second, tolerance=tolerance)
             if picture:
-                picture.write_bytes(shapes.comparison_picture(first, second))
+                picture.write_bytes(shapes.comparison_picture(first, second, tolerance=tolerance))
     return result

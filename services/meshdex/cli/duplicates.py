@@ -16,6 +16,13 @@ from meshdex.cli.progress import progress_bar
 @click.option("--mirrored", is_flag=True, help="Also group mirror images.")
 @click.option("--near-variants", is_flag=True, help="Also group parts with small differences.")
 @click.option("--contained", is_flag=True, help="Also pair files with the shapes that lie in them.")
+@click.option(
+    "--tolerance",
+    type=float,
+    default=0.0,
+    metavar="MM",
+    help="Also group parts that lie within this distance of each other.",
+)
 @where_option
 @click.option("--against", default="", metavar="NAME", help="Look for copies in this collection.")
 @click.option("--last", is_flag=True, help="Show the latest result, and compare nothing.")

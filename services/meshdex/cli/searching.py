@@ -13,6 +13,7 @@ from meshdex.cli.output import clean, compact, print_json, print_table, rounded
 from meshdex.cli.progress import progress_bar
 from meshdex.sources import load_picture
 from meshdex.statuses import EXIT_SOME_FAILED
+from meshdex_shapes.comparison.result import with_liberties
 from meshdex_shapes.partial import FOUND
 from meshdex_shapes.pictures import is_picture
 
@@ -155,13 +156,18 @@ def print_hits(hits: Sequence[Hit]) -> None:
                 f"{hit.similarity:.3f}",
                 f"{rounded(hit.size_ratio or 0, 3)}×",
                 "mirrored" if hit.mirrored else "",
-                *((hit.verdict, rounded(hit.max_deviation or 0, 2)) if verified else ()),
+                *(_verified(hit) if verified else ()),
                 compact(hit.metadata),
             )
             for rank, hit in enumerate(hits, 1)
         ),
     )
     _explain_order(hits, "The order weighs more than similarity: --json shows each hit's score.")
+
+
+def _verified(hit: Hit) -> tuple[str, str]:
+    verdict = with_liberties(hit.verdict, hit.scale or 1, bool(hit.mirrored))
+    return verdict, rounded(hit.max_deviation or 0, 2)
 
 
 def _explain_order(hits: Sequence[Hit], explanation: str) -> None:

@@ -84,10 +84,13 @@ def features(model: ModelLike, units: str | None = None) -> Features:
     return sandbox.run(file.name, recognising.features_of, file)
 
 
-def compare(first: ModelLike, second: ModelLike) -> Comparison:
-    """Align two models and say how they differ. No database is needed."""
+def compare(first: ModelLike, second: ModelLike, *, tolerance: float = 0.0) -> Comparison:
+    """Align two models and say how they differ. No database is needed.
+
+    Differences of up to `tolerance` millimetres do not count.
+    """
     files = model_file(first), model_file(second)
-    return sandbox.run(files[0].name, comparing.compare_models, *files)
+    return sandbox.run(files[0].name, comparing.compare_models, *files, float(tolerance))
 
 
 def _collection(service: Service, name: str, create: bool, origin: str) -> Collection:

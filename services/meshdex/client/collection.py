@@ -244,13 +244,20 @@ class Collection:
         """The holes, shafts and patterns of a stored shape, or of any model."""
         return self._service.get_features(self.name, shape_ref(model, id, units))
 
-    def compare(self, first: ModelLike, second: ModelLike) -> Comparison:
-        """Align two shapes and say how they differ. A string that names no file is an id."""
-        return self._service.compare(self.name, model_or_id(first), model_or_id(second))
+    def compare(self, first: ModelLike, second: ModelLike, *, tolerance: float = 0.0) -> Comparison:
+        """Align two shapes and say how they differ. A string that names no file is an id.
 
-    def comparison_picture(self, first: ModelLike, second: ModelLike) -> bytes:
-        """A PNG of both surfaces, coloured by their distance from the other."""
-        return self._service.draw_comparison(self.name, model_or_id(first), model_or_id(second))
+        Differences of up to `tolerance` millimetres do not count.
+        """
+        pair = model_or_id(first), model_or_id(second)
+        return self._service.compare(self.name, *pair, float(tolerance))
+
+    def comparison_picture(
+        self, first: ModelLike, second: ModelLike, *, tolerance: float = 0.0
+    ) -> bytes:
+        """A PNG of both surfaces, coloured by their distance from the other, with the changes."""
+        pair = model_or_id(first), model_or_id(second)
+        return self._service.draw_comparison(self.name, *pair, float(tolerance))
 
     def duplicates(
         self,
@@ -259,12 +266,14 @@ class Collection:
         mirrored: bool = False,
         near_variants: bool = False,
         contained: bool = False,
+        tolerance: float = 0.0,
         where: Filter | None = None,
         against: str = "",
         progress: Progress | None = None,
     ) -> list[DuplicateGroup]:
         """Groups of identical files and same shapes, and of the other kinds asked for.
 
+        `tolerance` adds shapes that lie within so many millimetres of all others in their group.
         `contained` adds a group for each file that holds other shapes, with that file first.
         With `against`, the name of another collection, each group is one shape of this collection
         followed by its copies in that one. With a read-only key there is no job, and no progress.
@@ -276,11 +285,13 @@ class Collection:
             "contained": contained,
         }
         include = [kind for kind, asked in kinds.items() if asked]
-        plan = DuplicatesPlan(tuple(include), plain_filter(where), against)
+        plan = DuplicatesPlan(tuple(include), plain_filter(where), against, float(tolerance))
         try:
             job = self._service.start_duplicates(self.name, plan)
         except AccessError:
-            found = self._service.find_duplicates(self.name, include, plan.where, against)
+            found = self._service.find_duplicates(
+                self.name, include, plan.where, against, plan.tolerance
+            )
         else:
             found = findings(self._service, job, self._service.list_duplicates, progress)
         return Gallery(found, self.thumbnail, caption_group)

@@ -11,7 +11,7 @@ from meshdex.messages import SearchRequest, SearchResult, ShapeRef
 from meshdex_index.callers import DEFAULT_COLLECTION
 from meshdex_index.search.options import check_options
 from meshdex_index.values import Hit, SearchOptions, address
-from meshdex_shapes.comparison.result import IDENTICAL_FILE, SAME_SHAPE, Comparison
+from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_shapes.pictures import is_picture
 from meshdex_shapes.readers.formats import is_brep
@@ -50,19 +50,11 @@ class QueryCalls(Core):
         is_long = request.match in PARTIAL_METHODS or request.distinct
         with cores.turn() if is_long else contextlib.nullcontext():
             found = self._find(scope, method, request)
-        return self._verify(request, found) if request.verify else found
-
-    def _verify(self, request: SearchRequest, hits: list[Hit]) -> list[Hit]:
-        """Each hit with its verdict. True copies move to the front, and the scores stay put."""
-        model, verified = self.model(request.collection, request), []
-        for name in dict.fromkeys(hit.collection for hit in hits):
-            key = self.collection(name or request.collection).key
-            verified += with_verdicts(self, key, model, [h for h in hits if h.collection == name])
-        scores = sorted((hit.score for hit in verified), reverse=True)
-        verified.sort(
-            key=lambda h: (h.verdict != IDENTICAL_FILE, h.verdict != SAME_SHAPE, -h.score)
+        if not request.verify:
+            return found
+        return with_verdicts(
+            self, request.collection, self.model(request.collection, request), found
         )
-        return [replace(hit, score=score) for hit, score in zip(verified, scores, strict=True)]
 
     def _find(self, scope: Scope, method: "Method", request: SearchRequest) -> list[Hit]:
         from meshdex_index.search import hits
@@ -120,13 +112,17 @@ class QueryCalls(Core):
 
         return cores.map_steps(answer, requests)
 
-    def compare(self, collection: str, first: ShapeRef, second: ShapeRef) -> Comparison:
+    def compare(
+        self, collection: str, first: ShapeRef, second: ShapeRef, tolerance: float
+    ) -> Comparison:
         models = self.model(collection, first), self.model(collection, second)
-        return self.in_sandbox(comparing.compare_models, *models)
+        return self.in_sandbox(comparing.compare_models, *models, tolerance)
 
-    def draw_comparison(self, collection: str, first: ShapeRef, second: ShapeRef) -> bytes:
+    def draw_comparison(
+        self, collection: str, first: ShapeRef, second: ShapeRef, tolerance: float
+    ) -> bytes:
         models = self.model(collection, first), self.model(collection, second)
-        return self.in_sandbox(comparing.draw_comparison, *models)
+        return self.in_sandbox(comparing.draw_comparison, *models, tolerance)
 
     def get_thumbnail(self, collection: str, shape: ShapeRef, size: int) -> bytes:
         model, size = self.model(collection, shape), size or 256

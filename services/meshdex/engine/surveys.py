@@ -22,12 +22,17 @@ _BREADTHS = 0.1, 10
 
 class SurveyCalls(Core):
     def find_duplicates(
-        self, collection: str, include: list[str], where: Filter | None, against: str
+        self,
+        collection: str,
+        include: list[str],
+        where: Filter | None,
+        against: str,
+        tolerance: float,
     ) -> list[DuplicateGroup]:
         """The survey within this call. It stores nothing, so a read-only key may ask for it."""
         from meshdex_workers.steps.duplicates import survey
 
-        plan = DuplicatesPlan(tuple(include), where, against)
+        plan = DuplicatesPlan(tuple(include), where, against, tolerance)
         return survey(self.database, self.collection(collection), plan, lambda share: None)
 
     def start_duplicates(self, collection: str, plan: DuplicatesPlan) -> Job:

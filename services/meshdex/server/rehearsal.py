@@ -153,7 +153,9 @@ def _search_for_holes(shapes: Collection) -> None:
     shapes.add(flange, id="flange")
     shapes.features("flange")
     shapes.search(text="NEMA 17", match="holes")
-    _ = feature_table(flange).face_features  # as `compare` reads them
+    cracked = replace(flange, faces=flange.faces[1:])
+    _ = feature_table(cracked).face_features  # as `compare` reads them
+    shapes.compare(flange, extrude(circle(30), 5, holes[1:]))
 
 
 def _read_each_format() -> None:

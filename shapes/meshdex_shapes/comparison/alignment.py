@@ -1,197 +1,194 @@
-"""The search for a placement under which two surfaces coincide."""
+"""Searches for the placement of one shape on another.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+`coinciding` looks for one under which the surfaces are the same. `closest` is for shapes that
+differ, and looks for the one under which the most has stayed the same.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from meshdex_shapes.comparison import starts
 from meshdex_shapes.comparison.bounds import could_coincide, spreads_allow
-from meshdex_shapes.comparison.icp import CLOSE, Probing
-from meshdex_shapes.comparison.pairing import both_ways
-from meshdex_shapes.comparison.prepared import Prepared
-from meshdex_shapes.comparison.settling import settle
-from meshdex_shapes.comparison.tolerances import MAX_SLACK, RESOLUTION
+from meshdex_shapes.comparison.faceting import Records, moved_patches
+from meshdex_shapes.comparison.icp import Probing
+from meshdex_shapes.comparison.pairing import Direction, Placed
+from meshdex_shapes.comparison.prepared import Prepared, Probes
+from meshdex_shapes.comparison.starts import Reading
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
-
-_SCREENING_PROBES, _ROUGH_PROBES, _WITNESSES = 24, 64, 6
-_MAX_STARTS, _WITNESS_ROUNDS, _RECUT_TURNS = 6, 3, 64
-_MENDABLE = 0.25  # the share of a surface at fault
-_USUAL_SAGS = 3.0  # two meshings lie within so many mean sags over most of their area
+from meshdex_shapes.registration.bvh import NORMAL
+from meshdex_shapes.surfaces.patches import PLANE
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A (4, 4) placement and its mean probe distance.
+def coinciding(first: Prepared, second: Prepared, reading: Reading) -> Placed | None:
+    """A placement of that reading under which the true surfaces agree, if one is found.
 
-    The surfaces coincide if they keep the tolerances, and are exact if nothing can be measured.
-    A rough fit was too far off to be worth refining.
+    A small feature, such as a gear's keyway, is too small to steer the search. So after a failure
+    the points at fault lead the probes, and suggest the next starts.
     """
-
-    placement: Floats
-    misfit: float
-    coincides: bool = False
-    is_exact: bool = False
-    is_rough: bool = False
-
-
-class Alignment:
-    """One search, with or without a reflection (`hand` -1 or 1) and a change of scale.
-
-    Attributes:
-        failures: the fits that were tried, and do not coincide.
-    """
-
-    def __init__(self, first: Prepared, second: Prepared, hand: int, rescale: bool) -> None:
-        self.first, self.second, self.hand, self.rescale = first, second, hand, rescale
-        self.scale = first.spread / second.spread if rescale else 1.0
-        self.failures: list[Fit] = []
-        self._axes = starts.free_axes(first, second)
-
-    def find(self) -> Fit | None:
-        """The first fit that coincides."""
-        for fit in self._attempts():
-            if fit.coincides:
-                return fit
-            self.failures.append(fit)
+    scale = reading.scale(first, second)
+    if not spreads_allow(first.spreads, second.spreads * scale):
         return None
-
-    @cached_property
-    def _probing(self) -> Probing:
-        return Probing(self.first, self.second, self.first.probes, self.second.probes)
-
-    def _attempts(self) -> Iterator[Fit]:
-        """Cheap starts come first, and the costly ones only as those fail."""
-        first, second, hand, scale = self.first, self.second, self.hand, self.scale
-        if not spreads_allow(first.spreads, second.spreads * scale):
-            return
-        if not could_coincide(first.gauges, np.multiply(second.gauges, scale))[0]:
-            return
-        if exact := self._recut():
-            yield exact
-        likely = [starts.principal(hand, scale), starts.congruent(first, second, hand, scale)]
-        yield from self._refine(np.vstack(likely), self._probing)
-        if self._axes:
-            yield from self._refine(starts.widespread(self._axes, hand, scale), self._probing)
-            yield from self._follow_witnesses()
-
-    def _recut(self) -> Fit | None:
-        """The fit of one surface that was only cut into other triangles, which needs no ICP."""
-        first, second, limit = self.first, self.second, RESOLUTION * self.first.size
-        if np.abs(first.spreads - second.spreads * self.scale).max() > limit:
-            return None
-        placements = starts.principal(self.hand, self.scale)
-        if self._axes:
-            points = first.mesh_points, second.mesh_points
-            turns = starts.outermost_turns(*points, self.scale, limit, [self.hand], _RECUT_TURNS)
-            placements = np.vstack([placements, affine(turns)])
-        misfits = self._probing.fewer(_SCREENING_PROBES).misfits(placements, 1.0)
-        placement, misfit = placements[misfits.argmin()], float(misfits.min())
-        if misfit < limit and all(way.is_exact() for way in both_ways(first, second, placement)):
-            return Fit(placement, misfit, coincides=True, is_exact=True)
+    if not could_coincide(first.gauges, np.multiply(second.gauges, scale))[0]:
         return None
-
-    def _follow_witnesses(self) -> Iterator[Fit]:
-        """A gear's keyway is too small to steer the search: let the points at fault steer it."""
-        probes = [self.first.probes, self.second.probes]
-        for _ in range(_WITNESS_ROUNDS):
-            closest = self._closest
-            witnesses = self._witnesses(closest.placement)
-            if witnesses is None:
-                return
-            placements = self._turns_of(closest.placement, witnesses)
-            few = [points[:: -(-len(points) // _WITNESSES)] for points in witnesses]
-            few = [np.resize(points, (_WITNESSES, 3)) for points in few]
-            misfits = Probing(self.first, self.second, *few).misfits(placements)
-            probes = [np.vstack(both) for both in zip(few, probes, strict=True)]
-            probing = Probing(self.first, self.second, *probes)
-            yield from self._refine(placements[np.argsort(misfits)[:96]], probing)
-            if self._closest is closest:
-                return
-
-    @property
-    def _closest(self) -> Fit:
-        return min(self.failures, key=lambda fit: fit.misfit)
-
-    def _witnesses(self, placement: Floats) -> list[Floats] | None:
-        """Each shape's worst points, unless so much is at fault that no turn will mend it."""
-        if self._is_hopeless(placement):
+    probing, is_round = (
+        Probing.of(first, second, reading.rescale),
+        any(starts.round_axes(first, second)),
+    )
+    placements = probing.best(starts.every_start(first, second, reading), TUNING.screening_probes)
+    # ICP lines up the corners of two coarse polygons, even if that puts their holes out of line.
+    unrefined = [*starts.principal(reading.hand * scale)] * is_round
+    for _ in range(3):
+        placed = _best_of(probing, placements)
+        if placed is None or placed.is_exact or placed.coincides:
+            return placed
+        (ours, our_worst), (theirs, their_worst) = map(_farthest_faults, placed.ways)
+        could_turn = is_round and our_worst and their_worst
+        if not could_turn and not 0 < max(our_worst, their_worst) < _drag(placed):
             return None
-        witnesses = []
-        for way in both_ways(self.first, self.second, placement):
-            witnesses.append(way.worst_faults(way.source.many_probes, self._drag))
-            if not len(witnesses[-1]):
-                return None
-        return witnesses
-
-    def _turns_of(self, placement: Floats, witnesses: list[Floats]) -> Floats:
-        """The placement, turned finely about the free axis or else to bring witnesses together."""
-        if len(self._axes) == 1:
-            turns = starts.spins(np.eye(3)[self._axes[0]], 480)
-            flips = starts.end_for_end(self._axes[0], 1)
-            return affine(np.vstack([turns @ flip for flip in flips])) @ placement
-        anchor = witnesses[0][np.linalg.norm(witnesses[0], axis=1).argmax()]
-        others = transform_points(placement, witnesses[1])
-        radius, radii = np.linalg.norm(anchor), np.linalg.norm(others, axis=1)
-        turns = starts.spins(anchor / radius, 72)
-        alike = np.argsort(np.abs(radii - radius))[:16]
-        onto = [starts.turn_onto(others[row] / radii[row], anchor / radius) for row in alike]
-        return affine(np.vstack([turns @ turn for turn in onto])) @ placement
-
-    def _refine(self, placements: Floats, probing: Probing) -> Iterator[Fit]:
-        """Screen the placements, run ICP from the best unlike ones, and verify the best results."""
-        placements = probing.fewer(_SCREENING_PROBES).likeliest(placements, _MAX_STARTS)
-        placements, misfits = probing.fewer(_ROUGH_PROBES).refine(placements, self.rescale, 12)
-        for row in misfits.argsort(kind="stable"):
-            start, misfit = placements[row], float(misfits[row])
-            least = min([misfits.min(), *(fit.misfit for fit in self.failures)])
-            if self.failures and misfit > 1.5 * least + CLOSE * self.first.size:
-                return
-            if misfit > RESOLUTION * self.first.size and self._is_hopeless(start):
-                yield Fit(start, misfit, is_rough=True)
-            elif not self._was_tried(start):
-                [placement], [misfit] = probing.refine(start[None], self.rescale, 20)
-                if probing is not self._probing:
-                    [misfit] = self._probing.misfits(placement[None])
-                yield self.verify(placement, misfit)
-
-    def _is_hopeless(self, placement: Floats) -> bool:
-        """Whether too much is at fault after a rough ICP for a finer one to mend."""
-        first, ways = self.first, both_ways(self.first, self.second, placement)
-        samples = [(way, way.source.probes[: 2 * _ROUGH_PROBES : 2]) for way in ways]
-        # Most shapes that only resemble each other fail this, and need no table of their facets.
-        sag = max(first.gauges.mean_sag, self.second.gauges.mean_sag * self.scale)
-        usual = ways[1].tolerance + CLOSE * first.size + _USUAL_SAGS * sag
-        if np.mean([way.distances(points) > usual for way, points in samples]) > 0.5:
-            return True
-        return any(way.has_faults(points, self._drag, _MENDABLE) for way, points in samples)
-
-    @cached_property
-    def _drag(self) -> float:
-        """How far faceting may pull ICP from the true placement, as a share of the size."""
-        sags = self.first.gauges.most_sag, self.second.gauges.most_sag * self.scale
-        return CLOSE + min(max(sags) / self.first.size, MAX_SLACK)
-
-    def _was_tried(self, placement: Floats) -> bool:
-        reach = np.array([self.second.radius] * 3 + [1])
-        return any(
-            np.abs((fit.placement - placement) * reach).max() < 10 * CLOSE * self.first.size
-            for fit in self.failures
-            if not fit.is_rough
+        probing = replace(probing, ours=ours.join(probing.ours), theirs=theirs.join(probing.theirs))
+        turns = (
+            _turns_between(placed.placement, ours, theirs) if could_turn else np.empty((0, 4, 4))
         )
+        turned = probing.best(np.array([placed.placement, *turns]), TUNING.screening_probes)
+        placements, unrefined = [*turned, *unrefined], []
+    return None
 
-    def verify(self, placement: Floats, misfit: float) -> Fit:
-        """Whether the surfaces coincide at a placement, or at one that is very near it."""
-        first, second = self.first, self.second
-        ways = both_ways(first, second, placement)
-        if misfit < RESOLUTION * first.size and all(way.is_exact() for way in ways):
-            return Fit(placement, misfit, coincides=True, is_exact=True)
-        if any(way.has_faults(way.source.many_probes, 2 * self._drag) for way in ways):
-            return Fit(placement, misfit)
-        settled = settle(first, second, placement, self.rescale)
-        if settled is None or any(
-            way.has_gap() or way.has_stray_wall() for way in both_ways(first, second, settled)
-        ):
-            return Fit(placement, misfit)
-        return Fit(settled, misfit, coincides=True)
+
+def _best_of(probing: Probing, placements: list[Floats]) -> Placed | None:
+    """The first that coincides once it is fitted, or else the one with the fewest far probes."""
+    failures = []
+    for placement in placements:
+        placed = Placed(probing.first, probing.second, placement)
+        if placed.is_exact:
+            return placed
+        if _is_within_sags(placed):
+            failures.append(placed := probing.fit_true_surfaces(placement))
+            if placed.coincides:
+                return placed
+    return min(failures, key=lambda each: each.far_probes, default=None)
+
+
+def _drag(placed: Placed) -> float:
+    """How far faceting can leave a point from the other mesh under a rough placement."""
+    sags = placed.first.gauges.most_sag + placed.second.gauges.most_sag * placed.scale
+    return TUNING.free_sags * sags + TUNING.least_misfit * placed.first.size
+
+
+def _is_within_sags(placed: Placed) -> bool:
+    """Whether half of each mesh is as close to the other as faceting usually leaves it."""
+    sag = max(placed.first.gauges.mean_sag, placed.second.gauges.mean_sag * placed.scale)
+    usual = TUNING.free_sags * sag + TUNING.least_misfit * placed.first.size
+    return _least_share_within(placed, placed.tolerance + usual) >= 0.5
+
+
+def _least_share_within(placed: Placed, distance: float) -> float:
+    """The smaller of the two surfaces' shares that lie within a distance of the other, roughly."""
+    return min(
+        float(np.mean(way.distances(way.source.probes.points[: TUNING.probes // 2 : 2]) <= limit))
+        for way, limit in zip(placed.ways, (distance / placed.scale, distance), strict=True)
+    )
+
+
+def _farthest_faults(way: Direction) -> tuple[Probes, float]:
+    """A few of the source's points that faceting cannot explain, and the greatest distance."""
+    probes, found = way.source.weighted_centres[0], way.sampled
+    if not found["is_far"].any():
+        probes, found = way.source.check_points, way.checked
+    distances = np.linalg.norm(found["offset"], axis=1) * found["is_far"]
+    worst = probes.take(distances > distances.max() / 2)
+    return worst.thin(TUNING.starts * bool(len(worst.rows))), float(distances.max())
+
+
+def _turns_between(placement: Floats, ours: Probes, theirs: Probes) -> Floats:
+    """(k, 4, 4) turns of the placement that bring a fault of the second to one of the first."""
+    target = ours.points[np.linalg.norm(ours.points, axis=1).argmax()]
+    spins, points = starts.spins(target), transform_points(placement, theirs.points)
+    return (
+        affine(np.vstack([spins @ starts.turn_onto(each, target) for each in points])) @ placement
+    )
+
+
+def closest(
+    first: Prepared,
+    second: Prepared,
+    reading: Reading,
+    hints: Sequence[Floats] = (),
+    near: float | None = None,
+) -> tuple[Placed, bool]:
+    """The placement of that reading that keeps the most, and whether the shapes are related.
+
+    Shapes are unrelated if a glance finds little of them within about `near` of each other, and
+    then get only that rough placement. Each of the `hints`, such as the way that the files lie
+    already, wins unless another placement is better.
+    """
+
+    def are_related(placed: Placed) -> bool:
+        distance = 2 * (near or TUNING.near_size * first.size)
+        return _least_share_within(placed, distance) >= TUNING.related_share
+
+    probing = Probing.of(first, second, reading.rescale)
+    placements = np.array([*hints, *starts.every_start(first, second, reading)])
+    glance = Placed(first, second, probing.best(placements, TUNING.screening_probes // 3)[0])
+    if not are_related(glance):
+        return glance, False
+    hinted = [each for hint in hints if are_related(each := Placed(first, second, hint))]
+    # Small features settle a disc's turn, but a changed one drags the fit. So try with and without.
+    count, fitted = TUNING.probes, list[Placed]()
+    plain = replace(probing, ours=first.samples.thin(count), theirs=second.samples.thin(count))
+    for fitter, also in ((plain, [each.placement for each in hinted]), (probing, [])):
+        rough = fitter.best(np.array([glance.placement, *placements]), TUNING.screening_probes)
+        fitted += map(fitter.fit_true_surfaces, [*also, *rough[: TUNING.starts // 2]])
+    best = _keeping_most([*hinted, *fitted])
+    return best if best in hinted else probing.fit_true_surfaces(best.placement, False), True
+
+
+def _keeping_most(candidates: list[Placed]) -> Placed:
+    """The candidate under which the most agrees, or a shift of it under which more does.
+
+    ICP settles on whichever end of a lengthened part it meets first. So the shifts that would mend
+    the largest planes at fault are tried as well, one for each axis at most.
+    """
+    best = candidates[0]
+    for _ in range(4):
+        before = best
+        for placed in candidates:
+            if placed.kept > best.kept * (1 + TUNING.least_misfit):
+                best = placed
+        if best is before and best not in candidates:
+            break
+        candidates = [replace(best, placement=shift @ best.placement) for shift in _shifts(best)]
+    return best
+
+
+def _shifts(placed: Placed) -> Iterator[Floats]:
+    """(4, 4) small motions that each lay a large plane of the second on one of the first.
+
+    Only planes at fault are taken, and only if they could outweigh what the motion loses.
+    """
+    ours, theirs = (_planes_at_fault(way) for way in placed.ways)
+    probes, weights = placed.first.weighted_centres
+    normals, is_fault = (
+        placed.first.tree.triangles[probes.rows, NORMAL:],
+        placed.ways[0].sampled["is_fault"],
+    )
+    for plane in moved_patches(theirs, placed.placement):
+        normal = plane["axis"] / placed.scale
+        parallel = ours[ours["axis"] @ normal > np.cos(TUNING.like_angle)]
+        facing = weights * np.abs(normals @ normal)
+        if len(parallel) and facing @ is_fault > facing @ ~is_fault / 2:
+            fellow = parallel[np.abs(parallel["area"] - plane["area"]).argmin()]
+            turn = starts.turn_onto(normal, fellow["axis"]) @ starts.turn_onto(normal, normal)
+            rise = (fellow["origin"] - plane["origin"]) @ fellow["axis"] * fellow["axis"]
+            yield affine(turn, plane["origin"] + rise - turn @ plane["origin"])
+
+
+def _planes_at_fault(way: Direction) -> Records:
+    """The source's few planes with the most weight at fault."""
+    faceting, (probes, weights) = way.source.faceting, way.source.weighted_centres
+    labels, patches = faceting.triangles["patch"][probes.rows], faceting.patches
+    faults = np.bincount(labels, weights * way.sampled["is_fault"], len(patches))
+    faults *= patches["kind"] == PLANE
+    return patches[np.argsort(-faults)[: min(TUNING.starts, np.count_nonzero(faults))]]

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from meshdex_shapes.comparison.tolerances import MAX_SLACK, RESOLUTION
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.geometry.gauges import Gauges
 from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import scan_kernel
@@ -21,7 +21,7 @@ _RADIUS, _LENGTH, _AREA, _VOLUME, _SMOOTH_VOLUME = map(
 _MEAN_SAG, _MOST_SAG, _AREA_SLACK, _ROUNDING = map(
     Gauges._fields.index, ("mean_sag", "most_sag", "area_slack", "rounding")
 )
-_MOST_GAP = 0.1  # of the widest spread: no faceting explains more
+_RESOLUTION, _LARGEST_SAG, _MOST_GAP = TUNING.resolution, TUNING.largest_sag, TUNING.like_spreads
 
 
 def spreads(gauges: Floats) -> Floats:
@@ -77,7 +77,7 @@ class GaugeIndex:
 def _leeway(gauges: Floats) -> Floats:
     """(...,) the most that each shape adds to the gap allowed in the widest spread, as a share."""
     lengths = (
-        2 * RESOLUTION * gauges[..., _RADIUS] + gauges[..., _ROUNDING] + gauges[..., _MEAN_SAG]
+        4 * _RESOLUTION * gauges[..., _RADIUS] + gauges[..., _ROUNDING] + gauges[..., _MEAN_SAG]
     )
     return 2 * (lengths / gauges[..., 0] + gauges[..., _AREA_SLACK] / gauges[..., _AREA])
 
@@ -90,7 +90,7 @@ def _rows(ours: ArrayLike, theirs: ArrayLike) -> tuple[Floats, Floats]:
 @scan_kernel
 def _tolerance(ours: Floats, theirs: Floats) -> float:
     return (
-        2 * RESOLUTION * max(ours[_RADIUS], theirs[_RADIUS]) + ours[_ROUNDING] + theirs[_ROUNDING]
+        4 * _RESOLUTION * max(ours[_RADIUS], theirs[_RADIUS]) + ours[_ROUNDING] + theirs[_ROUNDING]
     )
 
 
@@ -104,7 +104,7 @@ def _faceting_share(ours: Floats, theirs: Floats) -> float:
     for column in (_MEAN_SAG, _MOST_SAG, _AREA_SLACK):
         coarser = max(ours[column], theirs[column]) + 1e-300
         difference = max(difference, abs(ours[column] - theirs[column]) / coarser)
-    return min(0.02 + 4 * difference, 2.0)
+    return min(0.02 + 16 * difference, 2.0)
 
 
 @scan_kernel
@@ -116,7 +116,7 @@ def _could_coincide(ours: Floats, others: Floats, passes: NDArray[np.bool_]) -> 
         sag = share * max(ours[_MEAN_SAG], theirs[_MEAN_SAG])
         # Faceting takes more area from some places than from others, which shifts all moments.
         drift = share * max(ours[_AREA_SLACK] / ours[_AREA], theirs[_AREA_SLACK] / theirs[_AREA])
-        overhang = min(4 * max(ours[_MOST_SAG], theirs[_MOST_SAG]), 2 * MAX_SLACK * radius)
+        overhang = min(4 * max(ours[_MOST_SAG], theirs[_MOST_SAG]), 2 * _LARGEST_SAG * radius)
         fits = abs(ours[_RADIUS] - theirs[_RADIUS]) <= tolerance + overhang + drift * radius
         for axis in range(3):
             allowed = tolerance + sag + drift * max(ours[axis], theirs[axis])

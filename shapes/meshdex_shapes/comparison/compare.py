@@ -1,15 +1,20 @@
-"""Aligns two shapes and gives the verdict."""
+"""The one way in which two shapes are compared, whoever asks.
+
+`judge` finds the verdict. `compare` goes on to measure the deviations and to list the changes.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
-from meshdex_shapes.comparison.alignment import Alignment, Fit
-from meshdex_shapes.comparison.closest import Approach, approach, polish
+from meshdex_shapes.comparison.alignment import closest, coinciding
+from meshdex_shapes.comparison.bounds import spreads_allow
+from meshdex_shapes.comparison.changes.listing import list_changes
 from meshdex_shapes.comparison.copies import Copy, as_copy
-from meshdex_shapes.comparison.icp import Probing
-from meshdex_shapes.comparison.pairing import both_ways
+from meshdex_shapes.comparison.overlap import Overlap, PreparedCloud, Shape, as_piece
+from meshdex_shapes.comparison.pairing import Placed
 from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import (
     DIFFERENT,
@@ -18,29 +23,25 @@ from meshdex_shapes.comparison.result import (
     RESCALED,
     SAME_SHAPE,
     VERDICTS,
+    WITHIN_TOLERANCE,
+    Change,
     Comparison,
 )
-from meshdex_shapes.comparison.tolerances import (
-    LEAST_RESCALING,
-    NEAR_DISTANCE,
-    NEAR_SHARE,
-    RESOLUTION,
-)
+from meshdex_shapes.comparison.starts import READINGS, REAL, Reading
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.partial import FOUND
+from meshdex_shapes.readers.clouds import Cloud
 
-__all__ = ["Judgement", "Prepared", "compare", "compare_prepared", "judge", "measure", "prepare"]
-
-_SAMPLE_COUNT = 2048
-# The hand and whether to rescale, plainest first: so a symmetric part is never "mirrored".
-_READINGS = ((1, False), (1, True), (-1, False), (-1, True))
+__all__ = ["Match", "Prepared", "as_shape", "compare", "judge", "prepare"]
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
-    """A verdict, and the (4, 4) transform from the second mesh to the first that it rests on.
+class Match:
+    """A verdict, and the (4, 4) transform of the second shape onto the first that it rests on.
 
-    It `is_exact` if the deviations are too small to measure. `copy` is there if the faces pair up.
+    It `is_exact` if the meshes themselves coincide, and has a `copy` if their faces pair up.
     """
 
     verdict: str
@@ -51,144 +52,161 @@ class Judgement:
     @property
     def scale(self) -> float:
         scale = scale_of(self.transform)
-        return 1.0 if abs(scale - 1) < 1e-6 else scale
+        return 1.0 if abs(scale - 1) < TUNING.resolution else scale
 
     @property
     def mirrored(self) -> bool:
         return bool(np.linalg.det(self.transform) < 0)
 
 
-def compare(first: Mesh, second: Mesh) -> Comparison:
-    """Place the second mesh on the first, and measure what differs."""
-    comparison = compare_prepared(prepare(first), prepare(second))
-    assert comparison is not None, "every verdict is wanted"
-    return comparison
+def compare(
+    first: Mesh | Cloud | Shape,
+    second: Mesh | Cloud | Shape,
+    tolerance: float = 0.0,
+    with_changes: bool = True,
+) -> Comparison:
+    """Place the second shape on the first, and say how they differ.
 
-
-def compare_prepared(
-    first: Prepared, second: Prepared, wanted: Collection[str] = VERDICTS
-) -> Comparison | None:
-    """`compare`, or None as soon as it is clear that the verdict is not among those `wanted`."""
-    found = judge(first, second, wanted)
-    return measure(first, second, found) if found else None
-
-
-def judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgement | None:
-    """`compare_prepared` without the deviations, for callers that need only the verdict."""
-    found = _judge(first, second, wanted)
-    return found if found and found.verdict in wanted else None
-
-
-def _judge(first: Prepared, second: Prepared, wanted: Collection[str]) -> Judgement | None:
-    copy = as_copy(first.given, second.given)
-    paired = copy and _as_coinciding(copy.transform, True, copy)
-    if paired and not paired.mirrored:
-        return paired
-    thorough = DIFFERENT in wanted or (NEAR_VARIANT in wanted and _could_be_near(first, second))
-    searches = [
-        Alignment(first, second, *each) for each in _readings(first, second, wanted, thorough)
-    ]
-    for search in searches:
-        if paired and search.hand < 0:
-            return paired
-        fit = search.find()
-        if fit and search.hand < 0 and not fit.is_exact:
-            fit = _unless_symmetric(search, fit)
-        if fit and (abs(np.log(scale_of(fit.placement))) > LEAST_RESCALING) == search.rescale:
-            return _as_coinciding(_transform(first, second, fit.placement), fit.is_exact)
-    return _near_or_different(first, second, searches) if thorough else None
-
-
-def _unless_symmetric(reflecting: Alignment, fit: Fit) -> Fit | None:
-    """A reflected fit, or for a part that is its own mirror image, the turn that does the same.
-
-    Two meshings at the edge of their allowances may keep them one way round by chance.
+    Differences up to `tolerance`, in the first's units, do not count.
     """
-    first, second = reflecting.first, reflecting.second
-    if not (symmetry := Alignment(first, first, -1, False).find()):
-        return fit
-    turning = Alignment(first, second, 1, reflecting.rescale)
-    turned = turning.verify(symmetry.placement @ fit.placement, fit.misfit)
-    return turned if turned.coincides else None
-
-
-def _near_or_different(first: Prepared, second: Prepared, searches: list[Alignment]) -> Judgement:
-    probing = Probing(first, second, first.probes, second.probes)
-    found = [
-        approach(probing, each.hand, each.rescale, [fit.placement for fit in each.failures])
-        for each in searches
-    ]
-    found.sort(key=lambda each: _cost(each, first.size))
-    # A near variant keeps its real size if it can, since that is what its deviations are read in.
-    unscaled = [each for each in found if not (each.rescale or each.is_remote)]
-    for each in dict.fromkeys([*unscaled[:1], found[0]]):
-        placement = polish(probing, each)
-        if _is_near(first, second, placement):
-            return Judgement(NEAR_VARIANT, _transform(first, second, placement))
-    return Judgement(DIFFERENT, _transform(first, second, placement))
-
-
-def _is_near(first: Prepared, second: Prepared, placement: Floats) -> bool:
-    """A few samples settle it where the shapes are far from near."""
-    return all(
-        (gaps <= NEAR_DISTANCE * first.size).mean(axis=1).min() >= share
-        for count, share in ((_SAMPLE_COUNT // 16, 0.75 * NEAR_SHARE), (_SAMPLE_COUNT, NEAR_SHARE))
-        for gaps in [_sampled_gaps(first, second, placement, count)]
+    first, second = as_shape(first), as_shape(second)
+    match = None
+    if isinstance(first, Prepared) and isinstance(second, Prepared):
+        match = judge(first, second, VERDICTS, tolerance)
+    if match is None or match.verdict == DIFFERENT:
+        match = _most_in_common(first, second, match)
+    overlap = Overlap(first, second, match.transform)
+    differ = match.verdict in (NEAR_VARIANT, DIFFERENT)
+    first_share, second_share = overlap.shares if differ else (1.0, 1.0)
+    return Comparison(
+        match.verdict,
+        tuple(match.transform.ravel().tolist()),
+        match.scale,
+        match.mirrored,
+        *_deviations(match, overlap),
+        first_share=first_share,
+        second_share=second_share,
+        changes=_changes(match, overlap, tolerance) if differ and with_changes else (),
     )
 
 
-def _transform(first: Prepared, second: Prepared, placement: Floats) -> Floats:
-    return first.from_frame @ placement @ second.to_frame
+def judge(
+    first: Prepared, second: Prepared, wanted: Collection[str], tolerance: float = 0.0
+) -> Match | None:
+    """The verdict on two meshes, or None as soon as it is clear that it is not `wanted`."""
+    copy, closest_fit = as_copy(first.given, second.given), cache(partial(_closest, first, second))
+    match = _coinciding(first, second, [REAL], copy)
+    if not match and tolerance:
+        match = _within_tolerance(*closest_fit(), tolerance)
+    if not match:
+        match = _coinciding(first, second, _other_readings(wanted), copy)
+    if not match and DIFFERENT in wanted:
+        match = _near_or_different(*closest_fit())
+    elif not match and NEAR_VARIANT in wanted:
+        match = _near_or_different(*closest_fit(Overlap(first, second, np.eye(4)).near))
+    return match if match and match.verdict in wanted else None
 
 
-def _readings(
-    first: Prepared, second: Prepared, wanted: Collection[str], thorough: bool
-) -> list[tuple[int, bool]]:
-    """The searches that bear on the wanted verdicts, and that the two sizes leave open."""
-    ratio = abs(np.log(first.spread / second.spread))
-    needed = 2 if RESCALED in wanted else 1
-    if thorough or MIRRORED in wanted:
-        needed = len(_READINGS)
-    return [
-        (hand, rescale)
-        for hand, rescale in _READINGS[:needed]
-        if (ratio > LEAST_RESCALING if rescale else ratio < np.log(1.5))
-    ]
+def as_shape(given: Mesh | Cloud | Shape) -> Shape:
+    if isinstance(given, Cloud):
+        return PreparedCloud(given)
+    return prepare(given) if isinstance(given, Mesh) else given
 
 
-def _could_be_near(first: Prepared, second: Prepared) -> bool:
-    proportions = first.spreads / first.spread - second.spreads / second.spread
-    return bool(np.abs(proportions).max() < 0.25)
+def _coinciding(
+    first: Prepared, second: Prepared, readings: Collection[Reading], copy: Copy | None
+) -> Match | None:
+    """The first of the readings under which the surfaces coincide."""
+    for reading in readings:
+        verdict = MIRRORED if reading.hand < 0 else RESCALED if reading.rescale else SAME_SHAPE
+        if copy and (own := _reading_of(copy.transform)).rescale != reading.rescale:
+            continue
+        if copy and own == reading:
+            return Match(verdict, copy.transform, True, copy)
+        if reading.rescale and not _is_rescaling(reading.scale(first, second)):
+            continue
+        placed = coinciding(first, second, reading)
+        if placed and _reading_of(placed.placement) == reading:
+            return Match(verdict, placed.transform, placed.is_exact)
+    return None
 
 
-def _cost(fit: Approach, size: float) -> float:
-    """A reflection or a change of scale must earn its place by a clearly closer fit."""
-    liberties = int(np.linalg.det(fit.placement) < 0) + int(abs(scale_of(fit.placement) - 1) > 1e-9)
-    return (fit.misfit + 2 * RESOLUTION * size) * 1.5**liberties
+def _reading_of(transform: Floats) -> Reading:
+    return Reading(int(np.sign(np.linalg.det(transform))), _is_rescaling(scale_of(transform)))
 
 
-def _as_coinciding(transform: Floats, is_exact: bool, copy: Copy | None = None) -> Judgement:
-    same = Judgement(SAME_SHAPE, transform, is_exact, copy)
-    if same.mirrored or same.scale != 1:
-        return replace(same, verdict=MIRRORED if same.mirrored else RESCALED)
-    return same
+def _is_rescaling(scale: float) -> bool:
+    return bool(abs(np.log(scale)) > TUNING.least_rescaling)
 
 
-def _sampled_gaps(first: Prepared, second: Prepared, placement: Floats, count: int) -> Floats:
-    """(2, count) from even samples of each surface to the other."""
-    ways = both_ways(first, second, placement)
-    return np.array([way.distances(way.source.samples(count)) for way in ways])
+def _other_readings(wanted: Collection[str]) -> Collection[Reading]:
+    """Those that give a wanted verdict, or that must be ruled out before one."""
+    if {MIRRORED, NEAR_VARIANT, DIFFERENT} & {*wanted}:
+        return READINGS[1:]
+    return READINGS[1:2] if RESCALED in wanted else ()
 
 
-def measure(first: Prepared, second: Prepared, found: Judgement) -> Comparison:
-    """The judgement with its deviations."""
-    if found.copy:
-        mean, largest = found.copy.mean_gap, found.copy.max_gap
-    else:
-        placement = first.to_frame @ found.transform @ second.from_frame
-        gaps = _sampled_gaps(first, second, placement, 256 if found.is_exact else _SAMPLE_COUNT)
-        mean, largest = float(gaps.mean()), float(gaps.max())
-        for way in () if found.is_exact else both_ways(first, second, placement):
-            largest = way.largest_distance(largest)
-    transform = tuple(found.transform.ravel().tolist())
-    return Comparison(found.verdict, transform, found.scale, found.mirrored, mean, largest)
+def _closest(first: Prepared, second: Prepared, near: float | None = None) -> tuple[Placed, bool]:
+    """At real size. Two revisions of a part mostly lie as they should already."""
+    return closest(first, second, REAL, [first.to_frame @ second.from_frame], near)
+
+
+def _within_tolerance(placed: Placed, are_related: bool, tolerance: float) -> Match | None:
+    could_be = are_related or tolerance > TUNING.near_size * placed.first.size
+    is_within = could_be and replace(placed, extra=tolerance).coincides
+    return Match(WITHIN_TOLERANCE, placed.transform) if is_within else None
+
+
+def _near_or_different(placed: Placed, are_related: bool) -> Match:
+    is_near = are_related and _is_near(Overlap(placed.first, placed.second, placed.transform))
+    return Match(NEAR_VARIANT if is_near else DIFFERENT, placed.transform)
+
+
+def _is_near(overlap: Overlap) -> bool:
+    return min(overlap.shares) >= TUNING.near_share
+
+
+def _most_in_common(first: Shape, second: Shape, aligned: Match | None) -> Match:
+    """The best of `aligned`, a rescaled or mirrored variant, and one shape as a piece of the other.
+
+    A cloud has no surface to coincide, so one that covers the other shape is a near variant.
+    """
+    overlaps = [Overlap(first, second, aligned.transform)] if aligned else []
+    if isinstance(first, Prepared) and isinstance(second, Prepared):
+        for reading in READINGS[1:]:
+            if spreads_allow(first.spreads, second.spreads * reading.scale(first, second)):
+                placed, are_related = closest(first, second, reading)
+                overlaps += [Overlap(first, second, placed.transform)] * are_related
+    if piece := as_piece(first, second):
+        overlaps.append(piece)
+    if not overlaps:
+        return Match(DIFFERENT, np.eye(4))
+    # Two revisions stay as they were aligned, unless one lies wholly on the other.
+    if aligned and min(overlaps[0].shares) >= TUNING.related_share:
+        overlaps[1:] = [each for each in overlaps[1:] if max(each.shares) >= FOUND]
+    best = max(overlaps, key=lambda each: each.merit + (each is not piece) * TUNING.least_gain / 4)
+    is_near = not aligned and _is_near(best) and _reading_of(best.transform) == REAL
+    return Match(NEAR_VARIANT if is_near else DIFFERENT, best.transform)
+
+
+def _deviations(match: Match, overlap: Overlap) -> tuple[float, float]:
+    """The mean and the largest distance between the two surfaces."""
+    if match.copy:
+        return match.copy.mean_gap, match.copy.max_gap
+    distances, first, second = np.concatenate(overlap.distances), overlap.first, overlap.second
+    largest = float(distances.max())
+    if isinstance(first, Prepared) and isinstance(second, Prepared) and not match.is_exact:
+        largest = Placed.by_transform(first, second, match.transform).largest_deviation(largest)
+    return float(distances.mean()), largest
+
+
+def _changes(match: Match, overlap: Overlap, tolerance: float) -> tuple[Change, ...]:
+    """There are none to list unless the shapes could be two revisions of one part."""
+    first, second = overlap.first, overlap.second
+    if not (isinstance(first, Prepared) and isinstance(second, Prepared)):
+        return ()
+    in_common = min(overlap.shares_within(TUNING.near_size * overlap.size))
+    if match.scale != 1 or match.mirrored or in_common < TUNING.related_share:
+        return ()
+    placement = Placed.by_transform(first, second, match.transform).placement
+    return list_changes(Placed(first, second, placement, tolerance))

@@ -10,14 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.face_order import fellow_faces
-from meshdex_shapes.comparison.tolerances import LEAST_RESCALING, RESOLUTION
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.geometry.rounding import rounding_error
 from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, affine, dot, minus, transform_point, vector
 from meshdex_shapes.mesh import Mesh
-
-_SAMPLED_FACES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +31,12 @@ def as_copy(first: Mesh, second: Mesh) -> Copy | None:
     """None unless each triangle of the second lands on one of the first's."""
     if len(first.faces) != len(second.faces):
         return None
-    rows = np.arange(0, len(first.faces), 1 + len(first.faces) // _SAMPLED_FACES)
+    rows = np.arange(0, len(first.faces), 1 + len(first.faces) // TUNING.probes)
     ours, theirs = (mesh.vertices[mesh.faces[rows]] for mesh in (first, second))
     sizes = _least_size(ours), _least_size(theirs)
     if not min(sizes):
         return None
-    limit = RESOLUTION * sizes[0] + rounding_error(first.vertices, sizes[0] / 2, False)
+    limit = TUNING.resolution * sizes[0] + rounding_error(first.vertices, sizes[0] / 2, False)
     limits = limit, rounding_error(second.vertices, sizes[1] / 2, False)
     if copy := _fit_in_order(first, second, rows, *limits):
         return copy
@@ -69,7 +67,7 @@ def _fit_in_order(
     if not (ours.any() and theirs.any()):
         return None
     scale = float(np.linalg.norm(ours) / np.linalg.norm(theirs))
-    scale = 1.0 if abs(np.log(scale)) < LEAST_RESCALING else scale
+    scale = 1.0 if abs(np.log(scale)) < TUNING.least_rescaling else scale
     left, _, right = np.linalg.svd(ours.T @ theirs)
     # A flat mesh fits with and without a reflection: try without first.
     proper = np.sign(np.linalg.det(left @ right))

@@ -1,17 +1,27 @@
 """Where two compared shapes differ, as a mesh for a 3D view."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.hausdorff import reach_beyond
 from meshdex_shapes.comparison.prepared import Prepared, prepare
-from meshdex_shapes.comparison.result import DIFFERENT, NEAR_VARIANT, Comparison
-from meshdex_shapes.comparison.tolerances import RESOLUTION
+from meshdex_shapes.comparison.result import (
+    DIFFERENT,
+    NEAR_VARIANT,
+    WITHIN_TOLERANCE,
+    Box,
+    Comparison,
+)
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.geometry.topology import weld
 from meshdex_shapes.kernels.vec3 import Floats, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.registration.bvh_queries import offsets
 from meshdex_shapes.rendering.pictures import reduce_triangles
+from meshdex_shapes.rendering.upright import Y_TO_Z, stand_up
 
 MAX_TRIANGLES = 150_000
 _TOP_OF_OVERLAP = 0.03  # of the size
@@ -58,6 +68,25 @@ def place_second(second: Mesh, comparison: Comparison) -> Mesh:
     )
 
 
+def stand_up_first(first: Mesh, file_name: str, comparison: Comparison) -> tuple[Mesh, Comparison]:
+    """The first mesh with its up along z, and the comparison in those coordinates."""
+    if (upright := stand_up(first, file_name)) is first:
+        return first, comparison
+
+    def turned(box: Box) -> Box:
+        low, high = np.sort(transform_points(Y_TO_Z, np.array([box.low, box.high])), axis=0)
+        return Box(tuple(low.tolist()), tuple(high.tolist()))
+
+    transform = tuple((Y_TO_Z @ np.reshape(comparison.transform, (4, 4))).ravel().tolist())
+    changes = (replace(each, places=tuple(map(turned, each.places))) for each in comparison.changes)
+    return upright, replace(comparison, transform=transform, changes=tuple(changes))
+
+
+def ball_around(box: Box) -> tuple[Floats, float]:
+    """The middle of a box, and the distance from there to its corners."""
+    return np.add(box.low, box.high) / 2, math.dist(box.low, box.high) / 2
+
+
 def top_of_scale(first: Prepared, comparison: Comparison) -> float:
     """The largest deviation, unless it is so small that colouring it would show only noise.
 
@@ -65,9 +94,11 @@ def top_of_scale(first: Prepared, comparison: Comparison) -> float:
     """
     shared = max(comparison.first_share, comparison.second_share)
     if comparison.verdict == DIFFERENT and shared > 0.5:
-        return _TOP_OF_OVERLAP * first.size
-    is_variant = comparison.verdict == NEAR_VARIANT
-    return max(comparison.max_deviation, (RESOLUTION if is_variant else _LEAST_TOP) * first.size)
+        return min(_TOP_OF_OVERLAP * first.size, comparison.max_deviation)
+    is_variant = comparison.verdict in (NEAR_VARIANT, WITHIN_TOLERANCE)
+    return max(
+        comparison.max_deviation, (2 * TUNING.resolution if is_variant else _LEAST_TOP) * first.size
+    )
 
 
 def _halve_triangles(corners: Floats, side: NDArray[np.intp]) -> Floats:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.starts import outermost_turns
-from meshdex_shapes.comparison.tolerances import LEAST_RESCALING
+from meshdex_shapes.comparison.starts import turns_onto_triangle
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.kernels.blocks import kernel_input
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
@@ -27,7 +27,6 @@ from meshdex_shapes.mesh import Mesh
 Singles = NDArray[Any]  # float32, to halve the memory
 Integers = NDArray[np.int32]
 
-_MAX_TURNS = 200
 _CELL = 16  # in limits, so that a point's fellow is nearly always in its own cell
 
 
@@ -40,17 +39,51 @@ def fellow_faces(first: Mesh, second: Mesh, limit: float, rounding: float) -> In
     if not min(spread, other_spread):
         return None
     scale = spread / other_spread
-    scale = 1.0 if abs(math.log(scale)) < LEAST_RESCALING else scale
+    scale = 1.0 if abs(math.log(scale)) < TUNING.least_rescaling else scale
     limit += rounding * scale
     if abs(spread - other_spread * scale) > limit:
         return None
-    turns = outermost_turns(ours, theirs, scale, limit, (1, -1), _MAX_TURNS)
+    turns = _outermost_turns(ours, theirs, scale, limit)
     if not len(turns):
         return None
     count = len(ours)
     heads = np.full(2 << count.bit_length(), -1, np.int32)
     links, fellows = np.full((count, 2), -1, np.int32), np.empty(count, np.int32)
     return fellows if _match(ours, theirs, turns, 2 * limit, heads, links, fellows) else None
+
+
+def _outermost_turns(ours: Singles, theirs: Singles, scale: float, limit: float) -> Floats:
+    """(k, 3, 3) scaled turns that take two of `theirs` to within `limit` of two outlying `ours`.
+
+    Both are (n, 3) points about their centre. The turns without a reflection come first.
+    """
+    squares, other_squares = (np.einsum("ij,ij->i", each, each) for each in (ours, theirs))
+    tip = ours[squares.argmax()]
+    side = ours[(squares - (ours @ (tip / np.linalg.norm(tip))) ** 2).argmax()]
+    ends = np.array([[np.zeros(3), tip, side]])
+    radii = np.linalg.norm(ends[0, 1:], axis=1).tolist()
+    if np.linalg.norm(np.cross(*ends[0, 1:])) <= limit * radii[0]:
+        return np.zeros((0, 3, 3))
+    other_radii = np.sqrt(other_squares, out=other_squares)
+    tips, sides = (_closest(np.abs(other_radii - r / scale), limit / scale) for r in radii)
+    tips = tips[: TUNING.probes // 2]
+    errors = np.abs(other_radii[tips, None] * scale - radii[0])
+    errors = errors + np.abs(other_radii[sides] * scale - radii[1])
+    spans = np.linalg.norm(theirs[tips, None] - theirs[sides], axis=2) * scale
+    errors += np.abs(spans - math.dist(tip, side))
+    rows, columns = np.unravel_index(
+        _closest(errors.ravel(), 2 * limit)[: TUNING.probes], errors.shape
+    )
+    others = np.stack(
+        [np.zeros((len(rows), 3)), theirs[tips[rows]], theirs[sides[columns]]], axis=1
+    )
+    return scale * np.vstack([turns_onto_triangle(ends[0], others, hand) for hand in (1, -1)])
+
+
+def _closest(errors: np.ndarray, limit: float) -> NDArray[np.intp]:
+    """The places of the least errors under the limit, the least first."""
+    places = np.flatnonzero(errors < limit)
+    return places[errors[places].argsort()[: TUNING.samples]]
 
 
 def _centres(mesh: Mesh) -> tuple[Singles, float]:

@@ -1,172 +1,224 @@
-"""How far two meshings of one surface may lie apart, point by point.
+"""What each triangle of a mesh says about the true surface that it stands for.
 
-A facet may be off by its sag in its middle, but its corners lie on the true surface. So the
-allowance falls to nothing at such anchors, and that is where a slightly wider hole shows.
+A triangle of a fitted patch (a plane, cylinder, cone, sphere or torus) gives its true surface
+exactly. A free-form triangle gives only its own plane, and a tolerance for how far the curve may
+bulge from that. That distance is called its sag.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.geometry.facets import FLAT, SHARP, Facets
-from meshdex_shapes.geometry.surface import Surface
+from meshdex_shapes.comparison.tuning import TUNING
+from meshdex_shapes.geometry.facets import SHARP, Facets
 from meshdex_shapes.geometry.topology import first_equal_rows
-from meshdex_shapes.kernels.vec3 import Floats
+from meshdex_shapes.kernels.jit import fast_kernel
+from meshdex_shapes.kernels.vec3 import Floats, add_scaled, times, transform_points, vector
+from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.registration.bvh import Tree
-
-# A sag is known well on an evenly divided cylinder or cone, and only roughly elsewhere.
-_EVEN_SAFETY, _SAFETY = 1.15, 3.0
-# A vertex on an edge between two faces of a solid may be off either by this share of the sag.
-_AT_ANCHOR = 0.08
-# Where a facet meets another at a shallow angle, their edge moves by several times the sag.
-_MOST_LEAN = 4.0
-_FLATNESS = 2e-7  # the mean squared angle by which a plane's triangles may differ
-_TELLING_BEND = 0.2
-# The columns of `Slack.faces`.
-SAG, FLOOR, RAMP, LEAN, CHORD, MOST, IS_CURVED, ANCHORS = range(8)
-EDGE = 2  # in place of 1, for an anchor from which a hinge runs along the true surface
+from meshdex_shapes.surfaces.patches import (
+    CYLINDER,
+    FREE_FORM,
+    PLANE,
+    Surfaces,
+    distance_from,
+    offset_from,
+)
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.integer]
+Records = NDArray[np.void]
+
+TRIANGLE = np.dtype(
+    [
+        ("patch", np.int32),  # 0 if it is free-form
+        ("corner_patches", np.int32, 3),  # the coarsest curved patch that meets each corner, or 0
+        ("is_anchor", np.uint8, 3),  # whether a free-form corner surely lies on the true surface
+        ("is_curved", np.bool_),
+        ("is_certain", np.bool_),  # its patch is a curve that is too large to be a chance fit
+        # Each of the rest is how far the true surface may lie from the triangle, for one reason.
+        ("tolerance", np.float64),  # it is one facet of a curve
+        ("chord", np.float64),  # it could be the only facet of a short arc
+        ("inset", np.float64),  # it is a plane that starts at the corner of a polygon
+        ("noise", np.float64),  # its vertices are not quite on their curve
+    ],
+    align=True,
+)
 
 
-class Slack(NamedTuple):
-    """How far each triangle of a tree may lie from the surface that it stands for.
+class Faceting(NamedTuple):
+    """A shape's triangles and their true surfaces, in its frame, as kernels take them.
 
     Attributes:
-        faces: (m, 10) its sag; what is left of that at an anchor; how far from one all of it is
-            reached; how many times as far its sharp edges slide sideways; its sag if it should be
-            the one chord of a curve, which only the other mesh can show; the greater of the two
-            sags; whether it is curved; and whether each corner is an anchor.
-        reaches, child_reaches: how far from each triangle, and each child, any of that is felt.
-        slope: the steepest at which a chord of this mesh leaves its curve.
+        triangles: (m,) records of `TRIANGLE`, in the order of the tree.
+        patches: (p,) the fitted surfaces.
+        reaches: (m,) how far beyond each triangle its surface may go on. Where two surfaces meet,
+            the faceting of one moves the edge of the other.
+        child_reaches: the greatest of those under each child of the tree.
         rows: (m + 1,) room for a list of triangles.
     """
 
-    faces: Floats
+    tree: Tree
+    triangles: Records
+    patches: Records
     reaches: Floats
     child_reaches: Floats
-    slope: float
     rows: NDArray[np.int32]
 
-    def anchored_midpoints(self, tree: Tree) -> Floats:
-        """(k, 3) the middles of the hinges that lie on the true surface from end to end."""
-        rows, turns = np.nonzero(self.faces[:, ANCHORS:] == EDGE)
-        corners = tree.triangles.reshape(-1, 4, 3)
-        return (corners[rows, turns] + corners[rows, (turns + 1) % 3]) / 2
 
+def find_faceting(
+    tree: Tree, to_frame: Floats, surfaces: Surfaces, facets: Facets, size: float
+) -> Faceting:
+    """The faceting of the mesh that `surfaces` and `facets` describe, and that the tree holds."""
+    patches, vertices = moved_patches(surfaces.patches, to_frame), vertex_numbers(surfaces)
+    # A chance fit can pass through a triangle's corners, and be far from the rest of it.
+    measured = _fitted_sags(patches, surfaces.labels[tree.faces], tree.triangles)
+    patches["sag"] = np.minimum(measured, TUNING.free_sags * patches["sag"])
+    patches["sag"] = np.minimum(patches["sag"], TUNING.largest_sag * size)
+    # An octagon is a prism by design, unless the mesher left other curves about as far off.
+    is_steep = patches["step"] >= SHARP
+    deepest_fitted = TUNING.free_sags * patches["sag"].max(initial=0, where=~is_steep)
+    is_prism = is_steep & (patches["sag"] > deepest_fitted)
+    labels = np.where(is_prism[surfaces.labels], FREE_FORM, surfaces.labels)
+    is_free, is_fitted_curve = labels == FREE_FORM, patches["kind"][labels] > PLANE
 
-class _Curves(NamedTuple):
-    """Each facet's sag, what is left of it at an anchor, its steepest bend, and whether it is an
-    even strip of a cylinder or a cone. Then (3m,) whether each corner is an anchor."""
+    # A plane between gentle bevels looks like a facet, but is no further off than the real curves.
+    sags = np.minimum(_free_sags(facets), TUNING.largest_sag * size / TUNING.free_sags)
+    deepest = max(deepest_fitted, TUNING.free_sags * sags.max(initial=0, where=is_free))
+    sags = np.maximum(np.minimum(sags, deepest / TUNING.free_sags), patches["sag"][labels])
+    joints = _joints(patches, labels, facets.hinges, surfaces.mesh, to_frame)
 
-    sags: Floats
-    floors: Floats
-    steepest: Floats
-    is_even: Flags
-    is_anchor: Flags
+    triangles = np.zeros(len(labels), TRIANGLE)
+    triangles["patch"] = labels
+    triangles["is_anchor"] = _anchors(facets, vertices) & is_free[:, None]
+    triangles["is_curved"] = is_fitted_curve | (sags > 0) & is_free
+    is_large = patches["area"] > TUNING.changed_share * surfaces.areas.sum()
+    triangles["is_certain"] = is_fitted_curve & is_large[labels]
+    triangles["tolerance"] = np.where(is_fitted_curve, TUNING.fitted_sags, TUNING.free_sags) * sags
+    triangles["chord"] = np.where(triangles["is_curved"], deepest_fitted, deepest)
+    triangles["chord"] *= ~(is_fitted_curve | np.isin(labels, joints.flats))
+    triangles["inset"] = greatest_at(labels[joints.corners // 3], joints.insets, len(patches))[
+        labels
+    ]
+    triangles["noise"] = np.minimum(sags / 2, TUNING.kernel_noise)
+    coarsest_last = np.flatnonzero(is_fitted_curve)[sags[is_fitted_curve].argsort()]
+    curve_at = np.zeros(vertices.max() + 1, np.int32)
+    curve_at[vertices[coarsest_last]] = labels[coarsest_last, None]
+    triangles["corner_patches"] = curve_at[vertices]
 
-
-def find_slack(tree: Tree, surface: Surface, limit: float) -> Slack:
-    """For a tree of the surface's triangles. No slack exceeds `limit`."""
-    facets, keys = surface.facets, surface.edges.keys.view(np.int64)
-    # Each corner gets a number for its vertex, and one for its vertex within its facet.
-    vertices = first_equal_rows(keys[:, None].copy())[surface.mesh.faces]
-    in_facet = first_equal_rows(
-        (vertices + (facets.labels[:, None].astype(int) << 32)).reshape(-1, 1)
+    slides = greatest_at(vertices, np.repeat(TUNING.edge_sags * sags, 3), len(curve_at))
+    np.maximum.at(slides, vertices.ravel()[joints.corners], joints.slides)
+    reaches = np.maximum(slides[vertices].max(axis=1), triangles["inset"])[tree.faces]
+    return Faceting(
+        tree,
+        triangles[tree.faces],
+        patches,
+        reaches,
+        tree.greatest_below(reaches),
+        np.empty(len(reaches) + 1, np.int32),
     )
-    vertices = vertices.ravel()
-    sags, floors, steepest, is_even, is_anchor = _curves(facets, vertices, in_facet)
-    is_hinge = np.zeros(len(vertices), np.bool_)
-    is_hinge[facets.hinges] = True
-    leans = _leans(facets, surface.edges.across, is_hinge, in_facet)
-
-    labels, own = facets.labels[tree.faces], 3 * tree.faces + np.arange(3)[:, None]
-    corners = np.ascontiguousarray(tree.triangles[:, :9].T).reshape(3, 3, -1)
-    sides = corners[[1, 2, 0]] - corners
-    slope = float(steepest.max(initial=0, where=facets.sags > 0)) / 2
-    chords = slope / 2 * np.sqrt(np.einsum("ijk,ijk->ik", sides, sides).max(axis=0))
-    bends = np.where(is_even, steepest, np.maximum(steepest, slope))
-    # Meshers leave wide triangles, and fans of slivers, on curved faces too.
-    is_plane = _are_planes(facets, labels, np.cross(sides[0], sides[1], axis=0))
-
-    faces = np.empty((ANCHORS + 3, len(labels)))
-    faces[SAG] = np.minimum(np.where(is_even, _EVEN_SAFETY, _SAFETY) * sags, limit)[labels]
-    faces[FLOOR] = (np.minimum(floors, limit) * ~is_even)[labels]
-    faces[RAMP] = (4 * np.minimum(sags, limit / _SAFETY) / np.maximum(bends, FLAT))[labels]
-    faces[LEAN] = leans[own].max(axis=0) + steepest[labels] / 2
-    faces[CHORD] = np.minimum(chords, min(_SAFETY * facets.sags.max(), limit)) * ~is_even[labels]
-    faces[MOST] = np.maximum(faces[SAG], faces[CHORD])
-    faces[IS_CURVED] = (facets.is_bent | (steepest > 0) & ~is_plane)[labels]
-    faces[ANCHORS:] = np.where(is_even[labels] & is_hinge[own], EDGE, is_anchor[own])
-    reaches = np.maximum((1 + faces[LEAN]) * faces[SAG], faces[CHORD])
-    rows = np.empty(len(labels) + 1, np.int32)
-    return Slack(faces.T.copy(), reaches, tree.greatest_below(reaches), slope, rows)
 
 
-def greatest_slack(most_sag: float, limit: float) -> float:
-    """What no allowance exceeds, in any direction, in a mesh whose largest sag is known."""
-    return min(_SAFETY * most_sag, limit) * math.hypot(1, _MOST_LEAN + SHARP / 2)
+def vertex_numbers(surfaces: Surfaces) -> Indices:
+    """(m, 3) a number for each corner, which is the same for all corners at one place."""
+    keys = surfaces.edges.keys.view(np.int64)
+    return first_equal_rows(keys[:, None].copy())[surfaces.mesh.faces]
 
 
-def _curves(facets: Facets, vertices: Indices, in_facet: Indices) -> _Curves:
-    labels, hinges, count = facets.labels, facets.hinges, len(facets.sags)
-    sides, bends = labels[hinges // 3], np.repeat(facets.bends, 2).reshape(-1, 2)
-    others, hinge_counts = sides[:, ::-1], np.bincount(sides.ravel(), minlength=count)
-    # A facet that was trimmed after meshing is narrow, and still as far off as the next.
-    sags = _greatest(sides, np.maximum(facets.sags[sides], facets.sags[others]), count)
-    steepest, gentlest = _greatest(sides, bends, count), 1 - _greatest(sides, 1 - bends, count)
-
-    # A far gentler bend than its neighbours may be rounding, in the middle of a facet.
-    telling = hinges[(bends > _TELLING_BEND * steepest[sides]).all(axis=1)]
-    ends, on_hinge = np.vstack([telling, _next(telling)]), np.zeros(len(vertices), np.bool_)
-    on_hinge[in_facet[ends]] = True
-    is_junction = np.bincount(vertices[ends[:, 1]], minlength=vertices.max() + 1)[vertices] >= 3
-    is_ruled = np.ones(count, np.bool_)
-    is_ruled[labels[np.flatnonzero(is_junction) // 3]] = False
-    is_even = is_ruled & (hinge_counts >= 2) & (gentlest > 0.95 * steepest) & (facets.sags > 0)
-    is_even[labels[np.flatnonzero(np.bincount(hinges.ravel() // 3) >= 2)]] = False
-
-    # A plane that joins an arc's polygon off its tangent point lies inside the true plane.
-    joins = ~facets.is_bent[sides] & (is_ruled & (hinge_counts == 2))[others]
-    off = 2 * bends / np.maximum((steepest + gentlest)[others] - bends, FLAT) - 1
-    insets = _greatest(sides, joins * np.minimum(2 * off**2, _EVEN_SAFETY), count)
-    floors = np.maximum(insets, _AT_ANCHOR * _SAFETY) * sags
-    # Three hinges meet on the true surface. Elsewhere only a ruled surface's hinges lie on it.
-    is_anchor = np.where(np.repeat(is_ruled[labels], 3), on_hinge[in_facet], is_junction)
-    return _Curves(sags, floors, steepest, is_even, is_anchor)
+def moved_patches(patches: Records, motion: Floats) -> Records:
+    """The patches after a (4, 4) rotation and shift."""
+    moved = patches.copy()
+    moved["origin"] = transform_points(motion, patches["origin"])
+    moved["axis"] = patches["axis"] @ motion[:3, :3].T
+    return moved
 
 
-def _leans(facets: Facets, across: Indices, is_hinge: Flags, in_facet: Indices) -> Floats:
-    """(3m,) how many times its sag a facet's sharp edges may slide at each corner.
-
-    That is the cotangent of their angle, twice over, as the other facet moves too.
-    """
-    own, other = np.repeat(facets.labels, 3), facets.labels[across // 3]
-    sharp = np.flatnonzero((across >= 0) & (own != other) & ~is_hinge)
-    normals = (facets.planes.take(each[sharp], axis=0)[:, :3] for each in (own, other))
-    cosines = np.abs(np.einsum("ij,ij->i", *normals))
-    leans = np.minimum(2 * cosines / np.sqrt(np.maximum(1 - cosines**2, 1e-18)), _MOST_LEAN)
-    ends = in_facet[np.concatenate([sharp, _next(sharp)])]
-    return _greatest(ends, np.tile(leans, 2), len(across))[in_facet]
-
-
-def _are_planes(facets: Facets, labels: Indices, normals: Floats) -> Flags:
-    """(f,) whether several triangles make a true plane. (3, m) normals are twice their area."""
-    along = np.abs(np.einsum("ji,ij->i", normals, facets.planes.take(labels, axis=0)[:, :3]))
-    unevenness = np.bincount(labels, np.linalg.norm(normals, axis=0) - along, len(facets.planes))
-    sizes = np.bincount(labels, minlength=len(facets.planes))
-    return (sizes > 1) & (unevenness < _FLATNESS * facets.planes[:, 3])
-
-
-def _greatest(places: Indices, values: Floats, count: int) -> Floats:
+def greatest_at(places: Indices, values: Floats, count: int) -> Floats:
     """(count,) the greatest of the values at each place, or 0."""
     result = np.zeros(count)
     np.maximum.at(result, places.ravel(), values.ravel())
     return result
 
 
-def _next(corners: Indices) -> Indices:
-    return corners - corners % 3 + (corners + 1) % 3
+def _free_sags(facets: Facets) -> Floats:
+    """(m,) A facet that was trimmed after meshing is narrow, and still as far off as the next."""
+    sides = facets.labels[facets.hinges // 3]
+    shared = np.maximum(facets.sags[sides], facets.sags[sides[:, ::-1]])
+    return greatest_at(sides, shared, len(facets.sags))[facets.labels]
+
+
+def _anchors(facets: Facets, vertices: Indices) -> Flags:
+    """(m, 3) whether each corner is one of the mesher's own vertices, and not left by a later cut.
+
+    That is so where three hinges meet. An extruded curve has no such places, but each of its
+    hinges lies on the true surface from end to end.
+    """
+    hinge_counts = np.bincount(
+        vertices.ravel()[facets.hinges].ravel(), minlength=vertices.max() + 1
+    )
+    counts = hinge_counts[vertices]
+    is_doubly_curved = np.bincount(facets.labels, counts.max(axis=1) >= 3) > 0
+    return counts >= np.where(is_doubly_curved[facets.labels], 3, 1)[:, None]
+
+
+class _Joints(NamedTuple):
+    """The places where a plane runs gently into a fitted curve.
+
+    The hull of two polygons has planes that start at a corner, and not at the true tangent point.
+    So such a plane lies a little inside the true one, and its edge has slid along the curve.
+
+    Attributes:
+        corners: (j,) the plane's corner at each joint.
+        insets, slides: (j,) those two distances.
+        flats: the planes that cut deeper into a curve than its facets do, as on a D-shaft.
+    """
+
+    corners: Indices
+    insets: Floats
+    slides: Floats
+    flats: Indices
+
+
+def _joints(
+    patches: Records, labels: Indices, hinges: Indices, mesh: Mesh, to_frame: Floats
+) -> _Joints:
+    hinges = np.vstack([hinges, hinges[:, ::-1]])
+    kinds = patches["kind"][labels[hinges // 3]]
+    corners, others = hinges[(kinds[:, 0] == PLANE) & (kinds[:, 1] > PLANE)].T
+    planes, curves = labels[corners // 3], patches[labels[others // 3]]
+    points = transform_points(to_frame, mesh.vertices[mesh.faces.flat[corners]])
+    normals = offsets_from(curves, points)[1]
+    sines = np.linalg.norm(np.cross(normals, patches["axis"][planes]), axis=1)
+    # A sag grows with the square of the angle, and a facet's own angle is half of its step.
+    shares = (sines / np.sin(curves["step"] / 2)) ** 2
+    is_facet = shares <= TUNING.fitted_sags
+    insets = TUNING.fitted_sags * curves["sag"] * shares * is_facet
+    is_along = (
+        np.abs(np.einsum("ij,ij->i", curves["axis"], patches["axis"][planes])) < TUNING.like_angle
+    )
+    flats = planes[~is_facet & is_along & (curves["kind"] == CYLINDER)]
+    return _Joints(corners, insets, 2 * insets / np.maximum(sines, 1e-150), flats)
+
+
+@fast_kernel
+def _fitted_sags(patches: Records, labels: Indices, triangles: Floats) -> Floats:
+    """(p,) how far each curved patch strays from its surface, at the middles of its edges."""
+    sags = np.zeros(len(patches))
+    for row in range(len(labels)):
+        patch = patches[labels[row]]
+        for turn in range(3 * (patch.kind > PLANE)):
+            ends = vector(triangles, row, 3 * turn), vector(triangles, row, 3 * (turn + 1) % 9)
+            middle = times(add_scaled(ends[0], ends[1], 1.0), 0.5)
+            sags[labels[row]] = max(sags[labels[row]], distance_from(patch, middle))
+    return sags
+
+
+@fast_kernel
+def offsets_from(patches: Records, points: Floats) -> tuple[Floats, Floats]:
+    """The (n,) signed distance of each point from its own patch, and the (n, 3) normals there."""
+    gaps, normals = np.empty(len(points)), np.empty_like(points)
+    for row in range(len(points)):
+        gaps[row], normal = offset_from(patches[row], vector(points, row, 0))
+        normals[row, 0], normals[row, 1], normals[row, 2] = normal
+    return gaps, normals

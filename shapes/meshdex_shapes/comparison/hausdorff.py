@@ -5,12 +5,9 @@ so a convex piece is as near to it as its farthest corner. A piece that this doe
 cut along that triangle's edge, and the parts try their own nearest triangles.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.faceting import MOST, Slack
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
     Floats,
@@ -20,14 +17,12 @@ from meshdex_shapes.kernels.vec3 import (
     dot,
     length,
     minus,
-    transform_direction,
     transform_point,
     unit,
-    untransform_direction,
     vector,
 )
 from meshdex_shapes.registration.bvh import NORMAL, Tree
-from meshdex_shapes.registration.bvh_queries import FAR, list_in_reach, nearest, offset_from
+from meshdex_shapes.registration.bvh_queries import FAR, nearest, offset_from
 
 _MAX_PIECES, _MAX_CORNERS = 256, 16
 # The search for a maximum stops within this factor of it.
@@ -37,39 +32,23 @@ _ZERO = (0.0, 0.0, 0.0)
 Plane = tuple[Vector, Vector]
 
 
-class Excuses(NamedTuple):
-    """What it takes to put a deviation from `source` to the target down to their faceting.
-
-    Attributes:
-        tolerance: what is allowed anywhere, in the target's units.
-        to_source: (4, 4) from the target's frame to the source's.
-    """
-
-    source: Tree
-    source_slack: Slack
-    target_slack: Slack
-    tolerance: float
-    to_source: Floats
-
-
 def farthest(
     target: Tree,
     triangles: Floats,
     to_target: Floats,
     floor: float,
     enough: float = FAR,
-    excuses: Excuses | None = None,
 ) -> float:
-    """The largest unexcused distance from (k, 9 or more) triangles, or 0 if it is under `floor`.
+    """The largest distance from (k, 9 or more) triangles, or 0 if it is under `floor`.
 
     The first one above `enough` ends the search.
     """
-    return float(_peaks(target, triangles, to_target, floor, enough, excuses, False).max())
+    return float(_peaks(target, triangles, to_target, floor, enough, False).max())
 
 
 def reach_beyond(target: Tree, triangles: Floats, to_target: Floats, limit: float) -> NDArray:
     """(k,) whether each of (k, 9) triangles has a point more than `limit` from the target."""
-    return _peaks(target, triangles, to_target, limit, limit, None, True) > 0
+    return _peaks(target, triangles, to_target, limit, limit, True) > 0
 
 
 def _peaks(target: Tree, triangles: Floats, *arguments: object) -> Floats:
@@ -89,7 +68,6 @@ def _search(
     to_target: Floats,
     floor: float,
     enough: float,
-    excuses: Excuses | None,
     each_alone: bool,
 ) -> None:
     """Note in `peaks` each triangle's distance where it beats `floor` and the earlier ones'."""
@@ -113,17 +91,11 @@ def _search(
             for corner in range(sizes[top]):
                 position = vector(pieces, top, 3 * corner)
                 step = offset_from(target.triangles, row, position)
-                # Corners that each find their own way to the target could have a hole between them.
-                is_small = length(minus(position, centre)) < bar
-                if length(step) > bound and not (
-                    excuses is not None and _is_excused(target, excuses, position, step, is_small)
-                ):
+                if length(step) > bound:
                     point, bound = position, length(step)
             far_offset = nearest(target, point, row, 0.0, FAR)[1] if bound > bar else _ZERO
-            for position, step in ((centre, offset), (point, far_offset)):
-                if length(step) > worst and not (
-                    excuses is not None and _is_excused(target, excuses, position, step, True)
-                ):
+            for step in (offset, far_offset):
+                if length(step) > worst:
                     peaks[triangle] = worst = length(step)
                     bar = worst * _PRECISION
             if bound > bar and top + 1 < _MAX_PIECES:
@@ -136,68 +108,6 @@ def _search(
                 if length(plane[1]) > 0:
                     _clip(pieces, sizes, top, plane[0], plane[1])
                     height += 2
-
-
-@bare_kernel
-def _is_excused(
-    target: Tree, excuses: Excuses, point: Vector, offset: Vector, may_look_past: bool
-) -> bool:
-    """Whether faceting explains `offset`, or (`may_look_past`) another way to the target."""
-    source, source_slack, target_slack, tolerance, back = excuses
-    row, faces_it = _slack_facet(target, target_slack, point, offset, tolerance)
-    if faces_it:
-        return True
-    scale = length(vector(back, 0, 0))
-    own_point, own_offset = transform_point(back, point), transform_direction(back, offset)
-    own_row, faces_it = _slack_facet(source, source_slack, own_point, own_offset, tolerance * scale)
-    if faces_it or not may_look_past:
-        return faces_it
-    # By a corner, the nearest surface need not be the one that the facet stands for.
-    if row >= 0:
-        normal = vector(target.triangles, row, NORMAL)
-        if _meets(target, point, normal, target_slack.faces[row, MOST], tolerance):
-            return True
-    if own_row < 0:
-        return False
-    normal = unit(untransform_direction(back, vector(source.triangles, own_row, NORMAL)))
-    return _meets(target, point, normal, source_slack.faces[own_row, MOST] / scale, tolerance)
-
-
-@bare_kernel
-def _slack_facet(
-    tree: Tree, slack: Slack, point: Vector, offset: Vector, tolerance: float
-) -> tuple[int, bool]:
-    """A triangle by `point` with the slack for a deviation, or -1, and whether it faces its way.
-
-    The direction matters: the rim of a hole in a thin, coarse tube is near, but to one side.
-    """
-    distance, found, least = length(offset), -1, FAR
-    count = list_in_reach(tree, slack.reaches, slack.child_reaches, point, tolerance, slack.rows)
-    for index in range(count):
-        row = slack.rows[index] + 0
-        reach = slack.faces[row, MOST] + tolerance
-        gap = length(offset_from(tree.triangles, row, point)) if distance <= reach else FAR
-        if gap <= reach:
-            sideways = length(cross(offset, vector(tree.triangles, row, NORMAL)))
-            if sideways < tolerance + distance / 2:
-                return row, True
-            if gap < least:
-                found, least = row, gap
-    return found, False
-
-
-@bare_kernel
-def _meets(tree: Tree, point: Vector, direction: Vector, reach: float, tolerance: float) -> bool:
-    """Whether the line through a point comes within `tolerance` of the surface, within `reach`."""
-    for sign in (1.0, -1.0):
-        row, travelled = 0, 0.0
-        while travelled <= reach:
-            position = add_scaled(point, direction, sign * travelled)
-            row, offset = nearest(tree, position, row, tolerance, FAR)
-            if length(offset) <= tolerance:
-                return True
-            travelled += length(offset)
-    return False
 
 
 @bare_kernel

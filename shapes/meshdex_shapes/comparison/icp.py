@@ -1,19 +1,23 @@
-"""Scores and refines placements: 4 × 4 similarities from the second frame to the first.
+"""Refines placements by point-to-plane ICP (iterative closest points).
 
-Both work both ways, from each shape's probe points to the other's surface. One way alone would
-be content with a part of a shape, or with shrinking it to a point.
+`Probing` fits the meshes, and is quick enough to try many starts. `fit_true_surfaces` takes one of
+its results and fits the surfaces that the meshes stand for. Both pair the points of each shape
+with the other, since one way alone would be content with a part of a shape.
 """
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.prepared import Prepared
-from meshdex_shapes.kernels.jit import bare_kernel
+from meshdex_shapes.comparison.pairing import Placed
+from meshdex_shapes.comparison.prepared import Prepared, Probes
+from meshdex_shapes.comparison.tuning import TUNING
+from meshdex_shapes.kernels.jit import bare_kernel, fast_kernel
 from meshdex_shapes.kernels.vec3 import (
     Floats,
+    add_scaled,
     cross,
     dot,
     length,
@@ -22,154 +26,194 @@ from meshdex_shapes.kernels.vec3 import (
     times,
     transform_direction,
     transform_point,
+    transform_points,
     unit,
     untransform_direction,
     vector,
 )
 from meshdex_shapes.registration.bvh import NORMAL, Tree
 from meshdex_shapes.registration.bvh_queries import FAR, nearest
+from meshdex_shapes.registration.point_to_plane import PlanePairs, apply_step, best_step
 
-# Shares of the shape's size.
-_EXACT, _SETTLED, _LONGEST_STEP = 1e-7, 2e-6, 0.2
-CLOSE = 1e-4  # misfits that differ by less are as good as each other
+_ORIGIN = (0.0, 0.0, 0.0)
+_EXACT = 1e-7  # of the size: what single precision can tell
+_LEAST_MISFIT, _ROUNDS = TUNING.least_misfit, TUNING.icp_rounds
+
+
+class _Shapes(NamedTuple):
+    """Two trees, and (2n, 3) probes: one of the second's and one of the first's in turn."""
+
+    first: Tree
+    second: Tree
+    probes: Floats
+    size: float
 
 
 @dataclass(frozen=True, eq=False)
 class Probing:
-    """Two shapes, and as many (n, 3) points of each in its own frame."""
+    """Two shapes and the probes of each. A misfit is the mean distance of the probes."""
 
     first: Prepared
     second: Prepared
-    ours: Floats
-    theirs: Floats
+    ours: Probes
+    theirs: Probes
+    rescale: bool
 
-    def fewer(self, count: int) -> "Probing":
-        return Probing(self.first, self.second, self.ours[:count], self.theirs[:count])
+    @classmethod
+    def of(cls, first: Prepared, second: Prepared, rescale: bool) -> "Probing":
+        return cls(first, second, first.probes, second.probes, rescale)
 
-    def misfits(self, placements: Floats, margin: float = FAR) -> Floats:
-        """(k,) mean probe distances. FAR for placements `margin` times worse than an earlier."""
-        return self.refine(placements, False, 1, margin)[1]
+    def best(self, starts: Floats, screening_probes: int) -> list[Floats]:
+        """The placements that ICP reaches from the likeliest of (k, 4, 4) starts, the best first.
 
-    def likeliest(self, placements: Floats, count: int) -> Floats:
-        """Up to `count` that fit nearly as well as the best, less any within 5° of a better one."""
-        misfits = self.misfits(placements, 2.0)
-        order = np.argsort(misfits, kind="stable")
-        left = placements[order[misfits[order] <= 2 * misfits.min() + CLOSE * self.first.size]]
+        Those that fit clearly worse than the best are left out.
+        """
+        likeliest = self._promising(starts, self.misfits(starts, screening_probes), 2.0)
+        misfits = _refine(self._shapes(3 * screening_probes), likeliest, self.rescale)
+        return list(self._promising(likeliest, misfits, TUNING.like_misfits))
+
+    def misfits(self, placements: Floats, count: int) -> Floats:
+        """(k,) by `count` probes of each. It is FAR for those twice as bad as an earlier one."""
+        return _screen(self._shapes(count), placements)
+
+    def _promising(self, placements: Floats, misfits: Floats, factor: float) -> Floats:
+        """The few that are within a factor of the best, less any that is next to a better one."""
+        order, size = misfits.argsort(kind="stable"), self.first.size
+        left = placements[order[misfits[order] <= factor * misfits.min() + _LEAST_MISFIT * size]]
         chosen: list[Floats] = []
-        while len(left) and len(chosen) < count:
+        while len(left) and len(chosen) < TUNING.starts:
             chosen.append(left[0])
-            gaps = np.abs(left[:, :3, :3] - left[0, :3, :3]).max(axis=(1, 2))
-            left = left[gaps > 0.07 * scale_of(left[0])]
+            turns = np.abs(left[:, :3, :3] - left[0, :3, :3]).max(axis=(1, 2)) / scale_of(left[0])
+            left = left[turns > 2 * np.pi / TUNING.spins]
         return np.array(chosen)
 
-    def refine(
-        self, placements: Floats, rescale: bool, rounds: int, margin: float = FAR
-    ) -> tuple[Floats, Floats]:
-        """Point-to-plane ICP from (k, 4, 4) starts: the best placement met, and its misfit."""
-        probes = np.hstack([self.theirs, self.ours]).reshape(-1, 3)
-        best, misfits = placements.copy(), np.full(len(placements), FAR)
-        room = np.zeros(len(probes), np.int64), np.empty((len(probes), 8)), np.empty((7, 8))
-        shapes = self.first.tree, self.second.tree, probes, self.first.size
-        _refine(*shapes, rescale, rounds, margin, placements.copy(), best, misfits, *room)
-        return best, misfits
+    def _shapes(self, count: int) -> _Shapes:
+        probes = np.hstack([self.theirs.points[:count], self.ours.points[:count]]).reshape(-1, 3)
+        return _Shapes(self.first.tree, self.second.tree, probes, self.first.size)
+
+    def fit_true_surfaces(self, placement: Floats, is_rough: bool = True) -> Placed:
+        """The placement near this one at which the most probes agree exactly.
+
+        Fitting the meshes is not enough, since a coarse arc lies inside a fine one and pulls the
+        flat faces apart. A placement that is not rough keeps to the probes that agree already.
+        """
+        placed = Placed(self.first, self.second, placement)
+        for _ in range(_ROUNDS // 2):
+            pairs, tolerances = self._plane_pairs(placed)
+            placement, before = placed.placement.copy(), pairs.gaps.copy()
+            blur = float(np.abs(before).sum()) / (len(before) + 1) * is_rough
+            fit_robustly(pairs, tolerances, blur, self.first.size, self.rescale, placement)
+            placed = replace(placed, placement=placement)
+            if np.all(np.abs(pairs.gaps - before) < tolerances):
+                break
+        return placed
+
+    def _plane_pairs(self, placed: Placed) -> tuple[PlanePairs, Floats]:
+        """The probes that have a fellow, in the first's frame, and the tolerance of each."""
+        ours, theirs = placed.ways[0].agreement(self.ours), placed.ways[1].agreement(self.theirs)
+        # To bring the second's surface to a point of the first, it must move the other way.
+        ours["normal"] = ours["normal"] @ placed.placement[:3, :3].T / -placed.scale
+        ours["gap"] *= placed.scale
+        ours["tolerance"] *= placed.scale
+        points = [self.ours.points, transform_points(placed.placement, self.theirs.points)]
+        normals, gaps, tolerances, fellows = (
+            np.concatenate([ours[name], theirs[name]])
+            for name in ("normal", "gap", "tolerance", "fellow")
+        )
+        kept = fellows >= 0
+        pairs = PlanePairs(np.vstack(points)[kept], normals[kept], gaps[kept], np.ones(kept.sum()))
+        return pairs, tolerances[kept]
 
 
-@bare_kernel
-def _refine(
-    first: Tree,
-    second: Tree,
-    probes: Floats,
+@fast_kernel
+def fit_robustly(
+    pairs: PlanePairs,
+    tolerances: Floats,
+    blur: float,
     size: float,
     rescale: bool,
-    rounds: int,
-    margin: float,
-    placements: Floats,
-    best: Floats,
-    misfits: Floats,
-    rows: NDArray[np.int64],
-    pairs: Floats,
-    system: Floats,
+    placement: Floats,
 ) -> None:
-    """The probes are the second's and the first's in turn."""
-    count, limit, enough = len(probes), FAR, _EXACT * size
+    """Move `placement` so that as many gaps as possible are within tolerance, and update them.
+
+    `blur` is the gap at which a pair starts to lose weight, and each round halves it. So the fit
+    begins as least squares, and ends by ignoring whatever was changed.
+    """
+    points, normals, gaps, weights = pairs
+    for _ in range(_ROUNDS):
+        for pair in range(len(gaps)):
+            weights[pair] = size**2 / (tolerances[pair] ** 2 + gaps[pair] ** 2 + blur**2)
+        step = best_step(pairs, _ORIGIN, size, float(len(gaps) + 1), rescale)
+        apply_step(placement, step)
+        for pair in range(len(gaps)):
+            point = vector(points, pair, 0)
+            motion = add_scaled(cross(step.turn, point), point, step.growth)
+            gaps[pair] += dot(vector(normals, pair, 0), add_scaled(motion, step.shift, 1.0))
+        blur /= 2
+
+
+@fast_kernel
+def _room(count: int) -> tuple[NDArray[np.int64], PlanePairs]:
+    points, normals = np.empty((count, 3)), np.empty((count, 3))
+    return np.zeros(count, np.int64), PlanePairs(points, normals, np.empty(count), np.empty(count))
+
+
+@fast_kernel
+def _screen(shapes: _Shapes, placements: Floats) -> Floats:
+    (rows, pairs), misfits, limit = _room(len(shapes.probes)), np.empty(len(placements)), FAR
     for index in range(len(placements)):
-        placement, stalls = placements[index], 0
-        for _ in range(rounds):
-            scale, total = length(vector(placement, 0, 0)), 0.0
-            shift = placement[0, 3], placement[1, 3], placement[2, 3]
-            for pair in range(count):
-                point = vector(probes, pair, 0)
-                if pair & 1:
-                    back = times(untransform_direction(placement, minus(point, shift)), scale**-2)
-                    rows[pair], gap = nearest(second, back, rows[pair], enough / scale, FAR)
-                    gap = transform_direction(placement, times(gap, -1.0))
-                    point = minus(point, times(gap, -1.0))
-                    normal = vector(second.triangles, rows[pair], NORMAL)
-                    normal = transform_direction(placement, normal)
-                else:
-                    point = transform_point(placement, point)
-                    rows[pair], gap = nearest(first, point, rows[pair], enough, FAR)
-                    normal = vector(first.triangles, rows[pair], NORMAL)
-                total += length(gap)
-                if total > limit:
-                    break
-                normal, lever = (
-                    unit(gap if length(gap) > enough else normal),
-                    times(point, 1 / size),
-                )
-                ends = dot(lever, normal) * rescale, dot(gap, normal) / size
-                equation = cross(lever, normal) + normal + ends
-                for column in range(8):
-                    pairs[pair, column] = equation[column]
-            if total > limit:
+        misfits[index] = _pair_up(shapes, placements[index], limit, rows, pairs)
+        limit = min(limit, 2 * misfits[index] + _LEAST_MISFIT * shapes.size)
+    return misfits
+
+
+@fast_kernel
+def _refine(shapes: _Shapes, placements: Floats, rescale: bool) -> Floats:
+    """Move each of (k, 4, 4) placements until its misfit stops falling, and return the misfits."""
+    (rows, pairs), misfits = _room(len(shapes.probes)), np.empty(len(placements))
+    for index in range(len(placements)):
+        misfit = FAR
+        for done in range(_ROUNDS + 1):
+            last, misfit = misfit, _pair_up(shapes, placements[index], FAR, rows, pairs)
+            has_stalled = abs(misfit - last) < misfit / 50
+            if misfit < _EXACT * shapes.size or has_stalled or done == _ROUNDS:
                 break
-            limit, misfit = min(limit, margin * total + CLOSE * size * count), total / count
-            stalls = stalls + 1 if misfit > 0.99 * misfits[index] else 0
-            if misfit < misfits[index]:
-                misfits[index] = misfit
-                for cell in range(12):
-                    best[index, cell >> 2, cell & 3] = placement[cell >> 2, cell & 3]
-            if misfit < enough or stalls == 2 or rounds == 1:
-                break
-            _solve(pairs, max(misfit / size, _SETTLED), system)
-            apply_step(placement, system[0], size)
+            for pair in range(len(rows)):  # Cauchy's weights discount an added feature
+                pairs.weights[pair] = 1 / (1 + (pairs.gaps[pair] / (2 * misfit)) ** 2)
+            damping = len(rows) * (_EXACT + misfit / shapes.size) / 50
+            apply_step(placements[index], best_step(pairs, _ORIGIN, shapes.size, damping, rescale))
+        misfits[index] = misfit
+    return misfits
 
 
 @bare_kernel
-def _solve(pairs: Floats, typical: float, system: Floats) -> None:
-    """Leave a turn, shift and growth in the first row. Cauchy weights discount an added feature."""
-    for row in range(7):
-        for column in range(8):
-            # Damping holds still whatever is free, such as a cylinder's turn about its axis.
-            system[row, column] = (row == column) * len(pairs) * (1e-8 + 0.01 * typical)
-    for pair in range(len(pairs)):
-        ratio = pairs[pair, 7] / (2 * typical)
-        for row in range(7):
-            weighted = pairs[pair, row] / (1 + ratio * ratio)
-            for column in range(8):
-                system[row, column] += weighted * pairs[pair, column]
-    for pivot in range(7):
-        for row in range(7):
-            factor = (row != pivot) * system[row, pivot] / system[pivot, pivot]
-            for column in range(8):
-                system[row, column] -= factor * system[pivot, column]
-    square = 0.0
-    for row in range(7):
-        system[0, row] = -system[row, 7] / system[row, row]
-        square += system[0, row] * system[0, row]
-    for row in range(7):
-        system[0, row] /= max(1.0, math.sqrt(square) / _LONGEST_STEP)
+def _pair_up(
+    shapes: _Shapes, placement: Floats, limit: float, rows: NDArray[np.int64], pairs: PlanePairs
+) -> float:
+    """Pair each probe with the nearest point of the other mesh, starting from the triangle `rows`.
 
-
-@bare_kernel
-def apply_step(placement: Floats, step: Floats, size: float) -> None:
-    """Turn, shift and grow in place. Cayley's formula makes an exact rotation of the small turn."""
-    half, growth = times((step[0], step[1], step[2]), 0.5), math.exp(step[6])
-    factor = 2 / (1 + dot(half, half))
-    for column in range(4):
-        before = placement[0, column], placement[1, column], placement[2, column]
-        once = cross(half, before)
-        twice = cross(half, once)
-        for axis in range(3):
-            turned = before[axis] + factor * (once[axis] + twice[axis])
-            placement[axis, column] = growth * turned + (column == 3) * step[3 + axis] * size
+    Returns the misfit, or FAR as soon as it is sure to be over `limit`.
+    """
+    first, second, probes, size = shapes
+    scale, misfit, enough = length(vector(placement, 0, 0)), 0.0, _EXACT * size
+    shift = placement[0, 3], placement[1, 3], placement[2, 3]
+    for pair in range(len(probes)):
+        point = vector(probes, pair, 0)
+        if pair & 1:
+            back = times(untransform_direction(placement, minus(point, shift)), scale**-2)
+            rows[pair], offset = nearest(second, back, rows[pair], enough / scale, FAR)
+            offset = transform_direction(placement, times(offset, -1.0))
+            point = add_scaled(point, offset, 1.0)
+            normal = transform_direction(placement, vector(second.triangles, rows[pair], NORMAL))
+        else:
+            point = transform_point(placement, point)
+            rows[pair], offset = nearest(first, point, rows[pair], enough, FAR)
+            normal = vector(first.triangles, rows[pair], NORMAL)
+        misfit += length(offset) / len(probes)
+        if misfit > limit:
+            return FAR
+        normal = unit(offset if length(offset) > enough else normal)
+        pairs.points[pair, 0], pairs.points[pair, 1], pairs.points[pair, 2] = point
+        pairs.normals[pair, 0], pairs.normals[pair, 1], pairs.normals[pair, 2] = normal
+        pairs.gaps[pair] = dot(offset, normal)
+    return misfit

@@ -1,145 +1,217 @@
-"""Measurements of two prepared shapes under a placement of the second on the first."""
+"""Measurements of two prepared shapes, once the second is placed on the first.
+
+A placement is a 4 × 4 similarity from the second's frame to the first's. A transform is the same
+motion between their own coordinates.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from meshdex_shapes.comparison.allowances import deviations
-from meshdex_shapes.comparison.faceting import SAG
-from meshdex_shapes.comparison.hausdorff import Excuses, farthest
-from meshdex_shapes.comparison.prepared import Prepared
-from meshdex_shapes.comparison.tolerances import RESOLUTION, SMALLEST_GAP
-from meshdex_shapes.comparison.walls import are_stray, has_wall
+from meshdex_shapes.comparison.agreement import AGREEMENT, Pair, measure_agreement
+from meshdex_shapes.comparison.faceting import Flags, Records, vertex_numbers
+from meshdex_shapes.comparison.hausdorff import farthest
+from meshdex_shapes.comparison.prepared import Prepared, Probes
+from meshdex_shapes.comparison.tuning import TUNING
+from meshdex_shapes.geometry.topology import components
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
-from meshdex_shapes.registration.bvh_queries import FAR, are_within, distances
+from meshdex_shapes.registration.bvh import NORMAL
+from meshdex_shapes.registration.bvh_queries import are_within, distances
+
+
+def inverse(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrix), np.float64)
 
 
 @dataclass(frozen=True, eq=False)
 class Direction:
-    """From the points of `source` to the surface of `target`. Results are in the first's units.
+    """From the points of `source` to the surface of `target`, in the target's units.
 
     Attributes:
         to_target: (4, 4) from the source's frame.
-        unit: the length of the target's unit, in the first's units.
-        size: the first's size, in the target's units.
+        tolerance: what is tolerated anywhere.
     """
 
     source: Prepared
     target: Prepared
     to_target: Floats
-    unit: float
-    size: float
+    tolerance: float
+
+    @property
+    def scale(self) -> float:
+        return scale_of(self.to_target)
+
+    def distances(self, points: Floats) -> Floats:
+        """(n,) to the target's mesh, from (n, 3) points in the source's frame."""
+        return distances(self.target.tree, points, self.to_target)
+
+    def agreement(self, probes: Probes) -> Records:
+        """(n,) records of `AGREEMENT`, which compare the two surfaces at each probe."""
+        shapes, found = (
+            (self.source.faceting, self.target.faceting),
+            np.zeros(len(probes.rows), AGREEMENT),
+        )
+        pair = Pair(*shapes, self.to_target, self.scale, self.tolerance)
+        measure_agreement(pair, probes.rows, probes.points, found)
+        return found
+
+    @cached_property
+    def sampled(self) -> Records:
+        """The agreement at the source's weighted centres."""
+        return self.agreement(self.source.weighted_centres[0])
+
+    @cached_property
+    def checked(self) -> Records:
+        """The agreement at all the source's check points, which begin with its centres.
+
+        A fit strays a little at the edge of its patch. So a point that only the fitted surfaces
+        fault is let off, unless a fair share of its patch is at fault too.
+        """
+        source, found = self.source, self.agreement(self.source.check_points)
+        labels, areas = source.faceting.triangles["patch"], source.areas
+        faulty_areas = np.bincount(labels, areas * found["is_fault"][: len(areas)])
+        has_changed = faulty_areas > TUNING.changed_share * np.bincount(labels, areas)
+        found["is_fault"] &= found["is_far"] | has_changed[labels[source.check_points.rows]]
+        found["is_fault"] |= self._marks_in_shared_facets(found)
+        return found
+
+    def _marks_in_shared_facets(self, found: Records) -> Flags:
+        """Which check points lie off a curved facet that the source has too, but for a mark in it.
+
+        Faceting explains nothing there, since both meshers cut the curve in the same way.
+        """
+        source, target, count = self.source, self.target, len(self.source.areas)
+        facets, triangles = target.surface.facets, target.faceting.triangles[found["nearest"]]
+        labels = facets.labels[target.tree.faces[found["nearest"]]]
+        normals = target.tree.triangles[found["nearest"], NORMAL:]
+        heights = np.abs(np.einsum("ij,ij->i", found["offset"], normals))
+        own_normals = source.tree.triangles[:, NORMAL:] @ self.to_target[:3, :3].T / self.scale
+        cosines = np.abs(np.einsum("ij,ij->i", own_normals, normals[:count]))
+        is_on = (heights[:count] <= self.tolerance) & (cosines > 1 - TUNING.resolution)
+        covered = (
+            np.bincount(labels[:count], source.areas * is_on, len(facets.planes)) * self.scale**2
+        )
+        is_cut_up = np.bincount(labels[:count], is_on, len(facets.planes)) >= 4
+        is_shared = is_cut_up & (
+            np.abs(np.log(covered / facets.planes[:, 3] + 1e-9)) < TUNING.changed_share
+        )
+        is_above = heights >= (1 - TUNING.resolution) * np.linalg.norm(found["offset"], axis=1)
+        is_off = is_above & (heights > self.tolerance + triangles["noise"]) & ~found["is_fitted"]
+        return is_shared[labels] & triangles["is_curved"] & is_off
+
+    def is_within(self, probes: Probes) -> bool:
+        """Whether all the probes lie on the target's mesh itself."""
+        return are_within(self.target.tree, probes.points, self.to_target, self.tolerance)
+
+    def goes_beyond(self, limit: float) -> bool:
+        """Whether any point of the source, probe or not, is over `limit` from the target's mesh."""
+        triangles, limit = self.source.tree.triangles, self.tolerance + limit
+        return farthest(self.target.tree, triangles, self.to_target, limit, limit) > 0
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Two shapes and a placement. `extra` is tolerated besides rounding, in the first's units."""
+
+    first: Prepared
+    second: Prepared
+    placement: Floats
+    extra: float = 0.0
+
+    @classmethod
+    def by_transform(cls, first: Prepared, second: Prepared, transform: Floats) -> "Placed":
+        return cls(first, second, first.to_frame @ transform @ second.from_frame)
+
+    @property
+    def transform(self) -> Floats:
+        return self.first.from_frame @ self.placement @ self.second.to_frame
+
+    @property
+    def scale(self) -> float:
+        return scale_of(self.placement)
 
     @property
     def tolerance(self) -> float:
-        """What is allowed anywhere, for the files' rounding, in the target's units."""
-        ours = self.source.gauges.rounding * scale_of(self.to_target)
-        return RESOLUTION * self.size + ours + self.target.gauges.rounding
+        """What is tolerated anywhere, in the first's units."""
+        rounding = self.first.gauges.rounding + self.second.gauges.rounding * self.scale
+        return TUNING.resolution * self.first.size + rounding + self.extra
 
-    def distances(self, points: Floats) -> Floats:
-        """(n,) from (n, 3) points in the source's frame."""
-        return distances(self.target.tree, points, self.to_target) * self.unit
+    @cached_property
+    def ways(self) -> tuple[Direction, Direction]:
+        """From the first to the second, and back."""
+        first, second, tolerance = self.first, self.second, self.tolerance
+        back = inverse(self.placement)
+        return (
+            Direction(first, second, back, tolerance / self.scale),
+            Direction(second, first, self.placement, tolerance),
+        )
 
-    def deviations(self, points: Floats) -> Floats:
-        """(n, 5) directions, distances and allowances, in the target's frame and units."""
-        return self._deviations(points, self.tolerance, -1.0, -1)
-
-    def faults(self, points: Floats, margin: float = 0.0, patience: int = -1) -> Floats:
-        """`distances`, with 0 wherever rounding, faceting and `margin` × the size explain them.
-
-        Points after the first `patience` faults get 0 too.
-        """
-        tolerance = self._with_margin(margin)
-        found = self._deviations(points, tolerance, tolerance, patience)
-        return np.where(found[:, 3] > found[:, 4], found[:, 3] * self.unit, 0)
-
-    def has_faults(self, points: Floats, margin: float, share: float = 0.0) -> bool:
-        """Whether over that share has `faults`. Mostly the distances alone tell."""
-        gaps, most = self.distances(points), int(share * len(points))
-        is_off = gaps > self._with_margin(margin) * self.unit
-        if is_off.sum() <= most or (gaps > self._surely_faulty(margin)).sum() > most:
-            return bool(is_off.sum() > most)
-        return bool(np.count_nonzero(self.faults(points[is_off], margin, most + 1)) > most)
-
-    def worst_faults(self, points: Floats, margin: float) -> Floats:
-        """Up to (64, 3) of the points, the worst first. `margin` is given up if it leaves none."""
-        gaps = self.distances(points)
-        if gaps.max() <= self._surely_faulty(margin):
-            # Looking up the faceting is slow: keep the farthest, and some from all over.
-            kept = np.union1d(gaps.argsort()[-128:], np.arange(0, len(gaps), 1 + len(gaps) // 512))
-            gaps = self.faults(points := points[kept], margin)
-            gaps = gaps if gaps.any() else self.faults(points)
-        worst = np.argsort(-gaps)[:64]
-        return points[worst[gaps[worst] > gaps.max() / 3]]
-
-    def first_faults(self, count: int) -> Floats:
-        """Up to (count, 3) of the source's vertices and face centres that are at fault."""
-        points = self.source.check_points
-        return points[self.faults(points, patience=count) > 0]
-
+    @cached_property
     def is_exact(self) -> bool:
-        """Whether rounding alone explains every point of the source."""
-        source, target, tolerance = self.source, self.target, self.tolerance
-        for points in (source.mesh_points[::127], source.mesh_points):
-            if not are_within(target.tree, points, self.to_target, tolerance):
-                return False
-        # A hole in a solid has walls, whose centres would have been off.
-        are_solids = source.gauges.root_volume > 0 and target.gauges.root_volume > 0
-        gap = self._with_margin(SMALLEST_GAP)
-        return are_solids or self._farthest(gap, gap) == 0
+        """Whether the meshes themselves coincide, so that no surfaces need be fitted."""
+        return (
+            all(way.is_within(way.source.probes) for way in self.ways)
+            and all(way.is_within(way.source.centres) for way in self.ways)
+            and all(way.is_within(way.source.vertices) for way in self.ways)
+            and not self._has_hole(0.0)
+        )
 
-    def has_gap(self) -> bool:
-        """Whether the target lacks a part of the source that lies between its check points."""
-        source, gap, back = self.source, self._with_margin(SMALLEST_GAP), _inverse(self.to_target)
-        excuses = Excuses(source.tree, source.slack, self.target.slack, gap, back)
-        return self._farthest(gap, gap, excuses) > 0
+    @cached_property
+    def far_probes(self) -> int:
+        """How many probes of either shape are further off than faceting explains."""
+        return sum(int(way.agreement(way.source.probes)["is_far"].sum()) for way in self.ways)
 
-    def has_stray_wall(self) -> bool:
-        """Whether the source has a pit or a boss that the target lacks, however shallow."""
-        source, tolerance, scale = self.source, self.tolerance, scale_of(self.to_target)
-        pair, rows = (source.tree, self.target, self.to_target), np.arange(len(source.areas))
-        # Looking up the faceting is slow, and most faces are parallel to the nearest one.
-        rows = rows[are_stray(*pair, rows, np.zeros(len(rows)), tolerance)]
-        allowances = self.deviations(source.face_centres(rows))[:, 4]
-        # A thin disc's rim is allowed only the way to the other's flat side, but lies a sag inside.
-        reaches = np.maximum(allowances, source.slack.faces[rows, SAG] * scale + tolerance)
-        rows = rows[are_stray(*pair, rows, reaches, tolerance)]
-        return len(rows) > 0 and has_wall(source, rows, tolerance / scale)
+    @cached_property
+    def kept(self) -> float:
+        """A score for how much of both surfaces agrees. What is only close counts a little."""
+        kept = np.zeros(())
+        for way in self.ways:
+            near = TUNING.near_size * way.target.size
+            closeness = 1 / (1 + (np.linalg.norm(way.sampled["offset"], axis=1) / near) ** 2)
+            kept += way.source.weighted_centres[1] @ np.where(
+                way.sampled["is_fault"], closeness / 4, 1
+            )
+        return float(kept)
 
-    def largest_distance(self, known: float) -> float:
-        """From any point of the source, or `known` if none is farther than that."""
-        floor = max(known / self.unit, 2 * RESOLUTION * self.size)
-        return max(known, self._farthest(floor, FAR) * self.unit)
+    @cached_property
+    def coincides(self) -> bool:
+        """Whether the true surfaces agree everywhere."""
+        if self.far_probes or any(way.checked["is_fault"].any() for way in self.ways):
+            return False
+        if self.extra and any(w.agreement(w.source.vertices)["is_far"].any() for w in self.ways):
+            return False
+        reach = max(self.first.faceting.reaches.max(), self.second.faceting.reaches.max())
+        if self._are_solids or _border_count(self.first) == _border_count(self.second):
+            return not self._has_hole(reach)
+        return not self._has_hole(0.0)
 
-    def _with_margin(self, margin: float) -> float:
-        return self.tolerance + margin * self.size
+    @property
+    def _are_solids(self) -> bool:
+        return self.first.gauges.root_volume > 0 and self.second.gauges.root_volume > 0
 
-    def _surely_faulty(self, margin: float) -> float:
-        """The distance, in the first's units, beyond which no faceting is an excuse."""
-        slacks = self.source.greatest_slack * scale_of(self.to_target), self.target.greatest_slack
-        return (self._with_margin(margin) + max(slacks)) * self.unit
+    def _has_hole(self, reach: float) -> bool:
+        """Whether one surface has a hole between the other's probes, wider than `reach` explains.
 
-    def _deviations(
-        self, points: Floats, tolerance: float, ignored: float, patience: int
-    ) -> Floats:
-        surfaces = self.source.tree, self.source.slack, self.target.tree, self.target.slack
-        points, found = np.ascontiguousarray(points), np.zeros((len(points), 5))
-        deviations(*surfaces, points, self.to_target, tolerance, ignored, patience, found)
-        return found
+        In a solid, the walls of a hole show it, unless they are within the `extra` tolerance.
+        """
+        if self._are_solids and not self.extra:
+            return False
+        least = 0.0 if self.extra else TUNING.smallest_hole
+        return any(way.goes_beyond(least * way.target.size + reach) for way in self.ways)
 
-    def _farthest(self, floor: float, enough: float, excuses: Excuses | None = None) -> float:
-        triangles = self.source.tree.triangles
-        return farthest(self.target.tree, triangles, self.to_target, floor, enough, excuses)
-
-
-def _inverse(placement: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(placement), np.float64)
+    def largest_deviation(self, known: float) -> float:
+        """The largest distance between the meshes, or `known` if none is larger than that."""
+        for way, unit in zip(self.ways, (self.scale, 1.0), strict=True):
+            floor = max(known / unit, 4 * TUNING.resolution * way.target.size)
+            found = farthest(way.target.tree, way.source.tree.triangles, way.to_target, floor)
+            known = max(known, found * unit)
+        return known
 
 
-def both_ways(first: Prepared, second: Prepared, placement: Floats) -> tuple[Direction, Direction]:
-    """From the first to the second, and back."""
-    scale = scale_of(placement)
-    return (
-        Direction(first, second, _inverse(placement), scale, first.size / scale),
-        Direction(second, first, placement, 1.0, first.size),
-    )
+def _border_count(shape: Prepared) -> int:
+    """How many separate borders an open surface has."""
+    vertices = vertex_numbers(shape.surfaces)[shape.tree.faces]
+    is_border = (shape.surfaces.edges.across.reshape(-1, 3) < 0)[shape.tree.faces]
+    ends = np.stack([vertices, np.roll(vertices, -1, axis=1)], axis=2)[is_border].astype(np.int64)
+    return len(np.unique(components(int(vertices.max()) + 1, ends)[ends]))

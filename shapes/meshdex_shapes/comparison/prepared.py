@@ -3,24 +3,45 @@
 import math
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.faceting import Slack, find_slack, greatest_slack
-from meshdex_shapes.comparison.tolerances import MAX_SLACK
+from meshdex_shapes.comparison.faceting import Faceting, find_faceting
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.geometry.gauges import Gauges
 from meshdex_shapes.geometry.pose import Pose, principal_pose
-from meshdex_shapes.geometry.sampling import sample
-from meshdex_shapes.geometry.surface import DENSE_FACES, Surface
-from meshdex_shapes.kernels.jit import bare_kernel
-from meshdex_shapes.kernels.vec3 import Floats, add_scaled, affine, dot, times, vector
+from meshdex_shapes.geometry.surface import Surface
+from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.registration.bvh import Tree, build_tree
 from meshdex_shapes.registration.bvh_queries import distances
+from meshdex_shapes.surfaces.patches import FREE_FORM, Surfaces
+from meshdex_shapes.surfaces.recovery import recover_surfaces
 
-PROBE_COUNT = 512
-_RECENT = 4096  # corners that are remembered, so as not to list them again
+Rows = NDArray[np.int64]
+# Steps that never repeat themselves: 1 over the golden ratio, the plastic number and its square.
+_GOLDEN_STEP, _PLANE_STEPS = 0.6180339887498949, (0.7548776662466927, 0.5698402909980532)
+
+
+class Probes(NamedTuple):
+    """(n, 3) points in a shape's frame, and the (n,) rows of the tree's triangles they lie on."""
+
+    rows: Rows
+    points: Floats
+
+    def take(self, places: NDArray | slice) -> "Probes":
+        return Probes(
+            np.ascontiguousarray(self.rows[places]), np.ascontiguousarray(self.points[places])
+        )
+
+    def join(self, other: "Probes") -> "Probes":
+        return Probes(*(np.concatenate(both) for both in zip(self, other, strict=True)))
+
+    def thin(self, count: int) -> "Probes":
+        """`count` of them from all over, of which any leading run is from all over too."""
+        return self.take((np.arange(count) * _GOLDEN_STEP % 1 * len(self.rows)).astype(int))
 
 
 class Prepared:
@@ -32,6 +53,8 @@ class Prepared:
     Attributes:
         given: the mesh, with its specks.
     """
+
+    noise = 0.0  # only a cloud has any
 
     def __init__(self, given: Mesh, gauges: Gauges | None = None) -> None:
         self.given, self._known = given, gauges
@@ -50,7 +73,7 @@ class Prepared:
 
     @property
     def mesh(self) -> Mesh:
-        """Less its specks."""
+        """The mesh without its specks."""
         return self._posed[0]
 
     @property
@@ -63,18 +86,13 @@ class Prepared:
 
     @cached_property
     def to_frame(self) -> Floats:
-        """(4, 4) from the mesh's coordinates."""
-        axes = self.pose.axes * self._from_pose[:, None] / self.pose.scale
+        """The (4, 4) matrix from the mesh's coordinates to the frame."""
+        axes = self.pose.axes * [[1], [1], [np.sign(np.linalg.det(self.pose.axes))]]
         return affine(axes, -axes @ self.pose.centroid)
 
     @cached_property
     def from_frame(self) -> Floats:
         return affine(self.to_frame[:3, :3].T, self.pose.centroid)
-
-    @cached_property
-    def _from_pose(self) -> Floats:
-        """(3,) factors from posed coordinates, which may be a mirror image, to the frame's."""
-        return np.array([1, 1, np.sign(np.linalg.det(self.pose.axes))]) * self.pose.scale
 
     @cached_property
     def spreads(self) -> Floats:
@@ -85,11 +103,6 @@ class Prepared:
     def spread(self) -> float:
         """The root mean square distance of the surface from its centroid."""
         return math.hypot(*self.spreads)
-
-    @property
-    def radius(self) -> float:
-        """The largest such distance."""
-        return self.pose.radius * self.pose.scale
 
     @cached_property
     def size(self) -> float:
@@ -102,72 +115,102 @@ class Prepared:
 
     @cached_property
     def tree(self) -> Tree:
-        """In the frame, less the faces with no area, which are no part of the surface."""
+        """The triangles in the frame, less those with no area."""
         kept = np.flatnonzero(self.pose.face_areas > 1e-13)
-        return build_tree(self.mesh, kept, self.to_frame, self.radius)
+        return build_tree(self.mesh, kept, self.to_frame, self.pose.radius * self.pose.scale)
 
     @cached_property
-    def slack(self) -> Slack:
-        return find_slack(self.tree, self.surface, MAX_SLACK * self.size)
+    def surfaces(self) -> Surfaces:
+        return recover_surfaces(self.surface)
 
     @cached_property
-    def greatest_slack(self) -> float:
-        """A bound on `slack` that is far quicker to come by. A dense mesh's gauges only guess."""
-        is_measured = len(self.mesh.faces) <= DENSE_FACES
-        most_sag = self.gauges.most_sag if is_measured else float(self.surface.facets.sags.max())
-        return greatest_slack(most_sag, MAX_SLACK * self.size)
+    def faceting(self) -> Faceting:
+        return find_faceting(
+            self.tree, self.to_frame, self.surfaces, self.surface.facets, self.size
+        )
 
     @cached_property
-    def areas(self) -> NDArray[np.float32]:
-        """(m,) of the tree's triangles, in units of the pose's scale."""
-        return self.pose.face_areas[self.tree.faces]
-
-    def face_centres(self, rows: NDArray[np.intp] | slice = slice(None)) -> Floats:
-        """(k, 3) of the tree's triangles. They crowd where the small features are."""
-        triangles = self.tree.triangles[rows]
-        return (triangles[:, 0:3] + triangles[:, 3:6] + triangles[:, 6:9]) / 3
+    def areas(self) -> Floats:
+        """(m,) of the tree's triangles."""
+        return self.pose.face_areas[self.tree.faces] * np.float64(self.pose.scale) ** 2
 
     @cached_property
-    def probes(self) -> Floats:
-        """(`PROBE_COUNT`, 3): even samples and face centres in turn. Any prefix is well spread."""
-        half = PROBE_COUNT // 2
-        order = np.arange(half) * 159 % half
-        centres = self.face_centres(order * len(self.tree.faces) // half)
-        return np.hstack([self.samples(half)[order], centres]).reshape(-1, 3)
+    def centres(self) -> Probes:
+        """The centre of each triangle. They crowd where the small features are."""
+        triangles = self.tree.triangles
+        points = (triangles[:, 0:3] + triangles[:, 3:6] + triangles[:, 6:9]) / 3
+        return Probes(np.arange(len(points)), points)
 
     @cached_property
-    def many_probes(self) -> Floats:
-        """(n, 3) those, and thousands of face centres, which few features can slip between."""
-        return np.vstack([self.probes, self.face_centres(np.s_[:: 1 + len(self.areas) // 8192])])
+    def vertices(self) -> Probes:
+        """Each vertex, as the corner of one of its triangles."""
+        return self._corners(np.arange(3 * len(self.areas)))
 
     @cached_property
-    def mesh_points(self) -> Floats:
-        """(n, 3) every vertex and face centre, in the tree's order. Few come twice."""
-        points = np.empty((4 * len(self.tree.faces), 3))
-        recent = np.zeros(_RECENT, np.int64)
-        return points[: _list_points(self.tree.triangles, 1e9 / self.radius, recent, points)]
+    def check_points(self) -> Probes:
+        """The points that must agree with another shape for the two to coincide.
+
+        Centres are enough for fitted patches. Vertices are added where there is no fitted surface,
+        and on the border of an open one.
+        """
+        is_border = (self.surfaces.edges.across.reshape(-1, 3) < 0)[self.tree.faces]
+        is_free = self.faceting.triangles["patch"] == FREE_FORM
+        return self.centres.join(self._corners(np.flatnonzero(is_border | is_free[:, None])))
+
+    def _corners(self, places: Rows) -> Probes:
+        """One of these corners for each vertex. A corner's place is 3 × its row + its turn."""
+        vertices = self.mesh.faces.take(self.tree.faces, axis=0).ravel()[places]
+        chosen = np.empty(len(self.mesh.vertices), np.int64)
+        chosen[vertices] = places
+        rows, turns = np.divmod(places[chosen[vertices] == places], 3)
+        return Probes(rows, self.tree.triangles.reshape(-1, 4, 3)[rows, turns])
 
     @cached_property
-    def check_points(self) -> Floats:
-        """(n, 3) those, and the middle of each hinge of a cylinder."""
-        return np.vstack([self.mesh_points, self.slack.anchored_midpoints(self.tree)])
+    def weighted_centres(self) -> tuple[Probes, Floats]:
+        """Some of the centres, and how much each counts in telling what has stayed the same.
+
+        The weights lean towards the shorter change note. Small faces count for more than their
+        area, so a plate's pockets stay with the side that they are cut from. Curved faces count
+        half, so that holes are said to move, and not the plate's ends.
+        """
+        labels, is_curved = (self.faceting.triangles[name] for name in ("patch", "is_curved"))
+        weights = self.areas / np.bincount(labels, self.areas)[labels] ** 0.25 / (1 + is_curved)
+        if len(weights) > TUNING.samples:
+            weights = np.bincount(_evenly_by(weights), minlength=len(weights)).astype(float)
+        return self.centres.take(weights > 0), weights[weights > 0] / weights.sum()
 
     @cached_property
-    def check_sample(self) -> Floats:
-        """(n, 3) some of the corners, and as many probes."""
-        count, corners = PROBE_COUNT // 4, self.tree.triangles.reshape(-1, 4, 3)
-        turns = np.arange(count)
-        return np.vstack([corners[turns * len(corners) // count, turns % 3], self.probes[:count]])
+    def samples(self) -> Probes:
+        """Points that are spread evenly over the surface, with neighbours in a row."""
+        rows, shares = (
+            _evenly_by(self.areas),
+            (1 + np.arange(TUNING.samples)[:, None]) * _PLANE_STEPS % 1,
+        )
+        u, v = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares).T[:, :, None]
+        a, b, c = self.tree.triangles[rows, :9].reshape(-1, 3, 3).swapaxes(0, 1)
+        return Probes(rows, a + u * (b - a) + v * (c - a))
+
+    @cached_property
+    def probes(self) -> Probes:
+        """What alignment goes by: even samples and centres in turn."""
+        half = TUNING.probes // 2
+        both = self.samples.thin(half).join(self.centres.thin(half))
+        return both.take(np.arange(2 * half).reshape(2, half).T.ravel())
+
+    @property
+    def even_points(self) -> Floats:
+        """The (n, 3) samples in the mesh's own coordinates."""
+        return transform_points(self.from_frame, self.samples.points)
 
     def distances_from(self, points: Floats) -> Floats:
         """(n,) to the surface, from (n, 3) points in the mesh's own coordinates."""
         return distances(self.tree, points, self.to_frame)
 
-    def samples(self, count: int) -> Floats:
-        """(count, 3) points spread evenly over the surface, with neighbours in a row."""
-        faces = self.mesh.faces.take(self.tree.faces, axis=0)
-        points = sample(self.pose.vertices, faces, self.areas, count).points
-        return np.ascontiguousarray(points.T * self._from_pose)
+
+def _evenly_by(weights: Floats) -> Rows:
+    """The rows of as many samples as are taken, where each row gets its share by weight."""
+    totals = weights.cumsum()
+    return totals.searchsorted((np.arange(TUNING.samples) + 0.5) * totals[-1] / TUNING.samples)
 
 
 def prepare(mesh: Mesh, factor: float = 1.0, gauges: Gauges | None = None) -> Prepared:
@@ -177,25 +220,3 @@ def prepare(mesh: Mesh, factor: float = 1.0, gauges: Gauges | None = None) -> Pr
     # Only the file's own numbers show how they were rounded.
     gauges = Gauges(*(value * factor for value in gauges or Surface(mesh).gauges))
     return Prepared(replace(mesh, vertices=mesh.vertices * factor), gauges)
-
-
-@bare_kernel
-def _list_points(
-    triangles: Floats, per_unit: float, recent: NDArray[np.int64], points: Floats
-) -> int:
-    """Each triangle's centre, and those of its corners that a small hash table does not know."""
-    count = 0
-    for row in range(len(triangles)):
-        total = add_scaled(vector(triangles, row, 0), vector(triangles, row, 3), 1.0)
-        centre = times(add_scaled(total, vector(triangles, row, 6), 1.0), 1 / 3)
-        points[count, 0], points[count, 1], points[count, 2] = centre
-        count += 1
-        for column in range(0, 9, 3):
-            x, y, z = corner = vector(triangles, row, column)
-            slot = int(dot(corner, (0.53, 0.71, 0.97)) * per_unit) & _RECENT - 1
-            seen = vector(points, recent[slot], 0)
-            points[count, 0], points[count, 1], points[count, 2] = corner
-            is_new = (x != seen[0]) | (y != seen[1]) | (z != seen[2])
-            recent[slot] = count if is_new else recent[slot]
-            count += is_new
-    return count

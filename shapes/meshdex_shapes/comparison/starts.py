@@ -1,60 +1,89 @@
-"""Placements to start ICP from, as (k, 4, 4) arrays. `hand` is 1, or -1 for a reflection."""
+"""Placements to start ICP from, as (k, 4, 4) arrays."""
 
 import itertools
-import math
-from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.prepared import Prepared
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.kernels.vec3 import Floats, affine
 
-# Two principal axes whose spreads are closer than this ratio can turn freely in their plane.
-_AMBIGUOUS = 0.92
-_MAX_CONGRUENT, _MAX_OUTLYING = 128, 2048
 _FLIPS = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
 _ORDERS = np.array(list(itertools.permutations(range(3))))
 _SWAPS = np.vstack([_FLIPS[:, order] for order in _ORDERS])
-_OF_HAND = {hand: _SWAPS[np.linalg.det(_SWAPS) * hand > 0] for hand in (1, -1)}
+_RIGHT_ANGLES = _SWAPS[np.linalg.det(_SWAPS) > 0]  # the first four keep each axis on its line
 
 
-def free_axes(first: Prepared, second: Prepared) -> list[int]:
-    """The frame's axes about which the moments leave the turn undecided: none, one or both."""
-    return [
-        axis
-        for axis, wide in ((0, 1), (2, 0))
-        if any(part.spreads[wide + 1] > _AMBIGUOUS * part.spreads[wide] for part in (first, second))
-    ]
+class Reading(NamedTuple):
+    """What a placement may do besides turning and shifting. `hand` is -1 for a reflection."""
+
+    hand: int
+    rescale: bool
+
+    def scale(self, first: Prepared, second: Prepared) -> float:
+        """The factor by which to enlarge the second shape at the start."""
+        return first.spread / second.spread if self.rescale else 1.0
 
 
-def principal(hand: int, scale: float) -> Floats:
-    """Each principal axis on its fellow, either way round."""
-    return affine(_OF_HAND[hand][:4] * scale)
+REAL = Reading(1, False)
+# The plainest comes first, so that a symmetric part is never "mirrored".
+READINGS = (REAL, Reading(1, True), Reading(-1, False), Reading(-1, True))
 
 
-def congruent(first: Prepared, second: Prepared, hand: int, scale: float) -> Floats:
-    """One of the first's largest triangles under each triangle of the second that is its like.
+def every_start(first: Prepared, second: Prepared, reading: Reading) -> Floats:
+    """The starts from congruent triangles, and those from the principal axes."""
+    scale = reading.scale(first, second)
+    turns = _principal_turns(first, second) * reading.hand * scale
+    return np.vstack([_congruent(first, second, reading.hand, scale), affine(turns)])
 
-    Exact wherever the two came from one tessellation, however symmetric or altered the rest is.
+
+def principal(factor: float) -> Floats:
+    """Each principal axis on its fellow, either way round. A negative factor also reflects."""
+    return affine(_RIGHT_ANGLES[:4] * factor)
+
+
+def round_axes(first: Prepared, second: Prepared) -> list[bool]:
+    """Whether either shape spreads alike all round its frame's z axis, and all round its x axis."""
+    ratios = [each.spreads[1:] / (each.spreads[:2] + 1e-150) for each in (first, second)]
+    return (np.maximum(*ratios) > 1 - TUNING.like_spreads).tolist()
+
+
+def _principal_turns(first: Prepared, second: Prepared) -> Floats:
+    """(k, 3, 3) turns that put the principal axes on each other, in any order.
+
+    Where two spreads are alike, as in a gear, the turn about the third axis is free, and spins
+    about it are added. Where all three are, turns in every direction are.
     """
-    found, tolerance = [np.empty((0, 4, 4))], 2e-5 * first.size
-    ratio = (first.pose.scale / second.pose.scale / scale) ** 2
+    is_round_about_z, is_round_about_x = round_axes(first, second)
+    if is_round_about_x and is_round_about_z:
+        return np.vstack([_RIGHT_ANGLES, _ANY_TURN])
+    if is_round_about_x or is_round_about_z:
+        around = spins(np.eye(3)[2 * is_round_about_z])
+        return np.vstack([_RIGHT_ANGLES, around, around @ np.diag([-1.0, 1, -1])])
+    return _RIGHT_ANGLES
+
+
+def _congruent(first: Prepared, second: Prepared, hand: int, scale: float) -> Floats:
+    """Placements that put a triangle of the second on a congruent, large one of the first.
+
+    One is exact wherever the two came from one tessellation, however the rest was altered.
+    """
+    found, tolerance = [np.empty((0, 4, 4))], 4 * TUNING.resolution * first.size
     # The largest in each third of the tree, so in three places.
     ends = np.linspace(0, len(first.areas), min(3, len(first.areas)) + 1, dtype=int).tolist()
     for start, stop in itertools.pairwise(ends):
         row = start + first.areas[start:stop].argmax()
         corners = first.tree.triangles[row, :9].reshape(3, 3)
         sides = _sides(corners)
-        room = tolerance * sides.sum() / (second.pose.scale * scale) ** 2
-        alike = np.flatnonzero(np.abs(second.areas - first.areas[row] * ratio) < room)
-        others = second.tree.triangles[alike[: 16 * _MAX_CONGRUENT], :9].reshape(-1, 3, 3)
+        is_alike = np.abs(second.areas * scale**2 - first.areas[row]) < tolerance * sides.sum()
+        rows = np.flatnonzero(is_alike)[: TUNING.samples]
+        others = second.tree.triangles[rows, :9].reshape(-1, 3, 3)
         fits = np.abs(_sides(others)[:, _ORDERS] * scale - sides).max(axis=2) < tolerance
-        which, order = (index[:_MAX_CONGRUENT] for index in np.nonzero(fits))
+        which, order = (index[: TUNING.spins] for index in np.nonzero(fits))
         if len(which):
             others = others[which[:, None], _ORDERS[order]]
-            frames = _triangle_frames(np.vstack([corners[None], others]))
-            linear = scale * (frames[0].T * (1, 1, hand)) @ frames[1:]
+            linear = scale * turns_onto_triangle(corners, others, hand)
             found.append(affine(linear, corners[0] - np.einsum("kij,kj->ki", linear, others[:, 0])))
     return np.vstack(found)
 
@@ -64,83 +93,33 @@ def _sides(corners: Floats) -> Floats:
     return np.linalg.norm(corners[..., [1, 2, 0], :] - corners[..., [2, 0, 1], :], axis=-1)
 
 
-def outermost_turns(
-    ours: np.ndarray,
-    theirs: np.ndarray,
-    scale: float,
-    limit: float,
-    hands: Iterable[int],
-    most: int,
-) -> Floats:
-    """(k, 3, 3) scaled turns that take two of `theirs` to within `limit` of two outlying `ours`.
-
-    Both are (n, 3) points about their centre. There are up to `most` turns of each hand.
-    """
-    squares, other_squares = (np.einsum("ij,ij->i", each, each) for each in (ours, theirs))
-    tip = ours[squares.argmax()]
-    side = ours[(squares - (ours @ (tip / np.linalg.norm(tip))) ** 2).argmax()]
-    ends = np.array([[np.zeros(3), tip, side]])
-    radii = np.linalg.norm(ends[0, 1:], axis=1).tolist()
-    if np.linalg.norm(np.cross(*ends[0, 1:])) <= limit * radii[0]:
-        return np.zeros((0, 3, 3))
-    other_radii = np.sqrt(other_squares, out=other_squares)
-    tips, sides = (_closest(np.abs(other_radii - r / scale), limit / scale) for r in radii)
-    tips = tips[: most // 2]
-    errors = np.abs(other_radii[tips, None] * scale - radii[0])
-    errors = errors + np.abs(other_radii[sides] * scale - radii[1])
-    spans = np.linalg.norm(theirs[tips, None] - theirs[sides], axis=2) * scale
-    errors += np.abs(spans - math.dist(tip, side))
-    rows, columns = np.unravel_index(_closest(errors.ravel(), 2 * limit)[:most], errors.shape)
-    others = np.stack(
-        [np.zeros((len(rows), 3)), theirs[tips[rows]], theirs[sides[columns]]], axis=1
-    )
-    frames = _triangle_frames(np.vstack([ends, others]))
-    return scale * np.vstack([(frames[0].T * (1, 1, hand)) @ frames[1:] for hand in hands])
-
-
-def _closest(errors: np.ndarray, limit: float) -> NDArray[np.intp]:
-    """The places of the least errors under the limit, the least first."""
-    places = np.flatnonzero(errors < limit)
-    return places[errors[places].argsort()[:_MAX_OUTLYING]]
-
-
-def _triangle_frames(corners: Floats) -> Floats:
-    """(k, 3, 3) right-handed axes, one a row, that are fixed to (k, 3, 3) triangles."""
+def turns_onto_triangle(target: Floats, others: Floats, hand: int) -> Floats:
+    """(k, 3, 3) turns of that hand that lay each of (k, 3, 3) triangles like the (3, 3) target."""
+    corners = np.vstack([target[None], others])
     along = corners[:, 1] - corners[:, 0]
     normal = np.cross(along, corners[:, 2] - corners[:, 0])
     frames = np.stack([along, np.cross(normal, along), normal], axis=1)
-    return frames / np.linalg.norm(frames, axis=2, keepdims=True)
+    frames /= np.linalg.norm(frames, axis=2, keepdims=True)
+    return (frames[0].T * (1, 1, hand)) @ frames[1:]
 
 
-def widespread(axes: list[int], hand: int, scale: float) -> Floats:
-    """The principal axes in any order, and every turn that the free axes leave open."""
-    turns = [_OF_HAND[hand]]
-    if len(axes) == 1:
-        turns += [spins(np.eye(3)[axes[0]], 89) @ flip for flip in end_for_end(axes[0], hand)]
-    elif axes:
-        turns.append(_ANY_TURN * hand)
-    return affine(np.vstack(turns) * scale)
-
-
-def end_for_end(axis: int, hand: int) -> list[Floats]:
-    """Two (3, 3) flips of that hand: one keeps the axis's direction and one reverses it."""
-    flips = _OF_HAND[hand][:4]
-    return [flips[flips[:, axis, axis] == sign][0] for sign in (1, -1)]
-
-
-def spins(axis: Floats, count: int) -> Floats:
-    """(count, 3, 3) evenly spaced rotations about a unit vector."""
+def spins(axis: Floats, count: int = TUNING.spins) -> Floats:
+    """(count, 3, 3) evenly spaced rotations about a direction."""
     angles = np.arange(count)[:, None, None] * (2 * np.pi / count)
-    skew = np.cross(np.eye(3), axis)
+    skew = np.cross(np.eye(3), _unit(axis))
     return np.eye(3) + np.sin(angles) * skew + (1 - np.cos(angles)) * (skew @ skew)
 
 
 def turn_onto(start: Floats, end: Floats) -> Floats:
-    """A (3, 3) rotation that takes one unit vector to another: a half turn about their mean."""
-    mean = start + end
+    """A (3, 3) rotation that takes one direction to another: a half turn about their mean."""
+    mean = _unit(start) + _unit(end)
     if mean @ mean < 1e-12:
-        mean = np.cross(start, np.eye(3)[np.abs(start).argmin()])
+        mean = np.cross(_unit(start), np.eye(3)[np.abs(start).argmin()])
     return 2 * np.outer(mean, mean) / (mean @ mean) - np.eye(3)
+
+
+def _unit(direction: Floats) -> Floats:
+    return direction / np.linalg.norm(direction) if direction.any() else np.eye(3)[0]
 
 
 def _any_turn(directions: int, angles: int) -> Floats:
@@ -152,4 +131,4 @@ def _any_turn(directions: int, angles: int) -> Floats:
     return np.vstack([turn_onto(up, end) @ spins(up, angles) for end in ends])
 
 
-_ANY_TURN = _any_turn(64, 14)
+_ANY_TURN = _any_turn(64, 14)  # about 25° apart, from where ICP finds its way

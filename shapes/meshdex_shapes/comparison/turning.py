@@ -1,28 +1,27 @@
 """Turns a shape to face the way that a like one does. It is quick, and good enough for the eye."""
 
-from meshdex_shapes.comparison import starts
 from meshdex_shapes.comparison.icp import Probing
+from meshdex_shapes.comparison.pairing import Placed
 from meshdex_shapes.comparison.prepared import prepare
+from meshdex_shapes.comparison.starts import Reading, every_start
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.kernels.vec3 import affine, transform_points
 from meshdex_shapes.mesh import Mesh
 
-_PROBES, _STARTS, _ROUNDS = 64, 4, 12
-# A shape stays as it is unless a turn fits clearly better: two chairs should both stay upright.
-_LEAST_GAIN, _NOTICEABLE = 1.5, 0.003
+_RESCALED = Reading(1, True)
 
 
 def turn_like(mesh: Mesh, reference: Mesh) -> Mesh | None:
     """`mesh` turned and scaled onto `reference`, never mirrored. None if it faces that way now."""
     fixed, moving = prepare(reference), prepare(mesh)
-    scale = fixed.spread / moving.spread
-    unturned = affine(scale * fixed.to_frame[:3, :3] @ moving.from_frame[:3, :3])
-    turns = starts.widespread(starts.free_axes(fixed, moving), 1, scale)
-    probing = Probing(fixed, moving, fixed.samples(_PROBES), moving.samples(_PROBES))
-    likeliest = probing.misfits(turns, 2.0).argsort()[:_STARTS]
-    placements, misfits = probing.refine(turns[likeliest], True, _ROUNDS)
-    placement, misfit = placements[misfits.argmin()], misfits.min()
-    [as_it_is] = probing.misfits(unturned[None])
-    if as_it_is <= _LEAST_GAIN * misfit + _NOTICEABLE * fixed.size:
+    count = TUNING.probes // 2
+    probing = Probing(fixed, moving, fixed.samples.thin(count), moving.samples.thin(count), True)
+    turned = probing.best(every_start(fixed, moving, _RESCALED), TUNING.screening_probes)[0]
+    unturned = affine(fixed.to_frame[:3, :3] @ moving.from_frame[:3, :3])
+    unturned[:3] *= _RESCALED.scale(fixed, moving)
+    misfit, as_it_is = (probing.misfits(each[None], count)[0] for each in (turned, unturned))
+    # A shape stays as it is unless a turn fits clearly better: two chairs should both stay upright.
+    if as_it_is <= TUNING.like_misfits * misfit + TUNING.smallest_hole * fixed.size:
         return None
-    transform = fixed.from_frame @ placement @ moving.to_frame
+    transform = Placed(fixed, moving, turned).transform
     return Mesh(transform_points(transform, mesh.vertices), mesh.faces)

@@ -97,8 +97,7 @@ def test_a_remeshed_bolt_is_told_from_its_close_variants(shapes):
     assert (len(distinct), distinct[0]) == (8, "a copy")
 
 
-def test_a_large_copy_of_a_variant_goes_with_that_variant(local, monkeypatch):
-    monkeypatch.setattr("meshdex_workers.steps.copies.grouping._COSTLY", 10)
+def test_a_large_copy_of_a_variant_goes_with_that_variant(local):
     plain = mesh(bracket())
     pricked = mesh(bracket() - rod(10, 0.02, 8, at=(0, -9, 0)))
     for name, part in (("a", plain), ("b", pricked)):

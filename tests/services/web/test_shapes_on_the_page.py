@@ -41,14 +41,14 @@ def test_a_turned_revision_is_drawn_like_the_query(page, server, collection):
     assert drawing.value.headers["content-type"] == "image/png"
 
 
-def test_a_verified_hit_differs_in_the_units_of_the_query(page, server):
+def test_a_verified_hit_shows_its_deviation_and_any_other_scale(page, server):
     visit(page, server, "jobs", collection="plates")
     drop(page, "mine.stl", stl_bytes(PLATE))
     page.get_by_label("Verify").check()
     difference = page.locator("[data-id='holed.stl'] .badge")
     expect(difference).to_have_text("differs by 4 file units")
     page.get_by_label("Units").select_option("cm")
-    expect(difference).to_have_text("differs by 40 mm")
+    expect(difference).to_have_text("different, once scaled by 10")
 
 
 def test_marks_and_filters_last_through_back_and_a_reload(page, server, library):
@@ -72,14 +72,23 @@ def test_marks_and_filters_last_through_back_and_a_reload(page, server, library)
     expect_both()
 
 
-def test_two_shapes_are_picked_and_their_difference_is_ringed(page, server):
+def test_two_shapes_are_picked_and_their_change_is_listed(page, server):
     visit(page, server, "compare", collection="plates")
     page.get_by_title("holed.stl").click()
     expect(page.get_by_role("heading", name="Compare holed.stl with")).to_be_visible()
     mine = {"name": "mine.stl", "mimeType": "model/stl", "buffer": stl_bytes(PLATE)}
     choose(page, "Choose a file", mine)
     expect(page.locator(".figures dd").first).to_have_text("4 mm")
-    expect(page.get_by_role("img", name="Largest deviation")).to_have_count(2)
+    change = page.get_by_role("button", name="a hole removed")
+    mark, stage = page.locator(".mark").first, page.locator(".stage").first
+    expect(page.locator(".mark")).to_have_text(["1", "1"])
+    change.click()
+    expect(change).to_have_attribute("aria-pressed", "true")
+    box, frame = mark.bounding_box(), stage.bounding_box()
+    assert abs(box["x"] - frame["x"] - frame["width"] / 2) < 10
+    page.get_by_label("Tolerance, mm").fill("5")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Within tolerance")).to_be_visible()
     page.get_by_role("link", name="Change").last.click()
     page.get_by_label("Find by name").fill("copy")
     page.keyboard.press("Enter")

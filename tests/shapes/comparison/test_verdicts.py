@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from manifold3d import Manifold
 
-from meshdex_shapes.comparison.alignment import Alignment
-from meshdex_shapes.comparison.compare import compare, compare_prepared, prepare
+from meshdex_shapes.comparison.compare import compare, judge, prepare
 from meshdex_shapes.comparison.result import VERDICTS
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.generate import FAMILIES, generate_shapes
@@ -215,10 +214,10 @@ def test_shapes_of_different_families_are_different():
     assert {compare(*SHAPES[index : index + 2]).verdict for index in range(8)} == {"different"}
 
 
-def test_unlike_shapes_need_no_faceting():
+def test_unlike_shapes_need_no_fitted_surfaces():
     first, second = prepare(SHAPES[0]), prepare(SHAPES[2])
-    assert compare_prepared(first, second).verdict == "different"
-    assert "facets" not in vars(first.surface) | vars(second.surface)
+    assert compare(first, second).verdict == "different"
+    assert "surfaces" not in vars(first) | vars(second)
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [(18, 18), (69, 34), (24, 100)])
@@ -234,7 +233,7 @@ def test_a_coarse_tube_does_not_hide_a_change_to_its_cross_hole(ours, theirs):
 @pytest.mark.parametrize("solid", [bracket(), gear(), rod(2, 9, 48) - rod(3, 4, 48)])
 def test_a_shuffled_copy_is_recognised_without_a_tree(solid):
     first, second = prepare(mesh(solid)), prepare(elsewhere(mesh(solid)))
-    assert compare_prepared(first, second).verdict == "same shape"
+    assert judge(first, second, VERDICTS).verdict == "same shape"
     assert "tree" not in vars(first) | vars(second)
 
 
@@ -242,7 +241,7 @@ def test_a_shuffled_copy_is_recognised_without_a_tree(solid):
 def test_a_recut_copy_with_stored_gauges_is_not_measured_again(solid):
     meshes = mesh(solid), elsewhere(perturb.subdivide(mesh(solid)))
     first, second = (prepare(each, gauges=prepare(each).gauges) for each in meshes)
-    assert compare_prepared(first, second).verdict == "same shape"
+    assert judge(first, second, VERDICTS).verdict == "same shape"
     assert "surface" not in vars(first) | vars(second)
 
 
@@ -289,17 +288,9 @@ def test_stopping_early_gives_the_same_verdict_or_none():
     for second in others + [elsewhere(other) for other in others]:
         pair, full = (prepare(first), prepare(second)), compare(first, second)
         for verdict in VERDICTS:
-            assert compare_prepared(*pair, [verdict]) == (full if verdict == full.verdict else None)
+            assert bool(judge(*pair, [verdict])) == (verdict == full.verdict)
 
 
 def test_the_result_imports_nothing_heavy():
     code = "import sys, meshdex_shapes.comparison.result; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-def test_a_symmetric_part_is_not_mirrored_where_only_the_reflected_search_succeeds(monkeypatch):
-    find = Alignment.find
-    monkeypatch.setattr(Alignment, "find", lambda self: find(self) if self.hand < 0 else None)
-    coarse, fine = (mesh(block(40, 20, 6) - rod(8, 3, n, at=(9, 0, 0))) for n in (24, 64))
-    result = compare(coarse, elsewhere(fine))
-    assert (result.verdict, result.mirrored) == ("same shape", False)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import meshdex
-from meshdex_shapes.comparison.deviation import place_second
+from meshdex_shapes.comparison.deviation import place_second, stand_up_first
 from meshdex_shapes.generate.solids import extrude, rotate
-from meshdex_shapes.rendering.upright import stand_up, stand_up_first
+from meshdex_shapes.rendering.upright import stand_up
 
 WEDGE = extrude([(0, 0), (3, 0), (0, 9)], 2)
 

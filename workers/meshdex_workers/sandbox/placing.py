@@ -6,15 +6,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from meshdex_shapes.comparison.overlap import Overlap
+from meshdex_shapes.comparison.prepared import prepare
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial import damage, judging
 from meshdex_shapes.partial.describing import describe_surface
-from meshdex_shapes.partial.overlap import Side, measure_overlap
 from meshdex_shapes.partial.surfels import Surfels
 from meshdex_shapes.readers.clouds import Cloud
 from meshdex_workers.sandbox.model_inputs import Model
+
+_ON_THE_SURFACE = 0.0025  # of the smaller shape's length
 
 # By match and by name, how an evaluation makes a query from a stored shape.
 DAMAGES: dict[str, dict[str, Callable[[Mesh, Generator], Mesh | Floats]]] = {
@@ -27,12 +30,12 @@ def shares_in_common(
     model: Model, placed: Sequence[tuple[Model, Sequence[float]]]
 ) -> list[tuple[float, float]]:
     """For each other model and the transform onto it: its share on `model`, and the reverse."""
-    side = Side(model.load())
+    outer = prepare(model.load())
     overlaps = (
-        measure_overlap(Side(other.load()), side, np.reshape(transform, (4, 4)))
+        Overlap(prepare(other.load()), outer, np.reshape(transform, (4, 4)))
         for other, transform in placed
     )
-    return [(each.first_share, each.second_share) for each in overlaps]
+    return [each.shares_within(_ON_THE_SURFACE * each.size) for each in overlaps]
 
 
 def describe_damaged(model: Model, match: str, seed: Sequence[int]) -> dict[str, list[Surfels]]:

@@ -10,12 +10,15 @@ from meshdex_shapes.comparison.result import (
     NEAR_VARIANT,
     RESCALED,
     SAME_SHAPE,
+    WITHIN_TOLERANCE,
+    check_tolerance,
 )
 from meshdex_shapes.errors import InputError
 from meshdex_workers import cores
 from meshdex_workers.steps.containment import CONTAINED, find_contained
 from meshdex_workers.steps.copies.contents import Content, distinct_contents
-from meshdex_workers.steps.copies.grouping import Grouping
+from meshdex_workers.steps.copies.grouping import groups as grouped
+from meshdex_workers.steps.copies.verdicts import Verdicts
 from meshdex_workers.steps.surveys import Progress
 
 PLAN = DuplicatesPlan
@@ -24,6 +27,7 @@ _OPTIONAL = (RESCALED, MIRRORED, NEAR_VARIANT, CONTAINED)
 
 
 def check_plan(database: Database, collection: CollectionRecord, plan: DuplicatesPlan) -> None:
+    check_tolerance(plan.tolerance)
     if CONTAINED in plan.include and plan.against:
         raise InputError(
             "contained shapes are looked for within one collection, not against another"
@@ -44,9 +48,9 @@ def survey(
         theirs = _contents(database, collections.find(database.catalog, plan.against).key, None)
     share = 0.1 if CONTAINED in plan.include else 1.0  # of the time
     wanted = [SAME_SHAPE, *(kind for kind in plan.include if kind != CONTAINED)]
-    grouping = Grouping(ours, theirs, wanted, lambda done: progress(share * done))
+    verdicts = Verdicts(wanted + [WITHIN_TOLERANCE] * bool(plan.tolerance), plan.tolerance)
     groups = []
-    for leader, members in grouping.groups():
+    for leader, members in grouped(ours, theirs, verdicts, lambda done: progress(share * done)):
         copies = sorted((each, verdict) for content, verdict in members for each in content.ids)
         if plan.against:
             groups += [_group(shape_id, copies, plan.against) for shape_id in leader.ids if copies]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.rendering.upright import stand_up, stand_up_first
+from meshdex_shapes.rendering.upright import stand_up
 from meshdex_workers.sandbox.model_inputs import Model, ModelArrays
 
 _MAX_TRIANGLES, _COARSE_TRIANGLES = 100_000, 2000
@@ -44,7 +44,8 @@ class Surface:
 class Deviation:
     """Two aligned surfaces in one frame. A deviation of 1 is `top`, in `units`.
 
-    `spot` is where they are farthest apart, or None if that is too little to see.
+    `spot` is where they are farthest apart, or None if that is too little to see. `places` has, for
+    each change, the x, y, z and radius of a ball around each of its places.
     """
 
     first: Surface
@@ -52,6 +53,7 @@ class Deviation:
     top: float
     units: str | None
     spot: list[float] | None
+    places: list[list[list[float]]]
 
 
 def surface_of(model: Model) -> Surface:
@@ -78,7 +80,13 @@ def turned_thumbnail(model: Model, like: Model, size: int) -> bytes | None:
 
 
 def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviation:
-    from meshdex_shapes.comparison.deviation import deviation, place_second, top_of_scale
+    from meshdex_shapes.comparison.deviation import (
+        ball_around,
+        deviation,
+        place_second,
+        stand_up_first,
+        top_of_scale,
+    )
     from meshdex_shapes.comparison.prepared import prepare
     from meshdex_shapes.partial.clouds import as_mesh
     from meshdex_shapes.rendering.pictures import reduce_triangles
@@ -98,7 +106,11 @@ def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviati
     sides = colour_by_distance(fixed, moved), colour_by_distance(moved, fixed)
     # A file that names no units has those of a shape that it fits without rescaling.
     units = fixed.units or (moving.units if comparison.scale == 1 else None)
-    return Deviation(*sides, top, units, _farthest_point(sides))
+    places = [
+        [[*((middle - centre) / radius).tolist(), reach / radius] for middle, reach in balls]
+        for balls in (map(ball_around, change.places) for change in comparison.changes)
+    ]
+    return Deviation(*sides, top, units, _farthest_point(sides), places)
 
 
 def _farthest_point(surfaces: tuple[Surface, Surface]) -> list[float] | None:

@@ -23,10 +23,15 @@ Candidate = tuple[Content, float]  # with the factor that takes it to the leader
 
 
 class Pool:
-    """The contents of one collection that have not joined a group yet."""
+    """The contents that have not joined a group yet: of `others`, or else of the leaders."""
 
-    def __init__(self, contents: Sequence[Content], wanted: Collection[str]) -> None:
-        self._contents, self._wanted = contents, wanted
+    def __init__(
+        self, leaders: Sequence[Content], others: Sequence[Content] | None, wanted: Collection[str]
+    ) -> None:
+        self._contents = contents = others or leaders
+        self._wanted, self._best_fits = wanted, dict[Content, Content | None]()
+        for each in (leaders[0], contents[0]):
+            each.replica.follow()
         self._place_of = {each.row.slot: place for place, each in enumerate(contents)}
         self._is_free = np.ones(len(contents), np.bool_)
         self._has_units = np.array([bool(each.row.units) for each in contents])
@@ -41,12 +46,14 @@ class Pool:
     def __contains__(self, content: Content) -> bool:
         return bool(self._is_free[self._place_of[content.row.slot]])
 
-    def take(self, content: Content) -> None:
-        self._is_free[self._place_of[content.row.slot]] = False
+    def take(self, contents: Sequence[Content]) -> None:
+        self._is_free[[self._place_of[each.row.slot] for each in contents]] = False
 
-    def copies(self, leader: Content) -> list[Candidate]:
+    def copies(self, leader: Content, tolerance: float) -> list[Candidate]:
         """Every one whose gauges allow a wanted verdict of coinciding surfaces."""
-        factors = dict.fromkeys(self._index.candidates(leader.gauges).tolist(), 1.0)
+        gauges = leader.gauged[1]
+        lenient = np.array(gauges._replace(rounding=gauges.rounding + tolerance))
+        factors = dict.fromkeys(self._index.candidates(lenient).tolist(), 1.0)
         declared = bool(leader.row.units)
         for millimetres in UNIT_FACTORS if self._is_mixed[declared] else ():
             factor = millimetres if declared else 1 / millimetres
@@ -61,12 +68,15 @@ class Pool:
 
     def best_fit(self, content: Content) -> Content | None:
         """Of all that could be its copies, free or not, the one whose gauges fit best."""
-        places = np.sort(self._index.candidates(content.gauges))
-        ranked = places[mismatch(content.gauges, self._gauges[places]).argsort(kind="stable")[:2]]
-        return next((c for place in ranked if (c := self._contents[place]) is not content), None)
+        if content not in self._best_fits:
+            places = np.sort(self._index.candidates(content.gauges))
+            ranked = places[mismatch(content.gauges, self._gauges[places]).argsort(kind="stable")]
+            others = (self._contents[place] for place in ranked[:2])
+            self._best_fits[content] = next((each for each in others if each is not content), None)
+        return self._best_fits[content]
 
     def variants(self, leader: Content) -> list[Content]:
-        """Those that look like near variants, the likeliest first. No gauge bounds that verdict."""
+        """Those that look like near variants, and are of about the same size."""
         assert BEST.index
         with leader.replica.view(None, follow=False) as view:
             (vector,), (found,) = view.records(BEST.index.descriptor, np.array([leader.row.slot]))
@@ -78,12 +88,9 @@ class Pool:
             is_close = self._similarity(leader, known) >= VARIANT_SIMILARITY
             places = self._free(leader, known[is_close].tolist())
             found, reach = len(slots) >= reach and is_close[-1:].all(), 4 * reach
-        scales = spreads(leader.gauges) / spreads(self._gauges[places])
-        if RESCALED not in self._wanted:
-            places = places[np.abs(np.log(scales)) < _NEAR_SIZE]
-            scales = np.ones(len(places))
-        costs = mismatch(leader.gauges, self._gauges[places] * scales[:, None])
-        return [self._contents[place] for place in places[np.lexsort((places, costs))].tolist()]
+        ratios = spreads(leader.gauges) / spreads(self._gauges[places])
+        places = np.sort(places[np.abs(np.log(ratios)) < _NEAR_SIZE])
+        return [self._contents[place] for place in places.tolist()]
 
     def _free(self, leader: Content, places: list[int]) -> NDArray[np.int64]:
         free = [p for p in places if self._is_free[p] and self._contents[p] is not leader]

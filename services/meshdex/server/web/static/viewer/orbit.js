@@ -16,6 +16,13 @@ export class Orbit extends EventTarget {
     this.#move(HOME);
   }
 
+  /** Brings a ball to the middle of the view, large enough to see with what is around it. */
+  show([x, y, z], radius) {
+    const axes = this.axes();
+    const along = (at) => axes[at] * x + axes[at + 1] * y + axes[at + 2] * z;
+    this.#move({ across: -along(0), upward: -along(3), zoom: clamp(0.4 / radius, 1, 12) });
+  }
+
   /** Columns: rightward, upward and towards the eye. */
   axes() {
     const { turn, tilt } = this.pose;

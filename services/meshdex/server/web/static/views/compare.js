@@ -4,15 +4,17 @@ import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capitalised, distance, splitId } from "../format.js";
 import { lostFile, queryOf } from "../queries.js";
-import { href } from "../route.js";
+import { go, href } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
 import { viewer } from "../viewer/viewer.js";
-import { badge, facts, heading, link, load, waiting, warnings } from "../widgets.js";
+import { badge, facts, field, heading, link, load, waiting, warnings } from "../widgets.js";
+import { changeList } from "./changes.js";
 import { picker } from "./picker.js";
 
 const VERDICTS = {
   "identical file": ["good", "The two files are the same, byte for byte."],
   "same shape": ["good", "The surfaces coincide, at the same size and with the same hand."],
+  "within tolerance": ["good", "The surfaces lie within the tolerance of each other everywhere."],
   rescaled: ["info", "The same shape at another size."],
   mirrored: ["warn", "Mirror images: one cannot be turned into the other."],
   "near variant": ["warn", "The surfaces mostly coincide. The colours show where they do not."],
@@ -23,7 +25,8 @@ const VERDICTS = {
 export const FOUND = 0.95;
 const wholePercent = (share) => `${Math.floor(100 * share)}%`;
 
-export const verdictBadge = (verdict) => badge(verdict, VERDICTS[verdict]?.[0] ?? "info");
+export const verdictBadge = (verdict, more = "") =>
+  badge(verdict + more, VERDICTS[verdict]?.[0] ?? "info");
 
 /** [title, tone, explanation]. Different shapes are better told by what they have in common. */
 function headline({ verdict, first_share: first, second_share: second }) {
@@ -35,6 +38,21 @@ function headline({ verdict, first_share: first, second_share: second }) {
   return Math.max(first, second) >= FOUND
     ? [`The ${inner} lies on the ${outer}`, "info", colours]
     : [`${wholePercent((first + second) / 2)} in common`, "warn", colours];
+}
+
+/** Any change of scale or reflection that a verdict and its figures rest on, to follow it. */
+export function liberties({ verdict, scale, mirrored }) {
+  const factor = scale.toLocaleString("en", { maximumSignificantDigits: 4 });
+  if (verdict === "rescaled") return ` by ${factor}`;
+  const done = [scale !== 1 && `scaled by ${factor}`, mirrored && verdict !== "mirrored" && "mirrored"];
+  return done.some(Boolean) ? `, once ${done.filter(Boolean).join(" and ")}` : "";
+}
+
+/** A box for a length in millimetres, which calls `changed` with its text. */
+export function toleranceField(value, changed) {
+  const attributes = { type: "number", min: 0, step: "any", placeholder: "0", class: "tolerance" };
+  const onchange = ({ target }) => target.reportValidity() && changed(target.value);
+  return field("Tolerance, mm", h("input", { ...attributes, value: value || "", onchange }));
 }
 
 // In a URL the first shape is `id` or `file`, and the second is `with` or `withFile`.
@@ -52,14 +70,17 @@ export async function compare(element, page) {
   if (!first || !second) return chooseMissing(element, page, first, second);
   const pair = { collection, first: first.ref, second: second.ref };
   fill(element, waiting("Aligning the two shapes…"));
-  const comparison = await call("compare", pair, signal);
+  const tolerance = Number(params.get("tolerance")) || 0;
+  const comparison = await call("compare", { ...pair, tolerance }, signal);
   const [words, tone, explanation] = headline(comparison);
-  const title = h("span", { class: `verdict ${tone}` }, words);
+  const title = h("span", { class: `verdict ${tone}` }, words + liberties(comparison));
   const swapped = href("compare", { ...second.link, ...asSecond(first.link) });
+  const tolerate = (value) => go("compare", { ...first.link, ...asSecond(second.link), tolerance: value });
+  const actions = [toleranceField(tolerance, tolerate), link("Swap", swapped, { symbol: "compare" })];
   const measured = h("div");
   fill(
     element,
-    heading(title, explanation, link("Swap", swapped, { symbol: "compare" })),
+    heading(title, explanation, ...actions),
     warnings(comparison.warnings),
     measured,
     transform(comparison),
@@ -68,7 +89,9 @@ export async function compare(element, page) {
   await load(measured, signal, texts, async () => {
     const deviation = await call("get_deviation", { ...pair, comparison }, signal);
     const orbit = new Orbit();
-    const spot = ["near variant", "different"].includes(comparison.verdict) ? deviation.spot : null;
+    const changes = changeList(comparison.changes, deviation.places, orbit, signal);
+    const differ = ["near variant", "different"].includes(comparison.verdict);
+    const spot = differ && !comparison.changes.length ? deviation.spot : null;
     function side(role, { name, link: own }, surface, other) {
       const caption = [
         h("span", { class: "muted" }, role),
@@ -76,6 +99,7 @@ export async function compare(element, page) {
         h("a", { class: "change", href: href("compare", other) }, "Change"),
       ];
       const stage = h("div", { class: "stage" }, viewer(surface, name, signal, orbit, spot));
+      changes.markOn(stage);
       return h("figure", { class: "panel" }, h("figcaption", null, caption), stage);
     }
     const sides = [
@@ -84,7 +108,7 @@ export async function compare(element, page) {
     ];
     return [
       figures(comparison, deviation),
-      h("div", { class: "pair" }, sides),
+      h("div", { class: "compared" }, h("div", { class: "pair" }, sides), changes.element),
       legend(deviation, spot),
     ];
   });

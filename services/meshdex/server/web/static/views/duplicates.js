@@ -17,7 +17,7 @@ import {
   notice,
   select,
 } from "../widgets.js";
-import { verdictBadge } from "./compare.js";
+import { toleranceField, verdictBadge } from "./compare.js";
 import { whereControls } from "./filters.js";
 import { compareLink } from "./hits.js";
 
@@ -37,6 +37,7 @@ export async function duplicates(element, page) {
     include: Object.keys(KINDS).filter((kind) => params.getAll("include").includes(kind)),
     where: params.getAll("where"),
     against: params.get("against") ?? "",
+    tolerance: Number(params.get("tolerance")) || 0,
   };
   const [found, { progress, follow }] = await Promise.all([
     findings("duplicates", { collection, limit: PAGE }, signal),
@@ -82,6 +83,7 @@ function controls(plan, others) {
       h("span", { class: "muted" }, "Also group"),
       Object.entries(KINDS).map(box),
     ),
+    toleranceField(plan.tolerance, (tolerance) => change({ tolerance })),
     others.length > 0 && field("Look in", against),
     whereControls(plan.where, new Map(), change),
   ];
@@ -94,10 +96,11 @@ function storedOutcome(found, page) {
   );
 }
 
-function outcome(total, { include, where, against }, time, list, everyGroup) {
+function outcome(total, { include, where, against, tolerance }, time, list, everyGroup) {
   const scope = [
     scopeOf(where),
     against && `against ${against}`,
+    tolerance && `within ${tolerance} mm`,
     include.length && `including ${include.join(", ")}`,
     `among the shapes unchanged since ${moment(time)}`,
   ];

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { distance, rounded } from "../format.js";
 import { href } from "../route.js";
 import { badge, button, link, notice, select } from "../widgets.js";
-import { FOUND, verdictBadge } from "./compare.js";
+import { FOUND, liberties, verdictBadge } from "./compare.js";
 import { HITS, NO_FILTERS } from "./filters.js";
 import { poorFit } from "./looks.js";
 
@@ -101,9 +101,10 @@ export function compareLink(values) {
   return link("", href("compare", values), attributes);
 }
 
-function differences({ size_ratio: ratio, mirrored, verdict, max_deviation: deviation }, units) {
+function differences(hit, units) {
+  const { size_ratio: ratio, mirrored, verdict, max_deviation: deviation } = hit;
   if (verdict === "near variant") return badge(`differs by ${distance(deviation, units)}`, "warn");
-  if (verdict && verdict !== "rescaled") return verdictBadge(verdict);
+  if (verdict && verdict !== "rescaled") return verdictBadge(verdict, liberties(hit));
   const isResized = Math.abs(ratio - 1) > SAME_SIZE;
   const times = ratio > 0.1 && ratio < 10 ? ratio.toFixed(2) : rounded(ratio);
   return [

@@ -1,0 +1,1 @@
+"""Says what changed between two revisions of a part, once they are aligned."""
