@@ -1,9 +1,9 @@
-"""Fits the learned method's whitening and its mean sketch, on generated shapes alone.
+"""Fits the learned method's whitening, mean sketch and mean photo, on generated shapes alone.
 
     python -m scripts.fit_deep
 
 It rewrites the .npz file in `meshdex_shapes.deep`. Stored descriptors cannot be compared across
-fits, so raise the version of `VIEWS` with it.
+fits, so raise the versions of the views with it.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from meshdex_shapes.deep import DEFAULT_MODEL, views
 from meshdex_shapes.deep.model import pin_model
-from meshdex_shapes.deep.network import embed_pictures
+from meshdex_shapes.deep.network import embed_photos, embed_pictures
 from meshdex_shapes.deep.subjects import plain_subject
 from meshdex_shapes.deep.whitening import FROZEN
 from meshdex_shapes.descriptors.deep import LEADING
@@ -20,6 +20,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.posed_mesh import PosedMesh
 from scripts.assemblies import assembly, stretched
 from scripts.drawings import drawing
+from scripts.scenes import scene
 
 NAMED_SHAPES, ASSEMBLIES, DRAWINGS = 160, 160, 80
 
@@ -47,6 +48,10 @@ def mean_sketch(meshes: list[Mesh], model: str, rng: Generator) -> np.ndarray:
     return np.mean([embed_pictures([each], model)[0] for each in drawn], axis=0)
 
 
+def mean_scene(meshes: list[Mesh], model: str, rng: Generator) -> np.ndarray:
+    return np.mean([embed_photos([scene(mesh, rng)], model)[0] for mesh in meshes], axis=0)
+
+
 def main() -> None:
     rng, model = np.random.default_rng(0), pin_model(DEFAULT_MODEL)
     meshes = [stretched(shape.mesh, rng) for shape in generate_shapes(NAMED_SHAPES, seed=1)]
@@ -57,6 +62,7 @@ def main() -> None:
         FROZEN,
         mean=seen.mean(axis=(0, 1)),
         sketch=mean_sketch(drawn, model, np.random.default_rng(1)),
+        scene=mean_scene(meshes[::3], model, np.random.default_rng(2)),
         basis=fit_basis(seen, rng).astype(np.float16),
     )
 

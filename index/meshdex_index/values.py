@@ -90,6 +90,7 @@ class SearchOptions:
     distinct: bool = False
     holes: tuple[int, ...] = ()
     collections: tuple[str, ...] = ()
+    box: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class Hit:
         size_ratio: The hit's size over the query's.
         mirrored: The hit matches the query's mirror image better than the query.
         weak: Of a search by words: the hit does not fit them well. If all are weak, nothing does.
+        waiting: Of a search by words or a picture: how many shapes it left out, since the network
+            has not seen them yet. All hits have the same number.
         file: The id of the file that holds the hit: its own id, unless it is a body.
         body: Its number within that file, or 0 for a whole file.
         name, extents, units: As in its `Shape`.
@@ -146,6 +149,7 @@ class Hit:
     holes: tuple[MatchedHole, ...] = ()
     collection: str = ""
     scale: float | None = None
+    waiting: int = 0
 
     @property
     def label(self) -> str:

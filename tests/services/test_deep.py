@@ -1,16 +1,21 @@
 """The learned method in the one pipeline, with the real model."""
 
+import shlex
+import shutil
 from contextlib import closing
 
 import pytest
+from click.testing import CliRunner
 
 import meshdex
+from meshdex.cli import main
 from meshdex.server.lifecycle import ServeOptions, Server
-from meshdex_index.catalog import collections
+from meshdex_index.catalog import collections, descriptors
 from meshdex_index.database import open_database
 from meshdex_index.settings import Settings
 from meshdex_shapes.deep import DEFAULT_MODEL
 from tests.models import generated, scaled
+from tests.pictures import clutter, placed, png, render
 from tests.servers import eventually, meshdex_process
 
 MUG, GEAR = (
@@ -44,6 +49,45 @@ def test_with_no_network_or_a_retired_one_the_rest_works_and_the_message_says_wh
         for query in QUERIES:
             with pytest.raises(meshdex.InputError, match=advice):
                 shapes.search(**query)
+
+
+def test_the_advice_names_the_database_and_the_collection_that_were_typed(tmp_path):
+    db = str(tmp_path / "my db")
+    with meshdex.open(db, "parts") as shapes:
+        shapes.add(MUG, id="mug")
+    target = ["--collection", "parts", "--db", db]
+    result = CliRunner().invoke(main, ["search", "--text", "mug", *target])
+    advice = shlex.split(result.stderr.split("`")[1])
+    assert advice == ["meshdex", "reindex", "--deep", *target]
+
+
+def forget(db, name, slots):
+    with (
+        closing(open_database(Settings(db=str(db)))) as database,
+        database.catalog.write() as writer,
+    ):
+        descriptors.delete(writer, 1, [name], slots)
+    shutil.rmtree(db / "indexes", ignore_errors=True)
+
+
+@pytest.mark.deep
+def test_shapes_without_large_views_are_found_and_those_without_any_are_counted(tmp_path):
+    photo = meshdex.ModelFile("a.png", png(placed(render(MUG), clutter())))
+    with meshdex.open(tmp_path) as shapes:
+        shapes.add(MUG, id="mug", deep=True)
+        shapes.add(GEAR, id="gear")
+    forget(tmp_path, "deep-large-views", range(3))
+    with meshdex.open(tmp_path) as shapes:
+        firsts = [each.hits[0] for each in shapes.search_batch([photo], texts=["mug"])]
+        assert [(hit.id, hit.waiting) for hit in firsts] == [("mug", 0)] * 2
+        assert (shapes.status().stale, shapes.reindex().learned) == (2, 2)
+    forget(tmp_path, "deep", [1])
+    result = CliRunner().invoke(main, ["search", "--text", "saxophone", "--db", str(tmp_path)])
+    assert "has not seen them yet: 1." in result.stdout
+    assert "Nothing" not in result.stdout
+    forget(tmp_path, "deep", range(3))
+    with meshdex.open(tmp_path) as shapes, pytest.raises(meshdex.ConflictError, match="of the 2"):
+        shapes.search(text="mug")
 
 
 def test_a_client_cannot_make_a_server_load_any_model(tmp_path):

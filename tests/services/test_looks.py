@@ -2,8 +2,10 @@
 
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 from playwright.sync_api import expect
 
 import meshdex
@@ -17,6 +19,7 @@ pytestmark = pytest.mark.deep
 
 FAMILIES = {shape.family: shape.mesh for shape in generated(8)}
 CHAIR, MUG = "models/chair/chair-000.stl", "models/mug/mug-000.stl"
+BOXES = {CHAIR: (30, 130, 250, 350), MUG: (390, 130, 610, 350)}
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +48,12 @@ def picture(image):
     return meshdex.ModelFile("picture.png", png(image))
 
 
+def two_objects():
+    scene, mug = placed(render(FAMILIES["chair"]), clutter(), (40, 140)), render(FAMILIES["mug"])
+    scene.paste(mug, (400, 140), mug)
+    return scene
+
+
 def test_words_find_their_kind_and_no_figure_is_invented(shapes):
     texts = {"Dining chair": "chair", "cogwheel": "gear", "jet plane": "aeroplane", "cup": "mug"}
     firsts = [result.hits[0] for result in shapes.search_batch(texts=texts)]
@@ -69,6 +78,22 @@ def test_a_picture_finds_its_model_on_any_background(shapes, name):
     assert [family(shapes.search(picture(each))[0]) for each in scenes] == [name] * 3
 
 
+@pytest.mark.parametrize("size", [(1, 40), (900, 3)])
+def test_noise_of_any_size_gives_something_to_search_with(shapes, size):
+    noise = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    hits = shapes.search(picture(Image.fromarray(noise)))
+    assert np.isfinite([hit.score for hit in hits]).sum() == 8
+
+
+def test_a_box_picks_one_object_of_two(shapes):
+    found = [shapes.search(picture(two_objects()), box=box)[0].id for box in BOXES.values()]
+    assert found == list(BOXES)
+
+
+def test_words_search_several_collections(shapes):
+    assert shapes.search(text="chair", collections="*")[0].label == f"default: {CHAIR}"
+
+
 def test_a_sketch_is_recognised_with_no_option(shapes, tmp_path):
     sketched_chair("white", "black").convert("RGB").save(tmp_path / "chalk.JPG")
     assert shapes.search(tmp_path / "chalk.JPG")[0].id == CHAIR
@@ -82,6 +107,10 @@ def test_a_sketch_is_recognised_with_no_option(shapes, tmp_path):
         ({"text": "chair " * 40}, "limit is 200"),
         ({"text": "chair", "size_within": 0.1}, "size_within needs a shape"),
         ({"text": "chair", "method": "d2"}, "method d2 needs a shape"),
+        ({"text": "chair", "box": (0, 0, 9, 9)}, "a box needs a picture"),
+        ({"id": MUG, "box": (0, 0, 9, 9)}, "a box needs a picture"),
+        ({"id": MUG, "box": (0, 0, 9)}, "a box is four numbers"),
+        ({"id": MUG, "box": (0, 0, 9, np.nan)}, "a box is four numbers"),
         ({"query": meshdex.ModelFile("a.png", b"junk")}, r"a\.png is no picture"),
     ],
 )
@@ -114,8 +143,9 @@ def test_the_command_line_prints_and_draws_the_hits(server, tmp_path):
 
     assert json.loads(search("--text", "chair", "--json"))["hits"][0]["id"] == CHAIR
     assert "Nothing in this collection fits" in search("--text", "saxophone")
-    render(FAMILIES["mug"]).save(tmp_path / "a.webp")
-    table = search(str(tmp_path / "a.webp"), "-k", "1", "--picture", str(tmp_path / "hits.png"))
+    two_objects().save(tmp_path / "a.webp")
+    drawn = "--picture", str(tmp_path / "hits.png")
+    table = search(str(tmp_path / "a.webp"), "--box", "390,130,610,350", "-k", "1", *drawn)
     assert MUG in table
     assert "similarity" not in table
     assert (tmp_path / "hits.png").stat().st_size > 5000
@@ -145,9 +175,17 @@ def test_on_the_page_one_types_pastes_or_draws_and_goes_on_by_shape(server, brow
         expect(page.locator(".named .card")).to_have_attribute("data-id", CHAIR)
         expect(first).to_have_attribute("data-id", CHAIR)
 
-        page.evaluate(paste, list(png(render(FAMILIES["mug"]))))
-        expect(page.get_by_alt_text("Your picture")).to_be_visible()
-        expect(first).to_have_attribute("data-id", MUG)
+        page.evaluate(paste, list(png(two_objects())))
+        for shape, (left, top, right, bottom) in BOXES.items():
+            page.wait_for_selector(".photo svg[viewBox]")
+            stage = page.get_by_alt_text("Your picture").bounding_box()
+            x, y, scale = stage["x"], stage["y"] + stage["width"] / 8, stage["width"] / 640
+            page.mouse.move(x + scale * left, y + scale * top)
+            page.mouse.down()
+            page.mouse.move(x + scale * right, y + scale * bottom)
+            page.mouse.up()
+            expect(page.get_by_role("button", name="Use the whole picture")).to_be_visible()
+            expect(first).to_have_attribute("data-id", shape)
 
         page.get_by_label("Search with a sketch").click()
         pad = page.get_by_label("Your sketch").bounding_box()
@@ -162,3 +200,19 @@ def test_on_the_page_one_types_pastes_or_draws_and_goes_on_by_shape(server, brow
         expect(first).not_to_contain_text("%")
         first.get_by_role("link").click()
         expect(first).to_contain_text("size")
+
+
+def test_a_phone_turns_deep_on_with_a_button_and_is_then_offered_its_camera(server, browser):
+    with meshdex.connect(server.address, "plain", create=True) as shapes:
+        shapes.add(FAMILIES["mug"], id="mug")
+        with browser.new_context(has_touch=True, viewport={"width": 390, "height": 700}) as phone:
+            phone.set_default_timeout(120_000)
+            page = phone.new_page()
+            page.goto(f"{server.web_url}#/search?collection=plain&text=mug")
+            page.get_by_role("button", name="Turn on words and pictures").click()
+            expect(page.get_by_role("dialog")).to_contain_text("813 MB")
+            page.get_by_role("button", name="Turn on", exact=True).click()
+            with page.expect_file_chooser() as chooser:
+                page.get_by_label("Search with a photo").click()
+            assert chooser.value.element.get_attribute("capture") == "environment"
+        assert shapes.status().deep_model

@@ -14,18 +14,21 @@ import sys
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from meshdex_shapes.deep import DEFAULT_MODEL
+from meshdex_shapes.deep import DEFAULT_MODEL, network, views
 from meshdex_shapes.deep.model import pin_model
+from meshdex_shapes.descriptors.deep import LARGE_VIEWS, VIEWS
 from meshdex_shapes.descriptors.describe import describe, describe_with
 from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
 from meshdex_shapes.errors import MeshError
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.surfels import EVEN_COUNT, unpack
+from meshdex_shapes.posed_mesh import PosedMesh
 from meshdex_shapes.readers import read_model
 from meshdex_shapes.readers.formats import FORMATS, suffix_of
 from meshdex_shapes.readers.side_files import self_contained
@@ -39,6 +42,7 @@ GOLDEN = Path(__file__).with_name("golden")
 # A new version of the measuring redoes every stored shape, so all results may change with it.
 CURRENT = GOLDEN / f"measuring-{MEASURING_VERSION}"
 MEASUREMENTS = CURRENT / "measurements.json"
+PICTURES = CURRENT / f"pictures-{VIEWS.version}-{LARGE_VIEWS.version}.npz"
 READERS = {reader.module.rpartition(".")[2]: reader for reader in FORMATS.values()}
 
 # How far a descriptor may move, as a share of its length. Another CPU sums in another order, which
@@ -49,11 +53,6 @@ OWN_DRIFTS = {
     "pairs": 0.25,
     "surfels": 0.01,
     "features": FLOAT_DRIFT,
-    # The network rounds to bytes in each layer, so one grey level of a pixel moves a view by 0.15.
-    # Another CPU moved these by up to 0.27, 0.15 and 0.05. Another shape is over 1.1 away.
-    "deep-views": 0.4,
-    "deep": 0.25,
-    "deep-shortlist": 0.1,
 }
 
 MISSING = "has no golden values yet: run `python -m tests.shapes.test_golden`"
@@ -101,9 +100,26 @@ def _reader_path(name):
 
 @cache
 def _deep_arrays(name):
-    """All at once, so that the network sees each mesh once."""
+    """All at once, and in float32: in bytes, one grey level of a pixel moves a view by 0.15."""
     model = pin_model(DEFAULT_MODEL)
-    return describe_with(MESHES[name], descriptors_on("deep"), "builtin", model).arrays
+    with mock.patch.object(network, "network", _float_network):
+        return describe_with(MESHES[name], descriptors_on("deep"), "builtin", model).arrays
+
+
+@cache
+def _float_network(model, half):
+    return network.Network(network.convert(model, half, int8=False))
+
+
+def _view_results():
+    """The network's pictures of each mesh, reduced to a quarter each way."""
+    results = {}
+    for name, mesh in MESHES.items():
+        posed = PosedMesh(mesh)
+        seen = [*views.pictures(posed), *views.large_pictures(posed)]
+        small = [each.reshape(len(each) // 4, 4, -1, 4).mean(axis=(1, 3)) for each in seen]
+        results[name] = np.rint(255 * np.concatenate(small, axis=None)).astype(np.uint8)
+    return results
 
 
 def _descriptor_results(descriptor):
@@ -209,6 +225,15 @@ def test_a_descriptor_changes_only_with_its_version(descriptor):
             assert np.linalg.norm(found - expected) / np.linalg.norm(expected) <= allowed, changed
 
 
+def test_the_network_s_pictures_change_only_with_the_versions_of_its_views():
+    assert PICTURES.exists(), f"{PICTURES.stem} {MISSING}"
+    with np.load(PICTURES) as golden:
+        for name, found in _view_results().items():
+            changed = f"{PICTURES.stem}, on the {name}, {CHANGED}"
+            assert found.shape == golden[name].shape, changed
+            assert np.abs(found - golden[name].astype(int)).mean() < 0.05, changed  # grey levels
+
+
 @pytest.mark.parametrize("name", READERS)
 def test_a_reader_changes_only_with_its_version(name):
     results = _reader_results(name)
@@ -238,7 +263,10 @@ def renew(deep):
         if not path.exists() and (deep or descriptor.queue != "deep"):
             path.parent.mkdir(exist_ok=True)
             np.savez_compressed(path, **_descriptor_results(descriptor))
-    kept = {MEASUREMENTS, *map(_reader_path, READERS), *map(_descriptor_path, DESCRIPTORS.values())}
+    if not PICTURES.exists():
+        np.savez_compressed(PICTURES, **_view_results())
+    kept = {MEASUREMENTS, PICTURES, *map(_reader_path, READERS)}
+    kept |= set(map(_descriptor_path, DESCRIPTORS.values()))
     for path in sorted(GOLDEN.rglob("*"), reverse=True):
         if path.is_file() and path not in kept:
             path.unlink()

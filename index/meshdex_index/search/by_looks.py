@@ -16,15 +16,15 @@ from meshdex_index.values import SearchOptions
 from meshdex_shapes.deep import outlines
 from meshdex_shapes.deep.queries import describe_picture, describe_words
 from meshdex_shapes.deep.whitening import as_bytes
-from meshdex_shapes.descriptors.deep import DEEP, POINTS, VIEWS
+from meshdex_shapes.descriptors.deep import DEEP, LARGE_VIEWS, POINTS, VIEWS
 from meshdex_shapes.descriptors.signature import DESCRIPTOR as SIGNATURE
-from meshdex_shapes.errors import InputError
+from meshdex_shapes.errors import ConflictError, InputError
 
 SHORTLIST_SIZE = 256
 OUTLINES_CHECKED = 32
 
-_OPTIONS = ("k", "method", "exact", "where", "good", "bad")
-_INDEX = IndexSpec("looks", DEEP, Metric.L2_OF_BYTES, mapped=(DEEP, VIEWS, SIGNATURE))
+_OPTIONS = ("k", "method", "exact", "where", "good", "bad", "collections", "box")
+_INDEX = IndexSpec("looks", DEEP, Metric.L2_OF_BYTES, mapped=(DEEP, VIEWS, LARGE_VIEWS, SIGNATURE))
 
 
 class LookMethod(Method):
@@ -41,6 +41,8 @@ class LookMethod(Method):
             for each in fields(SearchOptions)
             if each.name not in _OPTIONS and getattr(options, each.name) != each.default
         ]
+        if options.box and self is WORDS:
+            raise InputError("a box needs a picture as the query")
         if options.method.lower() not in ("", "best", "deep"):
             unusable.append(f"the method {options.method[:100]}")
         if unusable:
@@ -51,6 +53,21 @@ class LookMethod(Method):
     ) -> Query:
         arrays = run(self._describe, question, collection.deep_model)
         return Query({**arrays, DEEP.name: as_bytes(arrays.get("probe", arrays.get("view")))})
+
+    def find(self, view: View, query: Query, options: SearchOptions) -> Ranking:
+        """Each hit also says how many shapes are left out, since the network has not seen them."""
+        assert view.index is not None
+        alive = view.table.alive
+        waiting = np.count_nonzero(alive & ~view.index.held(len(alive)))
+        if waiting and waiting == len(view.table):
+            raise ConflictError(
+                f"the network has seen none of the {waiting:,} shapes yet: `meshdex jobs` shows "
+                "its progress, and `meshdex reindex` takes up what is left"
+            )
+        found = super().find(view, query, options)
+        return replace(
+            found, details={**found.details, "waiting": np.full(len(found.slots), waiting)}
+        )
 
     def take_feedback(self, vector: np.ndarray, good: np.ndarray, bad: np.ndarray) -> np.ndarray:
         return as_bytes(super().take_feedback(vector, good, bad))
@@ -95,7 +112,10 @@ class LookMethod(Method):
 def _picture_scores(
     view: View, query: Query, slots: NDArray[np.int64], views: NDArray[np.int8]
 ) -> NDArray[np.float32]:
-    scores = look_scores.picture_scores(views, query.arrays["view"])
+    large = view.records(LARGE_VIEWS, slots)[0]  # zeros, for a shape that waits for `reindex`
+    scores = look_scores.picture_scores(np.hstack([views, large]), query.arrays["view"])
+    if "outline" not in query.arrays:
+        return scores
     best = view.table.order(slots, -scores)[:OUTLINES_CHECKED]
     misfits = outlines.misfits(query.arrays["outline"], view.records(POINTS, slots[best])[0])
     scores[best] += look_scores.outline_bonus(misfits)

@@ -23,6 +23,9 @@ def check_options(options: SearchOptions) -> None:
         raise InputError(f"{min(both)} is marked both good and bad")
     if options.distinct and options.collections:
         raise InputError("distinct applies within one collection: use verify to see the copies")
+    is_number = [isinstance(edge, int | float) and math.isfinite(edge) for edge in options.box]
+    if is_number not in ([], [True] * 4):
+        raise InputError("a box is four numbers: left, top, right and bottom, in pixels")
     parse(options.where)
     _check_match(options)
 

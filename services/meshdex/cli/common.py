@@ -2,6 +2,10 @@
 
 import functools
 import json
+import os
+import re
+import shlex
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +23,8 @@ from meshdex_shapes.errors import InputError, MeshdexError, UnavailableError
 Command = Callable[..., Any]
 
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
+
+_ADVICE = re.compile(r"(?<=`)meshdex (reindex|jobs)\b[^`]*(?=`)")
 
 
 class Commands(click.Group):
@@ -38,10 +44,22 @@ class Commands(click.Group):
             ctx.exit(EXIT_INTERRUPTED)
         except (MeshdexError, OSError) as cause:
             error = cause if isinstance(cause, MeshdexError) else _from_system(cause)
-            click.echo(f"error: {clean(str(error))}", err=True)
+            message = as_typed(str(error))
+            click.echo(f"error: {clean(message)}", err=True)
             if ctx.meta.get("json"):
-                click.echo(json.dumps({"error": str(error)}))
+                click.echo(json.dumps({"error": message}))
             ctx.exit(status_of(error).exit_code)
+
+
+def as_typed(message: str) -> str:
+    """Add the options that chose this database and collection to the commands in a message."""
+    typed = click.get_current_context().meta.get("target", [])
+    if not typed:
+        return message
+    from meshdex.cli.logs import without_secrets
+
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return _ADVICE.sub(lambda command: f"{command[0]} {without_secrets(join(typed))}", message)
 
 
 def _from_system(error: OSError) -> MeshdexError:
@@ -124,7 +142,18 @@ def database_options(command: Command) -> Command:
         target_name: str = "default",
         **rest: Any,
     ) -> Any:
-        source = click.get_current_context().get_parameter_source
+        context = click.get_current_context()
+        source = context.get_parameter_source
+        # What the environment sets holds for the next command too.
+        context.meta["target"] = [
+            word
+            for option in context.command.params
+            if option.opts[0] in ("--db", "--server", "--tls", "--tls-ca", "--collection")
+            and source(name := str(option.name)) == ParameterSource.COMMANDLINE
+            for word in (
+                [option.opts[0]] if name == "tls" else [option.opts[0], context.params[name]]
+            )
+        ]
         if db and server:  # what is typed wins over the environment
             if source("db") == source("server"):
                 raise click.UsageError("give --db or --server, not both")

@@ -9,9 +9,13 @@ from pythonjsonlogger.json import JsonFormatter
 _URL_SECRETS = re.compile(r"(?<=://)[^/\s\"]*(?=@)|(?<=password=)[^&\s\"\\]+", re.IGNORECASE)
 
 
+def without_secrets(text: str) -> str:
+    return _URL_SECRETS.sub("***", text)
+
+
 class _Formatter(JsonFormatter):
     def format(self, record: logging.LogRecord) -> str:
-        return _URL_SECRETS.sub("***", super().format(record))
+        return without_secrets(super().format(record))
 
 
 def log_as_json(level: str) -> None:

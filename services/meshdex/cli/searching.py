@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from meshdex import Collection, Hit, InputError, NotFoundError
-from meshdex.cli.common import OUTPUT_FILE, Target, target_options
+from meshdex.cli.common import OUTPUT_FILE, Target, as_typed, target_options
 from meshdex.cli.finding import full_id, full_ids, id_or_typed, where_option
 from meshdex.cli.output import clean, compact, print_json, print_table, rounded
 from meshdex.cli.progress import progress_bar
@@ -43,6 +43,13 @@ _PICTURED_HITS = 23
     metavar="0,1,4",
     callback=lambda _context, _option, text: [click.INT(n) for n in text.replace(",", " ").split()],
     help="With --match holes: only these, as `meshdex features` numbers them.",
+)
+@click.option(
+    "--box",
+    default="",
+    metavar="LEFT,TOP,RIGHT,BOTTOM",
+    callback=lambda _context, _option, text: [*map(click.FLOAT, text.replace(",", " ").split())],
+    help="The part of a picture to search with, in pixels.",
 )
 @click.option(
     "--method",
@@ -103,7 +110,9 @@ def search(
         with progress_bar("Searching"):
             hits = shapes.search(file, id=shape_id, text=text, **options)
             if picture:
-                picture.write_bytes(hits_picture(shapes, file, shape_id, hits, text))
+                picture.write_bytes(
+                    hits_picture(shapes, file, shape_id, hits, text, options["box"])
+                )
     if as_json:
         print_json({"hits": hits})
     else:
@@ -127,7 +136,7 @@ def _search_batch(
     for query, result in [] if as_json else results:
         click.echo(f"\n{clean(query)}")
         if result.error:
-            click.echo(f"error: {clean(result.error)}", err=True)
+            click.echo(f"error: {clean(as_typed(result.error))}", err=True)
         else:
             print_hits(result.hits)
     if any(result.error for _, result in results):
@@ -178,7 +187,14 @@ def _explain_order(hits: Sequence[Hit], explanation: str) -> None:
 
 
 def _print_looks(hits: Sequence[Hit]) -> None:
-    if all(hit.weak for hit in hits):
+    if waiting := hits[0].waiting:
+        click.echo(
+            as_typed(
+                f"Shapes left out, since the network has not seen them yet: {waiting:,}. "
+                "`meshdex jobs` shows its progress, and `meshdex reindex` takes up what is left."
+            )
+        )
+    elif all(hit.weak for hit in hits):
         click.echo("Nothing in this collection fits these words well. These come nearest.")
     rows = ((rank, hit.label, compact(hit.metadata)) for rank, hit in enumerate(hits, 1))
     print_table(("#", "id", "metadata"), rows)
@@ -228,10 +244,11 @@ def hits_picture(
     shape_id: str | None,
     hits: Sequence[Hit],
     text: str | None = None,
+    box: Sequence[float] = (),
 ) -> bytes:
     from meshdex_shapes.rendering.pictures import contact_sheet
 
-    tiles = [(_query_tile(shapes, file, shape_id, text), shape_id or Path(file or "").name)]
+    tiles = [(_query_tile(shapes, file, shape_id, text, box), shape_id or Path(file or "").name)]
     tiles += [
         (shapes.thumbnail(hit.id, collection=hit.collection), _caption(hit))
         for hit in hits[:_PICTURED_HITS]
@@ -246,7 +263,11 @@ def _caption(hit: Hit) -> str:
 
 
 def _query_tile(
-    shapes: Collection, file: str | Path | None, shape_id: str | None, text: str | None
+    shapes: Collection,
+    file: str | Path | None,
+    shape_id: str | None,
+    text: str | None,
+    box: Sequence[float],
 ) -> bytes:
     from meshdex_shapes.pictures.reading import read_picture
     from meshdex_shapes.rendering.pictures import picture_tile, words_tile
@@ -254,7 +275,7 @@ def _query_tile(
     if text:
         return words_tile(text)
     if file and is_picture(str(file)):
-        return picture_tile(read_picture(str(file), load_picture(file)))
+        return picture_tile(read_picture(str(file), load_picture(file), box))
     return shapes.thumbnail(shape_id, model=file)
 
 

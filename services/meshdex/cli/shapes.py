@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from meshdex.cli.common import OUTPUT_FILE, Target, parse_metadata, target_options
+from meshdex.cli.common import OUTPUT_FILE, Target, as_typed, parse_metadata, target_options
 from meshdex.cli.finding import (
     after_option,
     dimensions,
@@ -105,8 +105,8 @@ def status(target: Target, as_json: bool) -> None:
         {
             "collection": found.collection,
             "shapes": f"{found.shapes:,}",
-            "pending": found.pending and f"{found.pending:,} (see `meshdex jobs`)",
-            "stale": found.stale and f"{found.stale:,} (run `meshdex reindex`)",
+            "pending": found.pending and as_typed(f"{found.pending:,} (see `meshdex jobs`)"),
+            "stale": found.stale and as_typed(f"{found.stale:,} (run `meshdex reindex`)"),
             "renderer": found.renderer,
             "deep model": found.deep_model,
             "others": ", ".join(name for name in names if name != found.collection),

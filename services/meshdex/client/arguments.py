@@ -41,6 +41,7 @@ class SearchArguments(TypedDict, total=False):
     distinct: bool
     collections: str | Iterable[str] | None
     holes: Iterable[int]
+    box: Iterable[float]
 
 
 class EvaluateArguments(TypedDict, total=False):

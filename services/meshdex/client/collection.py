@@ -183,6 +183,7 @@ class Collection:
         distinct: bool = False,
         collections: str | Iterable[str] | None = None,
         holes: Iterable[int] = (),
+        box: Iterable[float] = (),
     ) -> list[Hit]:
         """The shapes most like `query`, or like the stored shape `id`, which is left out.
 
@@ -213,6 +214,7 @@ class Collection:
             collections: Search these in place of this one, or with "*" all that the key reaches.
                 Each hit then names its `collection`.
             holes: With the match "holes": only these, by their places in the query's `features`.
+            box: The part of a picture to search with: left, top, right and bottom, in pixels.
         """
         options = search_options(_fields_of(SearchOptions, locals()))
         asked = search_query(query, id, text, units)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from meshdex.client.inputs import ModelLike, as_list, search_query
@@ -34,6 +34,9 @@ def search_options(options: Mapping[str, Any]) -> dict[str, Any]:
     if "holes" in given:
         picked = as_list(given["holes"])
         given["holes"] = tuple(int(each) if isinstance(each, Integral) else each for each in picked)
+    if "box" in given:
+        edges = as_list(given["box"])
+        given["box"] = tuple(float(each) if isinstance(each, Real) else each for each in edges)
     check_options(SearchOptions(**given))
     return given
 

@@ -41,6 +41,8 @@ class QueryCalls(Core):
             raise InputError("give one query: words, a picture, a model or an id")
         if is_words or (request.file and is_picture(request.file.name)):
             return self._search_by_looks(request)
+        if request.box:
+            raise InputError("a box needs a picture as the query")
         if not request.match and (given := request.file or request.mesh) and given.is_cloud():
             request = replace(request, match="part")
         check_options(request)
@@ -88,6 +90,7 @@ class QueryCalls(Core):
     def _search_by_looks(self, request: SearchRequest) -> list[Hit]:
         from meshdex_index.search import by_looks, hits
         from meshdex_shapes.deep.words import Words
+        from meshdex_shapes.pictures import Picture
 
         if request.id or request.mesh:
             raise InputError("give one query: words, a picture, a model or an id")
@@ -95,7 +98,8 @@ class QueryCalls(Core):
         method = by_looks.WORDS if request.text else by_looks.PICTURES
         scope = scope_of(self, request, method)
         method.check_options(request)
-        question = Words(request.text) if request.text else request.file
+        file = request.file
+        question = Picture(file.name, file.content, request.box) if file else Words(request.text)
         with cores.turn(Urgency.SHORT):
             query = method.describe(question, scope.collection, self.in_sandbox)
         return hits.search(scope.replica, method, query, "", scope.request)

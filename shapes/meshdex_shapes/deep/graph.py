@@ -96,9 +96,9 @@ class _Graph:
         return model.SerializeToString()
 
     def _embed_patches(self) -> str:
-        """Grey from 0 to 1 stands for three colours from -1 to 1, whose filters fold into one."""
+        """The network was trained on colours from -1 to 1, and ours go from 0 to 1."""
         filters, bias = self._parameters("embeddings.patch_embedding")
-        filters = filters.reshape(WIDTH, 3, PATCH**2).sum(axis=1)
+        filters = filters.reshape(WIDTH, 3 * PATCH**2)
         return self._float_product("content", 2 * filters, bias - filters.sum(axis=1))
 
     def _embed_words(self) -> str:

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
+from PIL import Image
 
 from meshdex_shapes.deep import digest_of, graph, views
 from meshdex_shapes.deep.model import VOCABULARY, Half, load_weights, model_file
-from meshdex_shapes.deep.tokens import Tokens, batch, picture_tokens, text_tokens
+from meshdex_shapes.deep.tokens import Tokens, batch, photo_tokens, picture_tokens, text_tokens
 from meshdex_shapes.deep.whitening import unit
 from meshdex_shapes.deep.words import word_numbers
 from meshdex_shapes.durable import write_atomically
@@ -22,7 +23,7 @@ from meshdex_shapes.generate import FAMILIES, generate_shapes
 from meshdex_shapes.posed_mesh import PosedMesh
 
 # Raised with any change to the graph, its inputs or its calibration. It names the cached graphs.
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 
 _CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 _SAMPLE_TEXTS = (
@@ -57,6 +58,11 @@ class Network:
 def embed_pictures(pictures: Sequence[NDArray[np.float32]], model: str) -> NDArray[np.float32]:
     """The (pictures, width) embeddings of square grey pictures on white."""
     return network(model, "vision").embed([picture_tokens(each) for each in pictures])
+
+
+def embed_photos(photos: Sequence[Image.Image], model: str) -> NDArray[np.float32]:
+    """The (photos, width) embeddings of whole pictures, of any shape and colour."""
+    return network(model, "vision").embed([photo_tokens(each) for each in photos])
 
 
 def embed_text(text: str, model: str) -> NDArray[np.float32]:

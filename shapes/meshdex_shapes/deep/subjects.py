@@ -9,7 +9,7 @@ from PIL import Image
 from meshdex_shapes.deep import views
 from meshdex_shapes.deep.model import PATCH, TRAINED_SIDE
 from meshdex_shapes.errors import InputError
-from meshdex_shapes.pictures import backdrop, clutter
+from meshdex_shapes.pictures import backdrop
 from meshdex_shapes.pictures.masks import Floats, bounding_box, in_square
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -68,10 +68,3 @@ def plain_subject(picture: Image.Image, name: str) -> Subject | None:
         raise blank
     mask = backdrop.without_specks(ink > (0 if alpha is None else 0.1))
     return Subject.crop(colours, mask if alpha is None else alpha * mask, ink)
-
-
-def cluttered_subject(picture: Image.Image) -> Subject:
-    """A guess at the object in a picture with no plain background."""
-    opaque = picture.convert("RGB")
-    colours = np.asarray(opaque, np.float32) / np.float32(255)
-    return Subject.crop(colours, clutter.object_mask(opaque))

@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from meshdex_shapes.deep.model import PATCH, TEXT_LENGTH, TRAINED_SIDE
 
@@ -37,7 +38,7 @@ class Tokens:
     """One picture or text.
 
     Attributes:
-        content: (n, 16²) grey patches from 0 to 1, or (n,) numbers in the vocabulary.
+        content: (n, 3 × 16²) colour patches from 0 to 1, or (n,) numbers in the vocabulary.
         positions: (n, trained positions) how much of each position embedding a token gets.
         frozen: (n, kinds) marks each token that the graph has a frozen stand-in for, by kind.
     """
@@ -48,14 +49,23 @@ class Tokens:
 
 
 def picture_tokens(picture: NDArray[np.float32]) -> Tokens:
-    """Cut a square picture on white, from 0 to 1, into the patches that its side is made of."""
-    side = len(picture) // PATCH
-    patches = picture.reshape(side, PATCH, side, PATCH).swapaxes(1, 2).reshape(side**2, -1)
-    is_blank = (1 - patches).sum(axis=1, keepdims=True) < _FAINT
+    """Cut a square picture on white, grey from 0 to 1, into the patches that it is made of."""
+    patches = _patches(np.dstack([picture] * 3))
+    is_blank = (1 - patches).sum(axis=1, keepdims=True) < 3 * _FAINT
     scratch = (0, len(_SCRATCH_PATCHES)), (0, 0)
     return Tokens(
-        np.pad(patches, scratch, constant_values=1), _positions(side), np.pad(is_blank, scratch)
+        np.pad(patches, scratch, constant_values=1),
+        _positions(len(picture) // PATCH),
+        np.pad(is_blank, scratch),
     )
+
+
+def photo_tokens(photo: Image.Image) -> Tokens:
+    """Squeeze a picture into a square and cut that into patches, as in the network's training."""
+    square = photo.resize((PATCH * TRAINED_SIDE,) * 2, Image.Resampling.BICUBIC).convert("RGB")
+    patches = _patches(np.asarray(square, np.float32) / np.float32(255))
+    count = len(patches)
+    return Tokens(patches, np.eye(count, dtype=np.float32), np.zeros((count, 1), np.bool_))
 
 
 def text_tokens(numbers: Sequence[int]) -> Tokens:
@@ -93,6 +103,12 @@ def batch(sequences: Sequence[Tokens], freeze: bool = True) -> Batch:
         "bias": np.repeat(bias[:, None], lengths.max(), axis=2),
         "pooled": bias[..., : lengths.max()],
     }
+
+
+def _patches(colours: NDArray[np.float32]) -> NDArray[np.float32]:
+    side = len(colours) // PATCH
+    cut = colours.reshape(side, PATCH, side, PATCH, 3)
+    return cut.transpose(0, 2, 4, 1, 3).reshape(side**2, -1)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 The network knows a thing far better when it stands upright, and most files have Y or Z as up. So
 half the cameras stand in the file's axes. The others stand in the shape's own frame, and give the
-same pictures of a moved, rescaled or mirrored copy.
+same pictures of a moved, rescaled or mirrored copy. A few larger pictures are for photos alone.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ MARGIN = 3  # pixels
 
 # Blank patches cost nothing, so a slender shape gets a larger picture than a bulky one. Each is
 # sized for about this many patches with ink, which grow as its side to this power.
-_INKED_PATCHES, _GROWTH = 42, 1.6
+_INKED_PATCHES, _LARGE_INKED_PATCHES, _GROWTH = 42, 100, 1.6
 _TRIAL_SIDE, _LEAST_SIDE = 10, 7
 
 # From the centroid to the eye, in radii of the shape.
@@ -50,6 +50,9 @@ FILE_CAMERAS = np.array(
 )
 COUNT = len(OWN_CAMERAS) + len(FILE_CAMERAS)
 
+# People look down on a thing, which stands as it was printed or else lies on its top.
+LARGE_CAMERAS = np.array([camera(2, 1, 50, 45), camera(2, 1, 190, 50), camera(2, 1, 230, -40)])
+
 
 def pictures(posed: PosedMesh) -> list[Floats]:
     """Square pictures from 0 to 1, on white: those of the own cameras, then the file's."""
@@ -57,7 +60,13 @@ def pictures(posed: PosedMesh) -> list[Floats]:
     return [picture(posed, each) for each in cameras]
 
 
-def picture(posed: PosedMesh, axes: NDArray[np.floating]) -> Floats:
+def large_pictures(posed: PosedMesh) -> list[Floats]:
+    """Pictures with about as much detail as the network sees of a photo."""
+    cameras = LARGE_CAMERAS @ posed.pose.axes.T
+    return [picture(posed, each, _LARGE_INKED_PATCHES) for each in cameras]
+
+
+def picture(posed: PosedMesh, axes: NDArray[np.floating], patches: int = _INKED_PATCHES) -> Floats:
     """The shape as a camera with these (3, 3) axes in the principal frame sees it."""
     faces, points = posed.shared(_surface)
     seen, samples = (
@@ -66,7 +75,7 @@ def picture(posed: PosedMesh, axes: NDArray[np.floating]) -> Floats:
     )
     low, high = seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True)
     centre, span = (low + high) / 2, max((high - low)[:2].max(), 1e-6)
-    size = PATCH * side_for((samples - centre)[:2] / span)
+    size = PATCH * side_for((samples - centre)[:2] / span, patches)
     seen = (seen - centre) * (2 * (size - 2 * MARGIN) / span)
     corner = np.array([size, size, 2 * size], float)
     depths = raster.render(seen.T, faces, Grid(-corner, corner, (2 * size, 2 * size, 1))).far[2]
@@ -75,12 +84,12 @@ def picture(posed: PosedMesh, axes: NDArray[np.floating]) -> Floats:
     return 1 - cover * (1 - grey)
 
 
-def side_for(ink: NDArray[np.floating]) -> int:
-    """The side in patches for a picture with ink at (2, n) points, from -1/2 to 1/2."""
+def side_for(ink: NDArray[np.floating], patches: int = _INKED_PATCHES) -> int:
+    """The side in patches at which (2, n) points, from -1/2 to 1/2, ink so many `patches`."""
     size = _TRIAL_SIDE * PATCH
     columns, rows = ((ink * (size - 2 * MARGIN) + size / 2) // PATCH).clip(0, _TRIAL_SIDE - 1)
     inked = np.count_nonzero(np.bincount((rows * _TRIAL_SIDE + columns).astype(int)))
-    side = int(_TRIAL_SIDE * (_INKED_PATCHES / inked) ** (1 / _GROWTH) + 0.3)
+    side = int(_TRIAL_SIDE * (patches / inked) ** (1 / _GROWTH) + 0.3)
     return min(max(side, _LEAST_SIDE), TRAINED_SIDE)
 
 

@@ -20,12 +20,13 @@ class Whitening:
     """Plays down what changes between views of one shape, and loses nothing.
 
     Attributes:
-        mean, sketch: (width,) the mean embedding of a view, and of a line drawing.
+        mean, sketch, scene: (width,) the mean embedding of a view, a line drawing and a photo.
         basis: (width, width). The first columns vary most between shapes.
     """
 
     mean: Floats
     sketch: Floats
+    scene: Floats
     basis: Floats
 
     def whiten(self, embeddings: Floats) -> Floats:

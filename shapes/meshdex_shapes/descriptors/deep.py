@@ -1,6 +1,6 @@
 """The arrays that the learned method stores for each shape.
 
-Raise the version of `VIEWS` with any change to the pictures, the graph or the whitening.
+Raise the versions of both kinds of view with any change to the graph or the whitening.
 `DEEP_SHORTLIST` holds the geometric shortlist vector too, so its version follows both.
 """
 
@@ -19,11 +19,18 @@ from meshdex_shapes.posed_mesh import PosedMesh
 LEADING = 128
 
 
-def _views(posed: PosedMesh) -> np.ndarray:
+def _embed(pictures: list[views.Floats], model: str) -> np.ndarray:
     from meshdex_shapes.deep.network import embed_pictures
 
-    embeddings = embed_pictures(views.pictures(posed), posed.network)
-    return frozen_whitening().quantise(embeddings).ravel()
+    return frozen_whitening().quantise(embed_pictures(pictures, model)).ravel()
+
+
+def _views(posed: PosedMesh) -> np.ndarray:
+    return _embed(views.pictures(posed), posed.network)
+
+
+def _large_views(posed: PosedMesh) -> np.ndarray:
+    return _embed(views.large_pictures(posed), posed.network)
 
 
 def _mean_view(posed: PosedMesh) -> np.ndarray:
@@ -38,6 +45,9 @@ def _shortlist(posed: PosedMesh) -> np.ndarray:
 _slow = partial(Descriptor, dtype=np.dtype(np.int8), queue="deep")
 
 VIEWS = _slow("deep-views", 4, length=views.COUNT * WIDTH, compute=_views)
+LARGE_VIEWS = _slow(
+    "deep-large-views", 1, length=len(views.LARGE_CAMERAS) * WIDTH, compute=_large_views
+)
 DEEP = _slow("deep", VIEWS.version, length=WIDTH, compute=_mean_view)
 DEEP_SHORTLIST = _slow(
     "deep-shortlist",
@@ -47,4 +57,4 @@ DEEP_SHORTLIST = _slow(
 )
 POINTS = _slow("deep-points", 1, length=3 * outlines.POINTS, compute=outlines.surface_points)
 
-ALL = VIEWS, DEEP, DEEP_SHORTLIST, POINTS
+ALL = VIEWS, LARGE_VIEWS, DEEP, DEEP_SHORTLIST, POINTS

@@ -34,9 +34,8 @@ def contrast(colours: Floats) -> Floats | None:
     """How far each pixel stands out from a plain background, or None if that is cluttered."""
     height, width = colours.shape[:2]
     y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j].astype(np.float32)
-    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
     sparse = np.s_[:: 1 + height // 128, :: 1 + width // 128]
-    known, seen = terms[sparse], colours[sparse]
+    known, seen = _terms(x[sparse], y[sparse]), colours[sparse]
     edge = rim(seen.shape, 2)
     errors = np.abs(seen - np.median(seen[edge], axis=0)).max(axis=-1)
     # The fit starts on the rim, and then takes in whatever agrees with it.
@@ -46,10 +45,16 @@ def contrast(colours: Floats) -> Floats | None:
         gradient = np.linalg.lstsq(known[agrees], seen[agrees], rcond=1e-3)[0]
         errors = np.abs(seen - known @ gradient).max(axis=-1)
     noise = np.quantile(errors[edge], _PLAIN_SHARE)
-    apart = np.abs(colours - terms @ gradient).max(axis=-1)
+    if noise > _PLAIN_ERROR:
+        return None
+    apart = np.maximum.reduce(np.abs(colours - _terms(x, y) @ gradient).transpose(2, 0, 1).copy())
     apart[apart < max(_LEAST_CONTRAST, _NOISES * noise)] = 0
     is_cut = (apart[sparse][edge] > 0).mean() > 1 - _PLAIN_SHARE
-    return None if noise > _PLAIN_ERROR or is_cut else apart
+    return None if is_cut else apart
+
+
+def _terms(x: Floats, y: Floats) -> Floats:
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
 
 
 def without_specks(mask: Mask) -> Mask:

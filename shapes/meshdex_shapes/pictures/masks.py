@@ -8,18 +8,11 @@ from meshdex_shapes.kernels.jit import kernel
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
-Box = tuple[float, float, float, float]  # left, top, right and bottom
 
 
 def bounding_box(mask: Mask) -> tuple[int, int, int, int]:
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
     return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
-
-
-def resize(image: np.ndarray, size: tuple[int, int], box: Box | None = None) -> Floats:
-    """The image, or a box of it, at another (width, height)."""
-    whole = Image.fromarray(image.astype(np.float32))
-    return np.array(whole.resize(size, Image.Resampling.BICUBIC, box)).clip(0, 1)
 
 
 def in_square(image: np.ndarray, size: int, margin: int, outside: float) -> Floats:
@@ -28,7 +21,8 @@ def in_square(image: np.ndarray, size: int, margin: int, outside: float) -> Floa
     height, width = (max(round(length * scale), 1) for length in image.shape)
     square = np.full((size, size), outside, np.float32)
     top, left = (size - height) // 2, (size - width) // 2
-    square[top : top + height, left : left + width] = resize(image, (width, height))
+    resized = Image.fromarray(image.astype(np.float32)).resize((width, height))
+    square[top : top + height, left : left + width] = np.clip(resized, 0, 1)
     return square
 
 

@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
@@ -16,13 +17,17 @@ MAX_SIDE = 65_535
 # An object that spans an eighth of the picture still has as many pixels as the network sees.
 _KEPT_SIDE = 1024
 _BAND_PIXELS = 1 << 20
+_LEAST_BOX = 4  # pixels each way
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "HEIF", "AVIF", "GIF", "BMP")
 _PHONE_FORMATS = ("JPEG", "MPO", "HEIF")  # MPO is a JPEG with further pictures in it
 
 
-def read_picture(name: str, content: bytes) -> Image.Image:
-    """Decode a picture of any format as RGBA, turned as its EXIF data say and not too large."""
+def read_picture(name: str, content: bytes, box: Sequence[float] = ()) -> Image.Image:
+    """Decode a picture of any format as RGBA, turned as its EXIF data say and not too large.
+
+    A `box` is the left, top, right and bottom of the part to keep, in the upright pixels.
+    """
     from pi_heif import register_heif_opener
 
     register_heif_opener()
@@ -30,6 +35,7 @@ def read_picture(name: str, content: bytes) -> Image.Image:
     try:
         opened = Image.open(io.BytesIO(content), formats=_FORMATS)
         _check_size(name, opened)
+        full_side = max(opened.size)
         opened.draft(None, (_KEPT_SIDE, _KEPT_SIDE))
         picture = _reduced(opened, content)
         picture.info = {key: opened.info[key] for key in opened.info.keys() - {"transparency"}}
@@ -40,8 +46,22 @@ def read_picture(name: str, content: bytes) -> Image.Image:
         raise InputError(f"{name} is no picture: it is none of {', '.join(_FORMATS)}") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, zlib.error) as error:
         raise InputError(f"{name}: the picture is damaged ({error})") from None
+    if box:
+        picture = _crop(name, picture, box, max(picture.size) / full_side)
     picture.thumbnail((_KEPT_SIDE, _KEPT_SIDE))
     return picture
+
+
+def _crop(name: str, picture: Image.Image, box: Sequence[float], scale: float) -> Image.Image:
+    """What a box holds of a picture that has been reduced by `scale` since it was measured."""
+    left, top, right, bottom = np.rint(np.clip(np.multiply(box, scale), 0, picture.size * 2))
+    if min(right - left, bottom - top) < _LEAST_BOX:
+        width, height = (round(side / scale) for side in picture.size)
+        raise InputError(
+            f"the box holds too little of {name}, which has {width} × {height} pixels: "
+            "give its left, top, right and bottom in pixels"
+        )
+    return picture.crop((left, top, right, bottom))
 
 
 def _check_size(name: str, picture: Image.Image) -> None:

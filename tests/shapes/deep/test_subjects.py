@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from meshdex_shapes.deep.subjects import cluttered_subject, plain_subject
+from meshdex_shapes.deep.subjects import plain_subject
 from meshdex_shapes.errors import InputError
 from meshdex_shapes.pictures.masks import in_square, local_mean, regions
 from tests.models import generated
@@ -47,17 +47,8 @@ def test_a_window_s_round_corners_and_shadow_are_not_its_object():
     assert overlap(plain_subject(screenshot, "")) > 0.95
 
 
-def test_an_object_is_cut_out_of_clutter():
-    scene = placed(MUG, clutter())
-    assert plain_subject(scene, "") is None
-    assert overlap(cluttered_subject(scene)) > 0.9
-
-
-@pytest.mark.parametrize("size", [(1, 40), (900, 3), (50, 50)])
-def test_noise_of_any_size_gives_something_to_search_with(size):
-    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8))
-    noise = noise.convert("RGBA")
-    assert np.isfinite((plain_subject(noise, "") or cluttered_subject(noise)).as_object()).all()
+def test_nothing_is_cut_out_of_clutter():
+    assert plain_subject(placed(MUG, clutter()), "") is None
 
 
 @pytest.mark.parametrize(

@@ -121,3 +121,17 @@ def test_a_file_that_is_cut_short_is_refused_by_name(kind, share):
     content = HEIC if kind == "HEIC" else saved(FLAG, kind)
     with pytest.raises(InputError, match=r"^flag\.png.*(damaged|no picture)"):
         read_picture("flag.png", content[: int(share * len(content))])
+
+
+def test_a_box_is_in_the_pixels_of_the_upright_picture_however_large_that_is():
+    picture = Image.new("RGB", (4400, 2200), "blue")
+    picture.paste("red", (0, 0, 2200, 2200))
+    exif = Image.Exif()
+    exif[0x0112] = 6  # a quarter turn clockwise puts the red half on top
+    picture.save(buffer := io.BytesIO(), "JPEG", exif=exif)
+    part = read_picture("a.jpg", buffer.getvalue(), (-50, 100, 9000, 2100))
+    assert part.width / part.height == pytest.approx(1.1, abs=0.01)
+    assert np.asarray(part)[..., 0].min() > 240
+    for box in (0.1, 0.1, 0.9, 0.9), (3000, 0, 4000, 500), (500, 500, 100, 100):
+        with pytest.raises(InputError, match="which has 2200 × 4400 pixels"):
+            read_picture("a.jpg", buffer.getvalue(), box)

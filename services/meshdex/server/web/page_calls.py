@@ -14,7 +14,7 @@ from meshdex.sources.names import ARCHIVES, Role, as_id, is_clutter, role_of, wh
 from meshdex_index import callers
 from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
 from meshdex_index.values import DuplicateGroup, Failure, Filter
-from meshdex_shapes import pictures
+from meshdex_shapes import deep, pictures
 from meshdex_shapes.comparison.result import Comparison
 from meshdex_shapes.errors import NotFoundError
 from meshdex_shapes.limits import MAX_FILE_BYTES
@@ -39,6 +39,7 @@ class About:
     max_file_bytes: int
     measures: dict[str, str]
     picture_suffixes: tuple[str, ...] = pictures.SUFFIXES
+    deep_model: str = deep.DEFAULT_MODEL
 
 
 @dataclass(frozen=True)

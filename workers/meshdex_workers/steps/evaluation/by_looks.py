@@ -14,8 +14,8 @@ from meshdex_index.search.method import Query
 from meshdex_index.values import EvaluationPlan, LabelledQuery
 from meshdex_shapes.deep.words import Words
 from meshdex_shapes.errors import InputError
+from meshdex_shapes.pictures import Picture
 from meshdex_workers import sandbox
-from meshdex_workers.sandbox.model_inputs import ModelFile
 from meshdex_workers.steps.evaluation.labelled import DEFAULT_SAMPLE, classes_of
 from meshdex_workers.steps.evaluation.snapshot import Snapshot
 
@@ -83,9 +83,9 @@ def _wanted_rows(
 
 
 def _describe(snapshot: Snapshot, method: LookMethod, query: LabelledQuery) -> Query:
-    def run(function: Any, question: Words | ModelFile, *more: Any) -> Any:
+    def run(function: Any, question: Words | Picture, *more: Any) -> Any:
         return sandbox.run(question.name, function, question, *more)
 
     snapshot.take_step()
-    question = Words(query.text) if query.text else ModelFile(query.picture, query.content)
+    question = Words(query.text) if query.text else Picture(query.picture, query.content)
     return method.describe(question, snapshot.collection, run)

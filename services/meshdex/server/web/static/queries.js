@@ -53,5 +53,7 @@ export function queryOf(params, about) {
   if (content.size > about.max_file_bytes) throw new ApiError(tooLarge(content.name, about));
   const { name } = content;
   const isLook = hasSuffix(name, about.picture_suffixes);
-  return { name, ref: { file: { name, content, units } }, link: { file: token, units }, isLook };
+  const box = params.get("box") ?? "";
+  const ref = { file: { name, content, units }, ...(box && { box: box.split(",").map(Number) }) };
+  return { name, ref, link: { file: token, units, box }, isLook };
 }

@@ -1,7 +1,8 @@
 // The one box for every query: a name, words or holes to type, a file to choose, or a sketch to draw.
 
+import { chooseFiles } from "./choosing.js";
 import { h, icon } from "./dom.js";
-import { chooseQuery } from "./queries.js";
+import { chooseQuery, searchWithFile } from "./queries.js";
 import { go, href } from "./route.js";
 import { button, form, link } from "./widgets.js";
 
@@ -29,6 +30,7 @@ export function searchBox({ params, hasLooks }) {
 
   const kinds = hasLooks ? "A model, a scan or a picture" : "A model or a scan";
   const tool = (symbol, title, label) => ({ symbol, kind: "quiet", title, "aria-label": label });
+  const hasCamera = hasLooks && matchMedia("(pointer: coarse)").matches;
   return form(
     { class: "searchbox", role: "search" },
     submit,
@@ -36,6 +38,11 @@ export function searchBox({ params, hasLooks }) {
     input,
     button("File", () => chooseQuery(), tool("upload", kinds, "Search with a file")),
     button("Holes", findHoles, tool("holes", `Typed holes: ${HOLES}`, "Search with typed holes")),
+    hasCamera && button("Photo", takePhoto, tool("camera", "Take a photo", "Search with a photo")),
     hasLooks && link("Sketch", href("draw"), tool("pencil", "Draw it", "Search with a sketch")),
   );
+}
+
+function takePhoto() {
+  chooseFiles({ accept: "image/*", capture: "environment" }, ([{ file }]) => searchWithFile(file));
 }

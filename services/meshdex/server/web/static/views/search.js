@@ -15,7 +15,7 @@ import { filterBar, optionsOf, picksOf, requestOf, whereControls } from "./filte
 import { hitList } from "./hits.js";
 import { holeHitList } from "./holes.js";
 import { partsLink } from "./parts.js";
-import { lookPanel, nameMatches } from "./looks.js";
+import { lacksLooks, lookPanel, nameMatches } from "./looks.js";
 import { Marks } from "./marks.js";
 
 export async function search(element, page) {
@@ -26,6 +26,8 @@ export async function search(element, page) {
   const features = !query.isLook && new FeatureList(query, page, change);
   const model = !query.isLook && modelView(query, page, features);
   const isTyped = (params) => params.has("text") && params.get("match") === "holes";
+  if (query.isLook && !isTyped(page.params) && !page.hasLooks)
+    return fill(element, lacksLooks(page));
   const named = h("div");
   const [bar, results] = [h("div", { class: "filters" }), h("div", { class: "results" })];
   const marks = new Marks(change);
@@ -69,14 +71,14 @@ export async function search(element, page) {
 
   page.update = (params) => {
     if (isTyped(params) !== isTyped(page.params)) return false;
-    const isSame = ["id", "text", "file", "units"].every(
+    const isSame = ["id", "text", "file", "units", "box"].every(
       (name) => params.get(name) === page.params.get(name),
     );
     if (isSame) run(params);
     return isSame;
   };
   const details = query.isLook
-    ? lookPanel(query, isTyped(page.params), signal)
+    ? lookPanel(query, isTyped(page.params), change, signal)
     : [model.stage, shape ? storedDetails(shape, page) : fileDetails(query, change)];
   if (features) details.push(features.element);
   const aside = h("aside", { class: "panel query", "aria-label": "Query" }, details);

@@ -7,6 +7,7 @@ import { counted } from "../format.js";
 import { go, href } from "../route.js";
 import { button, heading, link, load, notice } from "../widgets.js";
 import { whereControls } from "./filters.js";
+import { turnOnLooks } from "./looks.js";
 
 const PAGE = 60;
 
@@ -34,10 +35,11 @@ export async function shapes(element, page) {
   const change = (changes) => go("shapes", { ...asked, ...changes });
   const save = () => download("get_table", { collection, ...asked }, signal);
   const exporting = button("Export CSV", save, { symbol: "download" });
+  const title = asked.words ? `Named “${asked.words}”` : counted(count, "shape");
   const [results, seen] = [h("div"), new Map()];
   fill(
     element,
-    heading(asked.words ? `Named “${asked.words}”` : counted(count, "shape"), hint(page), adding),
+    heading(title, hint(page), turnOnLooks(page), adding),
     h("div", { class: "filters" }, whereControls(asked.where, seen, change, removed, exporting)),
     results,
   );
@@ -57,14 +59,8 @@ function reasonForNone({ words, where }) {
 }
 
 function hint({ hasLooks }) {
-  if (hasLooks)
-    return "Click a shape to find its like, or drop a model, a scan or a picture anywhere.";
-  return [
-    "Click a shape to find its like, or drop a model or a scan anywhere. ",
-    "Words, pictures and sketches need ",
-    h("code", null, "meshdex reindex --deep"),
-    ".",
-  ];
+  const kinds = hasLooks ? "a model, a scan or a picture" : "a model or a scan";
+  return `Click a shape to find its like, or drop ${kinds} anywhere.`;
 }
 
 function pager(asked, after, next) {
