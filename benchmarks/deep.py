@@ -1,6 +1,6 @@
 """The learned method: how well it ranks for each kind of query, and its speed beside PyTorch.
 
-python -m benchmarks.deep quality [PART...]    # shapes, words, sketches, pictures, weak
+python -m benchmarks.deep quality [PART...]    # shapes, words, sketches, pictures, photos, weak
 python -m benchmarks.deep speed [--meshes 20]  # needs torch and transformers
 python -m benchmarks.deep scale [--shapes 100000]
 
@@ -8,6 +8,8 @@ The first run of `quality` takes each data set through the network, and keeps th
 """
 
 import argparse
+import csv
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -39,6 +41,8 @@ from meshdex_shapes.posed_mesh import PosedMesh
 MODELS = {
     "psb-train": "psb-train/db",
     "mcgill": "mcgill",
+    "photos": "printed/models",
+    "scans": "table-scans/models",
     "thor": "thor-parts/stl",
     **{name: f"pictured/{name}" for name in ("objects", "furniture", "graveyard")},
 }
@@ -46,6 +50,18 @@ SKETCHED_CLASSES = {
     **{name: name for name in ("bicycle", "dolphin", "duck", "helicopter", "tree")},
     **{"guitar": "acoustic_guitar", "wine-bottle": "bottle"},
 }
+
+# Model-labelled as absent from each collection that has no model of that name.
+ABSENT = """
+giraffe, penguin, crocodile, kangaroo, lobster, octopus, snail, frog, owl, butterfly,
+turtle, camel, banana, pineapple, carrot, broccoli, croissant, pretzel, grapes, corn cob,
+saxophone, violin, trumpet, harp, accordion, drum kit, tractor, motorcycle, forklift,
+excavator, wheelchair, baby stroller, hot air balloon, windmill, ferris wheel, umbrella,
+backpack, headphones, camera, sewing machine, typewriter, hair dryer, vacuum cleaner,
+lawn mower, chainsaw, power drill, stapler, scissors, fire extinguisher, fire hydrant,
+wheelbarrow, tennis racket, baseball cap, crown, trophy, anchor, hourglass, syringe,
+stethoscope, game controller
+"""
 
 
 def folder(name: str) -> Path:
@@ -62,7 +78,7 @@ def described(name: str) -> Iterator[meshdex.Collection]:
     """A data set with `deep` on. Only what has gone stale since the last run is computed again."""
     with meshdex.open(FILES / "deep" / name) as shapes:
         if not len(shapes):
-            shapes.add(folder(name))
+            shapes.add([folder(name), folder("objects")] if name == "photos" else folder(name))
         report = shapes.reindex(deep=True)
         assert not report.failed, report.failed[:3]
         yield shapes
@@ -106,14 +122,54 @@ def by_picture() -> None:
             show(f"Pictures, {name}, among {run.shapes}", run.methods["pictures"])
 
 
+def by_photo() -> None:
+    """Real photos of printed things, among those things' models and the 450 objects."""
+    with (dataset("printed") / "pairs.csv").open(encoding="utf-8") as table:
+        pairs = list(csv.DictReader(table))
+    with described("photos") as shapes:
+        photos = [dataset("printed") / "photos" / pair["photo"] for pair in pairs]
+        answers = shapes.search_batch(photos, k=5)
+    right = np.array(
+        [
+            [Path(hit.id).name in pair["models"].split(";") for hit in answer.hits]
+            for pair, answer in zip(pairs, answers, strict=True)
+        ]
+    )
+    kinds = np.array([pair["kind"] for pair in pairs])
+    for kind in ("clear", "hard", "all"):
+        rows = right if kind == "all" else right[kinds == kind]
+        shares = f"first {rows[:, 0].mean():.1%}, in five {rows.any(axis=1).mean():.1%}"
+        print(f"| Photos, {kind} | {len(rows)} | {shares} | |", flush=True)
+
+
 def weak_fits() -> None:
-    """How often all hits for a Princeton class name are weak: there, and among printed parts."""
-    names = sorted(set(read_labels(princeton_labels()).values()))
-    for name in ("psb-train", "thor"):
+    """How often nothing is said to fit: over a right first hit, and for a thing that is absent.
+
+    The queries are the models' classes or file names. A hit is right if it has the query's words.
+    """
+    for name in ("psb-train", "objects", "furniture", "graveyard", "scans", "photos"):
         with described(name) as shapes:
-            answers = shapes.search_batch(texts=names)
-        count = sum(all(hit.weak for hit in answer.hits) for answer in answers)
-        print(f"| Nothing fits well, in {name} | {len(names)} | {count} | |", flush=True)
+            names = {each: Path(each).stem for each in shapes.ids()}
+            if name == "psb-train":
+                names = match_labels(read_labels(princeton_labels()), names).classes
+            names = {each: _as_words(label) for each, label in names.items()}
+            present = sorted(set(names.values()) - {""}) if name != "photos" else []
+            wanted = map(str.strip, ABSENT.split(","))
+            absent = [text for text in wanted if not any(text in each for each in names.values())]
+            answers = [each.hits for each in shapes.search_batch(texts=present + absent)]
+        weak = np.array([all(hit.weak for hit in hits) for hits in answers])
+        right = [
+            place
+            for place, text in enumerate(present)
+            if set(text.split()) <= set(names[answers[place][0].id].split())
+        ]
+        for title, some in ("right", weak[right]), ("absent", weak[len(present) :]):
+            print(f"| Nothing fits, {name}, {title} | {len(some)} | {some.sum()} | |", flush=True)
+
+
+def _as_words(name: str) -> str:
+    """Turns lampRound_02 into "lamp round"."""
+    return " ".join(re.findall("[A-Za-z][a-z]+", name)).lower()
 
 
 PARTS = {
@@ -121,6 +177,7 @@ PARTS = {
     "words": by_words,
     "sketches": by_sketch,
     "pictures": by_picture,
+    "photos": by_photo,
     "weak": weak_fits,
 }
 
@@ -147,13 +204,13 @@ def speed(meshes: int) -> None:
 
     files, pairs = mesh_files("psb-train"), []
     for mesh in map(load, [files[0], *files[:: len(files) // meshes][:meshes]]):
-        pictures = views.pictures(PosedMesh(mesh))
+        pictures = views.pictures(posed := PosedMesh(mesh)) + views.large_pictures(posed)
         sizes = set(map(len, pictures))
         batches = [np.array([[2 * p - 1] * 3 for p in pictures if len(p) == s]) for s in sizes]
         ours = partial(describe_with, mesh, descriptors.ALL, "builtin", model)
         pairs.append((_seconds(see, list(map(torch.from_numpy, batches))), _seconds(ours)))
     print(f"On {network(model, 'vision').session.get_providers()[0]}, PyTorch {torch.__version__}")
-    _compare("A shape, from its mesh; PyTorch on the same eight pictures", pairs[1:])
+    _compare("A shape, from its mesh; PyTorch on the same pictures", pairs[1:])
 
     tokeniser, pairs = transformers.AutoTokenizer.from_pretrained(DEFAULT_MODEL), []
     with described("psb-train") as shapes:

@@ -22,6 +22,7 @@ from meshdex_shapes.errors import ConflictError, InputError
 
 SHORTLIST_SIZE = 256
 OUTLINES_CHECKED = 32
+_SAMPLE_SIZE = 128  # shapes that stand for the collection
 
 _OPTIONS = ("k", "method", "exact", "where", "good", "bad", "collections", "box")
 _INDEX = IndexSpec("looks", DEEP, Metric.L2_OF_BYTES, mapped=(DEEP, VIEWS, LARGE_VIEWS, SIGNATURE))
@@ -56,9 +57,7 @@ class LookMethod(Method):
 
     def find(self, view: View, query: Query, options: SearchOptions) -> Ranking:
         """Each hit also says how many shapes are left out, since the network has not seen them."""
-        assert view.index is not None
-        alive = view.table.alive
-        waiting = np.count_nonzero(alive & ~view.index.held(len(alive)))
+        waiting = len(view.table) - np.count_nonzero(_is_seen(view))
         if waiting and waiting == len(view.table):
             raise ConflictError(
                 f"the network has seen none of the {waiting:,} shapes yet: `meshdex jobs` shows "
@@ -90,7 +89,7 @@ class LookMethod(Method):
             products = look_scores.products(views, query.arrays["probe"])
             scores = look_scores.kind_scores(products, self._similarities(view, head))
             if "baseline" in query.arrays:
-                details["weak"] = look_scores.is_weak(products + query.arrays["baseline"])
+                details["weak"] = _are_weak(view, query, products)
         if len(query.good) or len(query.bad):
             marked = np.r_[query.good, query.bad]
             marked_records(view, DEEP, marked)  # refuses one that the network has not seen
@@ -107,6 +106,20 @@ class LookMethod(Method):
 
     def _similarities(self, view: View, slots: NDArray[np.int64]) -> NDArray[np.float32]:
         return look_scores.similarities(*(view.records(d, slots)[0] for d in (SIGNATURE, DEEP)))
+
+
+def _is_seen(view: View) -> NDArray[np.bool_]:
+    """By slot, whether it holds a shape that the network has seen. Filters play no part."""
+    assert view.index is not None
+    return view.table.alive & view.index.held(len(view.table.alive))
+
+
+def _are_weak(view: View, query: Query, products: NDArray[np.float32]) -> NDArray[np.bool_]:
+    seen = np.flatnonzero(_is_seen(view))
+    sampled = view.records(VIEWS, seen[:: 1 + len(seen) // _SAMPLE_SIZE])[0]
+    sample = look_scores.products(sampled, query.arrays["probe"])
+    baseline = float(query.arrays["baseline"])
+    return look_scores.is_weak(products, sample, baseline, view.selection.count)
 
 
 def _picture_scores(

@@ -17,8 +17,11 @@ _VIEW_SOFTNESS = 0.016
 # The best candidates are taken as right, by a soft maximum too, and the shapes near them gain.
 _LEAD_SOFTNESS, _LEAD_PULL = 0.005, 0.06
 
-# A shape fits words well if one of its views has this cosine with them.
-_GOOD_FIT = 0.085
+# A fit to words counts the collection's median shape and a generic shape by these weights. It is
+# good from this much, and a little more for each e-fold of the shapes searched, up to the most that
+# was measured. All were chosen on `benchmarks.deep quality weak`.
+_MEDIAN_WEIGHT, _GENERIC_WEIGHT = 0.9, 0.7
+_GOOD_FIT, _CHANCE, _MOST_SHAPES = 0.088, 0.006, 1000
 
 # What a perfect outline adds, and the misfit in cells at which it adds 1/e of that.
 _OUTLINE_BONUS, _OUTLINE_SOFTNESS = 0.7, 0.6
@@ -32,9 +35,25 @@ def products(views: NDArray[np.int8], probe: Floats) -> Floats:
     return np.einsum("nvw,w->nv", views.reshape(len(views), -1, WIDTH), probe, dtype=np.float32)
 
 
-def is_weak(cosines: Floats) -> NDArray[np.bool_]:
-    """(n,) from the (n, views) cosines of views with words."""
-    return cosines.max(axis=1) < _GOOD_FIT
+def is_weak(by_view: Floats, sample: Floats, baseline: float, shapes: int) -> NDArray[np.bool_]:
+    """(n,) whether each hit fits some words too poorly to be what they name.
+
+    A plain grey carrot looks little like one, but is believed among other food. Among many shapes,
+    some look like anything by chance.
+
+    Args:
+        by_view, sample: The (n, views) `products` of the hits, and of shapes from all over the
+            collection.
+        baseline: The words' cosine with a generic view, which those products leave out.
+        shapes: How many were searched.
+    """
+    expected = _MEDIAN_WEIGHT * np.median(_soft_maximum(sample)) + _GENERIC_WEIGHT * baseline
+    needed = _GOOD_FIT + _CHANCE * np.log(min(shapes, _MOST_SHAPES))
+    return _soft_maximum(by_view) + expected < needed
+
+
+def _soft_maximum(by_view: Floats) -> Floats:
+    return _VIEW_SOFTNESS * np.logaddexp.reduce(by_view / _VIEW_SOFTNESS, axis=1)
 
 
 def similarities(signatures: NDArray[np.int8], means: NDArray[np.int8]) -> Floats:
@@ -46,7 +65,7 @@ def similarities(signatures: NDArray[np.int8], means: NDArray[np.int8]) -> Float
 
 def kind_scores(by_view: Floats, similarity: Floats) -> Floats:
     """(n,) for words or a sketch, from their (n, views) products and (n, n) `similarities`."""
-    own = _VIEW_SOFTNESS * np.logaddexp.reduce(by_view / _VIEW_SOFTNESS, axis=1)
+    own = _soft_maximum(by_view)
     lead = np.exp((own - own.max()) / _LEAD_SOFTNESS)
     return own + _LEAD_PULL * (lead / lead.sum()) @ neighbourhood_scores(similarity, len(own))
 
