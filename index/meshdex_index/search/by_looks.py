@@ -126,9 +126,10 @@ def _picture_scores(
     view: View, query: Query, slots: NDArray[np.int64], views: NDArray[np.int8]
 ) -> NDArray[np.float32]:
     large = view.records(LARGE_VIEWS, slots)[0]  # zeros, for a shape that waits for `reindex`
-    scores = look_scores.picture_scores(np.hstack([views, large]), query.arrays["view"])
+    views, seen = np.hstack([views, large]), query.arrays["view"]
     if "outline" not in query.arrays:
-        return scores
+        return look_scores.photo_scores(views, seen)
+    scores = look_scores.picture_scores(views, seen)
     best = view.table.order(slots, -scores)[:OUTLINES_CHECKED]
     misfits = outlines.misfits(query.arrays["outline"], view.records(POINTS, slots[best])[0])
     scores[best] += look_scores.outline_bonus(misfits)

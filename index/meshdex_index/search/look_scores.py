@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from meshdex_index.search.graph_rerank import LEARNED_SHARE
 from meshdex_index.search.neighbourhood import neighbourhood_scores
 from meshdex_shapes.deep.model import WIDTH
-from meshdex_shapes.deep.whitening import unit
+from meshdex_shapes.deep.whitening import frozen_whitening, unit
 from meshdex_shapes.signature.pairwise import pairwise_similarity
 
 Floats = NDArray[np.float32]
@@ -70,7 +70,13 @@ def kind_scores(by_view: Floats, similarity: Floats) -> Floats:
     return own + _LEAD_PULL * (lead / lead.sum()) @ neighbourhood_scores(similarity, len(own))
 
 
-def picture_scores(views: NDArray[np.int8], seen: Floats) -> Floats:
+def photo_scores(views: NDArray[np.int8], seen: Floats) -> Floats:
+    """(n,) `picture_scores` for a picture that is not drawn in the manner of the views."""
+    halve = frozen_whitening().halve
+    return picture_scores(halve(views.astype(np.float32)), unit(halve(seen)))
+
+
+def picture_scores(views: np.ndarray, seen: Floats) -> Floats:
     """(n,) for a whitened picture: its cosine with each shape's best view, and with their mean."""
     each = unit(views.reshape(len(views), -1, WIDTH).astype(np.float32))
     return (each @ seen).max(axis=1) + unit(each.mean(axis=1)) @ seen

@@ -62,7 +62,7 @@ def embed_pictures(pictures: Sequence[NDArray[np.float32]], model: str) -> NDArr
 
 def embed_photos(photos: Sequence[Image.Image], model: str) -> NDArray[np.float32]:
     """The (photos, width) embeddings of whole pictures, of any shape and colour."""
-    return network(model, "vision").embed([photo_tokens(each) for each in photos])
+    return np.vstack([network(model, "vision").embed([photo_tokens(each)]) for each in photos])
 
 
 def embed_text(text: str, model: str) -> NDArray[np.float32]:

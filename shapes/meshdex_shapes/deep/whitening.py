@@ -37,6 +37,12 @@ class Whitening:
         """The whitened embeddings as the bytes that are stored."""
         return _round(VIEW_SCALE * self.whiten(embeddings))
 
+    def halve(self, whitened: Floats) -> Floats:
+        """Undo half of the whitening. It stretches what is quiet in views, but not so in photos."""
+        return (whitened.reshape(-1, len(self.basis)) @ _half_way_back(self)).reshape(
+            whitened.shape
+        )
+
     def probe(self, direction: Floats) -> Floats:
         """What to multiply a stored view by, to get its embedding's product with `direction`,
         less that of the mean."""
@@ -64,3 +70,9 @@ def _round(values: Floats) -> NDArray[np.int8]:
 @cache
 def _inverse(whitening: Whitening) -> Floats:
     return np.linalg.inv(whitening.basis)
+
+
+@cache
+def _half_way_back(whitening: Whitening) -> Floats:
+    squares, directions = np.linalg.eigh(whitening.basis.T @ whitening.basis)
+    return directions * squares**-0.25
