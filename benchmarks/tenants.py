@@ -41,11 +41,14 @@ def divided(count: int) -> Path:
         ):
             for start in range(0, SHAPES, 100):
                 key = collections.ensure(database.catalog, shop_of(start, count)).key
-                collections.update(database.catalog, key, reindexed_to=release())
                 shapes.insert(database.catalog, key, blender.files(range(start, start + 100)))
             database.prepare_indexes(key, SHAPES // count)
 
-    return built(DATABASES / f"divided-{count}", fill)
+    db = built(DATABASES / f"divided-{count}", fill)
+    with closing(open_database(Settings(db=str(db)))) as database:
+        for each in collections.every(database.catalog):  # or a server would reindex them
+            collections.update(database.catalog, each.key, reindexed_to=release())
+    return db
 
 
 def shop_of(number: int, count: int) -> str:
