@@ -21,7 +21,6 @@ from meshdex_index.catalog.schema import findings
 from meshdex_index.catalog.schema import shapes as shape_rows
 from meshdex_index.chunking import chunks
 from meshdex_index.values import Json
-from meshdex_shapes.comparison.result import IDENTICAL_FILE
 
 # By collection and id. The survey's own collection is "".
 Contents = Mapping[tuple[str, str], str]
@@ -109,21 +108,9 @@ def _what_holds(finding: Json, then: Sequence[str], now: Contents) -> Iterator[J
     elif "verdicts" not in finding:
         ids = [finding["ids"][place] for place in places]
         yield {**finding, "ids": ids, "typical": ids[0]}
-    else:
-        yield from _rest_of_group(finding, places)
-
-
-def _rest_of_group(group: Json, places: list[int]) -> Iterator[Json]:
-    """Each verdict is against the first shape, so only an identical file can take its place."""
-    ids, verdicts = group["ids"], group["verdicts"]
-    if places[0]:
-        heirs = [place for place in places if verdicts[place] == IDENTICAL_FILE]
-        if not heirs or group.get("against"):
-            return
-        places = [heirs[0], *(place for place in places if place != heirs[0])]
-    if others := places[1:]:
-        kept = [ids[place] for place in places]
-        yield {**group, "ids": kept, "verdicts": ["", *(verdicts[place] for place in others)]}
+    elif places[0] == 0 and places[1:]:  # each verdict is against the group's first shape
+        kept = {key: [finding[key][place] for place in places] for key in ("ids", "verdicts")}
+        yield {**finding, **kept}
 
 
 def _surveyed(catalog: Catalog, job: JobRecord) -> dict[str, int]:

@@ -23,14 +23,6 @@ def test_stored_duplicates_never_list_a_removed_or_replaced_file(shapes):
     assert listed(shapes) == []
 
 
-def test_an_identical_file_leads_its_group_once_the_first_is_removed(shapes):
-    for shape_id, mesh in {"a": PART, "b": PART, "c": PART, "d": moved(PART, 1)}.items():
-        shapes.add(mesh, id=shape_id)
-    shapes.duplicates()
-    shapes.remove("a")
-    assert listed(shapes) == [{"b": "", "c": "identical file", "d": "same shape"}]
-
-
 def test_stored_duplicates_forget_a_dropped_collection(opener, shapes):
     shapes.add(PART, id="ours")
     with opener(collection=shapes.name + "2") as other:
