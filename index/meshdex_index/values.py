@@ -120,12 +120,12 @@ class Hit:
         verdict, max_deviation, scale: With `verify`: those of `compare`, with the query as the
             first shape. `mirrored` is then that of `compare` too.
         coverage: Of a partial match: the share of the inner shape's surface that lies on the
-            outer. From 0.95 it counts as found. `similarity` is then the same, and `size_ratio`
-            is the factor by which `transform` enlarges the query.
+            outer. `similarity` is then the same, and `size_ratio` is the factor by which
+            `transform` enlarges the query.
         transform: Of any match but "whole": takes the query onto the hit, 4 × 4 row by row.
         holes: Of a match by holes: those that matched. `similarity` is then their share of the
             most that could have.
-        found: Of a match by holes: whether they are enough to act on.
+        found: Of any match but "whole": whether the hit is sure enough to act on.
         collection: In a search of several `collections`: the one that holds it.
     """
 

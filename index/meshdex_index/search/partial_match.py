@@ -100,6 +100,7 @@ def _ranking(view: View, placements: dict[int, Placement]) -> Ranking:
     details = {
         "similarity": coverages,
         "coverage": coverages,
+        "found": np.array([p.found for p in each], np.bool_),
         "size_ratio": np.array([scale_of(p.transform) for p in each]),
         "mirrored": np.zeros(len(slots), np.bool_),
         "transform": np.fromiter((tuple(p.transform.ravel().tolist()) for p in each), object),

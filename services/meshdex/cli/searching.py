@@ -222,7 +222,7 @@ def _print_placed(hits: Sequence[Hit]) -> None:
             rank,
             hit.label,
             f"{hit.similarity:.3f}",
-            "found" if (hit.coverage or 0) >= FOUND else "",
+            "found" if hit.found else "",
             f"{rounded(hit.size_ratio or 0, 4)}×",
             compact(hit.metadata),
         )

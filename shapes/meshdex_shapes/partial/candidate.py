@@ -48,11 +48,13 @@ class Placement(NamedTuple):
     Attributes:
         transform: (4, 4) from the query's own coordinates to the candidate's.
         score: what orders placements, the higher the better.
+        found: whether the fit is good enough to act on.
     """
 
     transform: Floats
     coverage: float
     score: float
+    found: bool
 
 
 class Candidate:
@@ -131,11 +133,11 @@ class Candidate:
         pose, _, coverage, score = self.best
         transform = self._outer.frame @ pose @ np.linalg.inv(self._inner.frame)
         if not self._query.is_outer:
-            return Placement(transform, coverage, score)
+            return Placement(transform, coverage, score, coverage >= FOUND)
         # Of the shapes that lie in a query, those that make up most of it come first.
         belief = min(coverage / FOUND, 1) ** TUNING.explaining_power
         score += belief * self._query.share * self.explained()
-        return Placement(np.linalg.inv(transform), coverage, score)
+        return Placement(np.linalg.inv(transform), coverage, score, coverage >= FOUND)
 
     def _vote(self, table: voting.PairTable, scale: float, effort: Effort) -> Floats:
         """The (k, 4, 4) poses with the most votes.

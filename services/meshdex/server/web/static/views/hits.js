@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { distance, rounded } from "../format.js";
 import { href } from "../route.js";
 import { badge, button, link, notice, select } from "../widgets.js";
-import { FOUND, liberties, verdictBadge } from "./compare.js";
+import { liberties, verdictBadge } from "./compare.js";
 import { HITS, NO_FILTERS } from "./filters.js";
 import { poorFit } from "./looks.js";
 
@@ -44,7 +44,7 @@ export function hitList(hits, { query, options, marks, change, turn, units, isFu
       to: href("search", { id: hit.id, method, rerank, size, similarity, where, order }),
       among: query.ref.id ? [...hits, query.ref] : hits,
       turned: isWhole && hit.similarity >= WORTH_TURNING && (() => turn(hit.id)),
-      overlay: [differences(hit, units), hit.coverage >= FOUND && badge("found", "good")],
+      overlay: [differences(hit, units), hit.found && badge("found", "good")],
       footer: [
         figure(hit, place),
         isWhole && marks.buttons(hit.id),
@@ -57,7 +57,7 @@ export function hitList(hits, { query, options, marks, change, turn, units, isFu
       among: hits,
       footer: [h("b", null, `#${place + 1}`), marks.buttons(hit.id)],
     });
-  const isMissing = match && hits.every((hit) => hit.coverage < FOUND);
+  const isMissing = match && !hits.some((hit) => hit.found);
   return [
     isMissing && h("p", { class: "banner warn" }, NONE_CERTAIN),
     poorFit(hits),
