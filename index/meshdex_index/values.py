@@ -116,7 +116,7 @@ class Hit:
             has not seen them yet. All hits have the same number.
         file: The id of the file that holds the hit: its own id, unless it is a body.
         body: Its number within that file, or 0 for a whole file.
-        name, extents, units: As in its `Shape`.
+        name, extents, units, source: As in its `Shape`.
         verdict, max_deviation, scale: With `verify`: those of `compare`, with the query as the
             first shape. `mirrored` is then that of `compare` too.
         coverage: Of a partial match: the share of the inner shape's surface that lies on the
@@ -150,6 +150,7 @@ class Hit:
     collection: str = ""
     scale: float | None = None
     waiting: int = 0
+    source: str = ""
 
     @property
     def label(self) -> str:

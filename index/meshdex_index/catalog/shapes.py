@@ -184,12 +184,13 @@ def hit_fields(catalog: Catalog, collection: int, slots: Iterable[int]) -> dict[
             "name": body_name or name,
             "extents": _decode_numbers(extents),
             "units": units,
+            "source": source,
             "metadata": metadata.decode(values),
         }
         for chunk in chunks(slots, 100)
-        for slot, file, body, body_name, name, extents, units, values in catalog.on_driver(
-            "SELECT slot, file, body, body_name, name, extents, units, metadata FROM shapes "
-            f"WHERE collection = (SELECT {collection:d}) "
+        for slot, file, body, body_name, name, extents, units, source, values in catalog.on_driver(
+            "SELECT slot, file, body, body_name, name, extents, units, source, metadata "
+            f"FROM shapes WHERE collection = (SELECT {collection:d}) "
             f"AND slot IN ({','.join('?' * len(chunk))})",
             *chunk,
         )

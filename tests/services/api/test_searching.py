@@ -23,6 +23,7 @@ def test_a_path_a_mesh_and_a_trimesh_are_the_same_query(stocked, library):
     assert ranked(answers[0]) == ranked(answers[1]) == ranked(answers[2])
     best = answers[0][0]
     assert (best.id, best.similarity, best.mirrored) == (CHAIR_ID, pytest.approx(1), False)
+    assert best.source == path.resolve().as_posix()
 
 
 @pytest.mark.parametrize("method", GEOMETRIC)
