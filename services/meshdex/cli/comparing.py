@@ -49,6 +49,8 @@ def compare(
     click.secho(result.verdict, bold=True)
     if result.verdict in (NEAR_VARIANT, DIFFERENT):
         click.echo(with_liberties(overlap_in_words(result), result.scale, result.mirrored))
+        if not result.changes:
+            click.echo("no changes can be named")
     for number, change in enumerate(result.changes, 1):
         place = ", ".join(f"{round(value, 3):z.4g}" for value in change.position)
         click.echo(f"{number:3}. {change.text}" + click.style(f"  at ({place})", dim=True))

@@ -3,6 +3,7 @@
 `judge` finds the verdict. `compare` goes on to measure the deviations and to list the changes.
 """
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -158,7 +159,11 @@ def _within_tolerance(placed: Placed, are_related: bool, tolerance: float) -> Ma
 
 
 def _near_or_different(placed: Placed, are_related: bool) -> Match:
-    is_near = are_related and _is_near(Overlap(placed.first, placed.second, placed.transform))
+    first, second = placed.first, placed.second
+    is_near = are_related and _is_near(Overlap(first, second, placed.transform))
+    # A washer for the next thread can differ in nothing but its bore, which has little of its area.
+    if is_near and first.bore and second.bore:
+        is_near = math.isclose(first.bore, second.bore, rel_tol=TUNING.near_bore)
     return Match(NEAR_VARIANT if is_near else DIFFERENT, placed.transform)
 
 
@@ -181,12 +186,17 @@ def _most_in_common(first: Shape, second: Shape, aligned: Match | None) -> Match
         overlaps.append(piece)
     if not overlaps:
         return Match(DIFFERENT, np.eye(4))
-    # Two revisions stay as they were aligned, unless one lies wholly on the other.
     if aligned and min(overlaps[0].shares) >= TUNING.related_share:
-        overlaps[1:] = [each for each in overlaps[1:] if max(each.shares) >= FOUND]
+        overlaps[1:] = filter(_overrules_a_revision, overlaps[1:])
     best = max(overlaps, key=lambda each: each.merit + (each is not piece) * TUNING.least_gain / 4)
     is_near = not aligned and _is_near(best) and _reading_of(best.transform) == REAL
     return Match(NEAR_VARIANT if is_near else DIFFERENT, best.transform)
+
+
+def _overrules_a_revision(overlap: Overlap) -> bool:
+    """Whether one shape lies wholly on the other, and not merely by splitting their difference."""
+    is_compromise = _is_near(overlap) and _reading_of(overlap.transform) == REAL
+    return max(overlap.shares) >= FOUND and not is_compromise
 
 
 def _deviations(match: Match, overlap: Overlap) -> tuple[float, float]:

@@ -17,7 +17,7 @@ from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.registration.bvh import Tree, build_tree
 from meshdex_shapes.registration.bvh_queries import distances
-from meshdex_shapes.surfaces.patches import FREE_FORM, Surfaces
+from meshdex_shapes.surfaces.patches import CYLINDER, FREE_FORM, Surfaces
 from meshdex_shapes.surfaces.recovery import recover_surfaces
 
 Rows = NDArray[np.int64]
@@ -127,6 +127,16 @@ class Prepared:
     def faceting(self) -> Faceting:
         return find_faceting(
             self.tree, self.to_frame, self.surfaces, self.surface.facets, self.size
+        )
+
+    @cached_property
+    def bore(self) -> float:
+        """The radius of the narrowest round hole whose axis passes through the centroid, or 0."""
+        patches = self.faceting.patches
+        holes = patches[(patches["kind"] == CYLINDER) & patches["is_concave"]]
+        distances = np.linalg.norm(np.cross(holes["origin"], holes["axis"]), axis=1)
+        return float(
+            min(holes["radius"][distances < TUNING.near_bore * holes["radius"]], default=0)
         )
 
     @cached_property

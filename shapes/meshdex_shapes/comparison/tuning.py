@@ -31,6 +31,7 @@ class Tuning(NamedTuple):
     near_share: float = 0.8  # of each surface, which must lie near the other
     near_thickness: float = 0.06  # "near" is within this share of the thickness,
     near_size: float = 0.01  # and never more than this
+    near_bore: float = 0.04  # their central holes differ by this share at most
     related_share: float = 0.4  # with less of a surface within `near_size`, no revision is sought
 
     # Aligning.

@@ -80,6 +80,10 @@ def test_a_screw_of_another_thread_is_no_near_variant(first, second):
     assert compare(screw(*first), screw(first[0], first[1] + 10)).verdict == "near variant"
 
 
+def test_a_washer_for_another_thread_is_no_near_variant():
+    assert compare(mesh(washer(32, 22, 6.6)), mesh(washer(32, 22, 7.4))).verdict == "different"
+
+
 @pytest.mark.parametrize("factors", [(3, 3, 3), (-1, 1, 1)])
 def test_a_variant_of_another_size_or_hand_is_different_and_says_so(factors):
     first = mesh(bracket() + block(30, 6, 50, at=(15, -14, 25)))
