@@ -3,7 +3,6 @@
 `judge` finds the verdict. `compare` goes on to measure the deviations and to list the changes.
 """
 
-import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -162,8 +161,8 @@ def _near_or_different(placed: Placed, are_related: bool) -> Match:
     first, second = placed.first, placed.second
     is_near = are_related and _is_near(Overlap(first, second, placed.transform))
     # A washer for the next thread can differ in nothing but its bore, which has little of its area.
-    if is_near and first.bore and second.bore:
-        is_near = math.isclose(first.bore, second.bore, rel_tol=TUNING.near_bore)
+    if is_near and len(first.bores) and len(second.bores):
+        is_near = np.abs(np.log(first.bores[:, None] / second.bores)).min() < TUNING.near_bore
     return Match(NEAR_VARIANT if is_near else DIFFERENT, placed.transform)
 
 

@@ -130,14 +130,12 @@ class Prepared:
         )
 
     @cached_property
-    def bore(self) -> float:
-        """The radius of the narrowest round hole whose axis passes through the centroid, or 0."""
+    def bores(self) -> Floats:
+        """The radii of the round holes whose axes pass through the centroid."""
         patches = self.faceting.patches
         holes = patches[(patches["kind"] == CYLINDER) & patches["is_concave"]]
         distances = np.linalg.norm(np.cross(holes["origin"], holes["axis"]), axis=1)
-        return float(
-            min(holes["radius"][distances < TUNING.near_bore * holes["radius"]], default=0)
-        )
+        return holes["radius"][distances < TUNING.near_bore * holes["radius"]]
 
     @cached_property
     def areas(self) -> Floats:
