@@ -5,7 +5,14 @@ import sys
 
 BENCHMARKS = (
     *("quality", "ablation", "copies --rounds 2", "verdicts --seed 1", "assemblies"),
-    *("tolerances", "variants", "dimensions"),
+    *(
+        "tolerances --seed 7",
+        "changes --seed 8",
+        "revisions",
+        "comparing",
+        "variants",
+        "dimensions",
+    ),
     *("surfaces kinds --seed 11", "surfaces speed"),
     *("features real", "features generated --seed 8", "features princeton", "features_cost"),
     *("kernels", "reading formats", "reading limits", "ingestion", "memory"),

@@ -172,3 +172,24 @@ def test_a_read_only_key_gets_the_groups_without_a_job(tmp_path):
         with meshdex.connect(server.address, api_key="r" * 32) as shapes:
             assert [group.ids for group in shapes.duplicates()] == [["a", "b"]]
             assert {job.kind for job in shapes.jobs.list()} == {"add"}
+
+
+def test_a_tolerance_groups_the_parts_that_could_replace_each_other(shapes):
+    add_all(shapes, {"a": bolt(60), "b": bolt(60.08, 32), "c": bolt(59.92), "d": bolt(60.3)})
+    assert shapes.duplicates() == []
+    (group,) = shapes.duplicates(tolerance=0.1)
+    assert (group.ids, group.verdicts) == (["a", "b"], ["", "within tolerance"])
+    assert shapes.compare("a", "c", tolerance=0.1).verdict == "within tolerance"
+    with pytest.raises(meshdex.InputError, match="tolerance"):
+        shapes.compare("a", "c", tolerance=-1)
+
+
+def test_verify_gives_the_figures_of_compare_and_compare_the_changes(shapes):
+    add_all(shapes, {"longer": bolt(62), "larger": scaled(bolt(62), 3)})
+    for hit in shapes.search(bolt(60), verify=True):
+        found = shapes.compare(bolt(60), hit.id)
+        assert (hit.verdict, hit.scale) == (found.verdict, found.scale)
+        assert hit.max_deviation == found.max_deviation
+    (change,) = shapes.compare(bolt(60), "longer").changes
+    assert (change.kind, change.before, change.after) == ("face moved", 0, pytest.approx(2))
+    assert change.position == pytest.approx((0, 0, -61), abs=0.01)
