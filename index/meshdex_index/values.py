@@ -126,6 +126,10 @@ class Hit:
         holes: Of a match by holes: those that matched. `similarity` is then their share of the
             most that could have.
         found: Of any match but "whole": whether the hit is sure enough to act on.
+        plain: Of a partial match: it fits, but what fits is so plain that it would on many shapes.
+            Such a hit is not `found`.
+        relation: Of the match "any": what the query is to a hit that fits. It is a "copy" of it, a
+            "part" of it, a "holder" of it, or has a part in common with it: "overlap".
         collection: In a search of several `collections`: the one that holds it.
     """
 
@@ -150,6 +154,8 @@ class Hit:
     collection: str = ""
     scale: float | None = None
     waiting: int = 0
+    plain: bool = False
+    relation: str = ""
     source: str = ""
 
     @property

@@ -44,8 +44,9 @@ class Tools:
 
         Give either `model`, which is the path of a file or the id of a stored model, or `text`,
         which says what the thing looks like. `match` is "whole" for like shapes, "part" for those
-        of which the model is a piece, "contents" for those that lie in it, or "holes" for those
-        with the same holes in the same places. `where` is as in `find`.
+        of which the model is a piece, "contents" for those that lie in it, "any" for those of
+        which it is an altered copy, a part or a holder, or "holes" for those with the same holes
+        in the same places. `where` is as in `find`.
         """
         named = model_or_id(model) if model else None
         query = {"id": named.id} if named and named.id else {"query": model or None}

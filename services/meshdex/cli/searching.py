@@ -14,10 +14,16 @@ from meshdex.cli.progress import progress_bar
 from meshdex.sources import load_picture
 from meshdex.statuses import EXIT_SOME_FAILED
 from meshdex_shapes.comparison.result import with_liberties
-from meshdex_shapes.partial import FOUND
 from meshdex_shapes.pictures import is_picture
 
 _PICTURED_HITS = 23
+_CLOSE = 0.9  # the similarity of a close relative
+_RELATIONS = {
+    "copy": "is a copy of it",
+    "part": "is part of it",
+    "holder": "holds it",
+    "overlap": "shares a part",
+}
 
 
 @click.command()
@@ -33,8 +39,9 @@ _PICTURED_HITS = 23
 @click.option(
     "--match",
     default="",
-    metavar="whole|part|contents|holes",
+    metavar="whole|part|contents|any|holes",
     help="part: the shapes that the query is a piece or a scan of. contents: those that lie in it. "
+    "any: those of which it is an altered copy, a part or a holder. "
     "holes: those with its holes in the same places.",
 )
 @click.option(
@@ -117,6 +124,18 @@ def search(
         print_json({"hits": hits})
     else:
         print_hits(hits)
+        if file and not options["match"]:
+            _lead_on(hits)
+
+
+def _lead_on(hits: Sequence[Hit]) -> None:
+    """Someone who searches with a piece does not know that there is a match for that."""
+    alike = [hit.similarity for hit in hits if hit.similarity and hit.coverage is None]
+    if alike and max(alike) < _CLOSE:
+        click.echo(
+            "Nothing is close. If this may be a piece or an altered copy, try --match any.",
+            err=True,
+        )
 
 
 def _search_batch(
@@ -217,25 +236,27 @@ def _print_by_holes(hits: Sequence[Hit]) -> None:
 
 
 def _print_placed(hits: Sequence[Hit]) -> None:
+    related = ("the query",) if any(hit.relation for hit in hits) else ()
     rows = [
         (
             rank,
             hit.label,
             f"{hit.similarity:.3f}",
-            "found" if hit.found else "",
-            f"{rounded(hit.size_ratio or 0, 4)}×",
+            "found" if hit.found else "plain" if hit.plain else "",
+            *(_RELATIONS.get(hit.relation, "") for _ in related),
+            f"{rounded(hit.size_ratio or 0, 4)}×" + " mirrored" * bool(hit.mirrored),
             compact(hit.metadata),
         )
         for rank, hit in enumerate(hits, 1)
     ]
-    print_table(("#", "id", "coverage", "", "scale", "metadata"), rows)
+    print_table(("#", "id", "coverage", "", *related, "scale", "metadata"), rows)
     _explain_order(hits, "A closer fit, or one at the real size, can rank above more coverage.")
-    if all((hit.coverage or 0) < FOUND for hit in hits):
-        click.echo(
-            f"No hit reaches a coverage of {FOUND}, so none is certain. A piece with a broken face "
-            "falls short\neven on its whole: `meshdex compare HIT QUERY --picture fit.png` shows "
-            "how it fits."
-        )
+    if count := sum(bool(hit.found) for hit in hits):
+        click.echo(f"Found: {count} of these shapes.")
+    elif any(hit.plain for hit in hits):
+        click.echo("Too plain to tell: what fits here would be found on many shapes.")
+    else:
+        click.echo("Not in this collection, as far as it was searched. These come nearest.")
 
 
 def hits_picture(

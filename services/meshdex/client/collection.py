@@ -206,8 +206,9 @@ class Collection:
             good: Ids of shapes that the hits should be more like. They are left out of the hits.
             bad: Ids of shapes that the hits should be less like. They are left out too.
             match: "whole" for shapes like the query; "part" for those of which it is a piece or a
-                scan; "contents" for those that lie in it; or "holes" for those with its holes in
-                the same places. The default is "whole", or "part" for a point cloud.
+                scan; "contents" for those that lie in it; "any" for those of which it is an
+                altered copy, a part or a holder; or "holes" for those with its holes in the same
+                places. The default is "whole", or "part" for a point cloud.
             verify: Compare each hit with the query, which gives it a `verdict` and puts true copies
                 first. This takes far longer than finding the hits.
             distinct: Leave out each hit that is a copy of a better one.

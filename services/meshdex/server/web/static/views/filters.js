@@ -16,6 +16,7 @@ const MATCHES = [
   ["", "Similar"],
   ["part", "Its whole"],
   ["contents", "Its contents"],
+  ["any", "Any of these"],
   ["holes", "Its holes"],
 ];
 const MEASURES = { "": "Similarity", holes: "Matched" };

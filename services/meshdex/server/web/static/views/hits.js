@@ -11,9 +11,13 @@ import { poorFit } from "./looks.js";
 
 const SAME_SIZE = 0.005;
 const WORTH_TURNING = 0.7; // shapes that are less alike have no way of facing alike
-const NONE_CERTAIN =
-  "No hit is certain. A piece with a broken face falls short even on its whole: " +
-  "compare the first hit to see how it fits.";
+const CLOSE = 0.9; // the similarity of a close relative
+const RELATIONS = {
+  copy: "a copy",
+  part: "holds the query",
+  holder: "in the query",
+  overlap: "shares a part",
+};
 const PARTIAL_ORDER =
   "Each figure is the share of the smaller surface that lies on the larger. " +
   "A closer fit, or one at the real size, can rank above a larger share.";
@@ -44,7 +48,7 @@ export function hitList(hits, { query, options, marks, change, turn, units, isFu
       to: href("search", { id: hit.id, method, rerank, size, similarity, where, order }),
       among: query.ref.id ? [...hits, query.ref] : hits,
       turned: isWhole && hit.similarity >= WORTH_TURNING && (() => turn(hit.id)),
-      overlay: [differences(hit, units), hit.found && badge("found", "good")],
+      overlay: [differences(hit, units), fitBadge(hit)],
       footer: [
         figure(hit, place),
         isWhole && marks.buttons(hit.id),
@@ -57,14 +61,35 @@ export function hitList(hits, { query, options, marks, change, turn, units, isFu
       among: hits,
       footer: [h("b", null, `#${place + 1}`), marks.buttons(hit.id)],
     });
-  const isMissing = match && !hits.some((hit) => hit.found);
   return [
-    isMissing && h("p", { class: "banner warn" }, NONE_CERTAIN),
+    match && answer(hits),
+    isWhole && query.ref.file && hits.every((hit) => hit.similarity < CLOSE) && leadOn(change),
     poorFit(hits),
     !query.isLook && orderLine(options, change),
     h("ol", { class: "grid" }, listed.map(query.isLook ? lookCard : shapeCard)),
     isFull && pager(hits, change),
   ];
+}
+
+function fitBadge({ found, plain, relation }) {
+  if (!found) return plain && badge("plain", "warn");
+  return badge(relation ? `found: ${RELATIONS[relation]}` : "found", "good");
+}
+
+function answer(hits) {
+  const banner = (kind, text) => h("p", { class: `banner ${kind}` }, text);
+  const count = hits.filter((hit) => hit.found).length;
+  if (count) return banner("good", `Found: ${count} of these shapes.`);
+  return hits.some((hit) => hit.plain)
+    ? banner("warn", "Too plain to tell: what fits here would be found on many shapes.")
+    : banner("warn", "Not in this collection, as far as it was searched. These come nearest.");
+}
+
+/** Someone who searches with a piece does not know that there is a match for that. */
+function leadOn(change) {
+  const text = "Nothing is close. Is this a piece of something, or an altered copy?";
+  const look = button("Look for that", () => change({ match: "any" }));
+  return h("div", { class: "banner warn row" }, h("span", null, text), look);
 }
 
 export function pager(hits, change) {
