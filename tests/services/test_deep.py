@@ -75,7 +75,7 @@ def test_shapes_without_large_views_are_found_and_those_without_any_are_counted(
     photo = meshdex.ModelFile("a.png", png(placed(render(MUG), clutter())))
     with meshdex.open(tmp_path) as shapes:
         shapes.add(MUG, id="mug", deep=True)
-        shapes.add(GEAR, id="gear")
+        shapes.add(GEAR, id="gear", metadata={"new": True})
     forget(tmp_path, "deep-large-views", range(3))
     with meshdex.open(tmp_path) as shapes:
         firsts = [each.hits[0] for each in shapes.search_batch([photo], texts=["mug"])]
@@ -85,9 +85,8 @@ def test_shapes_without_large_views_are_found_and_those_without_any_are_counted(
     result = CliRunner().invoke(main, ["search", "--text", "saxophone", "--db", str(tmp_path)])
     assert "has not seen them yet: 1." in result.stdout
     assert "Nothing" not in result.stdout
-    forget(tmp_path, "deep", range(3))
-    with meshdex.open(tmp_path) as shapes, pytest.raises(meshdex.ConflictError, match="of the 2"):
-        shapes.search(text="mug")
+    with meshdex.open(tmp_path) as shapes, pytest.raises(meshdex.ConflictError, match="seen: 1"):
+        shapes.search(text="gear", where="new=true")
 
 
 def test_a_client_cannot_make_a_server_load_any_model(tmp_path):
@@ -135,7 +134,9 @@ def test_it_has_its_own_queue_and_best_does_not_wait_for_it(redis_server, tmp_pa
     ):
         job = shapes.add(MUG, id="mug", deep=True, wait=False).job
         eventually(lambda: not shapes.jobs.get(job).active)
-        assert (len(shapes.search(MUG)), shapes.search(text="mug")) == (1, [])
+        assert len(shapes.search(MUG)) == 1
+        with pytest.raises(meshdex.ConflictError, match="has not seen: 1"):
+            shapes.search(text="mug")
         with meshdex_process(tmp_path, "worker", "--queue", "deep", *flags):
             assert shapes.jobs.wait(job).learned == 1
         assert len(shapes.search(text="mug")) == 1

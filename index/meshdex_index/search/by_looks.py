@@ -58,10 +58,10 @@ class LookMethod(Method):
     def find(self, view: View, query: Query, options: SearchOptions) -> Ranking:
         """Each hit also says how many shapes are left out, since the network has not seen them."""
         waiting = len(view.table) - np.count_nonzero(_is_seen(view))
-        if waiting and waiting == len(view.table):
+        if waiting and not view.selection.count:  # there would be no hit to say so
             raise ConflictError(
-                f"the network has seen none of the {waiting:,} shapes yet: `meshdex jobs` shows "
-                "its progress, and `meshdex reindex` takes up what is left"
+                "there is nothing to search yet. Shapes that the network has not seen: "
+                f"{waiting:,}. Wait for its job, or reindex the collection if none is running"
             )
         found = super().find(view, query, options)
         return replace(

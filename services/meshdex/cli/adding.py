@@ -10,6 +10,7 @@ import click
 from meshdex import AddReport, SyncReport
 from meshdex.cli.common import (
     Target,
+    as_typed,
     broker_option,
     parse_metadata,
     setting,
@@ -24,7 +25,7 @@ from meshdex_shapes.deep import DEFAULT_MODEL
 
 _LISTED_REASONS, _LISTED_ALIKE = 50, 5
 _UNFINISHED = {
-    "cancelled": "`meshdex jobs retry` goes on with it",
+    "cancelled": "`meshdex jobs retry {job}` goes on with it",
     "interrupted": "not all of its files were sent, so add them again",
 }
 
@@ -107,7 +108,7 @@ def _explain_interruption(target: Target, broker: str | None) -> Iterator[None]:
     except KeyboardInterrupt:
         if target.server or broker:
             hint = "`meshdex jobs` lists it, and `meshdex jobs cancel JOB` stops it"
-            click.echo(f"The job goes on with the files that it has: {hint}.", err=True)
+            click.echo(f"The job goes on with the files that it has: {as_typed(hint)}.", err=True)
         raise
 
 
@@ -176,10 +177,12 @@ def show_report(report: AddReport, as_json: bool, verb: str = "added") -> None:
             click.echo(clean(f"{kind}: {name}: {reason}"), err=True)
         listed += len(names)
     if listed < len(problems):
-        click.echo(f"`meshdex jobs failures {report.job}` lists them all.", err=True)
+        click.echo(as_typed(f"`meshdex jobs failures {report.job}` lists them all."), err=True)
     show_warnings(f"{each.id}: {each.reason}" for each in report.warnings[:_LISTED_REASONS])
     if len(report.warnings) > _LISTED_REASONS:
-        click.echo(f"`meshdex jobs watch {report.job} --json` lists all warnings.", err=True)
+        click.echo(
+            as_typed(f"`meshdex jobs watch {report.job} --json` lists all warnings."), err=True
+        )
     counts = {
         "unchanged": report.unchanged,
         "described for deep": report.learned,
@@ -194,7 +197,8 @@ def show_report(report: AddReport, as_json: bool, verb: str = "added") -> None:
     rest = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
     click.echo(f"{report.added:,} {verb}{replaced}{rest}")
     if report.state in _UNFINISHED:
-        click.echo(f"The job was {report.state}: {_UNFINISHED[report.state]}.", err=True)
+        advice = _UNFINISHED[report.state].format(job=report.job)
+        click.echo(as_typed(f"The job was {report.state}: {advice}."), err=True)
 
 
 def exit_for(report: AddReport) -> None:

@@ -21,8 +21,11 @@ def is_retired(pinned: str) -> bool:
 def why_no_deep(pinned: str) -> str:
     """The message for a collection that has no network, or a retired one."""
     if pinned:
-        return "this collection's deep method uses a retired network: run `meshdex reindex`"
+        return (
+            "this collection's deep method uses a retired network: "
+            "run `meshdex reindex`, or in Python call its `reindex()`"
+        )
     return (
         "this search needs the method deep, which is not on for this collection: "
-        "run `meshdex reindex --deep`"
+        "run `meshdex reindex --deep`, or in Python call its `reindex(deep=True)`"
     )
