@@ -10,6 +10,7 @@ from meshdex_shapes.generate.solids import circle, extrude
 from meshdex_shapes.geometry.writing import stl_bytes
 
 READ_KEY, WRITE_KEY = "reader-0123456789", "writer-0123456789"
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 700}
 _OUTLINE = [(0, 0), (60, 0), (60, 20), (25, 20), (25, 45), (0, 45)]
 PLATE = extrude(_OUTLINE, 8)
 HOLED_PLATE = extrude(_OUTLINE, 8, [circle(3, centre=(45, 10))])

@@ -9,7 +9,7 @@ from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import cancellation
 from tests.services.web.parts import PLATE
 from tests.services.web.test_page import choose, press, visit
-from tests.services.web.test_uploads import payload
+from tests.services.web.test_uploads import latest_counts, payload
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_leaving_a_screen_cancels_its_pictures_and_downloads(page, server, hold,
     assert cancelled.wait(60)
 
 
-def test_an_upload_can_be_stopped(page, server, collection, hold):
+def test_an_upload_can_be_stopped_and_finished(page, server, collection, hold, monkeypatch):
     began, cancelled = hold("upload_files")
     visit(page, server, "add", collection=collection.name)
     choose(page, "Choose files", payload("plate.stl", stl_bytes(PLATE)))
@@ -51,3 +51,10 @@ def test_an_upload_can_be_stopped(page, server, collection, hold):
     expect(page.locator("#uploads")).to_contain_text("it was cancelled. 1 of 1 file is missing")
     assert cancelled.wait(60)
     assert [job.state for job in collection.jobs.list()] == ["cancelled"]
+
+    monkeypatch.undo()
+    choose(page, "Choose files", payload("plate.stl", stl_bytes(PLATE)))
+    press(page, "Add 1 file")
+    expect(latest_counts(page)).to_have_text(["1 added"])
+    expect(page.locator("#uploads")).to_be_hidden()
+    expect(page.get_by_text("never arrived")).to_be_hidden()

@@ -99,8 +99,6 @@ def test_a_chosen_or_dropped_file_is_searched_with(page, server, library):
     expect(page.locator(".card").first).to_contain_text("gear-002.stl")
     drop(page, "junk.stl", b"junk")
     expect(page.locator(".results [role=alert]")).to_contain_text("junk.stl")
-    page.reload()
-    expect(page.get_by_text("Choose the file again")).to_be_visible()
 
 
 def test_filters_apply_and_stand_in_the_url(page, server):
@@ -245,7 +243,7 @@ def test_a_body_names_the_file_that_holds_it(page, server, collection):
     scene = merge_meshes([PLATE, translate(generated(2)[1].mesh, (500, 0, 0))])
     collection.add(model("scene.stl", scene), parts=True)
     visit(page, server, "search", collection=collection.name, id="scene.stl#1")
-    expect(page.locator('[data-id="scene.stl#2"]')).to_contain_text("Body 2")
+    expect(page.locator('[data-id="scene.stl#2"]')).to_contain_text("Body 2in scene.stl")
     page.locator(".query").get_by_role("link", name="scene.stl").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("scene.stl")
 

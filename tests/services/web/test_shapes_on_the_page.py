@@ -51,27 +51,6 @@ def test_a_verified_hit_shows_its_deviation_and_any_other_scale(page, server):
     expect(difference).to_have_text("different, once scaled by 10")
 
 
-def test_marks_and_filters_last_through_back_and_a_reload(page, server, library):
-    visit(page, server, "jobs")
-    drop(page, "mine.stl", (library.parent / CHAIR).read_bytes())
-    page.get_by_label("Size").select_option("0.5")
-    page.wait_for_url("**size=0.5")
-    expect(page.locator(".results")).not_to_have_attribute("aria-busy", "true")
-    page.get_by_label("More like this").nth(1).click()
-
-    def expect_both():
-        expect(page.get_by_label("More like this").nth(1)).to_have_attribute("aria-pressed", "true")
-        expect(page.get_by_label("Size")).to_have_value("0.5")
-
-    page.locator(".card > a").first.click()
-    expect(page.get_by_role("heading", name="chair-000.stl")).to_be_visible()
-    page.go_back()
-    expect_both()
-    page.reload()
-    choose(page, "Choose a file", library.parent / CHAIR)
-    expect_both()
-
-
 def test_two_shapes_are_picked_and_their_change_is_listed(page, server):
     visit(page, server, "compare", collection="plates")
     page.get_by_title("holed.stl").click()
@@ -96,19 +75,19 @@ def test_two_shapes_are_picked_and_their_change_is_listed(page, server):
 
 
 def test_copies_in_deep_folders_are_told_apart_and_listed(page, server, collection):
-    folders = ["2023/exported", "2024/exported", "2024/old"]
-    ids = [f"prints/robot arm project/{folder}/stl/plate.stl" for folder in folders]
+    ends = [f"{year}/{version}/stl/" for year in ("2023", "2024") for version in ("v1", "v2")]
+    ids = [f"prints/robot arm project/{end}plate {end[:4]}.stl" for end in ends]
     for shape_id in ids:
         collection.add(model("plate.stl", PLATE), id=shape_id)
     visit(page, server, "duplicates", collection=collection.name)
     press(page, "Find duplicates")
-    expect(page.locator(".card .folder")).to_have_text([f"…/{each}/…/" for each in folders])
+    expect(page.locator(".card .folder")).to_have_text([f"…/{end}" for end in ends])
     with page.expect_download() as saving:
         press(page, "Download the list")
     assert all(each in saving.value.path().read_text("utf-8") for each in ids)
     collection.remove(ids[1])
     page.reload()
-    expect(page.locator(".card")).to_have_count(2)
+    expect(page.locator(".card")).to_have_count(3)
 
 
 def test_metadata_is_edited_and_the_shape_removed(page, server, collection):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from meshdex_shapes.geometry.writing import stl_bytes
 from tests.models import write_model
 from tests.servers import eventually
-from tests.services.web.parts import HOLED_PLATE, PLATE, WRITE_KEY, another_page, model
+from tests.services.web.parts import HOLED_PLATE, PHONE, PLATE, WRITE_KEY, another_page, model
 from tests.services.web.test_page import choose, press, visit
 from tests.shapes.readers.bracket import ordinary, zipped
 
@@ -207,6 +207,37 @@ def test_a_reload_during_an_upload_says_what_is_missing(page, server, collection
     press(page, "Add 2 files")
     expect(latest_counts(page)).to_have_text(["2 added"])
     expect(page.locator("#uploads")).to_be_hidden()
+
+
+def test_a_stalled_upload_gives_way_and_a_dropped_one_is_forgotten(page, server, collection):
+    visit(page, server, "add", collection=collection.name)
+    page.route("**/upload_files", lambda route: route.abort(), times=1)
+    for outcome in ("1 of 1 file is missing", "1 added"):
+        choose(page, "Choose files", payload("plate.stl", stl_bytes(PLATE)))
+        press(page, "Add 1 file")
+        expect(page.get_by_text(outcome)).to_be_visible()
+    expect(page.locator("#uploads")).to_be_hidden()
+    eventually(lambda: [job.state for job in collection.jobs.list()] == ["done", "interrupted"])
+    page.get_by_role("link", name="Jobs").click()
+    collection.drop()
+    visit(page, server, "add", collection=collection.name)
+    choose(page, "Choose files", payload("plate.stl", stl_bytes(PLATE)))
+    press(page, "Add 1 file")
+    expect(page.locator(".counts span")).to_have_text(["1 added"])
+
+
+def test_add_is_in_sight_and_takes_the_click_after_typing(page, server, collection, kit):
+    page.set_viewport_size(PHONE)
+    visit(page, server, "add")
+    others = [payload(f"{number}.sldprt", b"junk") for number in range(30)]
+    choose(page, "Choose files", [payload("a.stl", stl_bytes(HOLED_PLATE)), *others])
+    add = page.get_by_role("button", name="Add 1 file")
+    expect(add).to_be_in_viewport(ratio=1)
+    page.get_by_label("Replace shapes").check()
+    page.get_by_label("Collection, old or new").fill(collection.name)
+    expect(page.get_by_label("Store a.stl as")).to_have_value("kit/sub/a.stl")
+    add.click(delay=200)
+    expect(latest_counts(page)).to_have_text(["1 replaced", "30 unsupported"])
 
 
 def test_an_evaluation_is_followed_through_an_outage(page, server, collection, library):

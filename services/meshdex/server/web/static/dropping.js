@@ -8,16 +8,17 @@ import { selfContained } from "./uploads.js";
 import { offerForAdding } from "./views/add.js";
 import { toast } from "./widgets.js";
 
+const SEARCHING = { text: "Drop a model or a picture to search", take: searchWithFile };
 const curtain = document.getElementById("drop");
 const isAdding = () => currentRoute().view === "add";
 const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 
-export function acceptDrops() {
+/** `ownDrop` gives the present view's `page.drop`, if it has one. */
+export function acceptDrops(ownDrop) {
+  const drop = () => ownDrop() ?? SEARCHING;
   addEventListener("dragenter", (event) => {
     if (!hasFiles(event) || !curtain.hidden) return;
-    const text = isAdding()
-      ? "Drop files or folders to add"
-      : "Drop a model or a picture to search";
+    const text = isAdding() ? "Drop files or folders to add" : drop().text;
     fill(curtain, h("p", null, icon("upload"), text)).hidden = false;
   });
   curtain.addEventListener("dragleave", () => (curtain.hidden = true));
@@ -26,17 +27,17 @@ export function acceptDrops() {
     const [file] = event.clipboardData.files;
     // Office programs copy text together with a picture of it.
     const isTyped = event.target.closest?.("input") && event.clipboardData.getData("text");
-    if (file && !isTyped && !isAdding()) searchWithFile(file);
+    if (file && !isTyped && !isAdding()) drop().take(file);
   });
   addEventListener("drop", (event) => {
     curtain.hidden = true;
     if (!hasFiles(event)) return;
     event.preventDefault();
-    take(event.dataTransfer).catch(toast);
+    take(event.dataTransfer, drop()).catch(toast);
   });
 }
 
-async function take(transfer) {
+async function take(transfer, drop) {
   // All must be read from the transfer before the first await, which empties it.
   const items = [...transfer.items].filter((item) => item.kind === "file");
   const dropped = items.map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
@@ -47,7 +48,7 @@ async function take(transfer) {
   }
   const mayBeQuery = !isAdding() && !dropped.some(({ entry }) => entry?.isDirectory);
   const model = mayBeQuery && (await loneModel(found));
-  if (model) searchWithFile(await selfContained(model));
+  if (model) drop.take(await selfContained(model));
   else offerForAdding(found);
 }
 

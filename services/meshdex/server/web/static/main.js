@@ -2,14 +2,15 @@
 //
 // A view is a function of (element, page). `page` holds the route, what the server offers, and a
 // signal that aborts when the user leaves. The view may set `page.update` to a function that takes
-// later parameters in place, and returns whether it could.
+// later parameters in place, and returns whether it could. It may set `page.drop` to {text, take}
+// to take a dropped or pasted file, which otherwise starts a search.
 
 import { call } from "./api.js";
 import { fill, h } from "./dom.js";
 import { acceptDrops } from "./dropping.js";
 import { capitalised } from "./format.js";
 import { drawHeader } from "./header.js";
-import { currentRoute, href, remember } from "./route.js";
+import { currentRoute, href, noteScroll, noteVisit } from "./route.js";
 import { guardUploads } from "./uploads.js";
 import { add } from "./views/add.js";
 import { compare } from "./views/compare.js";
@@ -83,7 +84,8 @@ async function show() {
   }
 }
 
-addEventListener("hashchange", () => {
+addEventListener("hashchange", (event) => {
+  noteVisit(event);
   const { view, collection, params } = currentRoute();
   const isSamePlace = page?.view === view && page.collection === collection;
   if (!(isSamePlace && page.update?.(params))) show();
@@ -97,9 +99,9 @@ addEventListener("keyrefused", () => {
 
 // Views arrive after the browser would restore the position, so the page does that itself.
 history.scrollRestoration = "manual";
-addEventListener("click", () => remember({ scrolled: scrollY }), true);
+addEventListener("click", () => noteScroll(), true);
 
 drawHeader(null);
-acceptDrops();
+acceptDrops(() => page?.drop);
 guardUploads();
 show();

@@ -3,24 +3,60 @@
 import { ApiError } from "./api.js";
 import { chooseModel, tooLarge } from "./choosing.js";
 import { hasSuffix } from "./format.js";
+import { recall, remember } from "./memory.js";
 import { currentRoute, go, reload } from "./route.js";
 import { selfContained } from "./uploads.js";
+import { fromBase64 } from "./viewer/painter.js";
 import { button, notice } from "./widgets.js";
 
 const KEPT_FILES = 20;
+const REMEMBERED_BYTES = 3e6; // in base64, most of what a browser lets a tab remember
 const files = new Map();
 
 /** Hold a file, and give the token by which URLs name it. */
-export function keep(file, token = Math.random().toString(36).slice(2, 10)) {
+export function keep(file, token = newToken()) {
   files.set(token, file);
   if (files.size > KEPT_FILES) files.delete(files.keys().next().value);
+  rememberFile(file, token).catch(console.warn); // the search says if it cannot be read
   return token;
 }
 
-/** If the URL's own file is lost, this takes its place, so that its filters and marks stay. */
+export const newToken = () => Math.random().toString(36).slice(2, 10);
+
+/** The latest small files last through a reload. Of the others, only the name and size do. */
+async function rememberFile(file, token) {
+  const { name, size } = file;
+  const base64 = size <= REMEMBERED_BYTES && (await toBase64(file));
+  const others = recall("files", []).filter((each) => each.token !== token);
+  const latest = [{ token, name, size, base64 }, ...others].slice(0, KEPT_FILES);
+  let room = REMEMBERED_BYTES;
+  for (const each of latest) if (each.base64 && (room -= each.size) < 0) each.base64 = false;
+  remember("files", latest);
+}
+
+function toBase64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split(",").at(-1));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+}
+
+const remembered = (token) => recall("files", []).find((each) => each.token === token) ?? {};
+
+function fileOf(token) {
+  const { name, base64 } = !files.has(token) && remembered(token);
+  if (base64) files.set(token, new File([fromBase64(base64)], name));
+  return files.get(token);
+}
+
+/** The URL's own file, if it was lost, gets its units, filters and marks back. No other does. */
 export function searchWithFile(file, options = {}) {
   const token = currentRoute().params.get("file");
-  if (!token || files.has(token)) return go("search", { file: keep(file), ...options });
+  const lost = token && !fileOf(token) && remembered(token);
+  if (lost?.name !== file.name || lost.size !== file.size)
+    return go("search", { file: keep(file), ...options });
   keep(file, token);
   reload();
 }
@@ -35,8 +71,11 @@ export function lostFile() {
     symbol: "upload",
     kind: "primary",
   });
-  const text = "A file to search with is never stored. Your filters and marks are kept for it.";
-  return notice("upload", "Choose the file again", text, choose);
+  const { name } = remembered(currentRoute().params.get("file"));
+  const text = name
+    ? `This tab could not keep ${name}. Choose it again to go on, or another file to start afresh.`
+    : "This link was made in another tab, and a file to search with is never stored.";
+  return notice("upload", "The file of this search is gone", text, choose);
 }
 
 /**
@@ -48,7 +87,7 @@ export function queryOf(params, about) {
   if (id) return { name: id, ref: { id }, link: { id } };
   const text = params.get("text");
   if (text) return { name: text, ref: { text }, link: { text }, isLook: true };
-  const content = files.get(token);
+  const content = fileOf(token);
   if (!content) return null;
   if (content.size > about.max_file_bytes) throw new ApiError(tooLarge(content.name, about));
   const { name } = content;

@@ -3,7 +3,7 @@
 import { chooseFiles } from "./choosing.js";
 import { h, icon } from "./dom.js";
 import { chooseQuery, searchWithFile } from "./queries.js";
-import { go, href } from "./route.js";
+import { currentRoute, go, href } from "./route.js";
 import { button, form, link } from "./widgets.js";
 
 const HOLES = "4 M3 on a 31 square";
@@ -19,13 +19,14 @@ export function searchBox({ params, hasLooks }) {
     enterkeyhint: "search",
   });
 
-  const findHoles = () => go("search", { text: input.value.trim() || HOLES, match: "holes" });
+  const ask = (view, values) => go(view, { ...values, where: currentRoute().params.getAll("where") });
+  const findHoles = () => ask("search", { text: input.value.trim() || HOLES, match: "holes" });
 
   function submit() {
     const typed = input.value.trim();
     if (typed && params.get("text") && params.get("match") === "holes") findHoles();
-    else if (typed && hasLooks) go("search", { text: typed });
-    else go("shapes", { words: typed });
+    else if (typed && hasLooks) ask("search", { text: typed });
+    else ask("shapes", { words: typed });
   }
 
   const kinds = hasLooks ? "A model, a scan or a picture" : "A model or a scan";

@@ -3,6 +3,7 @@
 import { ApiError, NOT_FOUND, call, callOnLeaving, fetchFile } from "./api.js";
 import { fill, h } from "./dom.js";
 import { counted, whole } from "./format.js";
+import { recall, remember } from "./memory.js";
 import { href } from "./route.js";
 import { button, iconButton, link } from "./widgets.js";
 
@@ -11,9 +12,8 @@ const BATCH_BYTES = 32 << 20;
 const REFUSED_FILES = [400, 413, 422];
 const CONFLICT = 409;
 const JOB_HAS_ENDED = [NOT_FOUND, CONFLICT];
-const CUT_SHORT = "meshdex-cut-short";
 const banners = document.getElementById("uploads");
-const reminders = new Map(); // a banner about an upload that a reload cut short -> its collection
+const reminders = new Map(); // a banner about an upload that has ended unfinished -> its collection
 
 /** This tab's uploads by the ids of their jobs, oldest first. */
 export const uploads = new Map();
@@ -26,6 +26,7 @@ export async function upload(collection, files, { rejected = [], skipped = 0, ..
   const expected = files.length;
   const job = await call("start_job", { collection, options: { ...options, expected } });
   for (const [banner, its] of reminders) if (its === collection) banner.remove();
+  for (const earlier of uploads.values()) earlier.giveWayTo(collection, files);
   uploads.set(job.id, new Upload(job, files, rejected, skipped));
   uploads.get(job.id).send();
   return job;
@@ -41,6 +42,7 @@ class Upload {
   #rejected;
   #skipped;
   #sent = 0;
+  #isWaiting = false;
   isOpen = true;
 
   constructor(job, files, rejected, skipped) {
@@ -55,6 +57,7 @@ class Upload {
   /** Sends what is missing. If the server or the key is lost, it waits for the user to go on. */
   async send() {
     const job = this.job.id;
+    this.#isWaiting = false;
     const bar = h("progress", { value: this.#sent, max: this.files.length });
     const text = `Uploading ${counted(this.files.length, "file")}. Keep this tab open.`;
     const sending = new AbortController();
@@ -71,11 +74,22 @@ class Upload {
       this.isOpen = false;
       this.#banner.remove();
     } catch (error) {
-      this.isOpen = !JOB_HAS_ENDED.includes(error.status);
+      const cause = error.status === NOT_FOUND ? "its collection was dropped" : error.message;
+      this.#isWaiting = this.isOpen = !JOB_HAS_ENDED.includes(error.status);
       const goOn = button("Go on", () => this.send(), { kind: "primary" });
-      const words = h("p", null, stoppage(error.message, this.missing, this.files.length));
-      this.#show("warn", words, this.isOpen ? goOn : dismissal(this.#banner));
+      if (this.isOpen) this.#show("warn", stoppage(cause, this.missing, this.files.length), goOn);
+      else remind(this.#banner, this.job.collection, cause, this.missing, this.files.length);
     }
+  }
+
+  /** End, if it waits to send only what a new upload sends. */
+  giveWayTo(collection, files) {
+    if (!this.#isWaiting || collection !== this.job.collection) return;
+    const ids = new Set(files.map(({ id }) => id));
+    if (!this.files.slice(this.#sent).every(({ id }) => ids.has(id))) return;
+    this.#isWaiting = this.isOpen = false;
+    this.#banner.remove();
+    callOnLeaving("close_job", { job: this.job.id, interrupted: true });
   }
 
   #show(tone, ...content) {
@@ -120,13 +134,18 @@ export async function selfContained({ file, buffers = [] }) {
   return buffers.length ? fetchFile("pack_model", { file: parts[0], buffers }) : file;
 }
 
-function stoppage(cause, missing, total) {
+function stoppage(cause, missing, total, advice = "") {
   const count = `${whole(missing)} of ${counted(total, "file")} ${missing === 1 ? "is" : "are"}`;
-  return `The upload stopped: ${cause}. ${count} missing.`;
+  return h("p", null, `The upload stopped: ${cause}. ${count} missing. ${advice}`);
 }
 
-function dismissal(banner) {
-  return iconButton("close", "Dismiss", () => banner.remove());
+/** Say in `banner` how to finish an upload, until the next one to its collection begins. */
+function remind(banner, collection, cause, missing, total) {
+  const again = link("Add files", href("add", { collection }));
+  const dismissal = iconButton("close", "Dismiss", () => banner.remove());
+  fill(banner, stoppage(cause, missing, total, HOW_TO_FINISH), again, dismissal);
+  banner.className = "banner warn row";
+  reminders.set(banner, collection);
 }
 
 /** A reload loses the files, so ask before it, and afterwards say what is missing. */
@@ -136,14 +155,11 @@ export function guardUploads() {
   addEventListener("pagehide", () => {
     for (const { job } of open()) callOnLeaving("close_job", { job: job.id, interrupted: true });
     const lost = open().map(({ job, missing, files }) => [job.collection, missing, files.length]);
-    sessionStorage.setItem(CUT_SHORT, JSON.stringify(lost));
+    remember("cut short", lost);
   });
-  for (const [collection, missing, total] of JSON.parse(sessionStorage.getItem(CUT_SHORT)) ?? []) {
-    const banner = h("div", { class: "banner warn row", role: "status" });
-    const words = h("p", null, stoppage("the page was left", missing, total), " ", HOW_TO_FINISH);
-    const again = link("Add files", href("add", { collection }));
-    reminders.set(banner, collection);
-    banners.append(fill(banner, words, again, dismissal(banner)));
+  for (const [collection, missing, total] of recall("cut short", [])) {
+    const banner = banners.appendChild(h("div", { role: "status" }));
+    remind(banner, collection, "the page was left", missing, total);
   }
 }
 

@@ -1,9 +1,10 @@
 // What is known of a stored shape, and what can be done with it.
 
 import { call, download } from "../api.js";
+import { ownName } from "../cards.js";
 import { h } from "../dom.js";
 import { length, plain, rounded, splitId, whole } from "../format.js";
-import { go, href, reload } from "../route.js";
+import { go, href, leaveRemoved, reload } from "../route.js";
 import { uploadVersions } from "../uploads.js";
 import { ask, button, facts, link, warnings } from "../widgets.js";
 import { earlierVersions } from "./kept.js";
@@ -21,7 +22,7 @@ export function storedDetails(shape, { collection, about, params, signal }) {
   return h(
     "div",
     { class: "about" },
-    h("div", null, h("h1", null, name), folder && h("p", { class: "muted" }, folder)),
+    h("div", null, h("h1", null, ownName(shape) ?? name), folder && h("p", { class: "muted" }, folder)),
     shape.body && h("p", null, `Body ${shape.body} of `, holder),
     h(
       "div",
@@ -48,7 +49,6 @@ function measurements(shape) {
   const { units } = shape;
   const [long, middle, short] = shape.extents.toSorted((a, b) => b - a);
   return facts([
-    shape.body && ["Name", shape.name],
     shape.body && ["Quantity", whole(shape.quantity)],
     ["Dimensions", `${rounded(long)} × ${rounded(middle)} × ${length(short, units)}`],
     ["Area", length(shape.area, units && `${units}²`)],
@@ -65,8 +65,7 @@ function edits(shape, collection, about) {
     const lost = `Its metadata${parts ? ", its bodies" : ""} and its stored files go too.`;
     const act = () => call("remove_shapes", { collection, ids: [id] });
     const question = { title: `Remove ${id}?`, label: "Remove the shape", kind: "danger" };
-    if (await ask(question, act, h("p", null, `${lost} This cannot be undone.`)))
-      location.replace(href("shapes"));
+    if (await ask(question, act, h("p", null, `${lost} This cannot be undone.`))) leaveRemoved(id);
   }
 
   async function replaceWith(chosen) {

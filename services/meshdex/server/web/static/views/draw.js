@@ -1,19 +1,21 @@
 // A pad to sketch a query on, with a mouse, a pen or a finger.
 
 import { fill, h } from "../dom.js";
+import { recall, remember } from "../memory.js";
 import { searchWithFile } from "../queries.js";
 import { button, heading } from "../widgets.js";
 
 export const SKETCH = "sketch.png";
 const [WIDTH, HEIGHT, PEN] = [1024, 768, 5];
-const strokes = []; // each a list of [x, y]; they stay, so that the user can come back and add
 
 export function draw(element) {
+  const strokes = recall("sketch", []); // each a list of [x, y]
   const attributes = { width: WIDTH, height: HEIGHT, role: "img", "aria-label": "Your sketch" };
   const canvas = h("canvas", { class: "pad", ...attributes });
   const pen = canvas.getContext("2d");
   const erase = (count) => () => {
     strokes.splice(-count);
+    remember("sketch", strokes);
     paint();
   };
   const submit = async () => {
@@ -41,7 +43,7 @@ export function draw(element) {
   function extend(event) {
     if (!event.isPrimary || !canvas.hasPointerCapture(event.pointerId)) return;
     const scale = WIDTH / canvas.clientWidth;
-    strokes.at(-1).push([event.offsetX * scale, event.offsetY * scale]);
+    strokes.at(-1).push([event.offsetX * scale, event.offsetY * scale].map(Math.round));
     paint();
   }
 
@@ -52,6 +54,7 @@ export function draw(element) {
     extend(event);
   });
   canvas.addEventListener("pointermove", extend);
+  canvas.addEventListener("lostpointercapture", () => remember("sketch", strokes));
   paint();
   const hint = "Draw one object with a few plain lines, as you would see it from the side.";
   fill(element, h("div", { class: "narrow" }, heading("Sketch a shape", hint, buttons), canvas));

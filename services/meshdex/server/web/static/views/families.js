@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted, moment, whole } from "../format.js";
-import { go, href } from "../route.js";
+import { amend, href } from "../route.js";
 import { findings, findingsList, scopeOf, surveyProgress } from "../surveys.js";
 import { badge, button, field, heading, inSteps, link, notice, select } from "../widgets.js";
 import { whereControls } from "./filters.js";
@@ -26,9 +26,8 @@ export async function families(element, page) {
   ]);
   const plan = { where: asked.where, breadth: Number(asked.breadth || 1) };
   const start = async () => follow(await call("start_families", { collection, plan }, signal));
-  const change = (changes) => go("families", { ...asked, ...changes });
-  const breadths = select(BREADTHS, asked.breadth, (breadth) => change({ breadth }));
-  const controls = [field("Breadth", breadths), whereControls(asked.where, new Map(), change)];
+  const breadths = select(BREADTHS, asked.breadth, (breadth) => amend({ breadth }));
+  const controls = [field("Breadth", breadths), whereControls(asked.where, new Map(), amend)];
   fill(
     element,
     heading(

@@ -32,9 +32,11 @@ export async function jobList(page, fetchJobs, after = () => null) {
 
   async function refresh() {
     latest = await fetchJobs();
+    const addedTo = new Set(); // by the jobs so far, which are the later ones
     for (const job of latest) {
       if (!rows.has(job.id)) rows.set(job.id, jobRow(page, refresh));
-      rows.get(job.id).show(job);
+      rows.get(job.id).show({ ...job, isFollowed: addedTo.has(job.collection) });
+      if (job.kind === "add") addedTo.add(job.collection);
     }
     const ids = latest.map((job) => job.id);
     if (order === ids.join()) return;
@@ -77,7 +79,8 @@ function jobRow(page, refresh) {
     if (JSON.stringify(job) === JSON.stringify(shown)) return;
     const act = (label, name) =>
       button(label, () => call(name, { job: job.id }).then(refresh), { name });
-    const lacksFiles = job.unsent > 0 && !isActive(job) && !uploads.get(job.id)?.isOpen;
+    const isOver = !isActive(job) && !uploads.get(job.id)?.isOpen;
+    const lacksFiles = job.unsent > 0 && isOver && !job.isFollowed;
     const actions = [
       job.state === "cancelled" && job.cancelled > 0 && act("Resume", "retry_job"),
       isActive(job) && act("Cancel", "cancel_job"),

@@ -1,35 +1,40 @@
 // The marks by which the user refines a search.
 
 import { fill, h, icon } from "../dom.js";
-import { remember } from "../route.js";
+import { recall, remember } from "../memory.js";
+import { currentRoute } from "../route.js";
 import { thumbnail } from "../thumbnails.js";
 import { button, iconButton } from "../widgets.js";
-
-const marksIn = ({ good, bad }) => JSON.stringify([good, bad]);
 
 /** Marks gather in a tray, and take effect together when the user refines. */
 export class Marks {
   tray = h("div", { class: "tray", role: "group", "aria-label": "Marked shapes" });
-  #marked = new Map(); // id -> "good" or "bad"
+  #applied = new Map(); // id -> "good" or "bad", as in the URL
+  #drafted; // id -> its mark or "", where the user has changed it since
+  #draftName;
   #toggles = new Map(); // id -> its card's two buttons
   #tokens = new Map(); // id -> its element in the tray
-  #applied;
   #isIgnored; // a search for a whole, or for contents, takes no marks
   #change;
 
   constructor(change) {
+    const { collection, params } = currentRoute();
+    const query = ["id", "text", "file"].map((name) => params.get(name));
+    this.#draftName = `marks ${JSON.stringify([collection, ...query])}`;
+    this.#drafted = new Map(recall(this.#draftName, []));
     this.#change = change;
   }
 
-  /** Take the URL's marks. Those not yet applied stay through a new filter, Back and a reload. */
-  follow(options, before) {
-    this.#applied = marksIn(options);
+  get #marked() {
+    const all = new Map([...this.#applied, ...this.#drafted]);
+    return new Map([...all].filter(([, mark]) => mark));
+  }
+
+  /** Take the URL's marks. Those not yet applied stay with the query, wherever the user goes. */
+  follow(options) {
+    const marked = (mark) => options[mark].map((id) => [id, mark]);
+    this.#applied = new Map(["good", "bad"].flatMap(marked));
     this.#isIgnored = Boolean(options.match);
-    if (!before && history.state?.marks) this.#marked = new Map(history.state.marks);
-    else if (!before || marksIn(before) !== this.#applied) {
-      const marked = (mark) => options[mark].map((id) => [id, mark]);
-      this.#marked = new Map(["good", "bad"].flatMap(marked));
-    }
     this.#draw();
   }
 
@@ -44,8 +49,7 @@ export class Marks {
   }
 
   #toggle(id, mark) {
-    if (this.#marked.get(id) === mark) this.#marked.delete(id);
-    else this.#marked.set(id, mark);
+    this.#drafted.set(id, this.#marked.get(id) === mark ? "" : mark);
     this.#draw();
   }
 
@@ -59,32 +63,35 @@ export class Marks {
     return fill(token, token.firstChild ?? thumbnail({ id }), icon(mark));
   }
 
+  #apply(marks) {
+    this.#drafted.clear();
+    this.follow(marks);
+    this.#change(marks);
+  }
+
   #draw() {
-    remember({ marks: [...this.#marked] });
+    for (const [id, mark] of this.#drafted)
+      if (mark === (this.#applied.get(id) ?? "")) this.#drafted.delete(id);
+    const [marked, isApplied] = [this.#marked, !this.#drafted.size];
+    remember(this.#draftName, isApplied ? null : [...this.#drafted]);
     for (const [id, toggles] of this.#toggles) {
-      for (const each of toggles) each.ariaPressed = this.#marked.get(id) === each.dataset.mark;
+      for (const each of toggles) each.ariaPressed = marked.get(id) === each.dataset.mark;
     }
-    for (const id of this.#tokens.keys()) if (!this.#marked.has(id)) this.#tokens.delete(id);
-    const having = (mark) => [...this.#marked.keys()].filter((id) => this.#marked.get(id) === mark);
-    const marks = { good: having("good"), bad: having("bad") };
-    const isApplied = marksIn(marks) === this.#applied;
-    const clear = () => {
-      this.#marked.clear();
-      this.#draw();
-      this.#change({ good: [], bad: [] });
-    };
+    for (const id of this.#tokens.keys()) if (!marked.has(id)) this.#tokens.delete(id);
+    const having = (mark) => [...marked.keys()].filter((id) => marked.get(id) === mark);
+    const clear = () => this.#apply({ good: [], bad: [] });
     const refine = () => {
-      this.#change(marks);
+      this.#apply({ good: having("good"), bad: having("bad") });
       scrollTo(0, 0);
       this.tray.parentElement.focus({ preventScroll: true });
     };
-    this.tray.hidden = this.#isIgnored || (isApplied && !this.#marked.size);
+    this.tray.hidden = this.#isIgnored || (isApplied && !marked.size);
     fill(
       this.tray,
       h(
         "div",
         { class: "tokens" },
-        [...this.#marked].map((entry) => this.#token(entry)),
+        [...marked].map((entry) => this.#token(entry)),
       ),
       button("Clear", clear, { kind: "quiet" }),
       button(isApplied ? "Refined" : "Refine", refine, { kind: "primary", disabled: isApplied }),

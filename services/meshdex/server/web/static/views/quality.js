@@ -3,7 +3,7 @@
 import { call, download } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capitalised, counted, moment, percent, whole } from "../format.js";
-import { go, href, reload } from "../route.js";
+import { amend, href, reload } from "../route.js";
 import { surveyProgress } from "../surveys.js";
 import { badge, button, heading, notice, redrawWithFocus, select } from "../widgets.js";
 import { chart, swatch } from "./chart.js";
@@ -73,7 +73,7 @@ function runPanels(runs, run, asked, { about, collection, signal }) {
     .reverse();
   const charted = methods.filter((name) => value(run, name) !== undefined).slice(0, CHARTED);
   const lines = charted.map((name) => ({ name, values: alike.map((each) => value(each, name)) }));
-  const choose = (chosen) => go("quality", { run: run.number, measure: chosen });
+  const choose = (chosen) => amend({ run: run.number, measure: chosen });
   const { number } = run;
   const save = () => download("get_report", { collection, number }, signal);
   const queries = `${whole(run.queries)} ${run.sampled ? "sampled " : ""}queries`;

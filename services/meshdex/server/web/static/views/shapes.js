@@ -4,7 +4,8 @@ import { call, download } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
-import { go, href } from "../route.js";
+import { recall, remember } from "../memory.js";
+import { amend, amended, href } from "../route.js";
 import { button, heading, link, load, notice } from "../widgets.js";
 import { whereControls } from "./filters.js";
 import { turnOnLooks } from "./looks.js";
@@ -32,7 +33,7 @@ export async function shapes(element, page) {
     ];
     return fill(element, notice("cube", "No shapes yet", text, adding, removed, others.map(open)));
   }
-  const change = (changes) => go("shapes", { ...asked, ...changes });
+  const change = (changes) => amend({ ...changes, after: "" });
   const save = () => download("get_table", { collection, ...asked }, signal);
   const exporting = button("Export CSV", save, { symbol: "download" });
   const title = asked.words ? `Named “${asked.words}”` : counted(count, "shape");
@@ -48,7 +49,7 @@ export async function shapes(element, page) {
     for (const shape of found.shapes) seen.set(shape.id, shape.metadata);
     if (!found.shapes.length) return notice("search", "No shapes found", reasonForNone(asked));
     const cards = found.shapes.map((shape) => card(shape, { among: found.shapes }));
-    return [h("ul", { class: "grid" }, cards), pager(asked, after, found.next)];
+    return [h("ul", { class: "grid" }, cards), pager(after, found.next)];
   });
 }
 
@@ -63,12 +64,12 @@ function hint({ hasLooks }) {
   return `Click a shape to find its like, or drop ${kinds} anywhere.`;
 }
 
-function pager(asked, after, next) {
-  const from = (start) => href("shapes", { ...asked, after: start });
+function pager(after, next) {
+  const from = (start) => amended({ after: start });
   const [here, following] = [from(after), from(next)];
   // The server pages only forwards, so the tab notes which page led to each.
-  if (next) sessionStorage.setItem(`before ${following}`, here);
-  const previous = sessionStorage.getItem(`before ${here}`);
+  if (next) remember(`before ${following}`, here);
+  const previous = recall(`before ${here}`);
   return h(
     "nav",
     { class: "pager", "aria-label": "Pages" },
