@@ -11,7 +11,7 @@ from meshdex.client.sync import SyncReport
 from meshdex.messages import AddReport, Part, SearchResult, ShapePage
 from meshdex.statuses import OverloadedError
 from meshdex_index.admin_values import Key, Usage, Write
-from meshdex_index.families.values import Family, Suggestion
+from meshdex_index.families.values import Accepted, Family, Suggestion
 from meshdex_index.quality.results import Evaluation
 from meshdex_index.values import (
     DuplicateGroup,
@@ -40,6 +40,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_workers.sandbox.model_inputs import ModelFile
 
 __all__ = [
+    "Accepted",
     "AccessError",
     "AddReport",
     "Change",

@@ -48,8 +48,10 @@ class Part:
 
     Attributes:
         body: Its number in the assembly, or 0 if that is all one body.
-        known: Whether the same shape is stored.
+        known: Whether the same shape is stored, other than as a body of this assembly.
         hits: The same shapes, and then those that are mirrored, near variants or a little rescaled.
+        id: Its own id, if the assembly is stored with its bodies.
+        file: The body as a mesh file, if a `format` was asked for.
     """
 
     body: int
@@ -57,6 +59,8 @@ class Part:
     quantity: int
     known: bool
     hits: list[Hit]
+    id: str = ""
+    file: ModelFile | None = None
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,13 @@ def test_families_suggestions_and_export(home):
         run(f"update {family}-000 kind={family}")
     assert "2 suggested, 0 written" in run("suggest kind --where shape.folder=gear,mug").stdout
     assert answer("suggest kind --where shape.folder=gear,mug --accept 0.5")["written"] == 2
+    assert answer("suggest kind --undo") == {"undone": 2}
+    suggest = "suggest kind --where shape.folder=gear,mug"
+    assert "None reaches 0.99" in run(f"{suggest} --accept 0.99").stderr
+    assert answer(f"{suggest} --accept 0.5 --skip mug-001")["written"] == 1
+    assert answer(f"{suggest} --pick mug-001")["written"] == 1
+    assert answer("find --where kind=* --count") == {"count": 4}
+    assert "kind" in answer("list --keys")["keys"]
     assert answer("export out.npz --where kind=mug") == {"exported": 2}
     run("get mug-001 --mesh mug.obj")
     assert answer("compare mug.obj mug-001")["verdict"] == "same shape"

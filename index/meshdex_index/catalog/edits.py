@@ -1,14 +1,10 @@
 """What users change by hand: a shape's metadata, and which shapes there are."""
 
-import json
-from collections.abc import Sequence
-
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import bodies, earlier_versions, findings, history, jobs, shapes
+from meshdex_index.catalog import bodies, earlier_versions, history, jobs, shapes
 from meshdex_index.catalog.connection import writes
-from meshdex_index.families.values import Suggestion
 from meshdex_index.values import Shape
 from meshdex_shapes.errors import InputError
 
@@ -27,27 +23,6 @@ def set_metadata(
             shapes.update(writer, row, metadata=metadata.merge(row.metadata, patch))
     history.note(writer, collection, "updated", [named.id])
     return shapes.as_shape(shapes.by_id(writer, collection, shape_id))
-
-
-@writes
-def accept(writer: sa.Connection, collection: int, suggestions: Sequence[Suggestion]) -> int:
-    """Write the suggestions that still apply, and say how many that was.
-
-    One applies while its shape lacks the key, and has the content that it was made for.
-    """
-    rows = shapes.find(writer, collection, "id", {metadata.normal_id(s.id) for s in suggestions})
-    contents = {row.id: findings.content_of(row) for row in rows}
-    held, written = {row.id: json.loads(row.metadata) for row in rows}, []
-    for each in suggestions:
-        shape_id = metadata.normal_id(each.id)
-        applies = shape_id in held and each.content in ("", contents[shape_id])
-        if applies and held[shape_id].get(each.key) in (None, "") and each.value is not None:
-            held[shape_id][each.key] = each.value
-            written.append(shape_id)
-    for row in rows:
-        shapes.update(writer, row, metadata=metadata.encode(held[row.id]))
-    history.note(writer, collection, "accepted suggestions", written)
-    return len(written)
 
 
 @writes

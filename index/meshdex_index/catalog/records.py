@@ -57,6 +57,7 @@ class ShapeRecord(FileRecord):
     hole_diameters: str
     shaft_diameters: str
     lineage: int
+    accepted: str
 
 
 class Body(NamedTuple):

@@ -88,6 +88,8 @@ shapes = sa.Table(
     sa.Column("holes", sa.BigInteger),
     sa.Column("hole_diameters", sa.Text, nullable=False, server_default="[]"),
     sa.Column("shaft_diameters", sa.Text, nullable=False, server_default="[]"),
+    # The metadata that came from suggestions, as JSON: [value, batch, time] under each key.
+    sa.Column("accepted", sa.Text, nullable=False, server_default="{}"),
     sa.PrimaryKeyConstraint("collection", "slot"),
     sa.Index("shapes_by_id", "collection", "id", unique=True),
     sa.Index("shapes_by_file", "collection", "file"),

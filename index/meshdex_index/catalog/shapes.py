@@ -3,6 +3,7 @@
 import json
 import secrets
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -142,6 +143,17 @@ def metadata_values(catalog: Catalog, collection: int, key: str, by: str) -> dic
         for _, name, text in rows
         if (value := json.loads(text).get(key)) not in (None, "")
     }
+
+
+def metadata_keys(catalog: Catalog, collection: int) -> list[str]:
+    """Every key that some shape has, the most common first."""
+    counts = Counter(
+        key
+        for rows in scan(catalog, collection, "metadata", where=[shapes.c.metadata != "{}"])
+        for _, text in rows
+        for key in json.loads(text)
+    )
+    return sorted(counts, key=lambda key: (-counts[key], key))
 
 
 def every(

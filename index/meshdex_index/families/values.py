@@ -46,3 +46,19 @@ class Suggestion:
     confidence: float
     like: str
     content: str = ""
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """A suggested value that was written, and has not been changed since.
+
+    Attributes:
+        batch: The same for all values that were written together.
+        time: When it was written, in ISO 8601.
+    """
+
+    id: str
+    key: str
+    value: Any
+    batch: str
+    time: str

@@ -1,4 +1,4 @@
-"""Lists the shapes that have some words and pass a filter."""
+"""Lists and counts the shapes that have some words and pass a filter."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -26,6 +26,19 @@ def find(
     while run := list(islice(slots, limit - len(found))):  # again, if some were just removed
         found += shapes.find(catalog, collection, "slot", run)
     return sorted(found, key=lambda shape: shape.id)
+
+
+def count(database: Database, collection: int, query: str, where: Filter | None) -> int:
+    """How many shapes `find` gives on all of its pages."""
+    wanted, catalog = words.split(query), database.catalog
+    if not parse(where):
+        if not wanted:
+            return shapes.count(catalog, collection)
+        return sum(1 for _ in words.matches(catalog, collection, wanted, "", _FILTERED_AT_ONCE))
+    if wanted:
+        return sum(1 for _ in _filtered_slots(database, collection, wanted, where, ""))
+    with database.replica(collection).view(None, where) as view:
+        return view.selection.count
 
 
 def _filtered_slots(

@@ -7,9 +7,10 @@ import click
 
 from meshdex.cli.common import OUTPUT_FILE, Target, broker_option, target_options
 from meshdex.cli.exporting import method_option
-from meshdex.cli.finding import where_option
+from meshdex.cli.finding import full_ids, where_option
 from meshdex.cli.output import compact, print_json, print_table
 from meshdex.cli.progress import progress_bar
+from meshdex_shapes.errors import InputError
 
 
 @click.command()
@@ -54,18 +55,40 @@ def families(
     metavar="0.9",
     help="Write the values that have at least this confidence.",
 )
+@click.option(
+    "--pick", multiple=True, metavar="ID", help="Write this shape's value; may be repeated."
+)
+@click.option("--skip", multiple=True, metavar="ID", help="Do not write this shape's value.")
+@click.option("--undo", is_flag=True, help="Take back the values written last, or those picked.")
 @broker_option
 @target_options
 def suggest(
-    target: Target, as_json: bool, key: str, accept: float | None, broker: str, **plan: Any
+    target: Target,
+    as_json: bool,
+    key: str,
+    accept: float | None,
+    pick: tuple[str, ...],
+    skip: tuple[str, ...],
+    undo: bool,
+    broker: str,
+    **plan: Any,
 ) -> None:
     """Suggest a metadata key's value for the shapes that lack it, from those that have it."""
+    if undo:
+        if accept is not None or skip or plan["where"]:
+            raise click.UsageError("--undo takes only --pick")
+        _undo(target, as_json, key, pick)
+        return
     with target.open(broker=broker) as shapes:
+        picked, skipped = set(full_ids(shapes, pick)), set(full_ids(shapes, skip))
         with progress_bar("Suggesting") as bar:
             found = shapes.suggest(key, progress=bar.follow, **plan)
-        sure = [] if accept is None else [each for each in found if each.confidence >= accept]
+        if unknown := (picked | skipped) - {each.id for each in found}:
+            raise InputError(f"nothing is suggested for {min(unknown)[:300]!r}")
+        sure = {each.id for each in found if accept is not None and each.confidence >= accept}
+        chosen = (sure | picked) - skipped
         with progress_bar("Writing"):
-            written = shapes.accept(sure)
+            written = shapes.accept([each for each in found if each.id in chosen])
     if as_json:
         print_json({"suggestions": found, "written": written})
         return
@@ -74,5 +97,22 @@ def suggest(
         ((s.id, compact({key: s.value}), f"{s.confidence:.2f}", s.like) for s in found),
     )
     click.echo(f"{len(found):,} suggested, {written:,} written")
-    if found and accept is None:
-        click.echo("--accept 0.9 writes those with at least that confidence.", err=True)
+    if written:
+        click.echo("--undo takes them back.", err=True)
+    elif found and accept is None:
+        click.echo("--accept 0.9 writes those with that confidence, and --pick ID one.", err=True)
+    elif found and not sure:
+        click.echo(
+            f"None reaches {accept:g}. Label more shapes, or --pick those that are right.", err=True
+        )
+
+
+def _undo(target: Target, as_json: bool, key: str, pick: tuple[str, ...]) -> None:
+    with target.open() as shapes, progress_bar("Undoing"):
+        undone = shapes.undo_accept(key, full_ids(shapes, pick) or None)
+    if not undone:
+        raise InputError(f"there is no value of {key[:100]!r} that a suggestion wrote")
+    if as_json:
+        print_json({"undone": undone})
+    else:
+        click.echo(f"{undone:,} taken back")

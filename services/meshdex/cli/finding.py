@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 
 import click
@@ -32,6 +33,7 @@ limit_option = click.option("--limit", default=100, show_default=True, help="At 
 @where_option
 @after_option
 @limit_option
+@click.option("--count", is_flag=True, help="Only say how many there are.")
 @target_options
 def find(
     target: Target,
@@ -40,13 +42,18 @@ def find(
     where: tuple[str, ...],
     after: str,
     limit: int,
+    count: bool,
 ) -> None:
     """Find shapes by words, or parts of words, in their ids, names and metadata."""
     if not (words or where):
         raise click.UsageError("give words or --where")
     with target.open() as shapes, progress_bar("Finding"):
-        page = shapes.page(after, limit, words=" ".join(words), where=where)
-    print_page(page, as_json)
+        ask = shapes.count if count else partial(shapes.page, after, limit)
+        found = ask(words=" ".join(words), where=where)
+    if isinstance(found, ShapePage):
+        print_page(found, as_json)
+    else:
+        print_json({"count": found} if as_json else found)
 
 
 def print_page(page: ShapePage, as_json: bool) -> None:

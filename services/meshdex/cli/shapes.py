@@ -26,14 +26,22 @@ from meshdex_shapes.readers.side_files import packed_suffix, path_below, unpack
 @where_option
 @after_option
 @limit_option
+@click.option("--keys", is_flag=True, help="List the collection's metadata keys instead.")
 @target_options
 def list_shapes(
-    target: Target, as_json: bool, where: tuple[str, ...], after: str, limit: int
+    target: Target, as_json: bool, where: tuple[str, ...], after: str, limit: int, keys: bool
 ) -> None:
     """List shapes in order of id, a page at a time."""
+    if keys and (where or after):
+        raise click.UsageError("--keys lists those of the whole collection, and takes no filter")
     with target.open() as shapes, progress_bar("Listing"):
-        page = shapes.page(after, limit, where=where)
-    print_page(page, as_json)
+        found = shapes.metadata_keys() if keys else shapes.page(after, limit, where=where)
+    if not isinstance(found, list):
+        print_page(found, as_json)
+    elif as_json:
+        print_json({"keys": found})
+    else:
+        click.echo("\n".join(map(clean, found)) or "No shape has metadata.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """The Python API: one class, for a database in this process or on a server."""
 
 import os
+import secrets
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
@@ -32,7 +33,13 @@ from meshdex.service import Service
 from meshdex.submission import Progress
 from meshdex_index.admin_values import Usage, Write
 from meshdex_index.chunking import chunks
-from meshdex_index.families.values import FamiliesPlan, Family, Suggestion, SuggestionsPlan
+from meshdex_index.families.values import (
+    Accepted,
+    FamiliesPlan,
+    Family,
+    Suggestion,
+    SuggestionsPlan,
+)
 from meshdex_index.filters.language import plain_filter
 from meshdex_index.metadata import as_json, storable
 from meshdex_index.quality.results import Evaluation
@@ -312,10 +319,14 @@ class Collection:
         id: str | None = None,
         units: str | None = None,
         where: Filter | None = None,
+        format: str = "",
     ) -> list[Part]:
-        """Each distinct body of a model or a stored shape, and whether it is stored already."""
+        """Each distinct body of a model or a stored shape, and whether it is stored already.
+
+        With a `format`, which is "stl", "ply" or "obj", each also comes as a `file`.
+        """
         asked = shape_ref(assembly, id, units)
-        return self._service.find_parts(self.name, asked, plain_filter(where))
+        return self._service.find_parts(self.name, asked, plain_filter(where), format)
 
     def families(
         self,
@@ -353,8 +364,20 @@ class Collection:
 
     def accept(self, suggestions: Suggestion | Iterable[Suggestion]) -> int:
         """Write suggested values where the key is missing and the shape unchanged; count them."""
-        runs = chunks(as_list(suggestions), PAGE_SIZE)
-        return sum(self._service.accept_suggestions(self.name, run) for run in runs)
+        runs, batch = chunks(as_list(suggestions), PAGE_SIZE), secrets.token_hex(8)
+        return sum(self._service.accept_suggestions(self.name, run, batch) for run in runs)
+
+    def accepted(self, key: str) -> list[Accepted]:
+        """The values of this key that `accept` wrote and nobody has changed, the latest first."""
+        return self._service.list_accepted(self.name, storable(key))
+
+    def undo_accept(self, key: str, ids: str | Iterable[str] | None = None) -> int:
+        """Take back the `accepted` values of these shapes, or of the last `accept`; count them."""
+        if ids is None:
+            written = self.accepted(key)
+            ids = [each.id for each in written if each.batch == written[0].batch]
+        runs = chunks(map(storable, as_list(ids)), PAGE_SIZE)
+        return sum(self._service.undo_accepted(self.name, storable(key), run) for run in runs)
 
     def get(self, id: str) -> Shape:
         return self._service.get_shape(self.name, storable(id))
@@ -379,6 +402,14 @@ class Collection:
         """
         pages = every_page(partial(self.page, words=words, where=where))
         return (shape for page in pages for shape in page.shapes)
+
+    def count(self, words: str = "", *, where: Filter | None = None) -> int:
+        """How many shapes `find` gives."""
+        return self._service.count_shapes(self.name, storable(words), plain_filter(where))
+
+    def metadata_keys(self) -> list[str]:
+        """Every metadata key that some shape has, the most common first."""
+        return self._service.list_metadata_keys(self.name)
 
     def page(
         self, after: str = "", limit: int = 100, *, words: str = "", where: Filter | None = None
@@ -536,7 +567,7 @@ class Collection:
         return f"<meshdex.Collection {self.name!r}>"
 
     def __len__(self) -> int:
-        return self._service.count_shapes(self.name)
+        return self.count()
 
     def __iter__(self) -> Iterator[Shape]:
         return self.find()

@@ -138,7 +138,7 @@ class _Survey:
         Otherwise the rest of the collection, which may be large, has no bearing on this sync.
         """
         service, collection = self._folders.service, self._folders.collection
-        if service.count_shapes(collection) == len(inside):
+        if service.count_shapes(collection, "", None) == len(inside):
             return False
         self._read_all(new)
         contents = {*self._hashes.values(), *(shape.sha256 for shape in inside)}

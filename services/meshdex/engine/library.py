@@ -33,6 +33,12 @@ class LibraryCalls(Core):
         rows, following = self._find_page(collection, words, where, after, limit)
         return ShapePage(list(map(shapes.as_shape, rows)), following)
 
+    def count_shapes(self, collection: str, words: str, where: Filter | None) -> int:
+        return finding.count(self.database, self.collection(collection).key, words, where)
+
+    def list_metadata_keys(self, collection: str) -> list[str]:
+        return shapes.metadata_keys(self.catalog, self.collection(collection).key)
+
     def list_vectors(
         self, collection: str, where: Filter | None, method: str, after: str, limit: int
     ) -> VectorPage:

@@ -45,9 +45,6 @@ class ShapeCalls(Core):
         self._tidy()
         return removed
 
-    def count_shapes(self, collection: str) -> int:
-        return shapes.count(self.catalog, self.collection(collection).key)
-
     def get_status(self, collection: str) -> Status:
         from meshdex_index.catalog import staleness
 

@@ -1,6 +1,7 @@
 """Starting surveys, such as families, and reading what they found."""
 
 import json
+import secrets
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,8 +10,8 @@ import msgspec
 from meshdex.engine.core import Core
 from meshdex.messages import DuplicatePage, FamilyPage, SuggestionPage
 from meshdex.pages import PAGE_SIZE, fetch_page
-from meshdex_index.catalog import edits, findings, jobs, surveys
-from meshdex_index.families.values import FamiliesPlan, Suggestion, SuggestionsPlan
+from meshdex_index.catalog import accepted, findings, jobs, surveys
+from meshdex_index.families.values import Accepted, FamiliesPlan, Suggestion, SuggestionsPlan
 from meshdex_index.filters.language import parse
 from meshdex_index.values import DuplicateGroup, DuplicatesPlan, Filter, Job
 from meshdex_shapes.errors import InputError
@@ -61,10 +62,19 @@ class SurveyCalls(Core):
     def list_suggestions(self, collection: str, job: str, start: int, limit: int) -> SuggestionPage:
         return self._findings(SuggestionPage, "suggestions", collection, job, start, limit)
 
-    def accept_suggestions(self, collection: str, suggestions: list[Suggestion]) -> int:
+    def accept_suggestions(self, collection: str, suggestions: list[Suggestion], batch: str) -> int:
         if len(suggestions) > PAGE_SIZE:
             raise InputError(f"one call accepts at most {PAGE_SIZE:,} suggestions")
-        return edits.accept(self.catalog, self.collection(collection).key, suggestions)
+        key, batch = self.collection(collection).key, batch[:100] or secrets.token_hex(8)
+        return accepted.write(self.catalog, key, suggestions, batch)
+
+    def list_accepted(self, collection: str, key: str) -> list[Accepted]:
+        return accepted.standing(self.catalog, self.collection(collection).key, key)
+
+    def undo_accepted(self, collection: str, key: str, ids: list[str]) -> int:
+        if len(ids) > PAGE_SIZE:
+            raise InputError(f"one call takes back at most {PAGE_SIZE:,} values")
+        return accepted.undo(self.catalog, self.collection(collection).key, key, ids)
 
     def _start_survey(self, collection: str, kind: str, plan: Any) -> Job:
         """Every plan has a `where`."""

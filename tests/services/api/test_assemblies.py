@@ -38,6 +38,11 @@ def test_the_parts_that_are_stored_are_told_from_the_new_ones(shapes):
         shapes.find_parts(assembly(), where="shelv=1")
 
     shapes.add(assembly(), parts=True)
-    assert [part.name for part in shapes.find_parts(id="kit.glb") if part.known] == ["rod"]
+    own = shapes.find_parts(id="kit.glb", format="stl")
+    assert [part.name for part in own if part.known] == ["rod"]
+    for part in own:
+        assert (shapes.get(part.id).name, found[part.name].id) == (part.name, "")
+        assert part.file.name == f"kit-{part.body}-{part.name}.stl"
+        assert shapes.compare(part.id, part.file).verdict == "same shape"
     (washer,) = shapes.find("WASH", where="shape.format=glb")
     assert (washer.body, shapes.extract(washer.id).name) == (found["washer"].body, "kit-washer.stl")

@@ -52,6 +52,26 @@ def test_suggestions_are_written_only_when_accepted_and_never_over_a_value(shape
     assert shapes.suggest("kind") == []
 
 
+def test_undo_takes_back_the_last_accept_and_nothing_that_was_typed(shapes, library, monkeypatch):
+    monkeypatch.setattr("meshdex.client.collection.PAGE_SIZE", 2)
+    shapes.add([library / "gear", library / "mug"])
+    for name in ("gear", "mug"):
+        shapes.update(f"{name}/{name}-000.stl", {"kind": name})
+    early, typed, changed, *late = shapes.suggest("kind")
+    shapes.accept(early)
+    shapes.update(typed.id, {"kind": typed.value})
+    assert shapes.accept([typed, changed, *late]) == 4
+    shapes.update(changed.id, {"kind": "mine"})
+    *latest, first = shapes.accepted("kind")
+    assert {each.id for each in latest} == {each.id for each in late}
+    assert (first.id, first.value) == (early.id, early.value)
+    assert shapes.undo_accept("kind") == 3
+    assert {shape.id for shape in shapes.find(where="kind!=*")} == {each.id for each in late}
+    assert shapes.undo_accept("kind", shapes.ids()) == 1
+    assert shapes.undo_accept("kind") == 0
+    assert shapes.count(where="kind=*") == 4
+
+
 def test_what_cannot_be_sorted_or_suggested_is_refused(stocked):
     for call, cause in (
         (lambda: stocked.families(where="famly=gear"), "did you mean family"),

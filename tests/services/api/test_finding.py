@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 import trimesh
@@ -84,3 +86,14 @@ def test_many_shapes_come_in_the_order_asked(stocked):
     assert stocked.get_many(ids) == [stocked.get(id) for id in ids]
     with pytest.raises(meshdex.NotFoundError, match="typo"):
         stocked.get_many([*ids, "typo"])
+
+
+def test_a_count_is_the_length_of_what_is_found(stocked):
+    for typed, where in product(("", "gear", "001", "nothing"), (None, "family=gear,mug")):
+        assert stocked.count(typed, where=where) == len(list(stocked.find(typed, where=where)))
+
+
+def test_metadata_keys_come_from_every_shape_and_the_most_common_first(shapes, library):
+    shapes.add(library / "gear", metadata={"shelf": 1})
+    shapes.update(shapes.ids()[-1], {"late": True})
+    assert shapes.metadata_keys() == ["shelf", "late"]

@@ -46,7 +46,7 @@ def held_call(server, monkeypatch):
     """Makes `count_shapes` run until it is cancelled. The events: it began, it was cancelled."""
     began, cancelled = threading.Event(), threading.Event()
 
-    def count_shapes(collection):
+    def count_shapes(**_):
         with cancellation.current().on_cancel(cancelled.set):
             began.set()
             cancelled.wait(60)

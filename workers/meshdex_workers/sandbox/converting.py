@@ -25,8 +25,7 @@ def convert(model: Model, format: str) -> ModelFile:
     if format not in WRITERS:
         raise InputError(f"a mesh is written as {', '.join(WRITERS)}, and not {format[:20]!r}")
     mesh, body = model.load(), getattr(model, "body", 0)
-    stem = PurePosixPath(model.name).stem + (f"-{mesh.name or body}" if body else "")
-    name = re.sub(r"[^\w .()+-]", "_", stem)[:200]
+    name = _file_stem(model.name, (mesh.name or body) if body else "")
     return ModelFile(f"{name}.{format}", WRITERS[format](mesh), mesh.units or "")
 
 
@@ -43,7 +42,15 @@ def split(model: Model) -> list[Body]:
             n,
             mesh.name,
             mesh.quantity,
-            ModelFile(f"body {n}.ply", ply_bytes(mesh), mesh.units or ""),
+            ModelFile(
+                f"{_file_stem(model.name, n, mesh.name)}.ply", ply_bytes(mesh), mesh.units or ""
+            ),
         )
         for n, mesh in numbered
     ]
+
+
+def _file_stem(name: str, *more: str | int) -> str:
+    """A model's name without its suffix, and then `more`, in letters that any file system takes."""
+    stem = "-".join(map(str, filter(None, [PurePosixPath(name).stem[:150], *more])))
+    return re.sub(r"[^\w .()+-]", "_", stem)[:200]

@@ -21,6 +21,7 @@ def upgrade() -> None:
     _mark_chosen_ids()
     _tie_findings_to_contents()
     _serve_many_users()
+    op.add_column("shapes", sa.Column("accepted", sa.Text, nullable=False, server_default="{}"))
 
 
 def _keep_versions() -> None:
