@@ -83,6 +83,12 @@ def test_browsing_pages_finds_and_fetches_only_thumbnails_near_the_screen(page, 
     page.get_by_label("Filter", exact=True).fill("material=OAK,ash")
     page.keyboard.press("Enter")
     expect_cards(page, OAK)
+    expect(page.get_by_role("heading")).to_have_text("2 of 64 shapes")
+    page.get_by_label("Search by name").fill("chair")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading")).to_have_text("1 of 64 shapes named “chair”")
+    page.go_back()
+    expect_cards(page, OAK)
     page.get_by_label("Filter", exact=True).fill("grams<=9g")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("have no unit")
@@ -309,7 +315,7 @@ def test_another_site_can_neither_call_nor_frame_the_server(page, server, tmp_pa
     assert page.frames[1].locator("#view").count() == 0
 
 
-def test_families_are_sorted_and_labels_suggested_and_exported(page, server, collection, library):
+def test_families_are_sorted_and_a_label_exported(page, server, collection, library):
     collection.add([library / "gear", library / "mug"])
     for name in ("gear", "mug"):
         collection.update(f"{name}/{name}-000.stl", {"kind": name})
@@ -318,22 +324,8 @@ def test_families_are_sorted_and_labels_suggested_and_exported(page, server, col
     expect(page.locator(".summary")).to_contain_text("2 families")
     page.locator(".card", has_text="mug").get_by_role("link").click()
     eventually(lambda: sorted(shown(page)) == collection.ids()[4:])
-    visit(page, server, "suggestions", collection=collection.name)
-    page.get_by_label("Metadata key").fill("kind")
-    press(page, "Suggest")
-    page.get_by_label("Confidence").select_option("0.5")
-    press(page, "Write these values")
-    expect(page.locator(".summary")).to_contain_text("6 values written")
+    collection.accept(collection.suggest("kind"))
     visit(page, server, "shapes", collection=collection.name, where="kind=mug")
     with page.expect_download() as saving:
         press(page, "Export CSV")
     assert len(saving.value.path().read_text("utf-8").splitlines()) == 5
-
-
-def test_the_parts_of_a_file_are_looked_up(page, server, library):
-    gear = meshdex.read(library / "gear" / "gear-000.stl")
-    visit(page, server, "shapes")
-    drop(page, "plate.stl", stl_bytes(merge_meshes([gear, translate(PLATE, (900, 0, 0))])))
-    page.get_by_role("link", name="Which parts are stored?").click()
-    expect(page.locator(".summary")).to_contain_text("1 of 2 parts")
-    expect(page.locator(".card").first).to_contain_text("gear-000.stl")

@@ -74,6 +74,31 @@ def test_two_shapes_are_picked_and_their_change_is_listed(page, server):
     expect_cards(page, ["copy.stl"])
 
 
+def test_the_picker_counts_and_pages_through_all_that_have_a_name(page, server):
+    ids = [shape.id for shape in server.engine.list_shapes("", "", 100).shapes]
+    visit(page, server, "compare", id=CHAIR)
+    expect(page.locator(".summary")).to_contain_text("The 24 shapes most like it")
+    page.get_by_label("Find by name").fill("stl")
+    page.keyboard.press("Enter")
+    expect(page.locator(".summary")).to_have_text("64 of 64 shapes named “stl”")
+    page.get_by_role("link", name="Next").click()
+    expect_cards(page, ids[60:])
+
+
+def test_a_dropped_file_is_the_second_shape_and_takes_units(page, server):
+    visit(page, server, "compare", collection="plates", id="plate.stl")
+    expect(page.locator(".card")).to_have_count(2)
+    drop(page, "junk.stl", b"junk")
+    expect(page.get_by_role("alert")).to_contain_text("junk.stl")
+    page.get_by_role("link", name="Change").last.click()
+    expect(page.locator(".card")).to_have_count(2)
+    drop(page, "mine.stl", stl_bytes(Mesh(PLATE.vertices / 10, PLATE.faces)))
+    expect(page.get_by_role("heading", name="Rescaled")).to_be_visible()
+    expect(page.locator("canvas")).to_have_count(2)
+    page.get_by_label("Units").select_option("cm")
+    expect(page.get_by_role("heading", name="Same shape")).to_be_visible()
+
+
 def test_copies_in_deep_folders_are_told_apart_and_listed(page, server, collection):
     ends = [f"{year}/{version}/stl/" for year in ("2023", "2024") for version in ("v1", "v2")]
     ids = [f"prints/robot arm project/{end}plate {end[:4]}.stl" for end in ends]

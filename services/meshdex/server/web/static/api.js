@@ -40,6 +40,10 @@ export async function download(name, values, signal) {
   const file = await fetchFile(name, values, signal).catch((error) => {
     throw signal?.aborted ? new ApiError("the download stopped when you left its screen") : error;
   });
+  save(file);
+}
+
+export function save(file) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
   link.download = file.name;

@@ -8,7 +8,9 @@ import { thumbnail } from "./thumbnails.js";
 
 const SHOWN_KEYS = 4;
 
-const folderOf = (shape) => splitId(shape.file || shape.id).folder;
+/** An id that has no folder says nothing of where its file lies, but its source may. */
+const folderOf = ({ id, file, source = "" }) =>
+  splitId(file || id).folder || splitId(source.replaceAll("\\", "/")).folder;
 
 /** The name that a body has in its file. A Shape's `name` is the file's, if it has none. */
 export function ownName({ body, name, file }) {
@@ -28,11 +30,12 @@ export function card(shape, options = {}) {
     const asked = { collection: shape.collection || currentRoute().collection, id: shape.id };
     call("get_shape", asked).then((body) => fill(words, caption(body, among)), console.warn);
   }
+  const title = [shape.id, shape.source].filter(Boolean).join("\n");
   const picture = thumbnail(shape, turned);
   return h(
     "li",
     { class: "card", "data-id": shape.id, ...options.attributes },
-    h("a", { href: to, title: shape.id, draggable: "false" }, picture, words),
+    h("a", { href: to, title, draggable: "false" }, picture, words),
     overlay && h("div", { class: "overlay" }, overlay),
     footer && h("div", { class: "footer" }, footer),
   );

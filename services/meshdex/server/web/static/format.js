@@ -8,6 +8,7 @@ export const length = (number, units) => `${rounded(number)}${units ? ` ${units}
 export const distance = (number, units) => length(number, units || "file units");
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+export const wholePercent = (share) => `${Math.floor(100 * share)}%`;
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 

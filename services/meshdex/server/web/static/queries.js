@@ -7,7 +7,7 @@ import { recall, remember } from "./memory.js";
 import { currentRoute, go, reload } from "./route.js";
 import { selfContained } from "./uploads.js";
 import { fromBase64 } from "./viewer/painter.js";
-import { button, notice } from "./widgets.js";
+import { UNITS, button, field, notice, select } from "./widgets.js";
 
 const KEPT_FILES = 20;
 const REMEMBERED_BYTES = 3e6; // in base64, most of what a browser lets a tab remember
@@ -64,6 +64,10 @@ export function searchWithFile(file, options = {}) {
 /** Ask for one file, or a model with its side files, and give it to `take`. */
 export function chooseQuery(take = searchWithFile) {
   chooseModel(true, async (model) => take(await selfContained(model)));
+}
+
+export function unitsField(units, changed) {
+  return field("Units, if the file names none", select(UNITS, units, changed));
 }
 
 export function lostFile() {

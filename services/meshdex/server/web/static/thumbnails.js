@@ -1,11 +1,12 @@
 // A thumbnail is fetched only when it is near the screen, and few at a time.
 
-import { NOT_FOUND, picture } from "./api.js";
+import { NOT_FOUND, fetchDrawing, picture } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { currentRoute } from "./route.js";
 
 // Browsers open six connections to a server: this leaves half of them for searches.
 const AT_ONCE = 3;
+const PIXELS = 320;
 const sources = new Map(); // a frame -> the functions that are still to give it a picture
 const near = new Set();
 const running = new Map(); // a frame -> the controller of its fetch
@@ -22,11 +23,17 @@ const observer = new IntersectionObserver(
 // Once the next screen has taken the place of this one, its pictures are not worth drawing.
 addEventListener("hashchange", () => setTimeout(fetchNext));
 
-/** `better` may give a picture to take the place of the usual one, which is quicker to get. */
-export function thumbnail({ id, sha256 = "", collection: holder }, better) {
+/**
+ * Of a stored shape, or of one that is `given` as a file. `better` may give a picture to take the
+ * place of the usual one, which is quicker to get.
+ */
+export function thumbnail({ id, sha256 = "", collection: holder, given }, better) {
   const collection = holder || currentRoute().collection; // a hit's may be empty
   const frame = h("span", { class: "thumbnail" });
-  const usual = (signal) => picture({ collection, id, sha256 }, signal);
+  const usual = (signal) =>
+    given
+      ? fetchDrawing("get_thumbnail", { collection, shape: { file: given }, size: PIXELS }, signal)
+      : picture({ collection, id, sha256 }, signal);
   enqueue(frame, [usual, better].filter(Boolean));
   return frame;
 }

@@ -2,14 +2,13 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { capitalised, distance, splitId } from "../format.js";
-import { lostFile, queryOf } from "../queries.js";
-import { go, href } from "../route.js";
+import { capitalised, distance, wholePercent } from "../format.js";
+import { amend, amended } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
 import { viewer } from "../viewer/viewer.js";
-import { badge, facts, field, heading, link, load, waiting, warnings } from "../widgets.js";
+import { badge, facts, field, heading, link, load, warnings } from "../widgets.js";
 import { changeList } from "./changes.js";
-import { picker } from "./picker.js";
+import { picker, sidesOf } from "./picker.js";
 
 const VERDICTS = {
   "identical file": ["good", "The two files are the same, byte for byte."],
@@ -23,7 +22,6 @@ const VERDICTS = {
 
 /** The share of a surface that must lie on another for it to count as found there. */
 export const FOUND = 0.95;
-const wholePercent = (share) => `${Math.floor(100 * share)}%`;
 
 export const verdictBadge = (verdict, more = "") =>
   badge(verdict + more, VERDICTS[verdict]?.[0] ?? "info");
@@ -55,73 +53,58 @@ export function toleranceField(value, changed) {
   return field("Tolerance, mm", h("input", { ...attributes, value: value || "", onchange }));
 }
 
-// In a URL the first shape is `id` or `file`, and the second is `with` or `withFile`.
-const asSecond = ({ id, file, units }) => ({ with: id, withFile: file, withUnits: units });
-
-function secondOf(params, about) {
-  const [id, file, units] = ["with", "withFile", "withUnits"].map((name) => params.get(name) ?? "");
-  return queryOf(new URLSearchParams({ id, file, units }), about);
+export async function compare(element, page) {
+  const sides = sidesOf(page);
+  const missing = sides.find((side) => !side.query);
+  const open = missing ?? sides[1];
+  page.drop = { text: `Drop the ${open.role.toLowerCase()} shape`, take: open.take };
+  if (missing) return picker(element, page, missing, sides.find((side) => side.query));
+  // The two stay in sight until they are compared, so that a file that fails can be changed.
+  const chosen = h("div", { class: "pair" }, sides.map((side) => side.figure()));
+  const result = h("div");
+  fill(element, chosen, result);
+  const texts = ["Aligning the two shapes…", "These two cannot be compared"];
+  await load(result, page.signal, texts, () => verdictOn(sides, page, chosen));
 }
 
-export async function compare(element, page) {
-  const { collection, params, about, signal } = page;
-  const [first, second] = [queryOf(params, about), secondOf(params, about)];
-  if (!first && params.has("file")) return fill(element, lostFile());
-  if (!first || !second) return chooseMissing(element, page, first, second);
-  const pair = { collection, first: first.ref, second: second.ref };
-  fill(element, waiting("Aligning the two shapes…"));
+async function verdictOn(sides, { collection, params, signal }, chosen) {
+  const [first, second] = sides;
+  const pair = { collection, first: first.query.ref, second: second.query.ref };
   const tolerance = Number(params.get("tolerance")) || 0;
   const comparison = await call("compare", { ...pair, tolerance }, signal);
   const [words, tone, explanation] = headline(comparison);
   const title = h("span", { class: `verdict ${tone}` }, words + liberties(comparison));
-  const swapped = href("compare", { ...second.link, ...asSecond(first.link) });
-  const tolerate = (value) => go("compare", { ...first.link, ...asSecond(second.link), tolerance: value });
+  const swapped = amended({ ...first.put(second.query.link), ...second.put(first.query.link) });
+  const tolerate = (value) => amend({ tolerance: value });
   const actions = [toleranceField(tolerance, tolerate), link("Swap", swapped, { symbol: "compare" })];
   const measured = h("div");
-  fill(
-    element,
-    heading(title, explanation, ...actions),
-    warnings(comparison.warnings),
-    measured,
-    transform(comparison),
-  );
   const texts = ["Measuring the deviation…", "The deviation cannot be shown"];
-  await load(measured, signal, texts, async () => {
+  load(measured, signal, texts, async () => {
     const deviation = await call("get_deviation", { ...pair, comparison }, signal);
     const orbit = new Orbit();
     const changes = changeList(comparison.changes, deviation.places, orbit, signal);
     const differ = ["near variant", "different"].includes(comparison.verdict);
     const spot = differ && !comparison.changes.length ? deviation.spot : null;
-    function side(role, { name, link: own }, surface, other) {
-      const caption = [
-        h("span", { class: "muted" }, role),
-        h("a", { href: href("search", own) }, name),
-        h("a", { class: "change", href: href("compare", other) }, "Change"),
-      ];
-      const stage = h("div", { class: "stage" }, viewer(surface, name, signal, orbit, spot));
+    function view(side, surface, role) {
+      const seen = viewer(surface, side.query.name, signal, orbit, spot);
+      const stage = h("div", { class: "stage" }, seen);
       changes.markOn(stage);
-      return h("figure", { class: "panel" }, h("figcaption", null, caption), stage);
+      return side.figure(role, stage);
     }
-    const sides = [
-      side("First", first, deviation.first, asSecond(second.link)),
-      side("Second, aligned", second, deviation.second, first.link),
-    ];
+    const views = [view(first, deviation.first), view(second, deviation.second, "Second, aligned")];
+    chosen.remove();
     return [
       figures(comparison, deviation),
-      h("div", { class: "compared" }, h("div", { class: "pair" }, sides), changes.element),
+      h("div", { class: "compared" }, h("div", { class: "pair" }, views), changes.element),
       legend(deviation, spot),
     ];
   });
-}
-
-function chooseMissing(element, page, first, second) {
-  const known = first ?? second;
-  const title = known
-    ? `Compare ${splitId(known.name).name} with…`
-    : "Compare two shapes: choose the first";
-  const paramsFor = (chosen) =>
-    first ? { ...first.link, ...asSecond(chosen) } : { ...chosen, ...asSecond(second?.link ?? {}) };
-  return picker(element, page, title, paramsFor, known);
+  return [
+    heading(title, explanation, ...actions),
+    warnings(comparison.warnings),
+    measured,
+    transform(comparison),
+  ];
 }
 
 function figures(comparison, { top, units }) {

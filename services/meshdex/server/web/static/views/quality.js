@@ -14,14 +14,15 @@ const KINDS = { labels: "Labelled classes", robustness: "Altered copies" };
 
 export async function quality(element, page) {
   const { collection, about, signal } = page;
-  const [runs, { progress, follow }, { shapes }] = await Promise.all([
+  const [runs, { progress, follow }, count, keys] = await Promise.all([
     call("list_evaluations", { collection, limit: RUNS }, signal),
     surveyProgress("evaluate", "An evaluation is running", page, showLatestRun),
-    call("list_shapes", { collection, limit: 50 }, signal),
+    call("count_shapes", { collection }, signal),
+    call("list_metadata_keys", { collection }, signal),
   ]);
   const body = h("div");
   const start = (plan) => call("start_evaluation", { collection, plan }, signal).then(follow);
-  const starting = about.may_write && shapes.length > 0 && starter(shapes, start);
+  const starting = about.may_write && count > 0 && starter(keys, start);
   const note = "How well each method finds what it should.";
   fill(element, heading("Quality", note, starting), progress, body);
   if (!runs.length) {
@@ -42,12 +43,11 @@ function showLatestRun() {
   reload();
 }
 
-function starter(shapes, start) {
-  const keys = new Set(shapes.flatMap((shape) => Object.keys(shape.metadata)));
+function starter(keys, start) {
   const options = [
     ["", "On altered copies"],
     ["folders", "Classes from folders"],
-    ...[...keys].slice(0, 30).map((key) => [key, `Classes from “${key}”`]),
+    ...keys.map((key) => [key, `Classes from “${key}”`]),
   ];
   const labels = select(options, "", null, { "aria-label": "What to measure" });
   const run = () => start({ label_key: labels.value });

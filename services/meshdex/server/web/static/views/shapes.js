@@ -3,10 +3,10 @@
 import { call, download } from "../api.js";
 import { card } from "../cards.js";
 import { fill, h } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, whole } from "../format.js";
 import { recall, remember } from "../memory.js";
 import { amend, amended, href } from "../route.js";
-import { button, heading, link, load, notice } from "../widgets.js";
+import { button, heading, link, load, notice, toast } from "../widgets.js";
 import { whereControls } from "./filters.js";
 import { turnOnLooks } from "./looks.js";
 
@@ -15,7 +15,6 @@ const PAGE = 60;
 export async function shapes(element, page) {
   const { collection, collections, params, about, signal } = page;
   const asked = { words: params.get("words") ?? "", where: params.getAll("where") };
-  const after = params.get("after") ?? "";
   const [count, kept] = await Promise.all([
     call("count_shapes", { collection }, signal),
     call("list_removed", { collection, limit: 1 }, signal),
@@ -36,21 +35,37 @@ export async function shapes(element, page) {
   const change = (changes) => amend({ ...changes, after: "" });
   const save = () => download("get_table", { collection, ...asked }, signal);
   const exporting = button("Export CSV", save, { symbol: "download" });
-  const title = asked.words ? `Named “${asked.words}”` : counted(count, "shape");
-  const [results, seen] = [h("div"), new Map()];
+  const [title, results, seen] = [h("span", null, "Shapes"), h("div"), new Map()];
   fill(
     element,
     heading(title, hint(page), turnOnLooks(page), adding),
     h("div", { class: "filters" }, whereControls(asked.where, seen, change, removed, exporting)),
     results,
   );
-  await load(results, signal, ["", "This cannot be listed"], async () => {
-    const found = await call("find_shapes", { collection, ...asked, after, limit: PAGE }, signal);
-    for (const shape of found.shapes) seen.set(shape.id, shape.metadata);
-    if (!found.shapes.length) return notice("search", "No shapes found", reasonForNone(asked));
-    const cards = found.shapes.map((shape) => card(shape, { among: found.shapes }));
-    return [h("ul", { class: "grid" }, cards), pager(after, found.next)];
-  });
+  const list = () => listing(asked, page, title, { seen });
+  await load(results, signal, ["", "This cannot be listed"], list);
+}
+
+/**
+ * The URL's page of the shapes that have `asked.words` and pass `asked.where`. The element `title`
+ * gets their count, and the map `seen` their metadata. `to` may give a shape's link.
+ */
+export async function listing(asked, { collection, params, signal }, title, { seen, to }) {
+  const after = params.get("after") ?? "";
+  const found = await call("find_shapes", { collection, ...asked, after, limit: PAGE }, signal);
+  // Counting may take longer than one page does, so the cards do not wait for it.
+  countInWords(collection, asked, signal).then((text) => fill(title, text), toast);
+  for (const shape of found.shapes) seen?.set(shape.id, shape.metadata);
+  if (!found.shapes.length) return notice("search", "No shapes found", reasonForNone(asked));
+  const cards = found.shapes.map((shape) => card(shape, { among: found.shapes, to: to?.(shape) }));
+  return [h("ul", { class: "grid" }, cards), pager(after, found.next)];
+}
+
+async function countInWords(collection, { words, where }, signal) {
+  const count = (asked) => call("count_shapes", { collection, ...asked }, signal);
+  const all = counted(await count(), "shape");
+  if (!words && !where.length) return all;
+  return `${whole(await count({ words, where }))} of ${all}${words && ` named “${words}”`}`;
 }
 
 function reasonForNone({ words, where }) {
