@@ -270,6 +270,7 @@ def test_hostile_names_and_metadata_stay_text_even_on_a_phone(page, server, coll
     visit(page, server, "shapes", collection=collection.name)
     expect_only_text(".card .details")
     page.get_by_title(name).click()
+    press(page, "About it")
     page.get_by_text("Details", exact=True).click()
     expect_only_text(".query dl:first-of-type")
     expect(page.get_by_text("12345678901234567891", exact=True)).to_be_visible()

@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from meshdex_shapes.partial import damage
 from tests.models import generated
+from tests.services.web.parts import DESKTOP, PHONE
 from tests.services.web.test_page import drop, press, visit
 
 ANIMAL = "models/animal/animal-000.stl"
@@ -20,6 +21,13 @@ def test_a_marked_region_finds_the_shape_that_it_came_from(page, server):
     first = page.locator(".card").first
     expect(first).to_have_attribute("data-id", ANIMAL)
     expect(first).to_contain_text("same sizefound")
+    page.set_viewport_size(PHONE)
+    page.reload()  # the region is no file that could be chosen again
+    expect(first).to_have_attribute("data-id", ANIMAL)
+    for size in (PHONE, DESKTOP):
+        page.set_viewport_size(size)
+        expect(page.get_by_text("Found:")).to_be_in_viewport(ratio=1)
+        expect(first.locator(".thumbnail")).to_be_in_viewport(ratio=1)
 
 
 def test_a_search_for_the_whole_explains_its_order_and_shows_no_marks(page, server):

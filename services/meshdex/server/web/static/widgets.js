@@ -27,6 +27,13 @@ export function iconButton(symbol, title, action, attributes) {
   return button("", action, { symbol, kind: "quiet", title, "aria-label": title, ...attributes });
 }
 
+/** A button that only phones show. Until it is pressed, the styles fold away what is beside it. */
+export function disclosure(label) {
+  const toggle = () => (element.ariaExpanded = element.ariaExpanded !== "true");
+  const element = button(label, toggle, { symbol: "next", kind: "quiet disclosure", "aria-expanded": false });
+  return element;
+}
+
 export function link(label, href, { symbol, kind = "", ...attributes } = {}) {
   const all = { class: `button ${kind}`, href, ...attributes };
   return h("a", all, symbol && icon(symbol), label && h("span", null, label));

@@ -56,7 +56,9 @@ export function lacksLooks(page) {
 export async function nameMatches(collection, words, where, signal) {
   const asked = { collection, words, where, limit: NAMED };
   const { shapes, next } = await call("find_shapes", asked, signal);
-  const all = next && h("a", { href: href("shapes", { words, where }) }, "Show all");
+  const count = next && (await call("count_shapes", { collection, words, where }, signal));
+  const listed = href("shapes", { words, where });
+  const all = next && h("a", { href: listed }, `Show all ${counted(count, "shape")}`);
   const title = (text, more) => h("div", { class: "order" }, h("h2", null, text), more);
   const cards = shapes.map((shape) => card(shape, { among: shapes }));
   if (!shapes.length) return null;

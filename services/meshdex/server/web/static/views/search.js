@@ -3,12 +3,12 @@
 import { call, fetchDrawing } from "../api.js";
 import { fill, h } from "../dom.js";
 import { splitId } from "../format.js";
-import { lostFile, queryOf, searchWithFile } from "../queries.js";
-import { go } from "../route.js";
+import { lostFile, queryOf, searchWithFile, unitsField } from "../queries.js";
+import { amend } from "../route.js";
 import { Orbit } from "../viewer/orbit.js";
 import { markRegion } from "../viewer/region.js";
 import { viewer } from "../viewer/viewer.js";
-import { UNITS, button, field, load, redrawWithFocus, select } from "../widgets.js";
+import { button, disclosure, load, redrawWithFocus } from "../widgets.js";
 import { storedDetails } from "./details.js";
 import { FeatureList } from "./features.js";
 import { filterBar, optionsOf, picksOf, requestOf, whereControls } from "./filters.js";
@@ -35,13 +35,13 @@ export async function search(element, page) {
   let options, searching;
 
   function change(changes) {
-    go("search", { ...query.link, ...options, k: "", ...changes });
+    amend({ match: options.match, k: "", ...changes });
   }
 
   function run(params) {
     const before = options;
     options = optionsOf(params);
-    marks.follow(options, before);
+    marks.follow(options);
     if (features) features.follow(picksOf(options));
     const controls = query.isLook
       ? whereControls(options.where, seen, change)
@@ -80,12 +80,12 @@ export async function search(element, page) {
   const details = query.isLook
     ? lookPanel(query, isTyped(page.params), change, signal)
     : [model.stage, shape ? storedDetails(shape, page) : fileDetails(query, change)];
-  if (features) details.push(features.element);
+  if (features) details.push(features.element, disclosure("About it"));
   const aside = h("aside", { class: "panel query", "aria-label": "Query" }, details);
   const hits = h(
     "section",
     { "aria-label": "Similar shapes", tabindex: -1 },
-    bar,
+    h("div", { class: "options" }, bar, !query.isLook && disclosure("Options")),
     named,
     results,
     marks.tray,
@@ -124,8 +124,7 @@ function modelView(query, { collection, signal }, features) {
 
 function fileDetails(query, change) {
   const note = h("p", { class: "muted" }, "Your file. It is not stored.");
-  const units = select(UNITS, query.link.units, (chosen) => change({ units: chosen }));
   const title = h("div", null, h("h1", null, query.name), note);
-  const unitsField = field("Units, if the file names none", units);
-  return h("div", { class: "about" }, title, unitsField, partsLink(query.link));
+  const units = unitsField(query.link.units, (chosen) => change({ units: chosen }));
+  return h("div", { class: "about" }, title, units, partsLink(query.link));
 }
