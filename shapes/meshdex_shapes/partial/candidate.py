@@ -1,6 +1,5 @@
 """Places a query on one candidate: a rough guess, a close fit, and a careful second try."""
 
-import itertools
 import math
 from dataclasses import replace
 from functools import cached_property
@@ -10,19 +9,11 @@ import numpy as np
 
 from meshdex_shapes.kernels.vec3 import Floats, affine, scale_of
 from meshdex_shapes.partial import FOUND, icp, voting
+from meshdex_shapes.partial.poses import TURNS_OF_A_BOX, Proposer
 from meshdex_shapes.partial.query import PartialQuery
 from meshdex_shapes.partial.shortlist import Trial
 from meshdex_shapes.partial.surfels import EVEN_COUNT, SurfelArrays, Surfels
 from meshdex_shapes.partial.tuning import TUNING, Effort
-
-_TURNS_OF_A_BOX = np.array(
-    [
-        turn
-        for order in itertools.permutations(np.eye(3))
-        for signs in itertools.product((1, -1), repeat=3)
-        if np.linalg.det(turn := np.array(order) * signs) > 0
-    ]
-)
 
 
 class Guess(NamedTuple):
@@ -68,7 +59,7 @@ class Candidate:
 
     def __init__(self, query: PartialQuery, surfels: Surfels) -> None:
         self.rough = self.planned = self.best = NO_GUESS
-        self.retries = self._voted = 0
+        self.retries, self._proposer = 0, Proposer(query.surfels, surfels)
         self._query, self._surfels = query, surfels
         both = surfels, query.surfels
         self._inner, self._outer = both if query.is_outer else reversed(both)
@@ -78,7 +69,7 @@ class Candidate:
         """Guess roughly. Each call votes from new points, so a repeat may find a better pose."""
         poses = self._vote(self._query.quick_table, trial.scale, TUNING.quick)
         if trial.is_whole:  # then the principal axes agree, even if the normals are of no use
-            poses = np.concatenate([poses, affine(scale_of(poses[0]) * _TURNS_OF_A_BOX)])
+            poses = np.concatenate([poses, affine(scale_of(poses[0]) * TURNS_OF_A_BOX)])
         # A whole's size is known, and rough ICP would only shrink it.
         target, run = self._rough_pass(poses[0], rescale=not (trial.is_real or trial.is_whole))
         guess = self._best_of(_screen(poses, self._probes, target), trial.is_real, target, run)
@@ -106,7 +97,7 @@ class Candidate:
             probes = focus.arrays
             if not query.is_outer:
                 query = replace(query, surfels=focus)
-                self._voted += EVEN_COUNT  # on to the surfels that lie on narrow faces
+                self._proposer.voted += EVEN_COUNT  # on to the surfels that lie on narrow faces
         poses = self._vote(query.thorough_table, self._scale(guess.pose), TUNING.thorough)
         target, run = self._rough_pass(guess.pose, rescale=not guess.is_real)
         # There are many poses, so this pass is half as long.
@@ -114,7 +105,7 @@ class Candidate:
         icp.improve(poses, self._probes, target, run)
         poses = _screen(poses, probes, self._target)
         if is_promising:
-            spun = _screen(_spins(self._voted) @ guess.pose, probes, self._target)
+            spun = _screen(self._proposer.spins() @ guess.pose, probes, self._target)
             poses = np.concatenate([poses, spun])
         run = self._close_pass(guess, TUNING.probes, TUNING.steps)
         closeness = icp.improve(poses, probes, self._target, run).closeness
@@ -140,17 +131,7 @@ class Candidate:
         return Placement(np.linalg.inv(transform), coverage, score, coverage >= FOUND)
 
     def _vote(self, table: voting.PairTable, scale: float, effort: Effort) -> Floats:
-        """The (k, 4, 4) poses with the most votes.
-
-        Only voters that lie on the query are of use, so a larger candidate gets more of them.
-        """
-        surfels, (least, most) = self._surfels, TUNING.dilution
-        dilution = min(max(surfels.area / (self._query.surfels.area * scale**2), least), most)
-        first, self._voted = self._voted, self._voted + int(effort.references * dilution)
-        references = np.arange(first, self._voted) % len(surfels)
-        partners = min(int(effort.partners * dilution), len(surfels))
-        winners = voting.vote(table, voting.Voters(surfels.arrays, references, partners, scale))
-        poses = winners.poses[np.argsort(-winners.votes)[: effort.poses]]
+        poses = self._proposer.vote(table, scale, effort)
         return np.linalg.inv(poses).astype(float) if self._query.is_outer else poses
 
     def _finish(self, guess: Guess) -> Guess:
@@ -197,7 +178,7 @@ class Candidate:
 
     def _best_of(self, poses: Floats, is_real: bool, target: icp.Target, run: icp.Pass) -> Guess:
         """Improve the poses by ICP, and score the one that ends closest."""
-        covered, closeness = icp.improve(poses, self._probes, target, run)
+        covered, _, closeness = icp.improve(poses, self._probes, target, run)
         best = closeness.argmax()
         coverage = float(covered[best].sum()) / covered.shape[1]
         score = (coverage + float(closeness[best])) / 2 + self._plausibility(poses[best], is_real)
@@ -237,13 +218,3 @@ def _screen(poses: Floats, probes: SurfelArrays, target: icp.Target) -> Floats:
     run = icp.Pass(TUNING.screening_probes, 0, TUNING.screening_tolerance * target.reach, False)
     closeness = icp.improve(poses, probes, target, run).closeness
     return poses[np.argsort(-closeness)[: TUNING.screened_poses]]
-
-
-def _spins(phase: float) -> Floats:
-    """(k, 4, 4) turns that a nearly symmetric shape hardly notices. Each phase gives other ones."""
-    angles = (np.arange(TUNING.spins) + phase / np.pi % 1) * 2 * np.pi / TUNING.spins
-    about_z = np.tile(np.eye(3), (TUNING.spins, 1, 1))
-    about_z[:, 0, 0] = about_z[:, 1, 1] = np.cos(angles)
-    about_z[:, 1, 0], about_z[:, 0, 1] = np.sin(angles), -np.sin(angles)
-    about_each = [np.roll(about_z, (axis, axis), (1, 2)) for axis in range(3)]
-    return affine(np.concatenate([_TURNS_OF_A_BOX, *about_each]))

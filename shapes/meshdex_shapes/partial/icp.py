@@ -58,14 +58,16 @@ class Pass(NamedTuple):
 
 
 class Measures(NamedTuple):
-    """How well each of k poses fits. Both arrays are from 0 to 1.
+    """How well each of k poses fits. All arrays are from 0 to 1.
 
     Attributes:
         covered: (k, probes) whether each probe lies on the target, with a soft edge.
-        closeness: (k,) a stricter measure than the mean of that, which tells close fits apart.
+        close: (k, probes) a stricter measure, which tells close fits apart.
+        closeness: (k,) the mean of that.
     """
 
     covered: Floats
+    close: Floats
     closeness: Floats
 
 
@@ -112,7 +114,8 @@ def improve(poses: Floats, probes: SurfelArrays, target: Target, run: Pass) -> M
     count = min(run.probes, len(probes.trust))
     pairs = PlanePairs(np.empty((count, 3)), np.empty((count, 3)), np.empty(count), np.empty(count))
     contacts = _Contacts(pairs, np.empty(count), np.empty(count))
-    covered, closeness = np.empty((len(poses), count)), np.zeros(len(poses))
+    covered, close = np.empty((len(poses), count)), np.empty((len(poses), count))
+    closeness = np.zeros(len(poses))
     near = np.empty(len(target.grid.members), np.uint16)
     for index in range(len(poses)):
         pose, grown = poses[index], 0.0
@@ -130,8 +133,9 @@ def improve(poses: Floats, probes: SurfelArrays, target: Target, run: Pass) -> M
             gap = abs(pairs.gaps[probe]) / run.tolerance
             apart, twist = contacts.apart[probe], contacts.twist[probe]
             covered[index, probe] = _fade(apart) * _fade(gap / 2) * _fade(twist)
-            closeness[index] += (1 - apart * apart) * (1 - twist) ** 2 / (1 + gap * gap) / count
-    return Measures(covered, closeness)
+            close[index, probe] = (1 - apart * apart) * (1 - twist) ** 2 / (1 + gap * gap)
+            closeness[index] += close[index, probe] / count
+    return Measures(covered, close, closeness)
 
 
 @fast_kernel
