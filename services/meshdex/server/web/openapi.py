@@ -30,6 +30,10 @@ def description() -> dict[str, Any]:
     (error, *schemas), components = msgspec.json.schema_components(
         [Error, *requests, *results], ref_template="#/components/schemas/{name}"
     )
+    for schema in components.values():
+        for field in schema.get("properties", {}).values():
+            if field.get("items") is False:  # generators refuse it, and `maxItems` says the same
+                del field["items"]
     paths = {
         f"/api/{rpc.name}": {"post": _operation(rpc, request, result, error)}
         for rpc, request, result in zip(calls, schemas, schemas[len(calls) :], strict=False)
