@@ -45,9 +45,9 @@ def write(
 def standing(catalog: Catalog, collection: int, key: str) -> list[Accepted]:
     """The values of `key` that were written and have not been changed since, the latest first."""
     rows = shapes.every(catalog, collection, schema.shapes.c.accepted != "{}")
-    found = [(row.id, *json.loads(row.accepted)[key]) for row in rows if _stands(row, key)]
-    found.sort(key=lambda each: (-each[-1], each[0]))
-    return [Accepted(id, key, value, batch, as_iso(time)) for id, value, batch, time in found]
+    found = [(row.id, json.loads(row.accepted)[key]) for row in rows if _stands(row, key)]
+    found.sort(key=lambda each: (-each[1][-1], each[0]))
+    return [Accepted(id, key, value, batch, as_iso(time)) for id, (value, batch, time) in found]
 
 
 @writes
