@@ -61,6 +61,8 @@ def test_the_examples_of_a_page_run(page, reader, postgres, redis_server):
         shutil.rmtree(reader / "models")
         write_library(reader / "models", 3)
         render(generated(1)[0].mesh).convert("RGB").save(reader / "photo.jpg")
+    if page.name == "tidy.md":
+        shutil.copytree(reader / "models" / "gear", reader / "models" / "gear (1)")
     port, web_port = str(free_port()), str(free_port())
     os.environ |= {"MESHDEX_PORT": port, "MESHDEX_WEB_PORT": web_port}
     here = {

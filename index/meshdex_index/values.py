@@ -52,6 +52,7 @@ class Shape:
     holes: int | None = None
     hole_diameters: tuple[float, ...] = ()
     shaft_diameters: tuple[float, ...] = ()
+    bytes: int = 0  # of its file
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from meshdex.client.collection import Collection
 from meshdex.client.sync import SyncReport
 from meshdex.messages import AddReport, Part, SearchResult, ShapePage
 from meshdex.statuses import OverloadedError
+from meshdex.tidying.values import TidyPlan, TidyReport, TidyStep
 from meshdex_index.admin_values import Key, Usage, Write
 from meshdex_index.families.values import Accepted, Family, Suggestion
 from meshdex_index.quality.results import Evaluation
@@ -76,6 +77,9 @@ __all__ = [
     "Status",
     "Suggestion",
     "SyncReport",
+    "TidyPlan",
+    "TidyReport",
+    "TidyStep",
     "UnavailableError",
     "Usage",
     "Write",

@@ -23,6 +23,7 @@ from meshdex.messages import (
     VectorPage,
     WarningPage,
 )
+from meshdex.tidying.values import TidyPlan
 from meshdex_index.admin_values import Key, Usage, Write
 from meshdex_index.families.values import Accepted, FamiliesPlan, Suggestion, SuggestionsPlan
 from meshdex_index.quality.results import Evaluation
@@ -82,6 +83,7 @@ class Reads(Protocol):
         against: str,
         tolerance: float,
     ) -> list[DuplicateGroup]: ...
+    def plan_tidy(self, collection: str, groups: list[DuplicateGroup]) -> TidyPlan: ...
 
     def get_shape(self, collection: str, id: str) -> Shape: ...
     def get_shapes(self, collection: str, ids: list[str]) -> list[Shape]: ...

@@ -247,6 +247,20 @@ def test_the_last_duplicates_call_nothing_a_copy_of_a_removed_shape():
     assert "removed since" in run("duplicates --last").stderr
 
 
+def test_a_plan_is_written_carried_out_and_undone(home):
+    copies = [home / "models" / name for name in ("copy 1.stl", "copy 2.stl")]
+    for copy in copies:
+        copy.write_bytes((home / FIRST).read_bytes())
+    run("add models")
+    assert "2 files can go" in run("duplicates --plan plan.csv").stdout
+    copies[1].write_bytes(b"edited")
+    result = run("tidy plan.csv --to aside", code=1)
+    assert "copy 2.stl has changed since it was added" in result.stderr
+    assert [copy.exists() for copy in copies] == [False, True]
+    assert len(answer("tidy --undo aside")["moved"]) == 1
+    assert (copies[0].exists(), (home / "aside").exists()) == (True, False)
+
+
 def test_duplicates_keep_names_as_text_in_csv_and_html(home):
     with meshdex.open() as shapes:
         for shape_id in ("=1+1", "<script>x</script>"):

@@ -47,6 +47,7 @@ def as_shape(row: ShapeRecord) -> Shape:
         other_sources=_texts(row.other_sources),
         stamp=row.stamp,
         sha256=row.sha256,
+        bytes=row.bytes,
         units=row.units,
         size=row.size,
         area=row.area,

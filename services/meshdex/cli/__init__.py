@@ -48,6 +48,7 @@ for command in (
     features.features,
     comparing.compare,
     duplicates.duplicates,
+    duplicates.tidy,
     assemblies.parts,
     families.families,
     families.suggest,

@@ -24,7 +24,7 @@ Command = Callable[..., Any]
 
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
-_ADVICE = re.compile(r"(?<=`)meshdex (reindex|jobs)\b[^`]*(?=`)")
+_ADVICE = re.compile(r"(?<=`)meshdex (reindex|jobs|tidy)\b[^`]*(?=`)")
 
 
 class Commands(click.Group):

@@ -31,6 +31,7 @@ from meshdex.messages import AddReport, Part, SearchRequest, SearchResult, Shape
 from meshdex.pages import PAGE_SIZE, every_page
 from meshdex.service import Service
 from meshdex.submission import Progress
+from meshdex.tidying.values import TidyPlan, TidyReport, read_steps
 from meshdex_index.admin_values import Usage, Write
 from meshdex_index.chunking import chunks
 from meshdex_index.families.values import (
@@ -311,6 +312,44 @@ class Collection:
         latest = self._service.list_duplicates(self.name, "", 0, 1).job
         found = findings(self._service, latest, self._service.list_duplicates, None)
         return Gallery(found, self.thumbnail, caption_group)
+
+    def plan_tidy(self, groups: Sequence[DuplicateGroup] | None = None) -> TidyPlan:
+        """Which files, archives and folders can go, and which to keep. Nothing is changed.
+
+        `groups` are those of `duplicates`, which is called if you give none.
+        """
+        from meshdex.tidying.planning import plan_tidy
+
+        groups = self.duplicates() if groups is None else groups
+        return plan_tidy(self._service, self.name, groups, self._origin)
+
+    def tidy(
+        self, plan: TidyPlan | PathLike, to: PathLike, *, progress: Tally | None = None
+    ) -> TidyReport:
+        """Move what a plan, or a saved one, lets go to the folder `to`. Nothing is deleted.
+
+        Each file is checked first. Its metadata goes to its keeper, and its shape is removed.
+        """
+        from meshdex.tidying.moving import tidy
+
+        steps = plan.steps if isinstance(plan, TidyPlan) else list(read_steps(Path(plan)))
+        return tidy(self._service, self.name, self._origin, steps, to, progress)
+
+    def undo_tidy(self, folder: PathLike, *, progress: Tally | None = None) -> TidyReport:
+        """Bring back all that `tidy` moved to a folder, with its shapes and their metadata."""
+        from meshdex.tidying.moving import undo
+
+        return undo(self._service, self.name, self._origin, folder, progress)
+
+    def duplicates_report(
+        self, groups: Sequence[DuplicateGroup], plan: TidyPlan | None = None
+    ) -> str:
+        """One HTML page with the pictures, dimensions and changes of `groups`, and their plan."""
+        from meshdex.reports.duplicates import report_from
+
+        if plan is None and not any(group.against for group in groups):
+            plan = self.plan_tidy(groups)
+        return report_from(self._service, self.name, groups, plan)
 
     def find_parts(
         self,

@@ -3,13 +3,15 @@
 import json
 import secrets
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from meshdex.engine.core import Core
 from meshdex.messages import DuplicatePage, FamilyPage, SuggestionPage
 from meshdex.pages import PAGE_SIZE, fetch_page
+from meshdex.service import Reads
+from meshdex.tidying.values import TidyPlan
 from meshdex_index.catalog import accepted, findings, jobs, surveys
 from meshdex_index.families.values import Accepted, FamiliesPlan, Suggestion, SuggestionsPlan
 from meshdex_index.filters.language import parse
@@ -44,6 +46,11 @@ class SurveyCalls(Core):
 
     def list_duplicates(self, collection: str, job: str, start: int, limit: int) -> DuplicatePage:
         return self._findings(DuplicatePage, "duplicates", collection, job, start, limit)
+
+    def plan_tidy(self, collection: str, groups: list[DuplicateGroup]) -> TidyPlan:
+        from meshdex.tidying.planning import plan_tidy
+
+        return plan_tidy(cast(Reads, self), collection, groups, roots=self.roots)
 
     def start_families(self, collection: str, plan: FamiliesPlan) -> Job:
         plan = replace(plan, breadth=float(plan.breadth or 1))

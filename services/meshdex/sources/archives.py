@@ -25,9 +25,14 @@ class ArchiveLimitError(MeshError):
 class Budget:
     """What is left to an archive and to all the archives inside it."""
 
-    def __init__(self, archive_bytes: int) -> None:
+    def __init__(self, archive_bytes: int, reads_every_file: bool = False) -> None:
+        self._reads_every_file = reads_every_file
         self._limit = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * archive_bytes)
         self._bytes = self._members = 0
+
+    def is_read(self, member: "Member") -> bool:
+        is_needed = member.role in (Role.MODEL, Role.BUFFER, *ARCHIVES)
+        return member.problem is None and (is_needed or self._reads_every_file)
 
     def spend(self, size: int = 0, members: int = 0) -> None:
         self._bytes += size
@@ -42,7 +47,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class Member:
-    """A file in an archive. Only models, buffers and archives with no `problem` have `chunks`."""
+    """A file in an archive. It has `chunks` if its archive's `Budget` says that it is read."""
 
     path: str
     role: Role
@@ -60,7 +65,3 @@ class Member:
         elif role not in ARCHIVES and size > limit:
             problem = f"too large: {packed:,} bytes unpack to {size:,}, and the limit is {limit:,}"
         return cls(path, role, problem)
-
-    @property
-    def is_needed(self) -> bool:
-        return self.problem is None and self.role in (Role.MODEL, Role.BUFFER, *ARCHIVES)

@@ -5,6 +5,9 @@ A location has `/` between its steps on every system: `/lib/a.stl`, `C:/lib/a.st
 """
 
 import os
+import re
+from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from meshdex.sources.names import printable
@@ -30,6 +33,17 @@ def local_path(origin: str, location: str) -> Path | None:
         return None
     path = location.removeprefix(origin)
     return Path(path[1:] if origin and os.path.splitdrive(path[1:])[0] else path)
+
+
+def folders_above(location: str) -> list[str]:
+    """The nearest first."""
+    return [location[: slash.start()] for slash in re.finditer("/", location)][::-1]
+
+
+def shared_folder(locations: Iterable[str]) -> str:
+    """The one file, or the deepest folder, that holds them all. Empty if they share none."""
+    levels = zip(*(location.split("/") for location in locations), strict=False)
+    return "/".join(names[0] for names in takewhile(lambda names: len({*names}) == 1, levels))
 
 
 def real_path(path: str) -> str:

@@ -22,6 +22,7 @@ class Role(Enum):
 
 
 ARCHIVES = (Role.ZIP, Role.TAR, Role.SEVEN_ZIP_OR_RAR)
+TIDY_RECORDS = ".meshdex-tidy"  # marks a folder to which copies were moved aside
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _ENDINGS = {

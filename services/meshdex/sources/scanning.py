@@ -17,6 +17,7 @@ from meshdex.sources.locations import location_of
 from meshdex.sources.manifests import Listed, read_manifest
 from meshdex.sources.names import (
     ARCHIVES,
+    TIDY_RECORDS,
     Role,
     as_id,
     is_clutter,
@@ -75,6 +76,13 @@ def scan_archive(blob: Blob, file: FileEntry) -> Iterator[Found]:
         yield from scanner.archive(blob, role, file.source, label, Budget(blob.size), 1)
     except _FAILURES as error:
         yield label.reject(file.source, explain(error))
+
+
+def members_of(blob: Blob, role: Role, budget: Budget, spool: Spool) -> Iterator[Member]:
+    """The files of an archive of any kind."""
+    if role is Role.ZIP:
+        return zip_members(blob, budget)
+    return (tar_members if role is Role.TAR else repacked_members)(blob, budget, spool)
 
 
 def load_file(path: str | os.PathLike[str], roots: Sequence[str] | None = None) -> bytes:
@@ -194,6 +202,9 @@ class _Scanner:
         except _FAILURES as error:
             yield label.reject(folder.location, explain(error))
             return
+        if TIDY_RECORDS in children and not is_top:
+            yield Skipped(folder.location)
+            return
         own = DATABASE_ENTRIES if CATALOG_FILE in children else set()
         if own and own >= children.keys():
             reason = "a meshdex database, not a folder of models"
@@ -233,12 +244,7 @@ class _Scanner:
         self, blob: Blob, role: Role, location: str, label: _Label, budget: Budget, depth: int
     ) -> Iterator[Found]:
         side_files: dict[str, Member] = {}
-        if role is Role.ZIP:
-            members = zip_members(blob, budget)
-        else:
-            in_one_pass = tar_members if role is Role.TAR else repacked_members
-            members = in_one_pass(blob, budget, self._spool)
-        for member in _scenes_last(members, side_files):
+        for member in _scenes_last(members_of(blob, role, budget, self._spool), side_files):
             place, inner = f"{location}/{printable(member.path)}", label.inside(member.path)
             if member.role not in (Role.MODEL, *ARCHIVES):
                 yield _pass_over(member.path, member.role, place, inner)
@@ -302,7 +308,7 @@ def _scenes_last(members: Iterator[Member], side_files: dict[str, Member]) -> It
         for member in members:
             if may_be_side_file(member.path):
                 side_files[as_id(member.path)] = member
-            if member.is_needed and may_have_side_files(member.path):
+            if member.chunks and may_have_side_files(member.path):
                 scenes.append(member)
             else:
                 yield member

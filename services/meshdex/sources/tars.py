@@ -62,7 +62,7 @@ def streamed_members(
                 if info.isdir():
                     continue
                 member = Member.of_name(info.name, info.size, packed_bytes, _problem(info))
-                if member.is_needed:
+                if budget.is_read(member):
                     waits = may_be_side_file(member.path) or may_have_side_files(member.path)
                     file = cast(IO[bytes], archive.extractfile(info))
                     member = _spool_member(member, file, scene_spool if waits else spool)

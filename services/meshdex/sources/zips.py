@@ -53,11 +53,11 @@ def zip_members(blob: Blob, budget: Budget) -> Iterator[Member]:
     files = [info for info in archive.infolist() if not _name(info).endswith(("/", "\\"))]
     last = {_path(info): info for info in files}
     # Sizes can be trusted, since `zipfile` never returns more than a member declares.
-    budget.spend(sum(info.file_size for info in files if _member(info, last).is_needed))
+    budget.spend(sum(info.file_size for info in files if budget.is_read(_member(info, last))))
     lock = threading.Lock()
     for info in sorted(files, key=_name):
         member = _member(info, last)
-        if member.is_needed:
+        if budget.is_read(member):
             chunks = partial(_unpack, archive, info, lock)
             member = replace(member, stamp=f"{info.file_size}:{info.CRC:08x}", chunks=chunks)
         yield member

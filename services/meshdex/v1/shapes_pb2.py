@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17meshdex/v1/shapes.proto\x12\nmeshdex.v1\"9\n\tModelFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\r\n\x05units\x18\x03 \x01(\t\"\'\n\x04Mesh\x12\x10\n\x08vertices\x18\x01 \x03(\x01\x12\r\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\r\"j\n\x08ShapeRef\x12\x0c\n\x02id\x18\x01 \x01(\tH\x00\x12%\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x15.meshdex.v1.ModelFileH\x00\x12 \n\x04mesh\x18\x03 \x01(\x0b\x32\x10.meshdex.v1.MeshH\x00\x42\x07\n\x05shape\"\xdf\x03\n\x05Shape\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x15\n\rmetadata_json\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05stamp\x18\x05 \x01(\t\x12\x0e\n\x06sha256\x18\x06 \x01(\t\x12\x12\n\x05units\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04size\x18\x08 \x01(\x01\x12\x0c\n\x04\x61rea\x18\t \x01(\x01\x12\x0f\n\x07\x65xtents\x18\n \x03(\x01\x12\x11\n\ttriangles\x18\x0b \x01(\x03\x12\x0c\n\x04\x66ile\x18\x0c \x01(\t\x12\x0c\n\x04\x62ody\x18\r \x01(\x05\x12\r\n\x05parts\x18\x0e \x01(\x08\x12\x13\n\x0bgiven_units\x18\x0f \x01(\t\x12\x10\n\x08quantity\x18\x10 \x01(\x03\x12\x10\n\x08warnings\x18\x11 \x03(\t\x12\x15\n\rother_sources\x18\x12 \x03(\t\x12\x0e\n\x06\x66ormat\x18\x1e \x01(\t\x12\x13\n\x06volume\x18( \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06\x63losed\x18) \x01(\x08H\x02\x88\x01\x01\x12\x12\n\x05holes\x18< \x01(\x03H\x03\x88\x01\x01\x12\x16\n\x0ehole_diameters\x18= \x03(\x01\x12\x17\n\x0fshaft_diameters\x18> \x03(\x01\x42\x08\n\x06_unitsB\t\n\x07_volumeB\t\n\x07_closedB\x08\n\x06_holes\".\n\x0cShapeRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"E\n\x11ListShapesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x03\"<\n\tShapePage\x12!\n\x06shapes\x18\x01 \x03(\x0b\x32\x11.meshdex.v1.Shape\x12\x0c\n\x04next\x18\x02 \x01(\t\"#\n\x06IdPage\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x0c\n\x04next\x18\x02 \x01(\t\"\\\n\x12UpdateShapeRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x15\n\rmetadata_json\x18\x03 \x01(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"J\n\x13RemoveShapesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x12\n\nmissing_ok\x18\x03 \x01(\x08\"\'\n\x14RemoveShapesResponse\x12\x0f\n\x07removed\x18\x01 \x01(\x03\"\\\n\x13GetThumbnailRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x05shape\x18\x02 \x01(\x0b\x32\x14.meshdex.v1.ShapeRef\x12\x0c\n\x04size\x18\x03 \x01(\x03\"\x16\n\x07Picture\x12\x0b\n\x03png\x18\x01 \x01(\x0c\"\'\n\x11\x43ollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\"r\n\x06Status\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x06shapes\x18\x02 \x01(\x03\x12\r\n\x05stale\x18\x03 \x01(\x03\x12\x0f\n\x07pending\x18\x04 \x01(\x03\x12\x10\n\x08renderer\x18\x05 \x01(\t\x12\x12\n\ndeep_model\x18\x06 \x01(\t\"$\n\x13\x43ountShapesResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x03\"(\n\x17ListCollectionsResponse\x12\r\n\x05names\x18\x01 \x03(\tB$\n\nmeshdex.v1P\x01Z\x14meshdex/v1;meshdexv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17meshdex/v1/shapes.proto\x12\nmeshdex.v1\"9\n\tModelFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\r\n\x05units\x18\x03 \x01(\t\"\'\n\x04Mesh\x12\x10\n\x08vertices\x18\x01 \x03(\x01\x12\r\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\r\"j\n\x08ShapeRef\x12\x0c\n\x02id\x18\x01 \x01(\tH\x00\x12%\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x15.meshdex.v1.ModelFileH\x00\x12 \n\x04mesh\x18\x03 \x01(\x0b\x32\x10.meshdex.v1.MeshH\x00\x42\x07\n\x05shape\"\xee\x03\n\x05Shape\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x15\n\rmetadata_json\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05stamp\x18\x05 \x01(\t\x12\x0e\n\x06sha256\x18\x06 \x01(\t\x12\x12\n\x05units\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04size\x18\x08 \x01(\x01\x12\x0c\n\x04\x61rea\x18\t \x01(\x01\x12\x0f\n\x07\x65xtents\x18\n \x03(\x01\x12\x11\n\ttriangles\x18\x0b \x01(\x03\x12\x0c\n\x04\x66ile\x18\x0c \x01(\t\x12\x0c\n\x04\x62ody\x18\r \x01(\x05\x12\r\n\x05parts\x18\x0e \x01(\x08\x12\x13\n\x0bgiven_units\x18\x0f \x01(\t\x12\x10\n\x08quantity\x18\x10 \x01(\x03\x12\x10\n\x08warnings\x18\x11 \x03(\t\x12\x15\n\rother_sources\x18\x12 \x03(\t\x12\x0e\n\x06\x66ormat\x18\x1e \x01(\t\x12\r\n\x05\x62ytes\x18\x1f \x01(\x03\x12\x13\n\x06volume\x18( \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06\x63losed\x18) \x01(\x08H\x02\x88\x01\x01\x12\x12\n\x05holes\x18< \x01(\x03H\x03\x88\x01\x01\x12\x16\n\x0ehole_diameters\x18= \x03(\x01\x12\x17\n\x0fshaft_diameters\x18> \x03(\x01\x42\x08\n\x06_unitsB\t\n\x07_volumeB\t\n\x07_closedB\x08\n\x06_holes\".\n\x0cShapeRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"E\n\x11ListShapesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x03\"<\n\tShapePage\x12!\n\x06shapes\x18\x01 \x03(\x0b\x32\x11.meshdex.v1.Shape\x12\x0c\n\x04next\x18\x02 \x01(\t\"#\n\x06IdPage\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x0c\n\x04next\x18\x02 \x01(\t\"\\\n\x12UpdateShapeRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x15\n\rmetadata_json\x18\x03 \x01(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"J\n\x13RemoveShapesRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12\x12\n\nmissing_ok\x18\x03 \x01(\x08\"\'\n\x14RemoveShapesResponse\x12\x0f\n\x07removed\x18\x01 \x01(\x03\"\\\n\x13GetThumbnailRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x05shape\x18\x02 \x01(\x0b\x32\x14.meshdex.v1.ShapeRef\x12\x0c\n\x04size\x18\x03 \x01(\x03\"\x16\n\x07Picture\x12\x0b\n\x03png\x18\x01 \x01(\x0c\"\'\n\x11\x43ollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\"r\n\x06Status\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0e\n\x06shapes\x18\x02 \x01(\x03\x12\r\n\x05stale\x18\x03 \x01(\x03\x12\x0f\n\x07pending\x18\x04 \x01(\x03\x12\x10\n\x08renderer\x18\x05 \x01(\t\x12\x12\n\ndeep_model\x18\x06 \x01(\t\"$\n\x13\x43ountShapesResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x03\"(\n\x17ListCollectionsResponse\x12\r\n\x05names\x18\x01 \x03(\tB$\n\nmeshdex.v1P\x01Z\x14meshdex/v1;meshdexv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,31 +39,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SHAPEREF']._serialized_start=139
   _globals['_SHAPEREF']._serialized_end=245
   _globals['_SHAPE']._serialized_start=248
-  _globals['_SHAPE']._serialized_end=727
-  _globals['_SHAPEREQUEST']._serialized_start=729
-  _globals['_SHAPEREQUEST']._serialized_end=775
-  _globals['_LISTSHAPESREQUEST']._serialized_start=777
-  _globals['_LISTSHAPESREQUEST']._serialized_end=846
-  _globals['_SHAPEPAGE']._serialized_start=848
-  _globals['_SHAPEPAGE']._serialized_end=908
-  _globals['_IDPAGE']._serialized_start=910
-  _globals['_IDPAGE']._serialized_end=945
-  _globals['_UPDATESHAPEREQUEST']._serialized_start=947
-  _globals['_UPDATESHAPEREQUEST']._serialized_end=1039
-  _globals['_REMOVESHAPESREQUEST']._serialized_start=1041
-  _globals['_REMOVESHAPESREQUEST']._serialized_end=1115
-  _globals['_REMOVESHAPESRESPONSE']._serialized_start=1117
-  _globals['_REMOVESHAPESRESPONSE']._serialized_end=1156
-  _globals['_GETTHUMBNAILREQUEST']._serialized_start=1158
-  _globals['_GETTHUMBNAILREQUEST']._serialized_end=1250
-  _globals['_PICTURE']._serialized_start=1252
-  _globals['_PICTURE']._serialized_end=1274
-  _globals['_COLLECTIONREQUEST']._serialized_start=1276
-  _globals['_COLLECTIONREQUEST']._serialized_end=1315
-  _globals['_STATUS']._serialized_start=1317
-  _globals['_STATUS']._serialized_end=1431
-  _globals['_COUNTSHAPESRESPONSE']._serialized_start=1433
-  _globals['_COUNTSHAPESRESPONSE']._serialized_end=1469
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1471
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1511
+  _globals['_SHAPE']._serialized_end=742
+  _globals['_SHAPEREQUEST']._serialized_start=744
+  _globals['_SHAPEREQUEST']._serialized_end=790
+  _globals['_LISTSHAPESREQUEST']._serialized_start=792
+  _globals['_LISTSHAPESREQUEST']._serialized_end=861
+  _globals['_SHAPEPAGE']._serialized_start=863
+  _globals['_SHAPEPAGE']._serialized_end=923
+  _globals['_IDPAGE']._serialized_start=925
+  _globals['_IDPAGE']._serialized_end=960
+  _globals['_UPDATESHAPEREQUEST']._serialized_start=962
+  _globals['_UPDATESHAPEREQUEST']._serialized_end=1054
+  _globals['_REMOVESHAPESREQUEST']._serialized_start=1056
+  _globals['_REMOVESHAPESREQUEST']._serialized_end=1130
+  _globals['_REMOVESHAPESRESPONSE']._serialized_start=1132
+  _globals['_REMOVESHAPESRESPONSE']._serialized_end=1171
+  _globals['_GETTHUMBNAILREQUEST']._serialized_start=1173
+  _globals['_GETTHUMBNAILREQUEST']._serialized_end=1265
+  _globals['_PICTURE']._serialized_start=1267
+  _globals['_PICTURE']._serialized_end=1289
+  _globals['_COLLECTIONREQUEST']._serialized_start=1291
+  _globals['_COLLECTIONREQUEST']._serialized_end=1330
+  _globals['_STATUS']._serialized_start=1332
+  _globals['_STATUS']._serialized_end=1446
+  _globals['_COUNTSHAPESRESPONSE']._serialized_start=1448
+  _globals['_COUNTSHAPESRESPONSE']._serialized_end=1484
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1486
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1526
 # @@protoc_insertion_point(module_scope)

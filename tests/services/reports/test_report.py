@@ -97,7 +97,8 @@ def test_duplicates_are_listed_by_group_and_an_identical_file_is_not_drawn_again
     asked = []
     group = DuplicateGroup([MARKUP, "twin", "moved"], ["", "identical file", "same shape"])
     page = html.fromstring(duplicates_report([group], lambda s: asked.append(s) or thumbnail(s)))
-    captions = [caption.text_content() for caption in page.iterfind(".//figcaption")]
+    captions = [row.text_content().split() for row in page.iterfind(".//section//li")]
     assert page.find(".//li").text_content() == "1 group"
-    assert captions == [MARKUP, "twinidentical file", "movedsame shape"]
+    folder, _, name = MARKUP.rpartition("/")
+    assert captions == [[name + folder], ["twin", "Identical", "file"], ["moved", "Same", "shape"]]
     assert (asked, len(page.findall(".//img"))) == ([MARKUP, "moved"], 3)

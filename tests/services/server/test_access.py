@@ -39,7 +39,8 @@ REQUIRED = {
     "add_key": {"key": {"name": "another"}},
     "draw_turned": {"like": {"vertices": [], "faces": []}},
 }
-OF_NO_COLLECTION = {"get_duplicates_table", "list_usd_files", "pack_model", "sort_files"}
+OF_NO_COLLECTION = {"get_duplicates_table", "get_plan_table", "list_usd_files"}
+OF_NO_COLLECTION |= {"pack_model", "sort_files"}
 
 
 @pytest.fixture
@@ -67,6 +68,7 @@ def arguments_naming(parameters, names):
         if name in names and isinstance(names[name], str) == (kind is str):
             found[name] = names[name]
         elif dataclasses.is_dataclass(inner) and inner not in (
+            meshdex.DuplicateGroup,
             Failure,
             FoundFile,
             meshdex.Key,

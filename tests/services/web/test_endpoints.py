@@ -28,6 +28,7 @@ READING += ("plan", "embed", "extract", "wait")
 CALLS = [name for name, rpc in RPCS.items() if not rpc.streams]
 PAGE_CALLS = ["get_surface", "get_deviation", "get_report", "sort_files", "about"]
 PAGE_CALLS += ["list_methods", "draw_turned", "find_namesakes", "get_duplicates_table"]
+PAGE_CALLS += ["get_duplicates_report", "get_plan_table"]
 
 
 @pytest.fixture(scope="module")

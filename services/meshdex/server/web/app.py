@@ -70,6 +70,8 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         page.get_report,
         page.get_table,
         page.get_duplicates_table,
+        page.get_duplicates_report,
+        page.get_plan_table,
         page.list_usd_files,
         page.pack_model,
         page.find_namesakes,

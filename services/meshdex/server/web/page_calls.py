@@ -11,6 +11,7 @@ from meshdex.server.web import surfaces
 from meshdex.server.web.surfaces import Deviation, Surface
 from meshdex.service import Service, for_any_key
 from meshdex.sources.names import ARCHIVES, Role, as_id, is_clutter, role_of, why_unsupported
+from meshdex.tidying.values import TidyPlan
 from meshdex_index import callers
 from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
 from meshdex_index.values import DuplicateGroup, Failure, Filter
@@ -110,6 +111,18 @@ class PageCalls:
         from meshdex.reports.tables import csv_bytes
 
         return ModelFile("duplicates.csv", csv_bytes([HEADINGS, *table_rows(groups)]))
+
+    @for_any_key
+    def get_plan_table(self, plan: TidyPlan) -> ModelFile:
+        return ModelFile("plan.csv", plan.as_csv())
+
+    def get_duplicates_report(self, collection: str, groups: list[DuplicateGroup]) -> ModelFile:
+        from meshdex.reports.duplicates import report_from
+
+        is_against = any(group.against for group in groups)
+        plan = None if is_against else self._engine.plan_tidy(collection, groups)
+        page = report_from(cast(Service, self._engine), collection, groups, plan)
+        return ModelFile("duplicates.html", page.encode())
 
     @for_any_key
     def list_usd_files(self, file: ModelFile) -> list[str]:

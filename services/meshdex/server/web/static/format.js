@@ -12,6 +12,11 @@ export const wholePercent = (share) => `${Math.floor(100 * share)}%`;
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
+export function inBytes(size) {
+  const power = Math.min(4, Math.floor((String(size).length - 1) / 3));
+  return power ? `${(size / 1000 ** power).toFixed(1)} ${" kMGT"[power]}B` : `${size} bytes`;
+}
+
 export function moment(iso) {
   return new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }

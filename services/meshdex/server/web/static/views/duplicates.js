@@ -20,6 +20,7 @@ import {
 import { toleranceField, verdictBadge } from "./compare.js";
 import { whereControls } from "./filters.js";
 import { compareLink } from "./hits.js";
+import { tidyPlan } from "./plan.js";
 
 const PAGE = 24;
 const KINDS = {
@@ -50,7 +51,7 @@ export async function duplicates(element, page) {
     load(results, signal, ["Comparing shapes…", "The search failed"], async () => {
       const groups = await call("find_duplicates", { collection, ...plan }, signal);
       const list = inSteps(h("div", { class: "groups" }), groups, PAGE, group);
-      return outcome(groups.length, plan, Date.now(), list, () => groups);
+      return outcome(groups.length, plan, Date.now(), list, () => groups, page);
     });
   const find = button("Find duplicates", about.may_write ? start : waitForAll, { kind: "primary" });
   const others = collections.filter((name) => name !== collection);
@@ -91,12 +92,11 @@ function controls(plan, others) {
 
 function storedOutcome(found, page) {
   const list = findingsList("duplicates", found, h("div", { class: "groups" }), group, page);
-  return outcome(found.total, found.plan, found.job.created, list, () =>
-    allFindings("duplicates", found),
-  );
+  const everyGroup = () => allFindings("duplicates", found);
+  return outcome(found.total, found.plan, found.job.created, list, everyGroup, page);
 }
 
-function outcome(total, { include, where, against, tolerance }, time, list, everyGroup) {
+function outcome(total, { include, where, against, tolerance }, time, list, everyGroup, page) {
   const scope = [
     scopeOf(where),
     against && `against ${against}`,
@@ -111,9 +111,24 @@ function outcome(total, { include, where, against, tolerance }, time, list, ever
     { class: "muted", role: "status" },
     `${counted(total, "group")}, ${asked}`,
   );
-  const save = async () => download("get_duplicates_table", { groups: await everyGroup() });
-  const saving = button("Download the list", save, { symbol: "download" });
-  return [h("div", { class: "order" }, summary, saving), list];
+  const { collection, signal } = page;
+  const planned = h("div");
+  const plan = () =>
+    load(planned, signal, ["Checking each copy…", "No plan could be made"], async () => {
+      const groups = await everyGroup();
+      return tidyPlan(await call("plan_tidy", { collection, groups }, signal), collection);
+    });
+  const saveList = async () => download("get_duplicates_table", { groups: await everyGroup() });
+  const saveReport = async () =>
+    download("get_duplicates_report", { collection, groups: await everyGroup() }, signal);
+  const actions = h(
+    "div",
+    { class: "row" },
+    !against && button("Plan a clean-up", plan),
+    button("Download the list", saveList, { symbol: "download" }),
+    button("Download a report", saveReport, { symbol: "download" }),
+  );
+  return [h("div", { class: "order row" }, summary, actions), planned, list];
 }
 
 function group({ ids, verdicts, against }) {

@@ -1,0 +1,1 @@
+"""From groups of duplicates to a clean folder: the plan, its moves, and undoing them."""
