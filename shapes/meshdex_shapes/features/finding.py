@@ -8,12 +8,13 @@ from meshdex_shapes.features.outlines import recognise_outlines
 from meshdex_shapes.features.patterns import find_patterns
 from meshdex_shapes.features.polygons import add_polygon_sides
 from meshdex_shapes.features.records import Records, holes_in, shafts_in
-from meshdex_shapes.features.solids import keep_walls_of_solids
 from meshdex_shapes.features.table import FeatureTable, tabulate
 from meshdex_shapes.features.values import Features
 from meshdex_shapes.features.walls import WALL, add_cylinders, join_walls, sort_by_axis
+from meshdex_shapes.features.windings import keep_walls_of_solids
 from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.surfaces.faceted import NONE
 from meshdex_shapes.surfaces.patches import Surfaces
 from meshdex_shapes.surfaces.recovery import recover_surfaces
 
@@ -39,6 +40,8 @@ def feature_table(mesh: Mesh | Surface, surfaces: Surfaces | None = None) -> Fea
     walls = np.zeros(len(surfaces.patches), WALL)
     count = add_cylinders(borders, walls)
     walls = walls[: add_polygon_sides(borders, walls, count)]
+    if not len(walls):
+        return tabulate(surfaces, borders, walls, np.full(len(surfaces.labels), NONE, np.int32))
     walls, stops = sort_by_axis(walls)
     join_walls(borders, walls, stops)
     recognise_outlines(borders, walls)

@@ -32,8 +32,6 @@ class Tuning(NamedTuple):
     longest_chamfer: float = 4.0
     # Where the sines of its triangles' slopes deviate by more, it is a fillet.
     fillet_spread: float = 0.12
-    # How far a shell's integrals may be from a closed one's, as a share of its volume.
-    widest_gap: float = 0.2
     # A shell with more holes is not tested for passing through itself, which reads all of it.
     most_tested_holes: int = 8
     # How far a pattern's holes may be from their places, or differ, as a share of the diameter.

@@ -1,7 +1,7 @@
-"""False holes where a shell passes through itself, and so turns a part of itself inside out.
+"""False walls: those of shells that enclose nothing, and those that are turned inside out.
 
-A carelessly lathed profile does that to a collar or a knob. The shell's winding number is 0 in the
-air of a true hole, and -1 in such a place.
+A shell that passes through itself does that, as a carelessly lathed profile does to a collar or a
+knob. The shell's winding number is 0 in the air of a true hole, and -1 in such a place.
 """
 
 import math
@@ -15,9 +15,28 @@ from meshdex_shapes.features.walls import Walls, face_of
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import Floats, Vector, add_scaled, cross, dot, length, minus, times
 from meshdex_shapes.surfaces.faceted import NONE, Ints, put_row, row
+from meshdex_shapes.surfaces.patches import Surfaces
+from meshdex_shapes.surfaces.solids import CLOSED, HOLLOW
 
 
-def drop_inverted_holes(
+def keep_walls_of_solids(surfaces: Surfaces, borders: Borders, walls: Walls) -> None:
+    shell_of = surfaces.edges.shells
+    _drop_hollow(borders, walls, shell_of, surfaces.enclosures)
+    if not surfaces.edges.is_closed:
+        _drop_inverted_holes(borders, walls, shell_of, surfaces.enclosures == CLOSED)
+
+
+@bare_kernel
+def _drop_hollow(
+    borders: Borders, walls: Walls, shell_of: Ints, enclosures: NDArray[np.int8]
+) -> None:
+    for number in range(len(walls)):
+        wall = walls[number]
+        if wall.leader == number and enclosures[shell_of[face_of(borders, wall)]] == HOLLOW:
+            wall.leader = NONE
+
+
+def _drop_inverted_holes(
     borders: Borders, walls: Walls, shell_of: Ints, is_closed: NDArray[np.bool_]
 ) -> None:
     """Test each hole of the shells that are about closed against its own shell."""

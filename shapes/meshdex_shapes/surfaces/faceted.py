@@ -25,7 +25,6 @@ class FacetedMesh(NamedTuple):
         corners: (3m,) each corner's vertex, welded.
         across: (3m,) as in `Adjacency`.
         normals: (m, 3) the outward unit normal of each triangle's facet.
-        cosines: (3m,) of the angle between the facets at each edge, or -1 where the mesh ends.
         areas: (m,) each triangle's.
         facet_of: (m,) each triangle's facet.
         facet_areas: (m,) each facet's.
@@ -39,7 +38,6 @@ class FacetedMesh(NamedTuple):
     corners: Ints
     across: Ints
     normals: Floats
-    cosines: Floats
     areas: Floats
     facet_of: Ints
     facet_areas: Floats
@@ -59,7 +57,6 @@ def as_facets(mesh: Mesh, edges: Adjacency, tolerance: float) -> FacetedMesh:
         corners=kernel_input(corners, np.int32),
         across=edges.across,
         normals=np.empty((count, 3)),
-        cosines=np.empty(3 * count),
         areas=np.empty(count),
         facet_of=np.full(count, NONE, np.int32),
         facet_areas=np.empty(count),
@@ -70,14 +67,13 @@ def as_facets(mesh: Mesh, edges: Adjacency, tolerance: float) -> FacetedMesh:
     )
     queue = np.empty(count, np.int32)
     volume = _measure(faceted)
-    if not edges.is_oriented and _is_wound_both_ways(faceted):
+    if not edges.is_oriented:
         volume = _orient(faceted, np.zeros(count, np.int8), queue)
     # The normals of a closed surface cancel out, and nearly so if it has a crack.
     if volume < 0 and np.abs(faceted.areas @ faceted.normals).max() < 0.01 * faceted.areas.sum():
         np.negative(faceted.normals, out=faceted.normals)
     _sort_by_exponent(faceted.areas.view(np.int64), np.zeros(2049, np.int32), faceted.largest_first)
     facets = _join_coplanar(faceted, queue)
-    _measure_bends(faceted)
     return faceted._replace(largest_first=faceted.largest_first[:facets])
 
 
@@ -132,12 +128,16 @@ def is_triangle(mesh: FacetedMesh, facet: int) -> bool:
 
 @bare_kernel
 def bend_cosine(mesh: FacetedMesh, corner: int) -> float:
-    return mesh.cosines[np.uint32(corner)]
+    """Of the angle between the facets at a corner's edge, or -1 where the mesh ends."""
+    other = item(mesh.across, corner)
+    if other < 0:
+        return -1.0
+    return dot(row(mesh.normals, triangle_of(corner)), row(mesh.normals, triangle_of(other)))
 
 
 @bare_kernel
 def bend_at(mesh: FacetedMesh, corner: int) -> float:
-    """About the angle between the facets at a corner's edge, in radians."""
+    """About that angle itself, in radians."""
     return math.sqrt(abs(2 - 2 * bend_cosine(mesh, corner)))
 
 
@@ -156,25 +156,6 @@ def _measure(mesh: FacetedMesh) -> float:
         mesh.areas[triangle] = twice_area / 2
         volume += dot(normal, minus(start, origin))
     return volume
-
-
-@bare_kernel
-def _measure_bends(mesh: FacetedMesh) -> None:
-    for corner in range(len(mesh.across)):
-        other = item(mesh.across, corner)
-        beyond = row(mesh.normals, triangle_of(max(other, 0)))
-        cosine = dot(row(mesh.normals, triangle_of(corner)), beyond)
-        mesh.cosines[corner] = cosine if other >= 0 else -1.0
-
-
-@bare_kernel
-def _is_wound_both_ways(mesh: FacetedMesh) -> bool:
-    """Tell whether any two neighbours run along their edge in the same direction."""
-    for corner in range(len(mesh.across)):
-        other = item(mesh.across, corner)
-        if (other >= 0) & (item(mesh.corners, max(other, 0)) == mesh.corners[corner]):
-            return True
-    return False
 
 
 @bare_kernel

@@ -43,6 +43,7 @@ class Surfaces:
     Attributes:
         mesh: the one whose triangles are meant, which is the given one less its specks.
         edges: which triangle lies across each edge.
+        enclosures: for each of `edges.shells`, how it encloses material, as in solids.py.
         normals: (m, 3) each triangle's unit normal, pointing out of the material.
         areas: (m,) each triangle's area.
         labels: (m,) each triangle's patch.
@@ -52,6 +53,7 @@ class Surfaces:
 
     mesh: Mesh
     edges: Adjacency
+    enclosures: NDArray[np.int8]
     normals: Floats
     areas: Floats
     labels: NDArray[np.int32]

@@ -52,6 +52,9 @@ class Tuning(NamedTuple):
     # A patch may take facets from one that is at most this many times as large so far.
     largest_rival: float = 64.0
 
+    # How far a shell's integrals may be from a closed one's, as a share of its volume.
+    widest_gap: float = 0.2
+
 
 TUNING = Tuning()
 HINGE_COSINE = math.cos(TUNING.widest_step)

@@ -148,6 +148,14 @@ def test_a_collar_whose_profile_crosses_itself_is_no_hole():
     assert find_features(merge_meshes([post, sheet])).holes == ()
 
 
+def test_a_wall_that_is_not_joined_to_the_rest_is_still_a_hole():
+    part = mesh(PLATE - rod(40, 2))
+    is_wall = np.linalg.norm(part.vertices[part.faces][:, :, :2], axis=2).max(axis=1) < 2.01
+    wall = Mesh(part.vertices + 1e-3, part.faces[is_wall])
+    apart = merge_meshes([Mesh(part.vertices, part.faces[~is_wall]), wall])
+    assert [hole.diameter for hole in find_features(apart).holes] == pytest.approx([4])
+
+
 @pytest.mark.parametrize("damage", ["cracked", "cracked and inside out", "wound at random"])
 def test_a_damaged_mesh_keeps_its_holes(damage):
     part, rng = (

@@ -311,6 +311,19 @@ def test_a_wall_of_uneven_triangles_is_a_cylinder(seed):
     low, high = numbers[:-1], numbers[1:]
     corners = [low, np.roll(low, -1, 1), high, high, np.roll(low, -1, 1), np.roll(high, -1, 1)]
     vertices = np.stack([places.real, places.imag, heights], -1).reshape(-1, 3)
-    surfaces = recover_surfaces(saved(Mesh(vertices, np.stack(corners, -1).reshape(-1, 3))), True)
+    rims = numbers[0, ::-1], numbers[-1]
+    lids = [rim[[0, turn, turn + 1]] for rim in rims for turn in range(1, 29)]
+    faces = np.vstack([np.stack(corners, -1).reshape(-1, 3), lids])
+    surfaces = recover_surfaces(saved(Mesh(vertices, faces)), True)
     assert of_kind(surfaces, CYLINDER)["radius"] == pytest.approx([5], abs=1e-4)
-    assert share(surfaces, CYLINDER) == pytest.approx(1)
+    assert len(of_kind(surfaces, PLANE)) == 2
+    assert share(surfaces, CYLINDER, PLANE) == pytest.approx(1)
+
+
+def test_walls_are_sought_only_on_shells_that_enclose_material():
+    tube = as_mesh(rod(2, 16).translate((20, 0, 0)))
+    is_side = np.ptp(tube.vertices[tube.faces][:, :, 2], axis=1) > 1
+    both = saved(merge_meshes([as_mesh(rod(5, 16)), Mesh(tube.vertices, tube.faces[is_side])]))
+    for walls_only, radii in ((True, [5]), (False, [2, 5])):
+        found = of_kind(recover_surfaces(both, walls_only), CYLINDER)
+        assert found["radius"] == pytest.approx(radii, abs=1e-4)
