@@ -26,7 +26,7 @@ from meshdex.cli.logs import log_as_json
 from meshdex.codec import RPCS, SERVICE
 from meshdex.server.lifecycle import ServeOptions, Server
 from meshdex.v1 import shape_search_pb2 as messages
-from meshdex_index.catalog import schema
+from meshdex_index.catalog import schema, tallies
 from meshdex_index.settings import Settings
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import cancellation
@@ -93,6 +93,7 @@ def test_a_server_redoes_what_a_newer_reader_outdates(tmp_path):
         with shapes._service.catalog.write() as writer:
             writer.execute(schema.collections.update().values(reindexed_to="older"))
             writer.execute(schema.shapes.update().values(version=".ply0 builtin 1"))
+            tallies.recount(writer)
         assert shapes.status().stale == 1
         with serve(tmp_path):
             eventually(lambda: not shapes.status().stale)

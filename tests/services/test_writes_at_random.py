@@ -12,6 +12,7 @@ from manifold3d import Manifold
 
 import meshdex
 from meshdex_index.backup import backup, restore
+from meshdex_index.catalog import tallies
 from meshdex_index.settings import Settings
 from meshdex_shapes.geometry.topology import merge_meshes
 from meshdex_shapes.geometry.writing import stl_bytes
@@ -170,6 +171,8 @@ class User:
                 "UPDATE shapes SET version = 'old', triangles = triangles + slot, "
                 "size = size / 10, area = area / 100 * (1 - 0.001 * (slot % 3))"
             )
+        with self.shapes._service.catalog.write() as writer:
+            tallies.recount(writer)
         assert not self.shapes.reindex().warnings
 
     def back_up_and_restore(self):
@@ -182,6 +185,8 @@ class User:
 
 def check(user):
     stored = {shape.id: shape for shape in user.shapes}
+    status = user.shapes.status()
+    assert (status.shapes, status.stale) == (len(stored), 0)
     expected = {
         f"{shape_id}#{number}" if number else shape_id: (file.metadata(part), file.units)
         for shape_id, file in user.files.items()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import meshdex
 from meshdex.sources import entries
-from meshdex_index.catalog import schema, shapes
+from meshdex_index.catalog import schema, shapes, tallies
 from meshdex_index.search.methods import METHODS
 from meshdex_index.values import AddOptions, FileEntry
 from meshdex_shapes.descriptors.registry import DESCRIPTORS
@@ -221,6 +221,7 @@ def test_reindex_redoes_older_descriptors_and_never_mixes_them(stepped, library,
     with stepped.database.catalog.write() as writer:
         writer.execute(schema.shapes.update().values(version="older"))
         writer.execute(schema.descriptors.update().values(version=0, data=b"other"))
+        tallies.recount(writer)
     stepped.database.forget_replica(1)
     assert stepped.shapes.status().stale == 4
     with pytest.raises(meshdex.ConflictError, match="reindex"):
@@ -238,6 +239,7 @@ def test_reindex_does_not_undo_a_replacement(stepped):
     stepped.drain()
     with stepped.database.catalog.write() as writer:
         writer.execute(schema.shapes.update().values(version="older"))
+        tallies.recount(writer)
     replacing = stepped.claim(stepped.queue(B, replace=True))
     refreshing = stepped.claim(stepped.shapes.reindex(wait=False).job)
     stepped.finish(replacing)

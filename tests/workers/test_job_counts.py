@@ -3,7 +3,7 @@
 import pytest
 
 import meshdex
-from meshdex_index.catalog import schema
+from meshdex_index.catalog import schema, tallies
 from meshdex_index.store import FileStore
 from meshdex_index.values import AddOptions, FileEntry
 from meshdex_shapes.geometry.writing import stl_bytes
@@ -67,6 +67,7 @@ def test_a_killed_reindex_ends_when_another_has_done_its_work(stepped):
     stepped.drain()
     with stepped.database.catalog.write() as writer:
         writer.execute(schema.shapes.update().values(version="older"))
+        tallies.recount(writer)
     killed = stepped.shapes.reindex(wait=False).job
     stepped.finish(stepped.claim(killed))
     stepped.claim(killed)  # its lease outlives it

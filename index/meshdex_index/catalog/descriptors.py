@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog import changes
+from meshdex_index.catalog import changes, tallies
 from meshdex_index.catalog.connection import reads
 from meshdex_index.catalog.geometry import Arrays
 from meshdex_index.catalog.lookups import among, in_collection
@@ -16,10 +16,6 @@ _AT_SLOTS = (
     .where(*(descriptors.c[key] == sa.bindparam(key) for key in ("name", "version")))
     .where(among(descriptors.c.slot))
     .order_by(descriptors.c.slot)
-)
-_NEXT_NAME = sa.select(sa.func.min(descriptors.c.name)).where(
-    descriptors.c.collection == sa.bindparam("collection"),
-    descriptors.c.name > sa.bindparam("after"),
 )
 
 
@@ -46,6 +42,8 @@ def insert(writer: sa.Connection, collection: int, by_slot: Mapping[int, Arrays]
     rows.sort(key=lambda row: str(row["name"]))  # an index then loads from few pages
     if rows:
         writer.execute(descriptors.insert(), rows)
+    versions = ((name, each[0]) for arrays in by_slot.values() for name, each in arrays.items())
+    tallies.add(writer, collection, versions)
     changes.log(writer, collection, by_slot)
 
 
@@ -60,15 +58,9 @@ def refresh(writer: sa.Connection, collection: int, slot: int, arrays: Arrays) -
 def delete(
     writer: sa.Connection, collection: int, names: Iterable[str], slots: Iterable[int]
 ) -> None:
-    writer.execute(descriptors.delete().where(*_among(collection, names, slots)))
-
-
-def stored_names(reader: sa.Connection, collection: int) -> list[str]:
-    """The names of a collection's stored descriptors. DISTINCT would read every row for this."""
-    names = [""]
-    while name := reader.scalar(_NEXT_NAME, {"collection": collection, "after": names[-1]}):
-        names.append(name)
-    return names[1:]
+    deletion = descriptors.delete().where(*_among(collection, names, slots))
+    deleted = writer.execute(deletion.returning(descriptors.c.name, descriptors.c.version))
+    tallies.subtract(writer, collection, [(each.name, each.version) for each in deleted])
 
 
 def _among(collection: int, names: Iterable[str], slots: Iterable[int]) -> list[sa.ColumnElement]:

@@ -143,6 +143,16 @@ descriptors = sa.Table(
     sa.PrimaryKeyConstraint("collection", "name", "slot"),
 )
 
+tallies = sa.Table(
+    "tallies",
+    tables,
+    _required_column("collection", Key),
+    _required_column("name", Name),
+    _required_column("version", Name),
+    _required_column("shapes", sa.BigInteger),
+    sa.PrimaryKeyConstraint("collection", "name", "version"),
+)
+
 # Writers take turns, so positions are in commit order. No slot means a change to `fits`.
 changes = sa.Table(
     "changes",

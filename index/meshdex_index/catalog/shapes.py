@@ -13,7 +13,7 @@ import msgspec
 import sqlalchemy as sa
 
 from meshdex_index import metadata
-from meshdex_index.catalog import changes, descriptors, diameters, loose_files, words
+from meshdex_index.catalog import changes, descriptors, diameters, loose_files, tallies, words
 from meshdex_index.catalog.connection import Catalog, reads, writes
 from meshdex_index.catalog.geometry import Arrays, Geometry
 from meshdex_index.catalog.lookups import among, in_collection, look_up, select
@@ -166,9 +166,9 @@ def every(
 
 
 @reads
-def count(reader: sa.Connection, collection: int, *conditions: sa.ColumnElement[bool]) -> int:
-    counted = sa.select(sa.func.count()).where(shapes.c.collection == collection, *conditions)
-    return reader.execute(counted).scalar_one()
+def count(reader: sa.Connection, collection: int) -> int:
+    held = tallies.of(reader, collection)
+    return sum(number for (name, _), number in held.items() if name == tallies.READING)
 
 
 @reads
@@ -257,6 +257,7 @@ def insert(writer: sa.Connection, collection: int, files: Sequence[IndexedFile])
         for slot, (file, number, geometry) in enumerate(bodies, first)
     ]
     writer.execute(shapes.insert(), rows)
+    tallies.add(writer, collection, ((tallies.READING, row["version"]) for row in rows))
     words.enter(writer, rows)
     described = {slot: body[2].descriptors for slot, body in enumerate(bodies, first)}
     descriptors.insert(writer, collection, described)
@@ -276,11 +277,11 @@ def body_id(file: str, body: int) -> str:
 def delete(writer: sa.Connection, collection: int, rows: Sequence[ShapeRecord]) -> None:
     if not rows:
         return
-    names = descriptors.stored_names(writer, collection)
+    names = {name for name, _ in tallies.of(writer, collection)}
     for slots in chunks(row.slot for row in rows):
-        writer.execute(
-            shapes.delete().where(in_collection(shapes, collection), shapes.c.slot.in_(slots))
-        )
+        these = in_collection(shapes, collection), shapes.c.slot.in_(slots)
+        versions = writer.scalars(shapes.delete().where(*these).returning(shapes.c.version))
+        tallies.subtract(writer, collection, [(tallies.READING, each) for each in versions])
         descriptors.delete(writer, collection, names, slots)
         words.forget(writer, collection, slots)
         changes.log(writer, collection, slots)

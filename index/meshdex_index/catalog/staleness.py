@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from meshdex_index.catalog import collections, jobs, schema, shapes
+from meshdex_index.catalog import collections, jobs, schema, shapes, tallies
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.catalog.connection import Catalog, reads
 from meshdex_index.chunking import chunks
@@ -16,13 +16,23 @@ _IS_FILE = schema.shapes.c.body == 0
 
 def status(catalog: Catalog, collection: CollectionRecord) -> Status:
     with catalog.snapshot() as reader:
-        is_stale = _needs_ingesting(reader, collection) | _needs_network(reader, collection)
-        total, stale = (shapes.count(reader, collection.key, *only) for only in ([], [is_stale]))
+        total, stale = shapes.count(reader, collection.key), _count_stale(reader, collection)
         waiting = [job for job in jobs.with_work(reader) if job.collection == collection.key]
     pending = sum(job.pending for job in waiting)
     return Status(
         collection.name, total, stale, pending, collection.renderer, collection.deep_model
     )
+
+
+def _count_stale(reader: sa.Connection, collection: CollectionRecord) -> int:
+    """Only between an upgrade and its reindex does this look at each shape."""
+    held, key = tallies.of(reader, collection.key), collection.key
+    well_read = sum(held[tallies.READING, each] for each in _current_readings(collection))
+    if well_read == shapes.count(reader, key) and not _most_lacking(reader, key, "ingest"):
+        return _most_lacking(reader, key, "deep") if collection.deep_model else 0
+    is_stale = _needs_ingesting(reader, collection) | _needs_network(reader, collection)
+    stale = sa.select(sa.func.count()).where(schema.shapes.c.collection == key, is_stale)
+    return reader.execute(stale).scalar_one()
 
 
 def reindex(catalog: Catalog, name: str, options: AddOptions) -> str:
@@ -54,10 +64,8 @@ def queue_for_network(catalog: Catalog, collection: CollectionRecord, job_id: st
 
 @reads
 def _needs_ingesting(reader: sa.Connection, collection: CollectionRecord) -> sa.ColumnElement[bool]:
-    current = [version_for(suffix, collection.renderer) for suffix in FORMATS]
-    return schema.shapes.c.version.not_in(current) | _lacks_descriptors(
-        reader, collection.key, "ingest"
-    )
+    is_misread = schema.shapes.c.version.not_in(_current_readings(collection))
+    return is_misread | _lacks_descriptors(reader, collection.key, "ingest")
 
 
 @reads
@@ -67,16 +75,23 @@ def _needs_network(reader: sa.Connection, collection: CollectionRecord) -> sa.Co
     )
 
 
+def _current_readings(collection: CollectionRecord) -> set[str]:
+    return {version_for(suffix, collection.renderer) for suffix in FORMATS}
+
+
+def _most_lacking(reader: sa.Connection, key: int, queue: str) -> int:
+    """How many shapes lack that descriptor of a queue which the most lack."""
+    held = tallies.of(reader, key)
+    fewest = min(held[each.name, str(each.version)] for each in descriptors_on(queue))
+    return shapes.count(reader, key) - fewest
+
+
 def _lacks_descriptors(reader: sa.Connection, key: int, queue: str) -> sa.ColumnElement[bool]:
-    """Mostly no shape does, and counting shows that in a third of the time of asking each."""
-    stored, shape = schema.descriptors.c, schema.shapes.c
-    current = [
-        (stored.name == d.name) & (stored.version == d.version) for d in descriptors_on(queue)
-    ]
-    count = sa.select(sa.func.count())
-    held = count.where(stored.collection == key, sa.or_(*current)).scalar_subquery()
-    owners = count.where(shape.collection == key).scalar_subquery()
-    if reader.scalar(sa.select(held == owners * len(current))):
+    if not _most_lacking(reader, key, queue):
         return sa.false()
+    stored, shape = schema.descriptors.c, schema.shapes.c
     own = sa.exists().where(stored.collection == shape.collection, stored.slot == shape.slot)
-    return ~sa.and_(*map(own.where, current))
+    current = (
+        own.where(stored.name == d.name, stored.version == d.version) for d in descriptors_on(queue)
+    )
+    return ~sa.and_(*current)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from alembic import op
 
-from meshdex_index.catalog import findings, schema
+from meshdex_index.catalog import findings, schema, tallies
 from meshdex_index.chunking import chunks
 
 revision = "0003"
@@ -22,6 +22,8 @@ def upgrade() -> None:
     _tie_findings_to_contents()
     _serve_many_users()
     op.add_column("shapes", sa.Column("accepted", sa.Text, nullable=False, server_default="{}"))
+    schema.tallies.create(op.get_bind())
+    tallies.recount(op.get_bind())
 
 
 def _keep_versions() -> None:
