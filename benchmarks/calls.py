@@ -111,6 +111,7 @@ def readings(ids: list[str], inputs: Path, bare: Necessary) -> list[Case]:
     query, (one, other) = inputs / "query.stl", ids[100:102]
     model, pair = bare.stored(one), (bare.stored(one), bare.stored(other))
     every_id, everything = "SELECT id FROM shapes ORDER BY collection, id", len(ids)
+    tallies = partial(bare.sql, "SELECT * FROM tallies WHERE collection = 1")
 
     def rows(count: int) -> Callable[[], object]:
         return partial(bare.rows, count)
@@ -137,13 +138,8 @@ def readings(ids: list[str], inputs: Path, bare: Necessary) -> list[Case]:
         Case("Find by a filter", lambda s: list(s.find(where=FEW)), rows(SURVEYED)),
         Case("Every shape", lambda s: list(s.find()), rows(everything)),
         Case("Every id", lambda s: s.ids(), partial(bare.sql, every_id)),
-        Case("Count", len, partial(bare.sql, "SELECT count(*) FROM shapes WHERE collection = 1")),
-        Case(
-            "Status",
-            lambda s: s.status(),
-            partial(bare.sql, "SELECT max(version) FROM descriptors"),
-            ["status"],
-        ),
+        Case("Count", len, tallies),
+        Case("Status", lambda s: s.status(), tallies, ["status"]),
         Case("Collections", lambda s: s.collections(), rows(1)),
         Case("Jobs", lambda s: s.jobs.list(limit=1), rows(1), ["jobs"]),
         Case("Removed shapes", lambda s: list(s.removed()), rows(1), ["removed"]),

@@ -75,8 +75,8 @@ class Necessary:
             BEST.rank(view, query, len(view.table), SearchOptions())
 
     def verify(self, shape_id: str) -> None:
-        for hit in self.search(shape_id):
-            comparing.compare_models(self.stored(shape_id), self.stored(hit))
+        hits = [self.stored(hit) for hit in self.search(shape_id)]
+        comparing.verify_hits(self.stored(shape_id), hits)
 
     def ingest(self, path: Path) -> None:
         """Hash and store a file, compute every descriptor, and commit."""
