@@ -16,9 +16,10 @@ from meshdex.cli import main
 from tests.models import generated, write_library, write_model
 from tests.pictures import render
 from tests.servers import free_port, meshdex_process
+from tests.services.web.parts import HOLED_PLATE, PLATE
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # Commands that go on running, with what they print once they are up.
 READY = {
     "serve": "Serving",
@@ -50,6 +51,8 @@ def reader(tmp_path, monkeypatch):
     others = {shape.family: shape.mesh for shape in generated(16, seed=1)}
     write_model(tmp_path / "query.stl", others["chair"])
     write_model(tmp_path / "bracket.stl", others["bracket"])
+    write_model(tmp_path / "old.stl", PLATE)
+    write_model(tmp_path / "new.stl", HOLED_PLATE)
     rows = (f"{shape.name},{shape.family}\n" for shape in generated(48))
     (tmp_path / "labels.csv").write_text("id,class\n" + "".join(rows))
     return tmp_path

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from mcp import Client, StdioServerParameters
 
@@ -40,4 +41,5 @@ def test_an_assistant_finds_searches_and_compares_and_gets_pictures(tmp_path):
             refusal = await client.call_tool("search", {"model": "absent"})
             assert refusal.is_error and "no shape 'absent'" in refusal.content[0].text
 
-    asyncio.run(converse())
+    with ThreadPoolExecutor(1) as thread:  # Playwright may hold this thread's event loop
+        thread.submit(asyncio.run, converse()).result()

@@ -250,9 +250,7 @@ def test_reindex_does_not_undo_a_replacement(stepped):
 def test_a_new_descriptor_is_the_only_one_computed_for_stored_shapes(stepped, library, monkeypatch):
     def slots():
         with stepped.database.catalog.read() as reader:
-            return reader.scalars(
-                schema.shapes.select().with_only_columns(schema.shapes.c.slot)
-            ).all()
+            return {row.id: row.slot for row in reader.execute(schema.shapes.select())}
 
     def recording(function, calls, seconds):
         computed.extend([each.name for each in arguments[2]] for _, arguments in calls)

@@ -40,10 +40,10 @@ def test_a_batch_that_broke_off_within_an_archive_is_completed(stepped, monkeypa
     job = stepped.engine.start_job("default", AddOptions(expected=2)).id
     puts, put = iter([True, True, False]), FileStore.put
 
-    def put_until_the_store_is_lost(store, contents):
+    def put_until_the_store_is_lost(store, contents, anew):
         if not next(puts, True):
             raise meshdex.UnavailableError("the store is gone")
-        put(store, contents)
+        put(store, contents, anew)
 
     monkeypatch.setattr(FileStore, "put", put_until_the_store_is_lost)
     with pytest.raises(meshdex.UnavailableError):
