@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t meshdex:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t meshdex:0.3.0.dev0 .
 # It has every extra but `gl`. The network of `deep` is downloaded into /cache on first use.
 FROM python:3.11-slim AS build
 COPY . /source

@@ -3,7 +3,7 @@
 name: meshdex
 
 x-meshdex: &meshdex
-  image: meshdex:0.1.0
+  image: meshdex:0.3.0.dev0
   pull_policy: never
   init: true
   restart: unless-stopped

@@ -19,7 +19,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001}
       containers:
         - name: server
-          image: meshdex:0.1.0
+          image: meshdex:0.3.0.dev0
           args: [serve, --web]
           envFrom:
             - configMapRef: {name: meshdex}
