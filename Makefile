@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
@@ -37,7 +37,7 @@ proto: .venv/.installed-dev
 
 # Needs uv. Existing pins stay, unless you delete them.
 constraints:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.14 --quiet \
 		--no-header --no-annotate --output-file constraints.txt
 
 $(BIN)/python:

@@ -30,7 +30,7 @@ class Known:
     sag: float = 0.0
     has_direction: bool = False
 
-    def moved(self, matrix: np.ndarray) -> "Known":
+    def moved(self, matrix: np.ndarray) -> Known:
         return replace(self, ends=transform_points(matrix, self.ends))
 
 

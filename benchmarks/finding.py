@@ -48,7 +48,9 @@ def fill(location: dict[str, str], count: int) -> list[str]:
     with closing(open_database(Settings(**location))) as database:
         for start in range(0, count, _RUN):
             numbers = range(start, min(count, start + _RUN))
-            shapes.insert(database.catalog, 1, list(map(named, numbers, blender.files(numbers))))
+            shapes.insert(
+                database.catalog, 1, list(map(named, numbers, blender.files(numbers), strict=True))
+            )
         database.prepare_indexes(1, count)
     return ids
 

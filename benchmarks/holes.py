@@ -61,7 +61,9 @@ def drilled(count: int) -> Path:
             for run in chunks(range(count), 1000):
                 files = blender.files(range(run[0], run[-1] + 1))
                 with mock.patch.object(words, "enter", lambda *_: None):
-                    shapes.insert(database.catalog, 1, list(map(with_holes, files, run)))
+                    shapes.insert(
+                        database.catalog, 1, list(map(with_holes, files, run, strict=True))
+                    )
             database.prepare_indexes(1, count)
 
     return built(DATABASES / f"drilled-{count}", fill)

@@ -27,14 +27,14 @@ class Drawing:
     slot: float
 
     @classmethod
-    def random(cls, rng: Generator) -> "Drawing":
+    def random(cls, rng: Generator) -> Drawing:
         length = 20 * 25 ** rng.uniform()
         width = length * rng.uniform(0.4, 0.8)
         wall = rng.uniform(1, min(6, width / 6))
         hole, slot = rng.uniform(1, min(12, width / 6), 2)
         return cls(*np.round([length, width, wall, hole, slot], 1).tolist())
 
-    def changed(self, feature: str, by: float) -> "Drawing":
+    def changed(self, feature: str, by: float) -> Drawing:
         return replace(self, **{feature: getattr(self, feature) + by})
 
 

@@ -1,12 +1,12 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t meshdex:0.3.0.dev0 .
 # It has every extra but `gl`. The network of `deep` is downloaded into /cache on first use.
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 COPY . /source
 RUN python -m venv /opt/meshdex \
     && /opt/meshdex/bin/pip install --no-cache-dir --constraint /source/constraints.txt \
         "/source[deep,mcp,meshopt,parquet,postgres,s3,scans,step,usd]"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 COPY --from=build /opt/meshdex /opt/meshdex
 # OpenCASCADE is linked against OpenGL, and 7z and RAR archives are read by libarchive.
 RUN apt-get update \

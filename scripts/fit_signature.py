@@ -85,7 +85,9 @@ def feature_moves(subjects: Sequence[PosedMesh], rng: Generator) -> np.ndarray:
 
     def turned(matrix: np.ndarray) -> np.ndarray:
         axes = (matrix @ slants).astype(np.float32)
-        return np.array(list(map(signature.posed_features, map(FramedMesh, subjects, axes))), float)
+        return np.array(
+            list(map(signature.posed_features, map(FramedMesh, subjects, axes, strict=True))), float
+        )
 
     before = turned(np.eye(3))
     squares = (before**2).sum(axis=0)

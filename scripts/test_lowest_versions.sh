@@ -6,7 +6,7 @@ set -eu
 cd "$(dirname "$0")/.."
 venv=${LOWEST_VENV:-.venv/lowest}
 
-uv venv --quiet --allow-existing --python 3.11 "$venv"
+uv venv --quiet --allow-existing --python 3.14 "$venv"
 uv pip compile pyproject.toml --quiet --python "$venv" --extra all --resolution lowest-direct \
     --only-binary :all: >"$venv/lowest.txt"
 uv pip install --quiet --python "$venv" --constraint "$venv/lowest.txt" --editable '.[all,dev]'

@@ -11,13 +11,13 @@ export WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=;ucrtbase,vcruntime140,vcrun
 
 if [ ! -f "$python/python.exe" ]; then
     micromamba create -y -q -p "$python" --platform win-64 --override-channels -c conda-forge \
-        python=3.11 ucrt vc14_runtime
+        python=3.14 ucrt vc14_runtime
     rm -r "${python:?}/lib" # Wine would take it for Lib
 fi
 if [ ! -d "$WINEPREFIX" ]; then
     wine wineboot --init
     cp "$python/ucrtbase.dll" "$WINEPREFIX/drive_c/windows/system32/"
 fi
-uv pip install --quiet --python-platform windows --python-version 3.11 --constraint constraints.txt \
+uv pip install --quiet --python-platform windows --python-version 3.14 --constraint constraints.txt \
     --target "$python/Lib/site-packages" --reinstall-package meshdex '.[dev]'
 wine "$python/python.exe" -m pytest "$@" </dev/null 2>&1 | cat # Wine needs pipes, or a terminal

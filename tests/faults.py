@@ -205,7 +205,7 @@ def _each_worker_takes_a_batch(cluster):
         def have_all_worked():
             spare.add([meshdex.ModelFile(f"{number}.stl", b"x") for number in range(40)])
             after = [worker.output().count("batch done") for worker in cluster.workers]
-            return all(map(int.__gt__, after, before))
+            return all(map(int.__gt__, after, before, strict=True))
 
         eventually(have_all_worked)
 

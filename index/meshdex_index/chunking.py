@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def chunks(values: Iterable[Item], size: int = 900) -> Iterator[list[Item]]:
+def chunks[Item](values: Iterable[Item], size: int = 900) -> Iterator[list[Item]]:
     """Lists of up to `size` values. The default is short enough for an IN clause."""
     remaining = iter(values)
     while chunk := list(islice(remaining, size)):

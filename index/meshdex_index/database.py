@@ -40,16 +40,16 @@ class Database:
     index_folder: Path
     identity: str
     settings: Settings
-    _replicas: "dict[int, Replica]" = field(default_factory=dict)
-    _unions: "dict[frozenset[str], Union]" = field(default_factory=dict)
-    _every_replica: "weakref.WeakSet[Replica]" = field(default_factory=weakref.WeakSet)
+    _replicas: dict[int, Replica] = field(default_factory=dict)
+    _unions: dict[frozenset[str], Union] = field(default_factory=dict)
+    _every_replica: weakref.WeakSet[Replica] = field(default_factory=weakref.WeakSet)
     _listing: threading.Lock = field(default_factory=threading.Lock)  # of the three above
 
     @property
     def thumbnails(self) -> Thumbnails:
         return Thumbnails(self.index_folder / "thumbnails")
 
-    def replica(self, collection: int) -> "Replica":
+    def replica(self, collection: int) -> Replica:
         """This process's one searchable copy of a collection."""
         replica = self._replicas.get(collection) or self.new_replica(collection)
         with self._listing:
@@ -61,7 +61,7 @@ class Database:
                         del self._replicas[key]
         return replica
 
-    def union(self, names: frozenset[str]) -> "Union":
+    def union(self, names: frozenset[str]) -> Union:
         """One searchable copy of those of these collections that exist. With no names, of all."""
         from meshdex_index.replica.several import SeveralSources, Union
 
@@ -78,7 +78,7 @@ class Database:
                 del self._unions[unused]
         return union
 
-    def new_replica(self, collection: int) -> "Replica":
+    def new_replica(self, collection: int) -> Replica:
         """One for the caller alone, which can hold it still while searches go on."""
         from meshdex_index.replica.replica import Replica  # FAISS loads on first search
 
@@ -97,7 +97,7 @@ class Database:
             assert BEST.index
             upkeep.prepare(self.replica(collection), BEST.index)
 
-    def replicas(self) -> "list[Replica]":
+    def replicas(self) -> list[Replica]:
         with self._listing:
             return list(self._replicas.values())
 
@@ -203,7 +203,7 @@ def _sqlite_url(folder: Path, create: bool) -> sa.URL:
 def _postgres_url(text: str) -> sa.URL:
     try:
         url = _with_several_hosts(text) or sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
         raise InputError("a database is a folder, or postgresql://user:password@host:port/name")

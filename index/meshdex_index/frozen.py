@@ -1,7 +1,7 @@
 """A collection held still for the length of a survey or an evaluation, while searches go on."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from meshdex_index.replica.view import View
 from meshdex_index.search.method import Method, OutdatedQueryError, Query
 from meshdex_index.values import Filter
 from meshdex_shapes.errors import ConflictError
-
-Result = TypeVar("Result")
 
 _SEARCHES_AT_ONCE = 128
 
@@ -69,7 +67,7 @@ class FrozenCollection:
         except OutdatedQueryError:
             return None
 
-    def search_each(
+    def search_each[Result](
         self, slots: Iterable[int], search: Callable[[Query], Result]
     ) -> Iterator[tuple[int, Result | None]]:
         """Each slot with its result, in order. `slots` is read only a little ahead."""

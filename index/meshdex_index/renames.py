@@ -125,4 +125,4 @@ def _likelihood(pair: tuple[File, File]) -> tuple[bool, bool, bool, float]:
 
 
 def _shared_fields(old: File, new: File) -> int:
-    return sum(takewhile(bool, map(str.__eq__, old.stamp_fields, new.stamp_fields)))
+    return sum(takewhile(bool, map(str.__eq__, old.stamp_fields, new.stamp_fields, strict=False)))

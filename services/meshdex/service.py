@@ -5,7 +5,7 @@ fields of the request. So the client and the server need no code for any single 
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from meshdex.messages import (
     AddReport,
@@ -51,10 +51,8 @@ from meshdex_workers.sandbox.model_inputs import ModelFile
 
 EVERY_COLLECTION = "*"  # in a search's `collections`: all that the caller's key reaches
 
-Call = TypeVar("Call", bound=Callable[..., Any])
 
-
-def for_any_key(call: Call) -> Call:
+def for_any_key[Call: Callable[..., Any]](call: Call) -> Call:
     """Marks a call that names no collection, and tells a key nothing of those it does not reach."""
     call.is_for_any_key = True  # type: ignore[attr-defined]
     return call

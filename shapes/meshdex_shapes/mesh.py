@@ -1,7 +1,5 @@
 """The value that readers produce and everything else consumes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.rendering import raster
 from meshdex_shapes.rendering.renderers import Renderer
 from meshdex_shapes.rendering.views import Grid, Views
-
-Result = TypeVar("Result")
 
 SAMPLE_COUNT = 8192
 RESOLUTION = 256
@@ -33,7 +31,7 @@ class PosedMesh:
         self.network = network  # the collection's pinned model, for the descriptors of `deep`
         self._shared: dict[Callable, Any] = {}
 
-    def shared(self, compute: Callable[["PosedMesh"], Result]) -> Result:
+    def shared[Result](self, compute: Callable[[PosedMesh], Result]) -> Result:
         """`compute(self)`, worked out once for all the descriptors that need it."""
         if compute not in self._shared:
             self._shared[compute] = compute(self)

@@ -18,14 +18,10 @@ from concurrent.futures import as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TypeVar
 
 from meshdex_index import callers
 from meshdex_index.settings import Settings
 from meshdex_workers import cancellation
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _SLICE_SECONDS = 0.5  # after this long, work also gives way to work that is no more urgent
 _MOST_OVERTAKERS = 32  # in a row, so that a flood of searches cannot stop all other work
@@ -159,7 +155,9 @@ def interruptible(interrupt: Callable[[], None]) -> Iterator[None]:
             own.interrupt = None
 
 
-def map_steps(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_steps[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     """Each item's result, in order, computed as long work on as many cores as are free.
 
     An error, Ctrl-C or a cancel stops the calls that are left.

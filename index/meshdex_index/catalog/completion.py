@@ -23,7 +23,6 @@ from meshdex_index.catalog import (
 from meshdex_index.catalog.connection import writes
 from meshdex_index.catalog.geometry import Geometry
 from meshdex_index.catalog.leases import Claim
-from meshdex_index.catalog.lookups import Record
 from meshdex_index.catalog.records import ItemRecord, RemovedRecord, ShapeRecord
 from meshdex_index.catalog.shapes import IndexedFile
 from meshdex_shapes.errors import ConflictError, InputError
@@ -134,7 +133,7 @@ def _store(writer: sa.Connection, collection: int, arrivals: Sequence[_Arrival])
         jobs.warn(writer, each.item, warnings)
 
 
-def _group_by(rows: Sequence[Record], column: str) -> dict[str, list[Record]]:
+def _group_by[Record](rows: Sequence[Record], column: str) -> dict[str, list[Record]]:
     groups: dict[str, list[Record]] = {}
     for row in rows:
         groups.setdefault(getattr(row, column), []).append(row)

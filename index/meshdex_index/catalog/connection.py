@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import sqlalchemy as sa
 
@@ -19,9 +19,6 @@ from meshdex_shapes.errors import (
     InputError,
     UnavailableError,
 )
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _WRITE_LOCK = 0x6D657368
 _MOST_HELD = 4
@@ -183,14 +180,14 @@ class Catalog:
         self._engine.dispose()
 
 
-def reads(
+def reads[**Arguments, Result](
     function: Callable[Concatenate[sa.Connection, Arguments], Result],
 ) -> Callable[Concatenate[Catalog | sa.Connection, Arguments], Result]:
     """Decorate a function whose first argument is a connection, so it takes a catalog too."""
     return _with_connection(function, Catalog.read)
 
 
-def writes(
+def writes[**Arguments, Result](
     function: Callable[Concatenate[sa.Connection, Arguments], Result],
 ) -> Callable[Concatenate[Catalog | sa.Connection, Arguments], Result]:
     """Like `reads`. Given the catalog, the function is one transaction."""

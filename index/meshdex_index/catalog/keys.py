@@ -51,7 +51,7 @@ def _moment(text: str, start: float) -> float:
         else:
             when = datetime.fromisoformat(text)
         moment = when.replace(tzinfo=when.tzinfo or UTC).astimezone(UTC).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{text!r:.100} is no time: write 2030-06-30, 12h or 90d") from None
     if moment <= start:
         raise InputError(f"{text} has passed: the key would never work")

@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
 from meshdex_index.chunking import chunks
-
-Record = TypeVar("Record")
 
 
 def select(record: type, table: sa.Table) -> sa.Select:
@@ -32,7 +30,7 @@ def in_collection(table: sa.Table, collection: object) -> sa.ColumnElement[bool]
     return table.c.collection == sa.select(key).scalar_subquery()
 
 
-def look_up(
+def look_up[Record](
     reader: sa.Connection,
     record: type[Record],
     table: sa.Table,

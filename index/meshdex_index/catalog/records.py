@@ -27,7 +27,7 @@ class FileRecord:
     def file_columns(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(FileRecord)}
 
-    def has_geometry_of(self, other: "FileRecord") -> bool:
+    def has_geometry_of(self, other: FileRecord) -> bool:
         same_reading = (self.given_units, self.parts) == (other.given_units, other.parts)
         return self.sha256 == other.sha256 and same_reading
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import filterfalse
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -15,8 +15,6 @@ from meshdex_index.catalog.records import JobRecord
 from meshdex_index.catalog.schema import findings as finding_rows
 from meshdex_index.catalog.schema import jobs as job_rows
 from meshdex_shapes.errors import ConflictError, NotFoundError
-
-Plan = TypeVar("Plan")
 
 KEPT = 10  # of each kind, for each collection
 
@@ -32,7 +30,7 @@ def start(
     return job.id
 
 
-def plan_of(claim: leases.Claim, kind: type[Plan]) -> Plan:
+def plan_of[Plan](claim: leases.Claim, kind: type[Plan]) -> Plan:
     """What `start` was given: the plan, with the fields that its item's `metadata` holds."""
     plan, more = json.loads(claim.job.options), json.loads(claim.items[0].metadata)
     return msgspec.convert(plan | more, kind)

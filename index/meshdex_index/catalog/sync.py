@@ -124,7 +124,7 @@ class _Planner:
 
     def _user_values_of(self, group: Sequence[ShapeRecord]) -> str:
         own = (bodies.own_metadata(shapes.bodies_of(self._reader, shape)) for shape in group)
-        return "".join(map(_user_values, group, own))
+        return "".join(map(_user_values, group, own, strict=True))
 
     def _keep_edited_in_place(self) -> None:
         """Saving a copy and then editing the original leaves the same files as renaming it and

@@ -151,5 +151,5 @@ def _from_value(key: str, value: str) -> Condition:
 def _json(text: str) -> Any:
     try:
         return metadata.as_json({"": json.loads(text)})[""]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text

@@ -163,7 +163,7 @@ class RecordCache:
                     self._mapped = np.frombuffer(mapping, np.uint64, len(mapping) // 8)
                     self._inode = status.st_ino
                 return self._mapped
-        except (OSError, ValueError):  # absent or empty
+        except OSError, ValueError:  # absent or empty
             return _NOTHING
 
     def _keep(

@@ -109,7 +109,7 @@ def _templates(asked: Footprints) -> list[Template]:
     footprints = np.split(asked.sites, asked.starts[1:-1])
     if (most := max(map(len, footprints))) > MAX_SITES:
         raise InputError(f"the query has {most:,} parallel holes, over {MAX_SITES:,}: {TO_PICK}")
-    templates = map(template_of, footprints, asked.axes)
+    templates = map(template_of, footprints, asked.axes, strict=True)
     return sorted(templates, key=lambda template: -len(template.sites))
 
 

@@ -74,7 +74,7 @@ class BranchAndBound:
             bounds[rows[batch]] = np.where(trials["count"], 0, trials["bound"])
             if len(kept := trials["count"].nonzero()[0]):
                 scores = trials["count"][kept] + fractions[batch[kept]]
-                self._keep(Matches(scores, np.full(len(kept), number), trials.take(kept)))
+                self._keep(Matches(scores, np.full(len(kept), number), trials[kept]))
 
     def _run(self, template: Template, wanted: Wanted, trials: np.ndarray) -> None:
         self._query.check_wanted()

@@ -83,7 +83,7 @@ def picture_scores(views: np.ndarray, seen: Floats) -> Floats:
 
 
 def outline_bonus(misfits: Floats) -> Floats:
-    return _OUTLINE_BONUS * np.exp(-misfits / _OUTLINE_SOFTNESS)
+    return np.multiply(_OUTLINE_BONUS, np.exp(-misfits / _OUTLINE_SOFTNESS))
 
 
 def with_feedback(scores: Floats, similarity: Floats, good: int) -> Floats:

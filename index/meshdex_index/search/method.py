@@ -53,7 +53,7 @@ class Ranking:
     scores: NDArray[np.float64]
     details: Mapping[str, np.ndarray] = field(default_factory=dict)
 
-    def take(self, places: NDArray[np.intp] | slice) -> "Ranking":
+    def take(self, places: NDArray[np.intp] | slice) -> Ranking:
         details = {name: column[places] for name, column in self.details.items()}
         return Ranking(self.slots[places], self.scores[places], details)
 

@@ -169,7 +169,7 @@ def parse_value(text: str) -> Any:
         value = json.loads(text)
         structured = isinstance(value, dict | list | str)
         return value if json.dumps(value, allow_nan=False) == text or structured else text
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
 
 

@@ -177,7 +177,7 @@ def restore(folder: Path, as_json: bool, **given: Any) -> None:
     _copy(lambda progress: backup.restore(folder, load_settings(**given), progress), as_json)
 
 
-def _copy(run: Callable[[Callable[[int, int], None]], "Copied"], as_json: bool) -> None:
+def _copy(run: Callable[[Callable[[int, int], None]], Copied], as_json: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up, as on Ctrl-C
     with progress_bar("Copying") as bar:
         copied = run(bar.count_of)

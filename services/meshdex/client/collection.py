@@ -473,7 +473,7 @@ class Collection:
 
     def vectors(
         self, *, where: Filter | None = None, method: str = "best", progress: Tally | None = None
-    ) -> "tuple[list[str], NDArray[np.float32]]":
+    ) -> tuple[list[str], NDArray[np.float32]]:
         """The ids in order, and an (n, d) array of unit rows whose cosine follows likeness."""
         from meshdex.client.exporting import gather_vectors
 
@@ -482,7 +482,7 @@ class Collection:
 
     def embed(
         self, model: ModelLike | None = None, *, id: str | None = None, method: str = "best"
-    ) -> "NDArray[np.float32]":
+    ) -> NDArray[np.float32]:
         """The (d,) vector of any model or of a stored shape, to go with those of `vectors`."""
         import numpy as np
 

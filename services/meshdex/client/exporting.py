@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +11,8 @@ from meshdex.pages import every_page
 from meshdex.service import Service
 from meshdex_index.values import Filter, Shape
 
-Row = TypeVar("Row")
 
-
-def gather_vectors(
+def gather_vectors[Row](
     service: Service,
     collection: str,
     where: Filter | None,

@@ -48,7 +48,7 @@ def _is_pair(model: Any) -> bool:
         return False
     try:
         corner, face = (rows[0][0] for rows in model)
-    except (TypeError, LookupError):
+    except TypeError, LookupError:
         return False
     return isinstance(corner, Real) and isinstance(face, Real if type(model) is tuple else Integral)
 

@@ -1,16 +1,14 @@
 """Lists that a notebook shows as pictures."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from meshdex_index.values import DuplicateGroup, Hit
-
-Item = TypeVar("Item")
 
 _PICTURED, _NAMED_COPIES = 48, 3
 
 
-class Gallery(list[Item]):
+class Gallery[Item](list[Item]):
     """A plain list in all else. `caption` gives an item's shape id and the words under it."""
 
     def __init__(

@@ -1,9 +1,7 @@
 """What all of the engine's calls share: the database, who does its jobs, and its models."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from meshdex.messages import ShapeRef
 from meshdex_index import callers
@@ -18,8 +16,6 @@ from meshdex_workers.sandbox.model_inputs import Model, StoredModel
 
 if TYPE_CHECKING:
     from meshdex_workers.runners.broker import Broker
-
-Result = TypeVar("Result")
 
 
 class Core:
@@ -70,6 +66,8 @@ class Core:
         stored = shapes.by_id(self.catalog, self.collection(collection).key, shape.id)
         return StoredModel.of(self.database.store, stored)
 
-    def in_sandbox(self, function: Callable[..., Result], model: Model, *more: Any) -> Result:
+    def in_sandbox[Result](
+        self, function: Callable[..., Result], model: Model, *more: Any
+    ) -> Result:
         """Run `function` in a child process, as long work unless the caller has a turn."""
         return sandbox.run(model.name, function, model, *more)

@@ -58,14 +58,14 @@ class QueryCalls(Core):
             self, request.collection, self.model(request.collection, request), found
         )
 
-    def _find(self, scope: Scope, method: "Method", request: SearchRequest) -> list[Hit]:
+    def _find(self, scope: Scope, method: Method, request: SearchRequest) -> list[Hit]:
         from meshdex_index.search import hits
         from meshdex_index.search.hole_match import typed_query
         from meshdex_index.search.method import OutdatedQueryError
 
         replica, asked, check = scope.replica, scope.request, cancellation.current().check
 
-        def answer(query: "Query | None") -> list[Hit]:
+        def answer(query: Query | None) -> list[Hit]:
             def best(count: int) -> list[Hit]:
                 return hits.search(replica, method, query, asked.id, replace(asked, k=count), check)
 

@@ -26,11 +26,11 @@ class Scope:
     """
 
     collection: CollectionRecord
-    replica: "Replica"
+    replica: Replica
     request: SearchRequest
 
 
-def scope_of(engine: Core, request: SearchRequest, method: "Method") -> Scope:
+def scope_of(engine: Core, request: SearchRequest, method: Method) -> Scope:
     if not request.collections:
         collection = engine.collection(request.collection)
         method.check_offered(collection)
@@ -49,7 +49,7 @@ def scope_of(engine: Core, request: SearchRequest, method: "Method") -> Scope:
     return Scope(union.source.kinds[0], union, replace(request, id=shape_id, good=good, bad=bad))
 
 
-def _check_alike(kinds: list[CollectionRecord], method: "Method") -> None:
+def _check_alike(kinds: list[CollectionRecord], method: Method) -> None:
     """One description of the query has to serve them all."""
     needs_network = not method.is_offered(replace(kinds[0], deep_model=""))
     for other in kinds:

@@ -3,7 +3,7 @@
 import json
 import secrets
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import msgspec
 
@@ -17,8 +17,6 @@ from meshdex_index.families.values import Accepted, FamiliesPlan, Suggestion, Su
 from meshdex_index.filters.language import parse
 from meshdex_index.values import DuplicateGroup, DuplicatesPlan, Filter, Job
 from meshdex_shapes.errors import InputError
-
-Page = TypeVar("Page")
 
 _BREADTHS = 0.1, 10
 
@@ -90,7 +88,7 @@ class SurveyCalls(Core):
         key = self.collection(collection).key
         return self._announce(surveys.start(self.catalog, key, kind, plan))
 
-    def _findings(
+    def _findings[Page](
         self, page: type[Page], kind: str, collection: str, job: str, start: int, limit: int
     ) -> Page:
         """`page` has `job`, `plan`, `total` and `next`, and the findings as its field `kind`."""

@@ -32,7 +32,7 @@ class Rule:
     for_any_key: bool = False
 
     @classmethod
-    def of_service(cls, method: str) -> "Rule":
+    def of_service(cls, method: str) -> Rule:
         """From the part of the `Service` in which a method stands."""
         is_read, is_operation = hasattr(Reads, method), hasattr(Operations, method)
         return cls(
@@ -40,7 +40,7 @@ class Rule:
         )
 
     @classmethod
-    def of(cls, reading: Callable[..., Any]) -> "Rule":
+    def of(cls, reading: Callable[..., Any]) -> Rule:
         return cls(for_any_key=getattr(reading, "is_for_any_key", False))
 
 

@@ -82,7 +82,7 @@ class Transfers:
                         _receive_whole(transfer, pieces, spool)
                 else:
                     spool.write(next(pieces))
-        except (StopIteration, grpc.RpcError):
+        except StopIteration, grpc.RpcError:
             raise CancelledError("the upload was broken off") from None
 
     @contextmanager

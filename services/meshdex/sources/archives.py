@@ -30,7 +30,7 @@ class Budget:
         self._limit = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * archive_bytes)
         self._bytes = self._members = 0
 
-    def is_read(self, member: "Member") -> bool:
+    def is_read(self, member: Member) -> bool:
         is_needed = member.role in (Role.MODEL, Role.BUFFER, *ARCHIVES)
         return member.problem is None and (is_needed or self._reads_every_file)
 
@@ -56,7 +56,7 @@ class Member:
     chunks: Callable[[], Iterator[bytes]] | None = None
 
     @classmethod
-    def of_name(cls, name: str, size: int, packed: int, problem: str | None) -> "Member":
+    def of_name(cls, name: str, size: int, packed: int, problem: str | None) -> Member:
         path = posixpath.normpath(name.replace("\\", "/").lstrip("/"))
         role = Role.OTHER if is_clutter(path) else role_of(path)
         limit = min(limits.MAX_FILE_BYTES, max(FREE_MEMBER_BYTES, MAX_EXPANSION_RATIO * packed))

@@ -45,10 +45,10 @@ class Entry(ABC):
         """The names in a folder, each with whatever `child` needs to know about it."""
 
     @abstractmethod
-    def child(self, name: str, detail: object) -> "Entry": ...
+    def child(self, name: str, detail: object) -> Entry: ...
 
     @abstractmethod
-    def beside(self, path: str) -> "Entry":
+    def beside(self, path: str) -> Entry:
         """What a path leads to from this file's folder, if it exists."""
 
     @abstractmethod
@@ -67,7 +67,7 @@ class LocalEntry(Entry):
         self.is_folder = stat.S_ISDIR(self._status.st_mode)
 
     @classmethod
-    def at(cls, path: str, roots: Roots) -> "LocalEntry":
+    def at(cls, path: str, roots: Roots) -> LocalEntry:
         return cls(str(Path(path).absolute()), roots.resolve(path), roots)
 
     @cached_property
@@ -106,11 +106,11 @@ class LocalEntry(Entry):
         with os.scandir(verbatim(self._target)) as listing:
             return {item.name: is_link(item) for item in listing}
 
-    def child(self, name: str, detail: object) -> "LocalEntry":
+    def child(self, name: str, detail: object) -> LocalEntry:
         path = os.path.join(self._target, name)  # noqa: PTH118
         return LocalEntry(path, self._roots.resolve(path) if detail else path, self._roots)
 
-    def beside(self, path: str) -> "LocalEntry":
+    def beside(self, path: str) -> LocalEntry:
         local = os.fsdecode(path.encode())
         return LocalEntry.at(str(Path(self._path).parent / local), self._roots)
 

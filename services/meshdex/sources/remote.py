@@ -30,7 +30,7 @@ class RemoteEntry(Entry):
         self.is_folder = info["type"] == "directory"
 
     @classmethod
-    def at(cls, url: str, roots: Roots) -> "RemoteEntry":
+    def at(cls, url: str, roots: Roots) -> RemoteEntry:
         roots.check_url(url)
         with _as_os_errors(url):
             try:
@@ -73,13 +73,13 @@ class RemoteEntry(Entry):
         # A bucket may list a folder's own marker, and keys that no path can name.
         return {name: item for name, item in named if name.strip(".") and "/" not in name}
 
-    def child(self, name: str, detail: object) -> "RemoteEntry":
+    def child(self, name: str, detail: object) -> RemoteEntry:
         info = cast(dict[str, Any], detail)
         if info.get("islink") or info["type"] == "link":
             raise OSError("links are not followed at URLs")
         return RemoteEntry(f"{self._url}/{name}", self._files, info["name"], info, self._roots)
 
-    def beside(self, path: str) -> "RemoteEntry":
+    def beside(self, path: str) -> RemoteEntry:
         if is_url(path) or path.startswith("/") or "::" in path:
             raise InputError("a manifest at a URL can only name paths relative to itself")
         if self._on_web:

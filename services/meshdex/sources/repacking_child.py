@@ -7,10 +7,9 @@ import locale
 import sys
 import tarfile
 from collections.abc import Iterator
+from compression import zstd
 from pathlib import Path
 from typing import Any
-
-import zstandard
 
 from meshdex.sources.archive_faults import SEVEN_ZIP, cause_of_failure
 from meshdex.sources.archives import Budget
@@ -25,14 +24,13 @@ def repack(packed: Path, repacked: Path, budget: Budget) -> None:
     """Write the tar archive, compressed by zstd. On any fault it breaks off, and this raises."""
     try:
         import libarchive
-    except (ImportError, OSError, AttributeError, TypeError):  # as each system reports it
+    except ImportError, OSError, AttributeError, TypeError:  # as each system reports it
         remedy = "set LIBARCHIVE to its DLL" if sys.platform == "win32" else "install it"
         raise MeshError(
             f"7z and RAR archives need the system's libarchive: {remedy}, or unpack this"
         ) from None
     faulthandler.cancel_dump_traceback_later()  # a large archive may outlast the limit on parsing
-    fast = zstandard.ZstdCompressor(level=1)
-    with packed.open("rb", 0) as file, zstandard.open(repacked, "wb", fast) as tar, _utf8_names():
+    with packed.open("rb", 0) as file, zstd.open(repacked, "wb", level=1) as tar, _utf8_names():
         # libarchive knows many more formats, and some of them name files to be read.
         if not file.read(6).startswith(_SIGNATURES):
             raise MeshError("not a 7z or RAR archive")

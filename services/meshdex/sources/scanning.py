@@ -121,7 +121,7 @@ def _entry_at(path: str, roots: Roots) -> Entry:
         if not path or "\0" in path:
             raise FileNotFoundError
         return LocalEntry.at(path, roots)
-    except (FileNotFoundError, NotADirectoryError, UnicodeError):
+    except FileNotFoundError, NotADirectoryError, UnicodeError:
         raise NotFoundError(
             f"{printable(shown) or 'an empty path'}: no such file or folder"
         ) from None
@@ -141,7 +141,7 @@ class _Label:
     units: str | None = None
     explicit: bool = False
 
-    def inside(self, path: str) -> "_Label":
+    def inside(self, path: str) -> _Label:
         return replace(self, id=f"{self.id}/{path}" if self.id else path)
 
     def source(self, name: str, location: str, stamp: str, read: Callable[[], bytes]) -> Source:

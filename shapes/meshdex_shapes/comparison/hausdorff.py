@@ -26,7 +26,7 @@ from meshdex_shapes.registration.bvh_queries import FAR, nearest, offset_from
 
 _MAX_PIECES, _MAX_CORNERS = 256, 16
 # The search for a maximum stops within this factor of it.
-_PRECISION = 1.01
+_PRECISION = 1.001
 _ZERO = (0.0, 0.0, 0.0)
 # A point on it and its unit normal, which is zero for no plane.
 Plane = tuple[Vector, Vector]

@@ -60,7 +60,7 @@ class Probing:
     rescale: bool
 
     @classmethod
-    def of(cls, first: Prepared, second: Prepared, rescale: bool) -> "Probing":
+    def of(cls, first: Prepared, second: Prepared, rescale: bool) -> Probing:
         return cls(first, second, first.probes, second.probes, rescale)
 
     def best(self, starts: Floats, screening_probes: int) -> list[Floats]:

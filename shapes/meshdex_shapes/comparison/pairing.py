@@ -120,7 +120,7 @@ class Placed:
     extra: float = 0.0
 
     @classmethod
-    def by_transform(cls, first: Prepared, second: Prepared, transform: Floats) -> "Placed":
+    def by_transform(cls, first: Prepared, second: Prepared, transform: Floats) -> Placed:
         return cls(first, second, first.to_frame @ transform @ second.from_frame)
 
     @property

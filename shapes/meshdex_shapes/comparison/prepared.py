@@ -31,15 +31,15 @@ class Probes(NamedTuple):
     rows: Rows
     points: Floats
 
-    def take(self, places: NDArray | slice) -> "Probes":
+    def take(self, places: NDArray | slice) -> Probes:
         return Probes(
             np.ascontiguousarray(self.rows[places]), np.ascontiguousarray(self.points[places])
         )
 
-    def join(self, other: "Probes") -> "Probes":
+    def join(self, other: Probes) -> Probes:
         return Probes(*(np.concatenate(both) for both in zip(self, other, strict=True)))
 
-    def thin(self, count: int) -> "Probes":
+    def thin(self, count: int) -> Probes:
         """`count` of them from all over, of which any leading run is from all over too."""
         return self.take((np.arange(count) * _GOLDEN_STEP % 1 * len(self.rows)).astype(int))
 

@@ -84,7 +84,7 @@ def _least_difference(wanted: Bits, points: Floats, cameras: Floats) -> int:
                 if difference < best:
                     axes, nearness, best = turned, nearer, difference
         least = min(least, best)
-    return least
+    return int(least)
 
 
 @kernel

@@ -74,7 +74,7 @@ def picture(posed: PosedMesh, axes: NDArray[np.floating], patches: int = _INKED_
         for each in (points, posed.samples.points)
     )
     low, high = seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True)
-    centre, span = (low + high) / 2, max((high - low)[:2].max(), 1e-6)
+    centre, span = (low + high) / 2, (high - low)[:2].max(initial=1e-6)
     size = PATCH * side_for((samples - centre)[:2] / span, patches)
     seen = (seen - centre) * (2 * (size - 2 * MARGIN) / span)
     corner = np.array([size, size, 2 * size], float)

@@ -75,4 +75,4 @@ def _inverse(whitening: Whitening) -> Floats:
 @cache
 def _half_way_back(whitening: Whitening) -> Floats:
     squares, directions = np.linalg.eigh(whitening.basis.T @ whitening.basis)
-    return directions * squares**-0.25
+    return directions * squares ** np.float32(-0.25)

@@ -52,7 +52,7 @@ class KernelCache(caching.NullCache):
         for folder in folders():
             try:
                 stored = zlib.decompress((folder / name).read_bytes())
-            except (OSError, zlib.error):
+            except OSError, zlib.error:
                 continue
             return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored))
         notices.tell_once("Compiling kernels that are used for the first time here.")

@@ -22,7 +22,7 @@ class Kernel(registry.CPUDispatcher):
     """A function as Python calls it. Other kernels get its `_helper`."""
 
     @cached_property
-    def _helper(self) -> "_Helper":
+    def _helper(self) -> _Helper:
         return _Helper(self.py_func, {}, {**self.targetoptions, "no_cpython_wrapper": True})
 
     @property

@@ -33,7 +33,7 @@ class Patches(NamedTuple):
     width: Floats
     reaches: Floats
 
-    def take(self, chosen: np.ndarray) -> "Patches":
+    def take(self, chosen: np.ndarray) -> Patches:
         return Patches(*(column[chosen] for column in self))
 
 
@@ -135,7 +135,7 @@ def cloud_mesh(cloud: Cloud) -> Mesh:
     across = np.cross(normals, along)
     corners = surfels.points.T[:, None] + np.stack([along, across, -along, -across], axis=1)
     faces = 4 * np.arange(len(corners))[:, None] + [0, 1, 2, 0, 2, 3]
-    vertices = transform_points(surfels.frame, corners.reshape(-1, 3))
+    vertices = transform_points(surfels.frame, corners.reshape(-1, 3).astype(float))
     return Mesh(vertices, faces.reshape(-1, 3).astype(np.int32), cloud.units)
 
 

@@ -63,7 +63,7 @@ def plan_trials(query: PartialQuery, packed: NDArray[np.int8], sizes: Floats) ->
             parts.append((turns, rows, scales, *flags))
     turns, *fields = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(turns, kind="stable")[: TUNING.trials]
-    return map(Trial, *(field[order].tolist() for field in fields))
+    return map(Trial, *(field[order].tolist() for field in fields), strict=True)
 
 
 def _cosines(query: PartialQuery, hypothesis: Hypothesis, packed: NDArray[np.int8]) -> Floats:

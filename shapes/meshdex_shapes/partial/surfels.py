@@ -74,7 +74,7 @@ class Surfels:
     def is_trusted(self) -> NDArray[np.bool_]:
         return self.trust > 1 / 2
 
-    def take(self, indices: NDArray[np.intp]) -> "Surfels":
+    def take(self, indices: NDArray[np.intp]) -> Surfels:
         points, normals = self.points.take(indices, axis=1), self.normals.take(indices, axis=1)
         return replace(self, points=points, normals=normals, trust=self.trust[indices])
 

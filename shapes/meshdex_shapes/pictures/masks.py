@@ -22,7 +22,7 @@ def in_square(image: np.ndarray, size: int, margin: int, outside: float) -> Floa
     square = np.full((size, size), outside, np.float32)
     top, left = (size - height) // 2, (size - width) // 2
     resized = Image.fromarray(image.astype(np.float32)).resize((width, height))
-    square[top : top + height, left : left + width] = np.clip(resized, 0, 1)
+    square[top : top + height, left : left + width] = np.asarray(resized).clip(0, 1)
     return square
 
 

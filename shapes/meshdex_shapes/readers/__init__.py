@@ -1,7 +1,5 @@
 """Model files in, meshes out. NumPy, Numba and each reader are imported on first use."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager

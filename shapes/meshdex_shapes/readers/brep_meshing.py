@@ -194,7 +194,7 @@ def _mesh(shape: TopoDS_Shape, deflection: float, angle: float) -> _Tessellation
     whole = merge_surfaces([patch for patch in patches if patch])
     mesh = weld(Mesh(whole.vertices, whole.faces))
     area, lids = face_areas(mesh).sum(), _lids(mesh)
-    gap_area = face_areas(Mesh(mesh.vertices, lids)).sum()
+    gap_area = float(face_areas(Mesh(mesh.vertices, lids)).sum())
     if gap_area <= _CRACK_AREA * area:  # the mesher leaves out slivers
         mesh, gap_area = Mesh(mesh.vertices, np.vstack([mesh.faces, lids])), 0.0
     return _Tessellation(mesh, area, len(faces), lost, gap_area)

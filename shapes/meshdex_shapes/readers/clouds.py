@@ -1,7 +1,5 @@
 """Point clouds, which can be queries but cannot be stored. Parsers are imported on first use."""
 
-from __future__ import annotations
-
 import importlib.util
 import re
 from collections.abc import Iterable
@@ -37,8 +35,8 @@ CLOUD_FORMATS = {
     ".e57": Format("meshdex_shapes.readers.e57", extra="scans"),
 }
 _NO_E57_WHEEL = (
-    "reading it needs pye57, which has no wheel for Linux on ARM or for Intel Macs: build it, or "
-    "export the scan as LAS or PLY"
+    "reading it needs pye57, which has no wheel for Linux on ARM: build it, or export the scan as "
+    "LAS or PLY"
 )
 _PLY_HEADER_BYTES = 1_000_000
 _PLY_HEADER = re.compile(rb"ply\b.*?end_header", re.I | re.S)

@@ -46,9 +46,9 @@ class Record:
 
     name: bytes
     values: list[Any] = field(default_factory=list)
-    children: list["Record"] = field(default_factory=list)
+    children: list[Record] = field(default_factory=list)
 
-    def below(self, *names: bytes) -> list["Record"]:
+    def below(self, *names: bytes) -> list[Record]:
         """The records at a path of names, where * stands for any name."""
         found = [self]
         for name in names:

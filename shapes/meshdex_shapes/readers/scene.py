@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,6 @@ from meshdex_shapes.errors import MeshError
 from meshdex_shapes.geometry.validation import checked_indices, validate_in_place
 from meshdex_shapes.mesh import Mesh
 
-Key = TypeVar("Key", bound=Hashable)
 Transforms = NDArray[np.float64]  # (4, 4) or (k, 4, 4), acting on column vectors
 
 _MOST_WARNINGS = 8
@@ -36,7 +34,7 @@ class Surface:
 
 
 @dataclass(frozen=True, eq=False)
-class Node(Generic[Key]):
+class Node[Key: Hashable]:
     """A scene graph's node: its own surface, and other nodes with their transforms.
 
     Its name passes to each surface that it holds directly, or through its only child.
@@ -61,7 +59,7 @@ class Scene:
     millimetres: float | None = None
     warnings: tuple[str, ...] = ()
 
-    def copy(self) -> "Scene":
+    def copy(self) -> Scene:
         """The same scene with arrays of its own, which can give its meshes once more."""
         placements = [
             (replace(surface, vertices=surface.vertices.copy(), faces=surface.faces.copy()), where)
@@ -141,7 +139,7 @@ def merge_surfaces(surfaces: Sequence[Surface]) -> Surface:
     return Surface(vertices, faces)
 
 
-def from_graph(
+def from_graph[Key: Hashable](
     root: Key, describe: Callable[[Key], Node[Key]], millimetres: float | None = None
 ) -> Scene:
     """The scene below `root`. Each node is described once, however often it is used.
@@ -173,7 +171,9 @@ def _size(node: Node) -> int:
     return 0 if node.surface is None else len(node.surface.faces)
 
 
-def _parents_first(root: Key, describe: Callable[[Key], Node[Key]]) -> dict[Key, Node[Key]]:
+def _parents_first[Key: Hashable](
+    root: Key, describe: Callable[[Key], Node[Key]]
+) -> dict[Key, Node[Key]]:
     finished: dict[Key, Node[Key]] = {}
     ancestors: set[Key] = set()
     triangles = uses = 0
@@ -200,7 +200,7 @@ def _parents_first(root: Key, describe: Callable[[Key], Node[Key]]) -> dict[Key,
     return dict(reversed(finished.items()))
 
 
-def _check_copies(root: Key, nodes: dict[Key, Node[Key]]) -> None:
+def _check_copies[Key: Hashable](root: Key, nodes: dict[Key, Node[Key]]) -> None:
     copies = dict.fromkeys(nodes, 0) | {root: 1}
     for key, node in nodes.items():
         for child, local in node.children:

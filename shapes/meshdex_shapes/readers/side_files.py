@@ -45,7 +45,7 @@ def _buffers(path: str, content: bytes) -> list[str]:
         text = content.decode(json.detect_encoding(content), "replace").lstrip()
         document = json.JSONDecoder(strict=False).raw_decode(text)[0]
         return [unquote(buffer["uri"]) for buffer in document["buffers"] if _is_external(buffer)]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return []  # the reader will say what is wrong with it
 
 

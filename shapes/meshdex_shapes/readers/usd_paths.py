@@ -62,5 +62,5 @@ def _tokens(crate: bytes) -> bytes:
             return b""
         # The first byte counts the blocks of a table that is too long for one, at 2 GB.
         return lz4.block.decompress(crate[start + 24 :][1:packed], length)
-    except (struct.error, OverflowError, lz4.block.LZ4BlockError):
+    except struct.error, OverflowError, lz4.block.LZ4BlockError:
         return b""

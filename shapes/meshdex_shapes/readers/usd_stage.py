@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from pxr import Sdf, Tf, Usd
 
@@ -22,7 +21,6 @@ from meshdex_shapes.readers.packing import BoundedZip
 from meshdex_shapes.readers.text import as_utf8
 from meshdex_shapes.readers.usd_paths import BINARY_MAGIC, LAYER_SUFFIXES, candidates
 
-_Arc = TypeVar("_Arc", Sdf.Reference, Sdf.Payload)
 _MISSING = "meshdexMissingFile"  # a key of a prim's custom data
 
 
@@ -112,7 +110,7 @@ class _Layers:
             if prim.HasInfo("clips"):
                 raise MeshError("refers to value clips in other files: export it flattened")
 
-    def _redirect_arc(self, referrer: str, arc: _Arc) -> _Arc:
+    def _redirect_arc[Arc: (Sdf.Reference, Sdf.Payload)](self, referrer: str, arc: Arc) -> Arc:
         """An arc to a missing file gets a prim that says so, since the shape may not need it."""
         if not (asset := arc.assetPath):
             return arc

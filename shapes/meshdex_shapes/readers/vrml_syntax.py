@@ -34,7 +34,7 @@ class VrmlNode:
     fields: _Fields = field(default_factory=dict)
     name: str = ""
 
-    def nodes(self, name: str) -> list["VrmlNode"]:
+    def nodes(self, name: str) -> list[VrmlNode]:
         return [value for value in self.fields.get(name, ()) if isinstance(value, VrmlNode)]
 
     def text(self, name: str) -> bytes:

@@ -33,7 +33,7 @@ class Camera:
     @classmethod
     def fit_to(
         cls, points: NDArray[np.float64], size: int, azimuth: float = -52, elevation: float = 28
-    ) -> "Camera":
+    ) -> Camera:
         """The view that fits (n, 3) points into `size` pixels, from a direction in degrees."""
         turn, tilt = math.radians(azimuth), math.radians(elevation)
         eye = np.array([math.cos(turn), math.sin(turn), math.tan(tilt)]) * math.cos(tilt)

@@ -27,7 +27,7 @@ class Grid:
     resolution: tuple[int, int, int]
 
     @classmethod
-    def cube(cls, half_side: float, resolution: int) -> "Grid":
+    def cube(cls, half_side: float, resolution: int) -> Grid:
         """A cube about the origin."""
         corner = np.full(3, float(half_side))
         return cls(-corner, corner, (resolution, resolution, resolution))
@@ -37,7 +37,7 @@ class Grid:
         """(3,) the side of a pixel along each axis."""
         return (self.high - self.low) / self.resolution
 
-    def crop(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> "Grid":
+    def crop(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> Grid:
         """The pixels of this grid that reach a box: the same rays, less the empty margin."""
         pitch = self.pitch
         first = np.maximum(np.floor((low - self.low) / pitch - 0.5), 0)

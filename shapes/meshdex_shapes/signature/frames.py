@@ -54,7 +54,8 @@ def _about_own_axis(posed: PosedMesh) -> NDArray[np.floating]:
     spreads = [(variances[::-1], np.eye(3)[:, ::-1])]
     if variances[2] > _TIED**2 * variances[0]:
         # All three tie, but the normals of a nut or a squat cylinder still single out its axis.
-        spreads.append(np.linalg.eigh(normals @ normals.T))
+        of_normals = np.linalg.eigh(normals @ normals.T)
+        spreads.append((of_normals.eigenvalues, of_normals.eigenvectors))
     gaps = np.array([np.diff(values) / values.sum() for values, _ in spreads])
     if gaps.max() > _APART:
         spread, upper = np.unravel_index(gaps.argmax(), gaps.shape)

@@ -61,4 +61,4 @@ def _octree_sources(order: NDArray[np.int64], signs: NDArray[np.int64]) -> NDArr
 
 
 # (48, octree width) the byte that each alignment moves to each place.
-OCTREE_SOURCES = np.array(list(map(_octree_sources, ORDERS, SIGNS)), np.uint16)
+OCTREE_SOURCES = np.array(list(map(_octree_sources, ORDERS, SIGNS, strict=True)), np.uint16)

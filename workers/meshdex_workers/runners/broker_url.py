@@ -34,7 +34,7 @@ def parse_broker_url(text: str) -> BrokerUrl:
     try:
         parsed = _parse(text)
         int(kombu.Connection(parsed.url).virtual_host.strip("/") or 0)
-    except (KeyError, TypeError, ValueError):  # not passed on: they may quote part of a password
+    except KeyError, TypeError, ValueError:  # not passed on: they may quote part of a password
         raise InputError(
             "the broker must be a Redis URL, such as redis://localhost:6379/0 or "
             "sentinel://one:26379,two:26379/0?master_name=mymaster"

@@ -16,14 +16,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from meshdex_shapes import limits, notices
 from meshdex_shapes.errors import MeshdexError, MeshError
 from meshdex_workers import cancellation, cores
 from meshdex_workers.sandbox import environment, folders
-
-Result = TypeVar("Result")
 
 TRIES = 3
 # Where other systems report a broken pipe, Windows says EINVAL.
@@ -142,7 +140,7 @@ def start_early(module: str) -> None:
     _children.start_if_none(module)
 
 
-def run(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
+def run[Result](name: str, function: Callable[..., Result], *arguments: Any) -> Result:
     """Return or raise what `function` does. A crash or a hang is a MeshError about `name`."""
     outcomes = run_each(function, [(name, arguments)], 0)
     if isinstance(outcomes[0], MeshdexError):
@@ -150,7 +148,7 @@ def run(name: str, function: Callable[..., Result], *arguments: Any) -> Result:
     return outcomes[0]
 
 
-def run_each(
+def run_each[Result](
     function: Callable[..., Result], calls: Sequence[tuple[str, tuple]], enough_seconds: float
 ) -> list[Result | MeshdexError]:
     """Call `function` for each of `calls`, a file's name and the arguments, one after another.

@@ -1,7 +1,5 @@
 """Where a mesh comes from: an upload, arrays, or the file store. Each loads inside the sandbox."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace

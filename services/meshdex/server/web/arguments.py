@@ -24,7 +24,7 @@ async def receive_body(request: Request, spool: Spool) -> None:
             async for piece in request.stream():
                 spool.write(piece)
                 silence.reschedule(asyncio.get_running_loop().time() + memory.STALL_SECONDS)
-    except (ClientDisconnect, TimeoutError):
+    except ClientDisconnect, TimeoutError:
         raise CancelledError("the upload stalled, or was broken off") from None
 
 
@@ -35,7 +35,7 @@ def read_values(headers: Headers, spool: Spool) -> dict[str, Any]:
 
 
 async def _read_form(headers: Headers, spool: Spool) -> dict[str, Any]:
-    async def pieces() -> AsyncGenerator[bytes, None]:
+    async def pieces() -> AsyncGenerator[bytes]:
         for piece in spool.pieces():
             yield piece
 
@@ -82,6 +82,6 @@ def _attach(values: dict[str, Any], path: str, name: str, content: bytes) -> Non
                 place.append(empty)
             place = place[int(step)]
         place.setdefault("name", name)
-    except (AttributeError, IndexError, TypeError, ValueError):
+    except AttributeError, IndexError, TypeError, ValueError:
         raise InputError(f"the arguments have no place {path[:100]!r} for a file") from None
     place["content"] = content
