@@ -1,9 +1,6 @@
 """Model files in, meshes out. NumPy, Numba and each reader are imported on first use."""
 
 import importlib
-
-# OpenCASCADE and Mesa load the system's Expat, which a Python that brings its own cannot use.
-import pyexpat  # noqa: F401
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING

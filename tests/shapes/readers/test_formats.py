@@ -98,8 +98,3 @@ def test_a_missing_buffer_is_named(tmp_path):
 @pytest.mark.parametrize("content", [b"{", b"[1]", b'{"buffers": [3]}', b"\xff\x00"])
 def test_other_files_travel_as_they_are(name, content):
     assert self_contained(name, content, pytest.fail) is content
-
-
-def test_xml_is_still_read_after_opencascade_has_loaded_the_systems_libraries():
-    code = "import meshdex_shapes.readers.step, meshdex_shapes.readers.xml_tree"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -8,6 +8,9 @@ import importlib
 import logging
 import os
 import pickle
+
+# First, since OpenCASCADE and Mesa load the system's Expat, which may be too old for this Python.
+import pyexpat  # noqa: F401
 import signal
 import sys
 import time
