@@ -20,7 +20,7 @@ Offer = Callable[[list[FileEntry]], list[int]]
 Incoming = FileEntry | Source | Rejected | Skipped
 
 _BATCH_FILES = 128
-_BATCH_BYTES = 32 << 20
+_BATCH_BYTES = 4 << 20  # a server answers no search while it unpacks a message
 
 
 def submit(

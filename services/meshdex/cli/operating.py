@@ -80,6 +80,8 @@ def serve(as_json: bool, log_level: str, web: bool, **given: Any) -> None:
     with Server(settings, options) as server:
         stopping = stop_signal()
         gc.freeze()  # or each full collection walks all that was imported, in some call's time
+        # A search lets go of the GIL many times, and by default waits 5 ms to get it back.
+        sys.setswitchinterval(0.0005)
         if as_json:
             print_json({"address": server.address, "web": server.web_url})
         else:
