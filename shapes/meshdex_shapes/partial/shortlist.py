@@ -48,7 +48,9 @@ def index_vectors(query: PartialQuery) -> Iterator[NDArray[np.int8]]:
         yield from embedding.as_indexed(query.vectors(hypothesis)[::2], hypothesis.head)
 
 
-def plan_trials(query: PartialQuery, packed: NDArray[np.int8], sizes: Floats) -> Iterator[Trial]:
+def plan_trials(
+    query: PartialQuery, packed: NDArray[np.int8], sizes: Floats, most: int = TUNING.trials
+) -> Iterator[Trial]:
     """Trials of n shapes, from their stored `pairs` and their sizes. The likeliest come first."""
     real_scales, parts = query.surfels.size / sizes[:, None], []
     for hypothesis, share in query.hypotheses.items():
@@ -58,11 +60,11 @@ def plan_trials(query: PartialQuery, packed: NDArray[np.int8], sizes: Floats) ->
         free = _at_any_scale(np.where(is_allowed, cosines, -np.inf), hypothesis.scales)
         for_real = _real_share(real, free)
         for ranking, part in ((real, for_real), (free, 1 - for_real)):
-            turns, rows, scales = _take_turns(ranking, share * part)
+            turns, rows, scales = _take_turns(ranking, share * part, most)
             flags = np.full(len(rows), ranking is real), np.full(len(rows), hypothesis is WHOLE)
             parts.append((turns, rows, scales, *flags))
     turns, *fields = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(turns, kind="stable")[: TUNING.trials]
+    order = np.argsort(turns, kind="stable")[:most]
     return map(Trial, *(field[order].tolist() for field in fields), strict=True)
 
 
@@ -71,7 +73,8 @@ def _cosines(query: PartialQuery, hypothesis: Hypothesis, packed: NDArray[np.int
     cosines = embedding.stored_vectors(packed, hypothesis.head) @ query.vectors(hypothesis).T
     if hypothesis is VIEW:  # a view from an odd side is more like a patch
         as_patch = _cosines(query, PATCH._replace(scale_range=VIEW.scale_range), packed)
-        return cosines + TUNING.odd_views * (as_patch - cosines)
+        oddness = np.abs(np.log(hypothesis.scales / TUNING.usual_view))
+        return cosines + TUNING.odd_views * (as_patch - cosines) - TUNING.odd_scale_cost * oddness
     if query.surfels.noise:  # a cloud's area is too rough a guess
         return cosines.astype(float)
     areas = query.surfels.area * hypothesis.scales**2
@@ -104,9 +107,11 @@ def _real_share(real: _Ranking, free: _Ranking) -> float:
     return TUNING.real_share / (1 + (gain / TUNING.halving_gain) ** 2)
 
 
-def _take_turns(ranking: _Ranking, share: float) -> tuple[Floats, NDArray[np.intp], Floats]:
+def _take_turns(
+    ranking: _Ranking, share: float, most: int
+) -> tuple[Floats, NDArray[np.intp], Floats]:
     """Each trial's turn, row and scale. Turns come the sooner, the greater the share."""
-    rows = np.argsort(-ranking.cosines[:, 0], kind="stable")[: TUNING.trials]
+    rows = np.argsort(-ranking.cosines[:, 0], kind="stable")[:most]
     ranks, repeats = np.nonzero(np.isfinite(ranking.cosines[rows]))
     turns = (ranks + 1 / 2) * (repeats + 1) ** TUNING.repeat_delay / share
     return turns, rows[ranks], ranking.scales[rows[ranks], repeats]

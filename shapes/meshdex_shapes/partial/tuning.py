@@ -41,10 +41,12 @@ class Tuning:
     index_neighbours: int = 256  # of each vector that the index is asked about
     scales_per_doubling: int = 7  # ICP makes up for the rest
     piece_scales: tuple[float, float] = (0.14, 1.4)  # the least and greatest of each hypothesis
-    view_scales: tuple[float, float] = (0.55, 1.5)
+    view_scales: tuple[float, float] = (0.45, 1.5)
     holder_scales: tuple[float, float] = (0.85, 4.8)
     patch_share: float = 0.1  # of a cloud's trials, beside 1 for a view
     odd_views: float = 0.35  # the weight of a patch's cosine in a view's
+    usual_view: float = 0.93  # the scale of most views
+    odd_scale_cost: float = 0.25  # taken off a view's cosine for each factor of e from that
     conversion_cost: float = 0.1  # taken off a cosine for a change of units
     excess_cost: float = 0.3  # and for each factor of e by which the inner area exceeds the outer
     real_share: float = 0.85  # of the trials, if no other scale suits better than real size
