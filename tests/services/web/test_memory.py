@@ -20,6 +20,19 @@ def test_a_small_file_keeps_its_units_and_marks_through_a_reload(page, server):
     expect(page.get_by_label("Units")).to_have_value("cm")
 
 
+def test_a_sketch_lasts_through_a_reload_as_strokes_and_as_the_query(page, server):
+    visit(page, server, "draw")
+    page.get_by_label("Your sketch").click(position={"x": 50, "y": 50})
+    page.reload()
+    press(page, "Search")
+    page.wait_for_function("() => sessionStorage.getItem('meshdex files')")
+    page.reload()
+    # A query that was lost would say "The file of this search is gone" instead.
+    expect(page.get_by_role("heading")).to_have_text(
+        "Words and pictures are off in this collection"
+    )
+
+
 def test_only_the_lost_file_itself_gets_its_units_back(page, server):
     large = payload("large.stl", stl_bytes(PLATE) + bytes(3_000_000))
     visit(page, server, "jobs", collection="plates")

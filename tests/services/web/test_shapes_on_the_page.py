@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
-from tests.services.web.parts import HOLED_PLATE, PLATE, model
+from tests.services.web.parts import HOLED_PLATE, PHONE, PLATE, model
 from tests.services.web.test_page import (
     CHAIR,
     choose,
@@ -113,6 +113,16 @@ def test_copies_in_deep_folders_are_told_apart_and_listed(page, server, collecti
     collection.remove(ids[1])
     page.reload()
     expect(page.locator(".card")).to_have_count(3)
+
+
+def test_long_names_are_shown_whole_on_a_phone(page, server, collection):
+    names = [f"Screw_M1,6x{length}_ISO4762_hexagon_socket 8,8 A2K.stl" for length in (10, 16)]
+    collection.add([model(name, PLATE) for name in names])
+    page.set_viewport_size(PHONE)
+    visit(page, server, "shapes", collection=collection.name, words="ISO4762")
+    expect(page.locator(".card .name")).to_have_text(names)
+    is_whole = "it => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight"
+    assert all(name.evaluate(is_whole) for name in page.locator(".card .name").all())
 
 
 def test_metadata_is_edited_and_the_shape_removed(page, server, collection):

@@ -32,10 +32,12 @@ export function parts(element, page) {
 }
 
 function summary(found) {
-  const [known, all] = [whole(found.filter((each) => each.known).length), counted(found.length, "part")];
+  const known = found.filter((each) => each.known).length;
+  const all = counted(found.length, "part");
+  const elsewhere = known ? `${whole(known)} elsewhere too` : "none elsewhere";
   return found.some((each) => each.id)
-    ? `All ${all} are stored as its bodies, and ${known} elsewhere too`
-    : `${known} of ${all} stored already`;
+    ? `All ${all} are stored as its bodies, and ${elsewhere}`
+    : `${whole(known)} of ${all} stored already`;
 }
 
 /** The body itself, and then its matches. `assembly` is the id of the whole, if that is stored. */

@@ -24,7 +24,7 @@ export function tidyPlan(plan, collection) {
     { class: "panel plan" },
     h(
       "div",
-      { class: "order" },
+      { class: "order row" },
       h("h2", null, title),
       button("Download the plan", save, { symbol: "download" }),
     ),
