@@ -33,7 +33,7 @@ from benchmarks.workspace import ingested
 from tests.browsers import chromium
 from tests.servers import command, free_port, meshdex_process
 
-LIBRARIES = "import click, faiss, numba, numpy, sqlalchemy"
+LIBRARIES = "import click, faiss, numba, numpy, sqlalchemy, zstandard"
 _SECONDS_A_CELL, _MOST_ROUNDS = 0.25, 15
 
 # No spinner is left, and every picture on the screen has come.

@@ -4,7 +4,6 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import sqlalchemy as sa
+import zstandard
 from filelock import FileLock
 
 from meshdex_index.catalog import changes, loose_files, schema
@@ -141,8 +141,8 @@ def _copy_files(source: Database, target: Database, keys: list[str]) -> Iterable
     def copy(key: str) -> bool:
         try:
             packed = source.store.get_packed(key)
-            sound = address(zstd.decompress(packed)) == key
-        except FileNotFoundError, zstd.ZstdError:
+            sound = address(zstandard.decompress(packed)) == key
+        except FileNotFoundError, zstandard.ZstdError:
             return False
         if sound:
             target.store.put_packed(key, packed)

@@ -6,12 +6,13 @@ import hashlib
 import shutil
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
+
+import zstandard
 
 from meshdex_index.chunking import chunks
 from meshdex_shapes.durable import once_closed, sync_folders, write_atomically
@@ -24,11 +25,6 @@ PIECE_BYTES = 1 << 20
 _BUCKETS = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
 _THREADS = 8  # with a remote store, they mostly wait
 _FILES_AT_ONCE = 32
-_PACKING: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
-    zstd.CompressionParameter.checksum_flag: 1,
-}
-_DAMAGE = (zstd.ZstdError, EOFError)
 _RESERVED_BYTES = 256 << 20  # of a disk, which derived data leaves to the originals
 _WRITING = threading.BoundedSemaphore(4)  # batches: macOS lets a process open 256 files
 
@@ -85,23 +81,24 @@ class FileStore:
         with contextlib.suppress(FileNotFoundError):
             if not anew and self.get(key) == content:
                 return None
-        return zstd.compress(content, options=_PACKING)
+        return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(content)
 
     def get(self, key: str) -> bytes:
         """Raises FileNotFoundError for a lost or damaged file."""
         with _damage_errors(key):
-            return zstd.decompress(self.get_packed(key))
+            return zstandard.decompress(self.get_packed(key))
 
     def pieces(self, key: str) -> Iterator[bytes]:
         """As `get`, without holding the file in memory. Damage may show only at its end."""
         path, digest = self._path(key), hashlib.sha256()
         with _damage_errors(key), self._absent_if_denied(), _store_errors():
-            with self._open(path) as file, zstd.ZstdFile(file) as reader:
+            with self._open(path) as file:
+                reader = zstandard.ZstdDecompressor().stream_reader(file)
                 while piece := reader.read(PIECE_BYTES):
                     digest.update(piece)
                     yield piece
             if digest.hexdigest() != key:
-                raise zstd.ZstdError("it is cut short")
+                raise zstandard.ZstdError("it is cut short")
 
     def get_packed(self, key: str) -> bytes:
         with self._absent_if_denied():
@@ -225,7 +222,7 @@ def has_room_to_spare(folder: Path, size: int) -> bool:
 def _store_errors(may_be_absent: bool = True) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, *_DAMAGE):
+    except MemoryError, zstandard.ZstdError:
         raise
     except Exception as error:  # each fsspec backend has errors of its own
         if may_be_absent and isinstance(error, FileNotFoundError):
@@ -240,5 +237,5 @@ def _store_errors(may_be_absent: bool = True) -> Iterator[None]:
 def _damage_errors(key: str) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except zstandard.ZstdError as error:
         raise FileNotFoundError(f"the stored file {key} is damaged: {error}") from None

@@ -6,8 +6,8 @@ writes all of it before any is read, so that a slow reader does not keep a core 
 
 import shutil
 from collections.abc import Iterator
-from compression import zstd
-from typing import IO, cast
+
+import zstandard
 
 from meshdex.sources.archives import Budget, Member
 from meshdex.sources.blobs import Blob, Spool
@@ -30,8 +30,8 @@ def repacked_members(blob: Blob, budget: Budget, spool: Spool) -> Iterator[Membe
             sandbox.run("the archive", repack, packed, repacked, budget)
         except MeshError as error:
             fault = error  # the members before it are sound
-        with zstd.open(repacked, "rb") as tar:
-            yield from streamed_members(cast(IO[bytes], tar), blob.size, budget, spool)
+        with zstandard.open(repacked, "rb") as tar:
+            yield from streamed_members(tar, blob.size, budget, spool)
     except DamagedTarError as error:
         raise fault or error from None
     finally:

@@ -7,9 +7,10 @@ import locale
 import sys
 import tarfile
 from collections.abc import Iterator
-from compression import zstd
 from pathlib import Path
 from typing import Any
+
+import zstandard
 
 from meshdex.sources.archive_faults import SEVEN_ZIP, cause_of_failure
 from meshdex.sources.archives import Budget
@@ -30,7 +31,8 @@ def repack(packed: Path, repacked: Path, budget: Budget) -> None:
             f"7z and RAR archives need the system's libarchive: {remedy}, or unpack this"
         ) from None
     faulthandler.cancel_dump_traceback_later()  # a large archive may outlast the limit on parsing
-    with packed.open("rb", 0) as file, zstd.open(repacked, "wb", level=1) as tar, _utf8_names():
+    fast = zstandard.ZstdCompressor(level=1)
+    with packed.open("rb", 0) as file, zstandard.open(repacked, "wb", fast) as tar, _utf8_names():
         # libarchive knows many more formats, and some of them name files to be read.
         if not file.read(6).startswith(_SIGNATURES):
             raise MeshError("not a 7z or RAR archive")

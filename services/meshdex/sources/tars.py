@@ -6,9 +6,10 @@ import lzma
 import tarfile
 import zlib
 from collections.abc import Iterator
-from compression import zstd
 from dataclasses import replace
 from typing import IO, Any, Self, cast
+
+import zstandard
 
 from meshdex.sources.archives import LINK_PROBLEM, Budget, Member
 from meshdex.sources.blobs import CHUNK_BYTES, Blob, Spool
@@ -23,7 +24,7 @@ _DAMAGE = (
     gzip.BadGzipFile,
     zlib.error,
     lzma.LZMAError,
-    zstd.ZstdError,
+    zstandard.ZstdError,
     EOFError,
     MemoryError,
     RecursionError,
@@ -86,7 +87,7 @@ def _decompress(blob: Blob) -> Any:
     if magic.startswith(b"\xfd7zXZ"):
         return lzma.LZMAFile(stream)
     if magic.startswith(b"\x28\xb5\x2f\xfd"):
-        return zstd.ZstdFile(stream)
+        return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
     return stream
 
 

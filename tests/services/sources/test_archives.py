@@ -5,12 +5,12 @@ import struct
 import tarfile
 import zipfile
 import zlib
-from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
+import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -64,7 +64,7 @@ def kit(request, write, zipped, tarred):
         if kind == "7z":
             return write({"kit.7z": seven_zipped(members)})
         if kind == "tar.zst":
-            return write({"kit.tar.zst": zstd.compress(tarred(members))})
+            return write({"kit.tar.zst": zstandard.compress(tarred(members))})
         packed = zipped(members) if kind == "zip" else tarred(members, kind[4:])
         return write({f"kit.{kind}": packed})
 

@@ -9,10 +9,10 @@ import io
 import json
 import zipfile
 from collections.abc import Sequence
-from compression import zstd
 from dataclasses import dataclass
 
 import numpy as np
+import zstandard
 
 from meshdex_index.store import FileStore
 from meshdex_shapes.errors import UnavailableError
@@ -61,11 +61,11 @@ class KeptMeshes:
 def _pack(mesh: Mesh) -> bytes:
     header = json.dumps([len(mesh.vertices), mesh.units, mesh.warnings, mesh.name, mesh.quantity])
     arrays = mesh.vertices.astype("<f8").tobytes(), mesh.faces.astype("<i4").tobytes()
-    return zstd.compress(b"".join([header.encode(), b"\n", *arrays]), 1)
+    return zstandard.compress(b"".join([header.encode(), b"\n", *arrays]), 1)
 
 
 def _unpack(packed: bytes) -> Mesh:
-    header, _, arrays = zstd.decompress(packed).partition(b"\n")
+    header, _, arrays = zstandard.decompress(packed).partition(b"\n")
     count, units, warnings, name, quantity = json.loads(header)
     vertices = np.frombuffer(arrays, "<f8", 3 * count).astype(np.float64).reshape(-1, 3)
     faces = np.frombuffer(arrays, "<i4", offset=vertices.nbytes).astype(np.int32).reshape(-1, 3)
