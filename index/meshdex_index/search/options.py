@@ -7,7 +7,7 @@ from meshdex_index.values import SearchOptions
 from meshdex_shapes.errors import InputError
 
 MAX_MARKED = 200
-MATCHES = ("whole", "part", "contents", "holes")
+MATCHES = ("whole", "part", "contents", "any", "holes")
 
 
 def check_options(options: SearchOptions) -> None:

@@ -53,31 +53,29 @@ class PartialMethod(Method):
         within = np.inf if options.size_within is None else options.size_within
         for surfels in query.surfaces:
             query.check_wanted()
-            share = surfels.area * surfels.size**2 / (whole.area * whole.size**2)
-            asked = PartialQuery(surfels, self.is_outer, within, share)
-            slots = _shortlisted(view, asked, options.exact)
+            asked = PartialQuery(
+                surfels, self.is_outer, within, surfels.real_area / whole.real_area
+            )
+            slots, shapes = shortlisted(view, asked, options.exact, query.slot)
             effort = (count, self._trials) if surfels is whole else (2, TUNING.body_trials)
-            for slot, found in _place(view, asked, slots[slots != query.slot], *effort).items():
-                if slot not in best or found.score > best[slot].score:
+            for row, found in search(asked, shapes, *effort).items():
+                if (slot := int(slots[row])) not in best or found.score > best[slot].score:
                     best[slot] = found
-        return _ranking(
+        return ranking_of(
             view, {s: p for s, p in best.items() if p.coverage >= options.min_similarity}
         )
 
 
-def _shortlisted(view: View, query: PartialQuery, exact: bool) -> NDArray[np.int64]:
-    """The slots of the shapes that are worth scoring."""
-    if view.selection.count <= TUNING.all_scored:
-        return view.selection.slots
-    vectors = shortlist.index_vectors(query)
-    near = [view.nearest(each, TUNING.index_neighbours, exact)[0] for each in vectors]
-    return np.unique(np.concatenate(near))
-
-
-def _place(
-    view: View, query: PartialQuery, slots: NDArray[np.int64], count: int, trials: int
-) -> dict[int, Placement]:
-    """The best `count` placements among these slots, by slot."""
+def shortlisted(
+    view: View, query: PartialQuery, exact: bool, left_out: int | None
+) -> tuple[NDArray[np.int64], StoredShapes]:
+    """The shapes that are worth scoring, and the slot of each."""
+    slots = view.selection.slots
+    if view.selection.count > TUNING.all_scored:
+        vectors = shortlist.index_vectors(query)
+        near = [view.nearest(each, TUNING.index_neighbours, exact)[0] for each in vectors]
+        slots = np.unique(np.concatenate(near))
+    slots = slots[slots != left_out]
     packed, found = view.records(PAIRS, slots)
     slots = slots[found]
 
@@ -90,19 +88,19 @@ def _place(
             for slot, each in zip(run.tolist(), stored, strict=True)
         }
 
-    shapes = StoredShapes(packed[found], view.table.sizes[slots], load)
-    return {int(slots[row]): each for row, each in search(query, shapes, count, trials).items()}
+    return slots, StoredShapes(packed[found], view.table.sizes[slots], load)
 
 
-def _ranking(view: View, placements: dict[int, Placement]) -> Ranking:
+def ranking_of(view: View, placements: dict[int, Placement]) -> Ranking:
     slots, each = np.array(list(placements), np.int64), placements.values()
     scores, coverages = np.array([(p.score, p.coverage) for p in each]).reshape(-1, 2).T
     details = {
         "similarity": coverages,
         "coverage": coverages,
         "found": np.array([p.found for p in each], np.bool_),
+        "plain": np.array([p.plain for p in each], np.bool_),
         "size_ratio": np.array([scale_of(p.transform) for p in each]),
-        "mirrored": np.zeros(len(slots), np.bool_),
+        "mirrored": np.array([np.linalg.det(p.transform) < 0 for p in each], np.bool_),
         "transform": np.fromiter((tuple(p.transform.ravel().tolist()) for p in each), object),
     }
     return Ranking(slots, scores, details).take(view.table.order(slots, -scores))

@@ -30,6 +30,7 @@ _QUICK_BYTES = 8 << 20  # a mesh file up to this size is described in a moment
 
 class QueryCalls(Core):
     def search(self, request: SearchRequest) -> list[Hit]:
+        from meshdex_index.search.any_match import ANY
         from meshdex_index.search.hole_match import HOLES
         from meshdex_index.search.methods import method_named
         from meshdex_index.search.partial_match import PARTIAL_METHODS
@@ -46,10 +47,10 @@ class QueryCalls(Core):
         if not request.match and (given := request.file or request.mesh) and given.is_cloud():
             request = replace(request, match="part")
         check_options(request)
-        by_match = {**PARTIAL_METHODS, HOLES.name: HOLES}
-        method = by_match.get(request.match) or method_named(request.method)
+        placing = {**PARTIAL_METHODS, ANY.name: ANY}
+        method = {**placing, HOLES.name: HOLES}.get(request.match) or method_named(request.method)
         scope = scope_of(self, request, method)
-        is_long = request.match in PARTIAL_METHODS or request.distinct
+        is_long = request.match in placing or request.distinct
         with cores.turn() if is_long else contextlib.nullcontext():
             found = self._find(scope, method, request)
         if not request.verify:

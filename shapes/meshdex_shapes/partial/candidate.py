@@ -14,6 +14,7 @@ from meshdex_shapes.partial.query import PartialQuery
 from meshdex_shapes.partial.shortlist import Trial
 from meshdex_shapes.partial.surfels import EVEN_COUNT, SurfelArrays, Surfels
 from meshdex_shapes.partial.tuning import TUNING, Effort
+from meshdex_shapes.partial.verdict import Verdict, Witness, find_break
 
 
 class Guess(NamedTuple):
@@ -21,12 +22,14 @@ class Guess(NamedTuple):
 
     Attributes:
         is_real: whether the pose keeps the real sizes, but for a change of units.
+        fit: the coverage of all but a broken face.
         score: what orders guesses, the higher the better.
     """
 
     pose: Floats
     is_real: bool
     coverage: float = 0.0
+    fit: float = 0.0
     score: float = -math.inf
 
 
@@ -39,13 +42,15 @@ class Placement(NamedTuple):
     Attributes:
         transform: (4, 4) from the query's own coordinates to the candidate's.
         score: what orders placements, the higher the better.
-        found: whether the fit is good enough to act on.
+        found, plain, span: see `Verdict`.
     """
 
     transform: Floats
     coverage: float
     score: float
     found: bool
+    plain: bool
+    span: float
 
 
 class Candidate:
@@ -80,7 +85,7 @@ class Candidate:
     def refine(self, guess: Guess) -> None:
         """Fit a rough guess closely, and keep it if it is the best so far."""
         guess = self._fit_closely(guess, TUNING.probes, TUNING.steps)
-        if guess.coverage > TUNING.promising:
+        if guess.fit > TUNING.promising:
             guess = self._finish(guess)
         if self._query.allows(self._enlargement(guess.pose)):
             self.best = _better(self.best, guess)
@@ -93,7 +98,7 @@ class Candidate:
         """
         self.retries += 1
         query, probes = self._query, self._probes
-        if (is_promising := guess.coverage > TUNING.promising) and (focus := self._focus(guess)):
+        if (is_promising := guess.fit > TUNING.promising) and (focus := self._focus(guess)):
             probes = focus.arrays
             if not query.is_outer:
                 query = replace(query, surfels=focus)
@@ -119,16 +124,27 @@ class Candidate:
 
     def placement(self) -> Placement:
         """The best guess as a result."""
-        if self.best.coverage <= TUNING.promising:  # so it was measured on few probes
+        if self.best.fit <= TUNING.promising:  # so it was measured on few probes
             self.best = self._fit_closely(self.best, TUNING.finishing_probes, steps=0)
-        pose, _, coverage, score = self.best
+        pose, _, coverage, fit, score = self.best
         transform = self._outer.frame @ pose @ np.linalg.inv(self._inner.frame)
-        if not self._query.is_outer:
-            return Placement(transform, coverage, score, coverage >= FOUND)
-        # Of the shapes that lie in a query, those that make up most of it come first.
-        belief = min(coverage / FOUND, 1) ** TUNING.explaining_power
-        score += belief * self._query.share * self.explained()
-        return Placement(np.linalg.inv(transform), coverage, score, coverage >= FOUND)
+        verdict = self._judge(self.best) if fit >= FOUND else Verdict()
+        score += TUNING.found_bonus * verdict.found - verdict.contradiction
+        if self._query.is_outer:
+            # Of the shapes that lie in a query, those that make up most of it come first.
+            belief = min(fit / FOUND, 1) ** TUNING.explaining_power
+            score += belief * self._query.share * self.explained()
+            transform = np.linalg.inv(transform)
+        return Placement(transform, coverage, score, *verdict[:3])
+
+    def _judge(self, guess: Guess) -> Verdict:
+        query, run = self._query, self._close_pass(guess, EVEN_COUNT, steps=0)
+        measures = icp.improve(guess.pose[None], self._probes, self._target, run)
+        witness = Witness(self._inner) if query.is_outer else query.witness
+        # What a holder adds may reach anywhere, and a cloud shows nothing of its far side.
+        outer = None if query.is_outer or self._inner.noise else self._outer
+        tolerance, share = run.tolerance / scale_of(guess.pose), query.share * self.explained()
+        return witness.judge(outer, guess.pose, measures, tolerance, guess.is_real, share)
 
     def _vote(self, table: voting.PairTable, scale: float, effort: Effort) -> Floats:
         poses = self._proposer.vote(table, scale, effort)
@@ -149,7 +165,10 @@ class Candidate:
         """Inner surfels of which every third is one that the guess misses, if it misses some."""
         run = self._close_pass(guess, EVEN_COUNT, steps=0)
         [covered] = icp.improve(guess.pose[None], self._probes, self._target, run).covered
-        missed = np.flatnonzero((covered < 1 / 2) & self._inner.is_trusted[: len(covered)])
+        is_broken = find_break(self._inner, covered, run.tolerance / scale_of(guess.pose)).holds
+        missed = np.flatnonzero(
+            (covered < 1 / 2) & self._inner.is_trusted[: run.probes] & ~is_broken
+        )
         if len(missed) <= 3:  # too few to fix a pose
             return None
         order = np.arange(len(covered))
@@ -168,23 +187,38 @@ class Candidate:
     def _close_pass(self, guess: Guess, probes: int, steps: int) -> icp.Pass:
         inner, outer, size = self._inner, self._outer, scale_of(guess.pose)
         rounding = TUNING.tolerance_per_spacing * outer.spacing(len(outer))
-        tolerance = (TUNING.tolerance + inner.noise) * size + outer.noise
+        tolerance = (TUNING.tolerance + self._query.slack + inner.noise) * size + outer.noise
         tolerance += min(rounding, TUNING.most_rounding * size)
         return icp.Pass(probes, steps, tolerance, not guess.is_real)
 
     def _fit_closely(self, guess: Guess, probes: int, steps: int) -> Guess:
         run = self._close_pass(guess, probes, steps)
-        return self._best_of(guess.pose[None].copy(), guess.is_real, self._target, run)
+        return self._best_of(
+            guess.pose[None].copy(), guess.is_real, self._target, run, may_break=True
+        )
 
-    def _best_of(self, poses: Floats, is_real: bool, target: icp.Target, run: icp.Pass) -> Guess:
+    def _best_of(
+        self,
+        poses: Floats,
+        is_real: bool,
+        target: icp.Target,
+        run: icp.Pass,
+        may_break: bool = False,
+    ) -> Guess:
         """Improve the poses by ICP, and score the one that ends closest."""
-        covered, _, closeness = icp.improve(poses, self._probes, target, run)
-        best = closeness.argmax()
-        coverage = float(covered[best].sum()) / covered.shape[1]
-        score = (coverage + float(closeness[best])) / 2 + self._plausibility(poses[best], is_real)
+        measures = icp.improve(poses, self._probes, target, run)
+        best, broken = measures.closeness.argmax(), 0.0
+        pose, covered = poses[best], measures.covered[best]
+        coverage = float(covered.sum()) / len(covered)
+        if may_break and coverage > TUNING.least_unbroken:
+            face = find_break(self._inner, covered, run.tolerance / scale_of(pose))
+            broken = float(face.holds @ (1 - covered)) / len(covered)
+        fit, closeness = coverage / (1 - broken), float(measures.closeness[best]) / (1 - broken)
+        score = (fit + closeness) / 2 + self._plausibility(pose, is_real)
+        score -= TUNING.break_cost * broken
         # Close variants share most of their surface, so the last few points tell most.
-        score -= TUNING.last_points * math.log1p((1 - coverage) / TUNING.few_missed)
-        return Guess(poses[best], is_real, coverage, score)
+        score -= TUNING.last_points * math.log1p((1 - fit) / TUNING.few_missed)
+        return Guess(pose, is_real, coverage, fit, score)
 
     def _plausibility(self, pose: Floats, is_real: bool) -> float:
         """What a scale adds to a score. Anything fits somewhere if it is shrunk enough."""

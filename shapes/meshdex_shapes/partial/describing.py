@@ -1,9 +1,10 @@
 """From a user's model or cloud to the surfels that a search starts from."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from meshdex_shapes.geometry.bases import without_base
 from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.geometry.topology import (
     compact,
@@ -15,7 +16,7 @@ from meshdex_shapes.geometry.topology import (
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial.clouds import cloud_surfels
-from meshdex_shapes.partial.surfels import STORED_COUNT, Surfels, mesh_surfels
+from meshdex_shapes.partial.surfels import Surfels, mesh_surfels
 from meshdex_shapes.partial.tuning import TUNING
 from meshdex_shapes.posed_mesh import SAMPLE_COUNT, PosedMesh
 from meshdex_shapes.readers import refusals_naming
@@ -29,14 +30,22 @@ class Scannable(Protocol):
 
     @property
     def name(self) -> str: ...
+    def load(self) -> Mesh: ...
     def load_surface(self) -> Mesh | Cloud: ...
 
 
+class Reading(NamedTuple):
+    """Some of an upload, and the smaller things to look for if that is not found as it is."""
+
+    surfels: Surfels
+    parts: list[Reading]
+
+
 def surfels_of(surface: Mesh | Surface | Cloud, is_outer: bool) -> Surfels:
-    """A query's surfels. An outer surface gets more, as the inner one may lie on little of it."""
+    """A query's surfels. A mesh gets many, so that they show its holes and its narrow faces."""
     if isinstance(surface, Cloud):
         return cloud_surfels(surface.points, is_outer)
-    return mesh_surfels(PosedMesh(surface), SAMPLE_COUNT if is_outer else STORED_COUNT)
+    return mesh_surfels(PosedMesh(surface), SAMPLE_COUNT)
 
 
 def describe_query(model: Scannable, is_outer: bool) -> list[Surfels]:
@@ -52,6 +61,22 @@ def describe_surface(surface: Mesh | Cloud, is_outer: bool) -> list[Surfels]:
     """
     bodies = _large_bodies(surface) if is_outer and isinstance(surface, Mesh) else []
     return [surfels_of(surface, is_outer), *(surfels_of(body, False) for body in bodies)]
+
+
+def read_upload(model: Scannable) -> Reading:
+    mesh = model.load()
+    with refusals_naming(model.name):
+        return _read(mesh, may_split=True, may_have_base=True)
+
+
+def _read(mesh: Mesh, may_split: bool, may_have_base: bool) -> Reading:
+    """The parts of a mesh are its bodies, and the part of one body is what stands on its base."""
+    surface = Surface(mesh)
+    bodies = _large_bodies(surface.mesh) if may_split else []
+    parts = [_read(body, False, may_have_base) for body in bodies]
+    if may_have_base and not bodies and (model := without_base(surface)):
+        parts = [_read(model, True, False)]
+    return Reading(surfels_of(surface, is_outer=False), parts)
 
 
 def _large_bodies(mesh: Mesh) -> list[Mesh]:

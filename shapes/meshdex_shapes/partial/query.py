@@ -12,6 +12,7 @@ from meshdex_shapes.partial import icp, pairs, voting
 from meshdex_shapes.partial.embedding import HOLDER_HEAD, PIECE_HEAD, VIEW_HEAD, WHOLE_HEAD, Head
 from meshdex_shapes.partial.surfels import Singles, Surfels
 from meshdex_shapes.partial.tuning import TUNING, Effort
+from meshdex_shapes.partial.verdict import Witness
 from meshdex_shapes.units import UNIT_FACTORS
 
 # A factor such as 2.54 is left out, since it would capture ordinary rescalings that lie near it.
@@ -49,16 +50,18 @@ class PartialQuery:
         is_outer: whether candidates are to lie on the query, and not the query on them.
         size_within: the fraction by which a placement may enlarge or shrink the query.
         share: of the area of the user's model. It is below 1 for one of the model's bodies.
+        slack: how far decimating or smoothing may have moved the surface, in its sizes.
     """
 
     surfels: Surfels
     is_outer: bool = False
     size_within: float = np.inf
     share: float = 1.0
+    slack: float = 0.0
 
     @property
     def is_body(self) -> bool:
-        return self.share < 1
+        return self.is_outer and self.share < 1
 
     def allows(self, enlargements: Floats | float) -> NDArray[np.bool_]:
         return np.abs(enlargements - 1) <= self.size_within + 1e-6
@@ -74,7 +77,7 @@ class PartialQuery:
         if self.is_outer:
             return {HOLDER: 1, WHOLE: 1} if self.is_body else {HOLDER: 1}
         if not self.surfels.noise:
-            return {PIECE: 1}
+            return {PIECE: 1, WHOLE: TUNING.copy_share} if self.slack else {PIECE: 1}
         # Both sides of a wall mix in a cloud of the whole surface, which blurs its normals.
         trust = float(self.surfels.trust.mean()) + 1e-9
         return {VIEW: 1, PATCH: TUNING.patch_share, WHOLE: abs(1 - trust) / trust}
@@ -87,6 +90,10 @@ class PartialQuery:
     @cached_property
     def _histogram(self) -> Singles:
         return pairs.query_histogram(self.surfels)
+
+    @cached_property
+    def witness(self) -> Witness:
+        return Witness(self.surfels)
 
     @cached_property
     def target(self) -> icp.Target:

@@ -87,22 +87,22 @@ def _worth_retrying(
     near_misses = [
         each
         for each in candidates
-        if least < each.best.coverage < most
-        and each.retries < (TUNING.most_retries if each.best.coverage > TUNING.promising else 1)
+        if least < each.best.fit < most
+        and each.retries < (TUNING.most_retries if each.best.fit > TUNING.promising else 1)
     ]
     near_misses.sort(key=lambda each: TUNING.retry_cost * each.retries - each.best.score)
     chosen = {each: each.best for each in near_misses[: TUNING.retried]}
     is_solved = _explained(query, candidates, TUNING.perfect) >= TUNING.enough
     if query.is_body or (is_solved and not query.surfels.noise):  # a cloud may fit several shapes
         return chosen
-    favourites = (each for each in candidates if not each.retries and each.best.coverage < most)
+    favourites = (each for each in candidates if not each.retries and each.best.fit < most)
     return {each: each.planned for each in islice(favourites, TUNING.retried)} | chosen
 
 
 def _explained(query: PartialQuery, candidates: Iterable[Candidate], coverage: float) -> float:
     """The shares of the query that candidates of at least this coverage account for, added up."""
     least = coverage - _shortfall(query)
-    return sum(each.explained() for each in candidates if each.best.coverage >= least)
+    return sum(each.explained() for each in candidates if each.best.fit >= least)
 
 
 def _shortfall(query: PartialQuery) -> float:

@@ -67,6 +67,10 @@ class Surfels:
         return scale_of(self.frame)
 
     @property
+    def real_area(self) -> float:
+        return self.area * self.size**2
+
+    @property
     def arrays(self) -> SurfelArrays:
         return SurfelArrays(self.points, self.normals, self.trust)
 

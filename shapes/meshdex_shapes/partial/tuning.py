@@ -89,10 +89,32 @@ class Tuning:
     retry_cost: float = 0.1  # taken off a score for each retry, in choosing the next
     spins: int = 24  # turns about each principal axis
 
+    # Judging. Tuned on broken solids and altered uploads, with their wholes stored and absent.
+    roughest: float = 0.15  # how far a broken face may lie from its plane
+    break_spreads: float = 4.5  # and no more than this many times its median distance
+    least_unbroken: float = 0.4  # the coverage below which no break is looked for
+    witnesses: int = 384  # surfels, in which the simple surfaces are counted
+    one_surface: float = 0.03  # how far two points may be from lying on one simple surface
+    least_detail: float = 0.85  # the share of those surfaces that must coincide
+    least_surprise: float = 5.3  # how many must, after the doubts are taken off
+    misfit_doubt: float = 150  # surfaces that a fit would cost if it were nowhere close
+    intact_surprise: float = 2  # surfaces that it is worth if all of a stored shape is there
+    hull_margin: float = 0.05  # how far the surface may lie outside the witnesses' hull
+    all_of: float = 0.9  # the share of a shape that counts as all of it
+
+    # Uploads. Tuned on the alterations.
+    slack: float = 0.006  # added to the tolerance
+    copy_share: float = 1 / 3  # of the trials, beside 1 for a piece
+    upload_trials: int = 224  # for an upload, and again for its parts together
+    holder_trials: int = 56  # for what lies in it, if little of it has been found
+    mirror_cost: float = 0.02  # taken off a score, so that a symmetric shape is not mirrored
+
     # Scoring. Tuned on depth views and broken pieces.
     real_bonus: float = 0.035  # so that real size wins a tie; a change of units gets half
     small_share: float = 0.2  # of the outer area, below which the inner one is suspiciously small
     smallness_cost: float = 0.06  # for each factor of e by which it is smaller still
+    break_cost: float = 0.15  # for a break that would be all of the area
+    found_bonus: float = 0.1  # so that what is found comes first
     last_points: float = 0.03  # what the logarithm of the missed share costs
     few_missed: float = 0.02  # the share below which that levels off
     explaining_power: int = 8  # a hit in an outer query counts by its coverage to this power

@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 
 import meshdex
-from meshdex_shapes.generate.solids import box
-from meshdex_shapes.geometry.perturb import random_motion
-from meshdex_shapes.geometry.topology import face_areas, merge_meshes
+from benchmarks import alterations
+from meshdex_shapes.generate.solids import box, circle, extrude
+from meshdex_shapes.geometry.perturb import mirror, random_motion
+from meshdex_shapes.geometry.topology import compact, face_areas, merge_meshes
+from meshdex_shapes.kernels.vec3 import transform_points
 from meshdex_shapes.partial import FOUND, damage
 from meshdex_shapes.partial.judging import covers_as_much, explains_as_much
+from meshdex_shapes.registration.bvh_queries import distances_to_mesh
 from tests.models import generated, scaled, write_model
 
 ANIMAL = next(shape for shape in generated(16) if shape.family == "animal")
@@ -31,6 +34,7 @@ def test_an_array_of_points_is_a_scan_at_any_scale(stocked):
     [hit] = stocked.search(damage.scan(whole, np.random.default_rng(1)) / 3, k=1)
     assert (hit.id, hit.size_ratio) == (shape_id, pytest.approx(3, rel=0.02))
     assert hit.coverage >= FOUND
+    assert hit.found
 
 
 def test_whole_matches_have_no_placement(stocked):
@@ -49,7 +53,7 @@ def test_a_model_on_supports_finds_the_plain_one(local):
     shape_id, model = stored(local, "figure")
     query = damage.on_supports(model, np.random.default_rng(2))
     hit = local.search(query, match="contents")[0]
-    assert hit.id == shape_id
+    assert (hit.id, hit.found) == (shape_id, True)
     assert explains_as_much(query, model, model, np.reshape(hit.transform, (4, 4)))
 
 
@@ -58,7 +62,7 @@ def test_a_plate_finds_each_of_its_models_the_largest_first(local):
     plate = merge_meshes([random_motion(mesh, rng) for mesh in models.values()])
     hits = local.search(plate, match="contents", k=3, size_within=0.01)
     assert [hit.id for hit in hits] == sorted(models, key=lambda each: -local.get(each).area)
-    assert min(hit.coverage for hit in hits) >= FOUND
+    assert all(hit.found for hit in hits)
 
 
 def test_filters_apply_and_a_missing_whole_is_not_found(local):
@@ -151,3 +155,108 @@ def test_duplicates_pairs_a_supported_print_with_its_model(tmp_path):
         assert (held.ids[0], sorted(held.ids[1:])) == ("supported.stl", sorted(copies.ids))
         assert held.verdicts == ["", "contained", "contained"]
         assert "larger.stl" in shapes.duplicates(contained=True, rescaled=True)[-1].ids
+
+
+BRACKET = extrude(
+    np.array([(0, 0), (60, 0), (60, 12), (25, 18), (14, 45), (0, 40)], float),
+    9,
+    [circle(3, centre=(48, 6)), circle(4, centre=(9, 30)), circle(2.5, centre=(15, 9))],
+)
+# The pin leaves it no plane of symmetry, so its mirror image is another shape.
+PINNED = alterations.as_mesh(
+    alterations.as_solid(BRACKET)
+    + alterations.as_solid(extrude(circle(5, centre=(30, 8)), 25)).translate((0, 0, 1))
+)
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory, library):
+    with meshdex.open(str(tmp_path_factory.mktemp("shop") / "db.meshdex")) as shapes:
+        shapes.add(library)
+        shapes.add(PINNED, id="pinned")
+        shapes.add(box((90, 60, 12)), id="bar")
+        yield shapes
+
+
+def test_a_broken_face_does_not_count_against_the_whole(shop):
+    rng = np.random.default_rng(1)
+    piece = scaled(alterations.broken(random_motion(PINNED, rng), rng), 1.7)
+    first, *others = shop.search(piece, match="part")
+    assert (first.id, first.found) == ("pinned", True)
+    assert first.coverage < FOUND
+    assert not any(hit.found for hit in others)
+
+
+def test_a_face_with_holes_is_not_found_on_a_solid_bar(shop):
+    centres = [(0, 0), (12, 12), (12, -12), (-12, 12), (-12, -12)]
+    square = np.array([(-20, -20), (20, -20), (20, 20), (-20, 20)], float)
+    plate = extrude(square, 3, [circle(4, centre=centre) for centre in centres])
+    is_top = (plate.vertices[plate.faces, 2] == plate.vertices[:, 2].max()).all(axis=1)
+    face = compact(plate.vertices, plate.faces[is_top], None)
+    [bar] = shop.search(face, match="part", where="shape.triangles=12")
+    assert bar.coverage >= FOUND
+    assert (bar.found, bar.plain) == (False, False)
+
+
+def test_the_corner_of_a_box_is_too_plain_to_be_found(shop):
+    corner = damage.piece(box((20, 20, 20)), np.random.default_rng(0), 0.1)
+    hits = shop.search(corner, match="part")
+    assert hits[0].plain
+    assert not any(hit.found for hit in hits)
+
+
+@pytest.mark.parametrize(
+    ("changes", "relation"),
+    [
+        (["smoothed", "rescaled"], "copy"),
+        (["halved", "decimated"], "part"),
+        (["cut in two", "mirrored"], "part"),
+        (["given a base", "rescaled"], "holder"),
+        (["halved", "given a base"], "overlap"),
+    ],
+)
+def test_any_finds_an_altered_upload_and_says_how_it_relates(shop, changes, relation):
+    upload, rng = PINNED, np.random.default_rng(2)
+    for change in changes:
+        upload = alterations.ALTERATIONS[change](upload, rng)
+    hits = shop.search(upload, match="any")
+    assert [(hit.id, hit.relation) for hit in hits if hit.found] == [("pinned", relation)]
+
+
+def test_any_places_a_mirror_image(shop):
+    upload = random_motion(mirror(PINNED), np.random.default_rng(0))
+    hit = shop.search(upload, match="any")[0]
+    assert (hit.id, hit.mirrored, hit.relation) == ("pinned", True, "copy")
+    placed = transform_points(np.reshape(hit.transform, (4, 4)), upload.vertices)
+    assert distances_to_mesh(PINNED, placed).max() < 0.3
+    assert not shop.search(PINNED, match="any")[0].mirrored
+
+
+def test_any_finds_the_models_of_a_plate_and_nothing_for_a_stranger(stocked):
+    models = dict(stored(stocked, family) for family in ("gear", "mug"))
+    plate = alterations.plated(PINNED, np.random.default_rng(0), [*models.values()])
+    found = {hit.id: hit.relation for hit in stocked.search(plate, match="any") if hit.found}
+    assert found == dict.fromkeys(models, "holder")
+    assert not any(hit.found or hit.relation for hit in stocked.search(PINNED, match="any"))
+
+
+def test_duplicates_finds_altered_uploads_in_another_collection(tmp_path):
+    rng, db = np.random.default_rng(0), str(tmp_path / "db.meshdex")
+    uploads = {
+        "based": alterations.based(PINNED, rng),
+        "half": alterations.halved(PINNED, rng),
+        "moved": random_motion(PINNED, rng),
+        "larger half": scaled(alterations.halved(PINNED, rng), 2),
+        "stranger": ANIMAL.mesh,
+    }
+    with meshdex.open(db, "ours") as ours, meshdex.open(db, "uploads") as shapes:
+        ours.add(PINNED, id="pinned")
+        for name, mesh in uploads.items():
+            shapes.add(mesh, id=name)
+        groups = shapes.duplicates(contained=True, against="ours")
+        assert sorted((*group.ids, group.verdicts[1], group.against) for group in groups) == [
+            ("based", "pinned", "contained", "ours"),
+            ("half", "pinned", "container", "ours"),
+            ("moved", "pinned", "same shape", "ours"),
+        ]
+        assert len(shapes.duplicates(contained=True, rescaled=True, against="ours")) == 4

@@ -28,10 +28,6 @@ _OPTIONAL = (RESCALED, MIRRORED, NEAR_VARIANT, CONTAINED)
 
 def check_plan(database: Database, collection: CollectionRecord, plan: DuplicatesPlan) -> None:
     check_tolerance(plan.tolerance)
-    if CONTAINED in plan.include and plan.against:
-        raise InputError(
-            "contained shapes are looked for within one collection, not against another"
-        )
     if unknown := set(plan.include) - set(_OPTIONAL):
         raise InputError(f"cannot include {min(unknown)!r:.100}: only {', '.join(_OPTIONAL)}")
     if plan.against and collections.find(database.catalog, plan.against).key == collection.key:
@@ -57,11 +53,20 @@ def survey(
         elif copies := [(each, IDENTICAL_FILE) for each in leader.ids[1:]] + copies:
             groups.append(_group(leader.ids[0], copies))
     if CONTAINED in plan.include:
-        asked = plan.where, RESCALED in plan.include
         groups += find_contained(
-            database, collection, *asked, lambda done: progress(share + (1 - share) * done)
+            database, collection, plan, lambda done: progress(share + (1 - share) * done)
         )
-    return groups
+    return _one_for_each(groups) if plan.against else groups
+
+
+def _one_for_each(groups: list[DuplicateGroup]) -> list[DuplicateGroup]:
+    """Join the groups that one shape leads. A pair keeps its first verdict."""
+    joined: dict[tuple[str, str], dict[str, str]] = {}
+    for group in groups:
+        known = joined.setdefault((group.ids[0], group.against), {})
+        for shape_id, verdict in zip(group.ids[1:], group.verdicts[1:], strict=True):
+            known.setdefault(shape_id, verdict)
+    return [_group(first, [*known.items()], other) for (first, other), known in joined.items()]
 
 
 def _contents(database: Database, collection: int, where: Filter | None) -> list[Content]:
