@@ -12,7 +12,7 @@ export WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=;ucrtbase,vcruntime140,vcrun
 if [ ! -f "$python/python.exe" ]; then
     micromamba create -y -q -p "$python" --platform win-64 --override-channels -c conda-forge \
         python=3.14 ucrt vc14_runtime
-    rm -r "${python:?}/lib" # Wine would take it for Lib
+    rm -rf "${python:?}/lib" # where there is one, Wine would take it for Lib
 fi
 if [ ! -d "$WINEPREFIX" ]; then
     wine wineboot --init
