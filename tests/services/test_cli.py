@@ -85,6 +85,8 @@ def test_measures_are_written_out_with_their_units():
     assert all(f" {units}\n" in shown for units in ("mm", "mm²"))
     assert run("compare big.stl big.stl").stdout.count(" mm\n") == 2
     assert "in the first file's own numbers" in run("compare", FIRST, "big.stl").stdout
+    assert answer("compare --units cm", FIRST, "big.stl")["scale"] == pytest.approx(1)
+    assert answer("compare --units in", FIRST, FIRST)["units"] == "mm"
     assert run("removed").stdout == "No removed shapes are kept.\n"
 
 

@@ -29,4 +29,8 @@ def test_stored_holes_are_listed_filtered_and_searched():
     picked = answer("search bracket.stl --match holes --holes 4,5")["hits"]
     assert [each["query_hole"] for each in picked[0]["holes"]] == [4, 5]
     assert len(answer("search --match holes --text", "NEMA 17")["hits"]) == 2
+    cut_short = [run(f"search motor.stl --match holes -k {k}").stderr for k in (1, 3)]
+    assert ["a larger -k" in each for each in cut_short] == [True, False]
+    with_a_bore = run("search --match holes --text", "NEMA 17 + 22 in the middle")
+    assert "only some of the holes" in with_a_bore.stdout
     assert "not a valid integer" in run("search motor.stl --match holes --holes a", code=2).stderr

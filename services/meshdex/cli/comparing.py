@@ -30,6 +30,7 @@ from meshdex_workers.sandbox import comparing
     metavar="MM",
     help="Differences up to this size do not count.",
 )
+@click.option("--units", help="Of the files that declare none.")
 @click.option(
     "--picture",
     type=OUTPUT_FILE,
@@ -37,11 +38,17 @@ from meshdex_workers.sandbox import comparing
 )
 @target_options
 def compare(
-    target: Target, as_json: bool, first: str, second: str, tolerance: float, picture: Path | None
+    target: Target,
+    as_json: bool,
+    first: str,
+    second: str,
+    tolerance: float,
+    units: str | None,
+    picture: Path | None,
 ) -> None:
     """Align two shapes, each a file or an id, and say how they differ."""
     with progress_bar("Comparing"):
-        result = _compare(target, first, second, tolerance, picture)
+        result = _compare(target, first, second, tolerance, units, picture)
     if as_json:
         print_json(result)
         return
@@ -67,10 +74,15 @@ def compare(
 
 
 def _compare(
-    target: Target, first: str, second: str, tolerance: float, picture: Path | None
+    target: Target,
+    first: str,
+    second: str,
+    tolerance: float,
+    units: str | None,
+    picture: Path | None,
 ) -> meshdex.Comparison:
     if not target.server and Path(first).is_file() and Path(second).is_file():
-        files = model_file(first), model_file(second)
+        files = model_file(first, units), model_file(second, units)
         if picture:
             result, png = sandbox.run(files[0].name, comparing.compare_and_draw, *files, tolerance)
             picture.write_bytes(png)
@@ -78,10 +90,11 @@ def _compare(
             result = meshdex.compare(*files, tolerance=tolerance)
     else:
         with target.open() as shapes:
-            first, second = (
-                each if names_a_file(each) else full_id(shapes, each) for each in (first, second)
-            )
-            result = shapes.compare(first, second, tolerance=tolerance)
+            pair = [
+                model_file(each, units) if names_a_file(each) else full_id(shapes, each)
+                for each in (first, second)
+            ]
+            result = shapes.compare(*pair, tolerance=tolerance)
             if picture:
-                picture.write_bytes(shapes.comparison_picture(first, second, tolerance=tolerance))
+                picture.write_bytes(shapes.comparison_picture(*pair, tolerance=tolerance))
     return result

@@ -124,6 +124,8 @@ def search(
         print_json({"hits": hits})
     else:
         print_hits(hits)
+        if hits and len(hits) == options["k"] and hits[-1].found:
+            click.echo("There may be more: give a larger -k.", err=True)
         if file and not options["match"]:
             _lead_on(hits)
 
@@ -233,6 +235,8 @@ def _print_by_holes(hits: Sequence[Hit]) -> None:
         for rank, hit in enumerate(hits, 1)
     ]
     print_table(("#", "id", "matched", "", "diameters", "its holes", "metadata"), rows)
+    if not all(hit.found for hit in hits):
+        click.echo("Those that are not marked as found have only some of the holes.")
 
 
 def _print_placed(hits: Sequence[Hit]) -> None:

@@ -20,6 +20,7 @@ from meshdex_shapes.errors import InputError
 _SIGN_OF_A_COPY = re.compile(
     r"\(\d+\)|(?<![a-z])(?:cop(?:y|ie)|kopie|backups?|bak|old|downloads?|te?mp|exports?)(?![a-z])"
 )
+_VERSION = re.compile(r"(?<![a-z])(?:v|rev|version)[ _-]?(\d+(?:\.\d+)*)")
 _MACHINE = re.compile(r"(?:\w+:)?//[^/]*|/?")
 # One for each figure of `_Planner._rank`.
 _WHY_PREFERRED = (
@@ -27,6 +28,7 @@ _WHY_PREFERRED = (
     "is the original, and the other an export",
     "is not named like a copy",
     "is filed in a deeper folder",
+    "is not named like an earlier version",
     "has the shorter path",
     "comes first by name",
 )
@@ -111,12 +113,13 @@ class _Planner:
         is_near = self._machine(file) == self._machine(other)
         return is_near and (file.is_member or not is_worse) and not self._goes(other.holder)
 
-    def _rank(self, location: str) -> tuple[bool, int, int, int, int, str]:
+    def _rank(self, location: str) -> tuple[bool, int, int, int, tuple[int, ...], int, str]:
         """The least is the one to keep. It ranks the files of two like folders alike."""
         made = min(map(generation, self._inventory.shapes.get(location, ())), default=0)
         signs = len(_SIGN_OF_A_COPY.findall(location.lower()))
         is_packed = self._holder(location) != location
-        return is_packed, made, signs, -location.count("/"), len(location), location
+        depth = location.count("/")
+        return is_packed, made, signs, -depth, _version_order(location), len(location), location
 
     def _why(self, spare: File, kept: File) -> str:
         ranks = zip(self._rank(kept.location), self._rank(spare.location), strict=True)
@@ -168,6 +171,13 @@ class _Planner:
         """None for this one. A copy elsewhere is no reason to let the last one here go."""
         is_unseen = file.location in self._inventory.unseen
         return _MACHINE.findall(file.location)[0] if is_unseen else None
+
+
+def _version_order(location: str) -> tuple[int, ...]:
+    """Sorts a path that names no version first, and then v10, v2.1, v2 and v1."""
+    versions = _VERSION.findall(location.lower())
+    # The 0 ends each version, so that v2.1 comes before v2.
+    return tuple(-int(number) for each in versions for number in (*each.split("."), 0))
 
 
 def _sets_of_copies(

@@ -76,6 +76,15 @@ def test_an_export_goes_for_its_original_but_a_finer_mesh_stays(prints):
     assert prints.plan(files) == ["ply_binary.ply"]
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later"), [("v9", "v10"), ("v2", "v2.1"), ("Rev 1", "current")]
+)
+def test_the_latest_version_of_a_design_stays_whole(prints, earlier, later):
+    own = {f"{earlier}/b.stl": stl(1), f"{later}/b.stl": stl(2)}
+    shared = {f"{version}/a.stl": stl(0) for version in (earlier, later)}
+    assert prints.plan(own | shared) == [f"{earlier}/a.stl"]
+
+
 @pytest.mark.parametrize("name", TWINS)
 @pytest.mark.parametrize("change", ["edited", "edited and synced", "deleted"])
 def test_a_stale_plan_moves_nothing(prints, name, change):
