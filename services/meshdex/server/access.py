@@ -20,24 +20,25 @@ from meshdex_shapes.errors import AccessError, InputError
 MIN_KEY_LENGTH = 16
 
 _IDS_IN_A_SEARCH = ("id", "good", "bad")  # without these, `collections` replaces `collection`
+_WAITING_CALLS = ("add", "watch_job", "wait_for_job")
 _KEYLESS = Caller("(no key)")
 
 
 @dataclass(frozen=True)
 class Rule:
-    """What one call asks of a key."""
+    """What one call asks of a key. One that `waits` for a job shows its key again to answer."""
 
     writes: bool = False
     needs_operator: bool = False
     for_any_key: bool = False
+    waits: bool = False
 
     @classmethod
     def of_service(cls, method: str) -> Rule:
         """From the part of the `Service` in which a method stands."""
         is_read, is_operation = hasattr(Reads, method), hasattr(Operations, method)
-        return cls(
-            not is_read, is_operation, is_read and cls.of(getattr(Reads, method)).for_any_key
-        )
+        for_any_key = is_read and cls.of(getattr(Reads, method)).for_any_key
+        return cls(not is_read, is_operation, for_any_key, method in _WAITING_CALLS)
 
     @classmethod
     def of(cls, reading: Callable[..., Any]) -> Rule:

@@ -33,7 +33,6 @@ log = logging.getLogger("meshdex.server")
 
 HEARTBEAT_SECONDS = 5.0
 _RULES = {name: Rule.of_service(rpc.method) for name, rpc in RPCS.items()}
-_WAITING_STREAMS = ("watch_job", "stream_add")
 _PATROL_SECONDS = 0.1
 _SPARE_THREADS = 256  # for health checks and refusals: calls and transfers can never take these
 _MAX_DETAIL_BYTES = 2000  # it travels percent-encoded in a header, and clients allow 8 KB
@@ -118,7 +117,10 @@ class _Router(grpc.GenericRpcHandler):
 
     def _answer(self, rpc: Rpc, *call: Any) -> Message:
         with self._admit(rpc, *call) as (arguments, admission):
-            return rpc.response(perform(self._service, rpc.method, arguments, admission))
+            result = perform(self._service, rpc.method, arguments, admission)
+            if _RULES[rpc.name].waits:
+                self._identify(rpc, call[0])
+            return rpc.response(result)
 
     def _stream(self, rpc: Rpc, *call: Any) -> Iterator[Message]:
         with self._admit(rpc, *call) as (arguments, admission):
@@ -127,10 +129,10 @@ class _Router(grpc.GenericRpcHandler):
                 result = perform(self._service, rpc.method, arguments, admission)
                 yield from map(rpc.response, result if rpc.yields else [result])
 
-            if rpc.name in _WAITING_STREAMS:
+            if _RULES[rpc.name].waits:
                 empty = None if rpc.yields else rpc.response_type()  # an empty Job would mislead
                 for response in _with_heartbeats(responses(), empty):
-                    self._identify(rpc, call[0])  # its key may have been withdrawn meanwhile
+                    self._identify(rpc, call[0])
                     yield response
             else:
                 yield from self._send(responses(), admission, context=call[-1])

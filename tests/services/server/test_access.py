@@ -23,7 +23,7 @@ from meshdex_index.callers import Caller
 from meshdex_index.catalog import schema
 from meshdex_index.families.values import Suggestion
 from meshdex_index.settings import Settings
-from meshdex_index.values import Failure, FoundFile
+from meshdex_index.values import AddOptions, Failure, FoundFile
 from tests.models import write_model
 from tests.services.web.parts import HOLED_PLATE, PLATE, WRITE_KEY, model
 
@@ -223,6 +223,26 @@ def test_keys_are_made_and_withdrawn_while_every_server_runs(location):
         operator.keys.remove("brief")
         with pytest.raises(meshdex.AccessError):  # the last key's going opens no server
             connect(first, key="")
+
+
+@pytest.mark.parametrize("is_http", [False, True])
+def test_a_wait_tells_nothing_to_a_key_that_was_withdrawn_meanwhile(server, monkeypatch, is_http):
+    key, job = new_key(server), server.engine.start_job(OURS, AddOptions()).id
+    watch = server.engine._watch
+
+    def withdraw_and_watch(*arguments):
+        with connect(server) as operator:
+            operator.keys.remove("app")
+        return watch(*arguments)
+
+    monkeypatch.setattr(server.engine, "_watch", withdraw_and_watch)
+    if is_http:
+        url, shown = f"{server.web_url}api/wait_for_job", {"authorization": f"Bearer {key}"}
+        answer = requests.post(url, json={"job": job, "seconds": 0.01}, headers=shown)
+        assert answer.status_code == 401
+    else:
+        with connect(server, OURS, key) as app, pytest.raises(meshdex.AccessError):
+            app._service.wait_for_job(job, 0.01)
 
 
 def test_the_record_tells_who_did_what_even_after_a_drop(server):

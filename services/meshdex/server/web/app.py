@@ -131,7 +131,10 @@ def _endpoint(
         with cancellation.as_current(), gate.admit(title, body.size, caller) as admission:
             given = read(request, body)
             gate.access.check(rule, given)
-            return _response(work(given, admission))
+            result = work(given, admission)
+            if rule.waits:
+                gate.access.identify(request.headers.get("authorization", ""), rule)
+            return _response(result)
 
     async def answer(request: Request, body: Spool, caller: Caller) -> Response:
         """A call gets a thread and a place at the gate only once all of its body is here."""
