@@ -92,6 +92,18 @@ def throughputs(address: str, count: int) -> np.ndarray:
         return np.median([(together(1), together(2)) for _ in range(5)], axis=0)
 
 
+def batch_gain(shapes: meshdex.Collection, count: int) -> float:
+    """How many times as fast `search_batch` answers. The two take turns, on different queries."""
+    gains = []
+    for seed in range(30, 40, 2):
+        single = milliseconds(lambda each: shapes.search(id=each), some_ids(count, seed, 256))
+        batch = milliseconds(
+            lambda ids: shapes.search_batch(ids=ids), [some_ids(count, seed + 1, 256)]
+        )
+        gains.append(single.sum() / batch.sum())
+    return float(np.median(gains))
+
+
 def churn(db: Path, count: int, started: object, stop: object, changes: object) -> None:
     """Another process adds ten shapes and removes them again, ten times a second."""
     from meshdex_index.catalog import shapes
@@ -184,6 +196,7 @@ def measure(count: int, scratch: Path) -> dict[str, str]:
                 row[f"Filter {title}: recall, and ms"] = f"{share:.1%}, {taken:.1f}"
             one, two = throughputs(address, count)
             row["Searches a second: one client, two"] = f"{one:.0f}, {two:.0f} ({two / one:.2f}×)"
+            row["A batch's rate over that of single calls"] = f"{batch_gain(shapes, count):.1f}"
             with churning(db, count) as changes:
                 taken = timed(5, 2 * QUERIES)
             middle, slow = np.percentile(taken, (50, 99))

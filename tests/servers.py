@@ -124,7 +124,7 @@ class Redis(Process):
 
 
 class Postgres(Process):
-    def __init__(self):
+    def __init__(self, fsync=False):  # the tests kill processes, and never the machine
         if WINDOWS:
             pytest.skip("these tests control PostgreSQL by signals")
         self.port = free_port()
@@ -137,7 +137,7 @@ class Postgres(Process):
         create = [program("initdb"), "-D", data, "-U", "meshdex", "-A", "trust", "-N", "-E", "UTF8"]
         subprocess.run([*create, "--no-locale"], check=True, capture_output=True, **options)
         listen = ["-p", self.port, "-h", "127.0.0.1", "-k", "", "-c", "max_connections=200"]
-        listen += ["-c", "fsync=off"]  # the tests kill processes, and never the machine
+        listen += ["-c", f"fsync={fsync}"]
         super().__init__([program("postgres"), "-D", data, *listen], self.folder / "log", **options)
 
     def start(self):
