@@ -125,6 +125,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(linked), f"{target}#{anchor}"
 
 
+def test_every_page_is_listed():
+    for index, folder in ((ROOT, "docs"), (ROOT / "docs" / "design", "")):
+        text = (index / "README.md").read_text("utf-8")
+        pages = (page.relative_to(index).as_posix() for page in (index / folder).glob("*.md"))
+        assert [page for page in pages if f"]({page})" not in text] in ([], ["README.md"])
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}

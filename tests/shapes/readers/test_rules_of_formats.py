@@ -1,4 +1,4 @@
-"""The rules that docs/formats.md states for several formats, in each format that it names.
+"""The rules that docs/design/reading.md states for several formats, in each that it names.
 
 Those about text, padding and polygons are in test_faults_in_every_format.py.
 """
