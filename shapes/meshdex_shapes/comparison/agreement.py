@@ -134,7 +134,7 @@ def _try_fellow(pair: Pair, spot: _Spot, row: int, result: Record) -> bool:
     tolerance = pair.tolerance + _faceting(pair, spot, row, offset, cosine)
     if spot.is_anchor and theirs.is_certain:
         gap = offset_from_patch(target.patches[theirs.patch], spot.point)[0]
-        tolerance = pair.tolerance + pair.scale * ours.noise + theirs.noise
+        tolerance = max(pair.tolerance, pair.scale * ours.noise, theirs.noise)
 
     # A fitted curve's normal is known well. A vertex has none, and a sliver's may be far off.
     is_known = ours.patch > 0 and ours.is_curved
@@ -160,12 +160,8 @@ def _try_fellow(pair: Pair, spot: _Spot, row: int, result: Record) -> bool:
     agrees = abs(gap) <= tolerance
     is_closer = is_fitted == result.is_fitted and (agrees or abs(gap) < abs(result.gap))
     if result.fellow < 0 or is_fitted > result.is_fitted or is_closer:
-        result.fellow, result.is_fitted, result.gap, result.tolerance = (
-            row,
-            is_fitted,
-            gap,
-            tolerance,
-        )
+        result.fellow, result.is_fitted = row, is_fitted
+        result.gap, result.tolerance = gap, tolerance
         result.normal[0], result.normal[1], result.normal[2] = normal
     is_settled = agrees and (is_fitted or not ours.patch)
     result.is_far &= not is_settled

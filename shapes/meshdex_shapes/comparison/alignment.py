@@ -33,27 +33,20 @@ def coinciding(first: Prepared, second: Prepared, reading: Reading) -> Placed | 
         return None
     if not could_coincide(first.gauges, np.multiply(second.gauges, scale))[0]:
         return None
-    probing, is_round = (
-        Probing.of(first, second, reading.rescale),
-        any(starts.round_axes(first, second)),
-    )
-    placements = probing.best(starts.every_start(first, second, reading), TUNING.screening_probes)
+    probing = Probing.of(first, second, reading.rescale)
+    placements = probing.best(starts.every_start(first, second, reading))
     # ICP lines up the corners of two coarse polygons, even if that puts their holes out of line.
-    unrefined = [*starts.principal(reading.hand * scale)] * is_round
+    unrefined = list(starts.principal(reading.hand * scale))
     for _ in range(3):
         placed = _best_of(probing, placements)
         if placed is None or placed.is_exact or placed.coincides:
             return placed
-        (ours, our_worst), (theirs, their_worst) = map(_farthest_faults, placed.ways)
-        could_turn = is_round and our_worst and their_worst
-        if not could_turn and not 0 < max(our_worst, their_worst) < _drag(placed):
+        ours, theirs = map(_farthest_faults, placed.ways)
+        if not (len(starts.free_axes(first, second)) and len(ours.rows) and len(theirs.rows)):
             return None
         probing = replace(probing, ours=ours.join(probing.ours), theirs=theirs.join(probing.theirs))
-        turns = (
-            _turns_between(placed.placement, ours, theirs) if could_turn else np.empty((0, 4, 4))
-        )
-        turned = probing.best(np.array([placed.placement, *turns]), TUNING.screening_probes)
-        placements, unrefined = [*turned, *unrefined], []
+        turns = np.array([placed.placement, *_turns_between(placed.placement, ours, theirs)])
+        placements, unrefined = probing.best(turns) + unrefined, []
     return None
 
 
@@ -71,12 +64,6 @@ def _best_of(probing: Probing, placements: list[Floats]) -> Placed | None:
     return min(failures, key=lambda each: each.far_probes, default=None)
 
 
-def _drag(placed: Placed) -> float:
-    """How far faceting can leave a point from the other mesh under a rough placement."""
-    sags = placed.first.gauges.most_sag + placed.second.gauges.most_sag * placed.scale
-    return TUNING.free_sags * sags + TUNING.least_misfit * placed.first.size
-
-
 def _is_within_sags(placed: Placed) -> bool:
     """Whether half of each mesh is as close to the other as faceting usually leaves it."""
     sag = max(placed.first.gauges.mean_sag, placed.second.gauges.mean_sag * placed.scale)
@@ -92,23 +79,22 @@ def _least_share_within(placed: Placed, distance: float) -> float:
     )
 
 
-def _farthest_faults(way: Direction) -> tuple[Probes, float]:
-    """A few of the source's points that faceting cannot explain, and the greatest distance."""
+def _farthest_faults(way: Direction) -> Probes:
+    """A few of the source's points that faceting cannot explain, from among the farthest."""
     probes, found = way.source.weighted_centres[0], way.sampled
     if not found["is_far"].any():
         probes, found = way.source.check_points, way.checked
     distances = np.linalg.norm(found["offset"], axis=1) * found["is_far"]
     worst = probes.take(distances > distances.max() / 2)
-    return worst.thin(TUNING.starts * bool(len(worst.rows))), float(distances.max())
+    return worst.thin(TUNING.starts * bool(len(worst.rows)))
 
 
 def _turns_between(placement: Floats, ours: Probes, theirs: Probes) -> Floats:
     """(k, 4, 4) turns of the placement that bring a fault of the second to one of the first."""
     target = ours.points[np.linalg.norm(ours.points, axis=1).argmax()]
     spins, points = starts.spins(target), transform_points(placement, theirs.points)
-    return (
-        affine(np.vstack([spins @ starts.turn_onto(each, target) for each in points])) @ placement
-    )
+    turns = np.vstack([spins @ starts.turn_onto(each, target) for each in points])
+    return affine(turns) @ placement
 
 
 def closest(
@@ -139,7 +125,7 @@ def closest(
     count, fitted = TUNING.probes, list[Placed]()
     plain = replace(probing, ours=first.samples.thin(count), theirs=second.samples.thin(count))
     for fitter, also in ((plain, [each.placement for each in hinted]), (probing, [])):
-        rough = fitter.best(np.array([glance.placement, *placements]), TUNING.screening_probes)
+        rough = fitter.best(np.array([glance.placement, *placements]))
         fitted += map(fitter.fit_true_surfaces, [*also, *rough[: TUNING.starts // 2]])
     best = _keeping_most([*hinted, *fitted])
     return best if best in hinted else probing.fit_true_surfaces(best.placement, False), True
@@ -170,10 +156,8 @@ def _shifts(placed: Placed) -> Iterator[Floats]:
     """
     ours, theirs = (_planes_at_fault(way) for way in placed.ways)
     probes, weights = placed.first.weighted_centres
-    normals, is_fault = (
-        placed.first.tree.triangles[probes.rows, NORMAL:],
-        placed.ways[0].sampled["is_fault"],
-    )
+    normals = placed.first.tree.triangles[probes.rows, NORMAL:]
+    is_fault = placed.ways[0].sampled["is_fault"]
     for plane in moved_patches(theirs, placed.placement):
         normal = plane["axis"] / placed.scale
         parallel = ours[ours["axis"] @ normal > np.cos(TUNING.like_angle)]

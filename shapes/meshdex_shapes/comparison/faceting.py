@@ -21,6 +21,7 @@ from meshdex_shapes.surfaces.patches import (
     CYLINDER,
     FREE_FORM,
     PLANE,
+    SPHERE,
     Surfaces,
     distance_from,
     offset_from,
@@ -77,7 +78,7 @@ def find_faceting(
     patches["sag"] = np.minimum(measured, TUNING.free_sags * patches["sag"])
     patches["sag"] = np.minimum(patches["sag"], TUNING.largest_sag * size)
     # An octagon is a prism by design, unless the mesher left other curves about as far off.
-    is_steep = patches["step"] >= SHARP
+    is_steep = _usual_steps(patches, surfaces.labels) >= SHARP
     deepest_fitted = TUNING.free_sags * patches["sag"].max(initial=0, where=~is_steep)
     is_prism = is_steep & (patches["sag"] > deepest_fitted)
     labels = np.where(is_prism[surfaces.labels], FREE_FORM, surfaces.labels)
@@ -87,20 +88,19 @@ def find_faceting(
     sags = np.minimum(_free_sags(facets), TUNING.largest_sag * size / TUNING.free_sags)
     deepest = max(deepest_fitted, TUNING.free_sags * sags.max(initial=0, where=is_free))
     sags = np.maximum(np.minimum(sags, deepest / TUNING.free_sags), patches["sag"][labels])
-    joints = _joints(patches, labels, facets.hinges, surfaces.mesh, to_frame)
+    insets, flats = _joints(patches, labels, facets.hinges, surfaces.mesh, to_frame)
 
     triangles = np.zeros(len(labels), TRIANGLE)
     triangles["patch"] = labels
-    triangles["is_anchor"] = _anchors(facets, vertices) & is_free[:, None]
+    # A mesher's own vertices are where the surface bends. A later cut leaves others on the facets.
+    triangles["is_anchor"] = np.isin(vertices, vertices.ravel()[facets.hinges]) & is_free[:, None]
     triangles["is_curved"] = is_fitted_curve | (sags > 0) & is_free
     is_large = patches["area"] > TUNING.changed_share * surfaces.areas.sum()
     triangles["is_certain"] = is_fitted_curve & is_large[labels]
     triangles["tolerance"] = np.where(is_fitted_curve, TUNING.fitted_sags, TUNING.free_sags) * sags
     triangles["chord"] = np.where(triangles["is_curved"], deepest_fitted, deepest)
-    triangles["chord"] *= ~(is_fitted_curve | np.isin(labels, joints.flats))
-    triangles["inset"] = greatest_at(labels[joints.corners // 3], joints.insets, len(patches))[
-        labels
-    ]
+    triangles["chord"] *= ~(is_fitted_curve | np.isin(labels, flats))
+    triangles["inset"] = insets[labels]
     triangles["noise"] = np.minimum(sags / 2, TUNING.kernel_noise)
     coarsest_last = np.flatnonzero(is_fitted_curve)[sags[is_fitted_curve].argsort()]
     curve_at = np.zeros(vertices.max() + 1, np.int32)
@@ -108,16 +108,9 @@ def find_faceting(
     triangles["corner_patches"] = curve_at[vertices]
 
     slides = greatest_at(vertices, np.repeat(TUNING.edge_sags * sags, 3), len(curve_at))
-    np.maximum.at(slides, vertices.ravel()[joints.corners], joints.slides)
     reaches = np.maximum(slides[vertices].max(axis=1), triangles["inset"])[tree.faces]
-    return Faceting(
-        tree,
-        triangles[tree.faces],
-        patches,
-        reaches,
-        tree.greatest_below(reaches),
-        np.empty(len(reaches) + 1, np.int32),
-    )
+    child_reaches, room = tree.greatest_below(reaches), np.empty(len(reaches) + 1, np.int32)
+    return Faceting(tree, triangles[tree.faces], patches, reaches, child_reaches, room)
 
 
 def vertex_numbers(surfaces: Surfaces) -> Indices:
@@ -141,6 +134,14 @@ def greatest_at(places: Indices, values: Floats, count: int) -> Floats:
     return result
 
 
+def _usual_steps(patches: Records, labels: Indices) -> Floats:
+    """(p,) the angle that a facet spans. A sphere's is the mean, as a few may be far wider."""
+    steps, spheres = patches["step"].copy(), patches["kind"] == SPHERE
+    counts = np.bincount(labels, minlength=len(patches))[spheres]
+    steps[spheres] = np.sqrt(2 * patches["area"][spheres] / counts) / patches["radius"][spheres]
+    return steps
+
+
 def _free_sags(facets: Facets) -> Floats:
     """(m,) A facet that was trimmed after meshing is narrow, and still as far off as the next."""
     sides = facets.labels[facets.hinges // 3]
@@ -148,57 +149,29 @@ def _free_sags(facets: Facets) -> Floats:
     return greatest_at(sides, shared, len(facets.sags))[facets.labels]
 
 
-def _anchors(facets: Facets, vertices: Indices) -> Flags:
-    """(m, 3) whether each corner is one of the mesher's own vertices, and not left by a later cut.
-
-    That is so where three hinges meet. An extruded curve has no such places, but each of its
-    hinges lies on the true surface from end to end.
-    """
-    hinge_counts = np.bincount(
-        vertices.ravel()[facets.hinges].ravel(), minlength=vertices.max() + 1
-    )
-    counts = hinge_counts[vertices]
-    is_doubly_curved = np.bincount(facets.labels, counts.max(axis=1) >= 3) > 0
-    return counts >= np.where(is_doubly_curved[facets.labels], 3, 1)[:, None]
-
-
-class _Joints(NamedTuple):
-    """The places where a plane runs gently into a fitted curve.
-
-    The hull of two polygons has planes that start at a corner, and not at the true tangent point.
-    So such a plane lies a little inside the true one, and its edge has slid along the curve.
-
-    Attributes:
-        corners: (j,) the plane's corner at each joint.
-        insets, slides: (j,) those two distances.
-        flats: the planes that cut deeper into a curve than its facets do, as on a D-shaft.
-    """
-
-    corners: Indices
-    insets: Floats
-    slides: Floats
-    flats: Indices
-
-
 def _joints(
     patches: Records, labels: Indices, hinges: Indices, mesh: Mesh, to_frame: Floats
-) -> _Joints:
+) -> tuple[Floats, Indices]:
+    """Looks at the places where a plane runs gently into a fitted curve.
+
+    The hull of two polygons has planes that start at a corner, and not at the true tangent point.
+    Returns (p,) how far each patch may lie inside its true plane for that reason, and the planes
+    that cut deeper into a cylinder than its facets do, such as the flat of a D-shaft.
+    """
     hinges = np.vstack([hinges, hinges[:, ::-1]])
     kinds = patches["kind"][labels[hinges // 3]]
     corners, others = hinges[(kinds[:, 0] == PLANE) & (kinds[:, 1] > PLANE)].T
     planes, curves = labels[corners // 3], patches[labels[others // 3]]
     points = transform_points(to_frame, mesh.vertices[mesh.faces.flat[corners]])
-    normals = offsets_from(curves, points)[1]
-    sines = np.linalg.norm(np.cross(normals, patches["axis"][planes]), axis=1)
+    normals = patches["axis"][planes]
+    sines = np.linalg.norm(np.cross(offsets_from(curves, points)[1], normals), axis=1)
     # A sag grows with the square of the angle, and a facet's own angle is half of its step.
     shares = (sines / np.sin(curves["step"] / 2)) ** 2
     is_facet = shares <= TUNING.fitted_sags
     insets = TUNING.fitted_sags * curves["sag"] * shares * is_facet
-    is_along = (
-        np.abs(np.einsum("ij,ij->i", curves["axis"], patches["axis"][planes])) < TUNING.like_angle
-    )
+    is_along = np.abs(np.einsum("ij,ij->i", curves["axis"], normals)) < TUNING.like_angle
     flats = planes[~is_facet & is_along & (curves["kind"] == CYLINDER)]
-    return _Joints(corners, insets, 2 * insets / np.maximum(sines, 1e-150), flats)
+    return greatest_at(planes, insets, len(patches)), flats
 
 
 @fast_kernel

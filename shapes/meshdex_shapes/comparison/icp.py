@@ -63,7 +63,7 @@ class Probing:
     def of(cls, first: Prepared, second: Prepared, rescale: bool) -> Probing:
         return cls(first, second, first.probes, second.probes, rescale)
 
-    def best(self, starts: Floats, screening_probes: int) -> list[Floats]:
+    def best(self, starts: Floats, screening_probes: int = TUNING.screening_probes) -> list[Floats]:
         """The placements that ICP reaches from the likeliest of (k, 4, 4) starts, the best first.
 
         Those that fit clearly worse than the best are left out.

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from meshdex_shapes.comparison.icp import fit_robustly
 from meshdex_shapes.comparison.pairing import inverse
 from meshdex_shapes.comparison.prepared import Prepared
 from meshdex_shapes.comparison.tuning import TUNING
@@ -14,9 +13,7 @@ from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
 from meshdex_shapes.partial.describing import surfels_of
 from meshdex_shapes.partial.place_on import place_on
 from meshdex_shapes.readers.clouds import Cloud
-from meshdex_shapes.registration.bvh_queries import offsets
 from meshdex_shapes.registration.neighbours import nearest_points
-from meshdex_shapes.registration.point_to_plane import PlanePairs
 
 _NEIGHBOURS = 6  # of evenly scattered points: 99% of their surface is nearer to one than the sixth
 _NOISE_WIDTH = 2.5  # standard deviations, which hold 99% of a scan's points
@@ -112,33 +109,12 @@ def _near(shape: Shape) -> float:
 def as_piece(first: Shape, second: Shape) -> Overlap | None:
     """Either shape laid on the other as a search for pieces would lay it, at any scale."""
     found = [
-        (placement, piece, whole)
+        (placement, piece)
         for piece, whole in ((second, first), (first, second))
         if (placement := place_on(piece.surface, whole.surface))
     ]
     if not found:
         return None
-    placement, piece, whole = max(found, key=lambda each: each[0].score)
+    placement, piece = max(found, key=lambda each: each[0].score)
     transform = placement.transform
-    if isinstance(piece, Prepared) and isinstance(whole, PreparedCloud):
-        piece, whole, transform = whole, piece, inverse(transform)
-    if isinstance(whole, Prepared):
-        transform = _settle(piece.even_points, whole, transform)
     return Overlap(first, second, transform if piece is second else inverse(transform))
-
-
-def _settle(points: Floats, whole: Prepared, transform: Floats) -> Floats:
-    """Refine a transform of (n, 3) points on the whole's triangles, which a search never reads."""
-    placement, rescale = (
-        whole.to_frame @ transform,
-        abs(scale_of(transform) - 1) > TUNING.resolution,
-    )
-    points = points[:: 1 + len(points) // TUNING.probes]
-    for _ in range(3):
-        placed = transform_points(placement, points)
-        steps = offsets(whole.tree, placed)
-        gaps = np.linalg.norm(steps, axis=1) + 1e-150
-        tolerances = np.full(len(gaps), np.median(gaps) + TUNING.resolution * whole.size)
-        pairs = PlanePairs(placed, steps / gaps[:, None], gaps, np.ones(len(gaps)))
-        fit_robustly(pairs, tolerances, 0.0, whole.size, rescale, placement)
-    return whole.from_frame @ placement

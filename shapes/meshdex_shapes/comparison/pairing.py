@@ -10,11 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from meshdex_shapes.comparison.agreement import AGREEMENT, Pair, measure_agreement
-from meshdex_shapes.comparison.faceting import Flags, Records, vertex_numbers
+from meshdex_shapes.comparison.faceting import Flags, Records
 from meshdex_shapes.comparison.hausdorff import farthest
 from meshdex_shapes.comparison.prepared import Prepared, Probes
 from meshdex_shapes.comparison.tuning import TUNING
-from meshdex_shapes.geometry.topology import components
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
 from meshdex_shapes.registration.bvh import NORMAL
 from meshdex_shapes.registration.bvh_queries import are_within, distances
@@ -48,11 +47,9 @@ class Direction:
 
     def agreement(self, probes: Probes) -> Records:
         """(n,) records of `AGREEMENT`, which compare the two surfaces at each probe."""
-        shapes, found = (
-            (self.source.faceting, self.target.faceting),
-            np.zeros(len(probes.rows), AGREEMENT),
-        )
+        shapes = self.source.faceting, self.target.faceting
         pair = Pair(*shapes, self.to_target, self.scale, self.tolerance)
+        found = np.zeros(len(probes.rows), AGREEMENT)
         measure_agreement(pair, probes.rows, probes.points, found)
         return found
 
@@ -179,23 +176,15 @@ class Placed:
         """Whether the true surfaces agree everywhere."""
         if self.far_probes or any(way.checked["is_fault"].any() for way in self.ways):
             return False
-        if self.extra and any(w.agreement(w.source.vertices)["is_far"].any() for w in self.ways):
-            return False
         reach = max(self.first.faceting.reaches.max(), self.second.faceting.reaches.max())
-        if self._are_solids or _border_count(self.first) == _border_count(self.second):
-            return not self._has_hole(reach)
-        return not self._has_hole(0.0)
-
-    @property
-    def _are_solids(self) -> bool:
-        return self.first.gauges.root_volume > 0 and self.second.gauges.root_volume > 0
+        return not self._has_hole(reach)
 
     def _has_hole(self, reach: float) -> bool:
         """Whether one surface has a hole between the other's probes, wider than `reach` explains.
 
         In a solid, the walls of a hole show it, unless they are within the `extra` tolerance.
         """
-        if self._are_solids and not self.extra:
+        if self.first.gauges.root_volume and self.second.gauges.root_volume and not self.extra:
             return False
         least = 0.0 if self.extra else TUNING.smallest_hole
         return any(way.goes_beyond(least * way.target.size + reach) for way in self.ways)
@@ -207,11 +196,3 @@ class Placed:
             found = farthest(way.target.tree, way.source.tree.triangles, way.to_target, floor)
             known = max(known, found * unit)
         return known
-
-
-def _border_count(shape: Prepared) -> int:
-    """How many separate borders an open surface has."""
-    vertices = vertex_numbers(shape.surfaces)[shape.tree.faces]
-    is_border = (shape.surfaces.edges.across.reshape(-1, 3) < 0)[shape.tree.faces]
-    ends = np.stack([vertices, np.roll(vertices, -1, axis=1)], axis=2)[is_border].astype(np.int64)
-    return len(np.unique(components(int(vertices.max()) + 1, ends)[ends]))

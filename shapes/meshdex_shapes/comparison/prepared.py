@@ -17,7 +17,7 @@ from meshdex_shapes.kernels.vec3 import Floats, affine, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.registration.bvh import Tree, build_tree
 from meshdex_shapes.registration.bvh_queries import distances
-from meshdex_shapes.surfaces.patches import CYLINDER, FREE_FORM, Surfaces
+from meshdex_shapes.surfaces.patches import CYLINDER, Surfaces
 from meshdex_shapes.surfaces.recovery import recover_surfaces
 
 Rows = NDArray[np.int64]
@@ -31,10 +31,8 @@ class Probes(NamedTuple):
     rows: Rows
     points: Floats
 
-    def take(self, places: NDArray | slice) -> Probes:
-        return Probes(
-            np.ascontiguousarray(self.rows[places]), np.ascontiguousarray(self.points[places])
-        )
+    def take(self, places: NDArray) -> Probes:
+        return Probes(self.rows[places], self.points[places])
 
     def join(self, other: Probes) -> Probes:
         return Probes(*(np.concatenate(both) for both in zip(self, other, strict=True)))
@@ -152,26 +150,16 @@ class Prepared:
     @cached_property
     def vertices(self) -> Probes:
         """Each vertex, as the corner of one of its triangles."""
-        return self._corners(np.arange(3 * len(self.areas)))
+        vertices = self.mesh.faces.take(self.tree.faces, axis=0).ravel()
+        corners = np.full(len(self.mesh.vertices), -1)
+        corners[vertices] = np.arange(len(vertices))
+        rows, turns = np.divmod(np.sort(corners[corners >= 0]), 3)
+        return Probes(rows, self.tree.triangles.reshape(-1, 4, 3)[rows, turns])
 
     @cached_property
     def check_points(self) -> Probes:
-        """The points that must agree with another shape for the two to coincide.
-
-        Centres are enough for fitted patches. Vertices are added where there is no fitted surface,
-        and on the border of an open one.
-        """
-        is_border = (self.surfaces.edges.across.reshape(-1, 3) < 0)[self.tree.faces]
-        is_free = self.faceting.triangles["patch"] == FREE_FORM
-        return self.centres.join(self._corners(np.flatnonzero(is_border | is_free[:, None])))
-
-    def _corners(self, places: Rows) -> Probes:
-        """One of these corners for each vertex. A corner's place is 3 × its row + its turn."""
-        vertices = self.mesh.faces.take(self.tree.faces, axis=0).ravel()[places]
-        chosen = np.empty(len(self.mesh.vertices), np.int64)
-        chosen[vertices] = places
-        rows, turns = np.divmod(places[chosen[vertices] == places], 3)
-        return Probes(rows, self.tree.triangles.reshape(-1, 4, 3)[rows, turns])
+        """The points that must agree with another shape for the two to coincide."""
+        return self.centres.join(self.vertices).join(self.probes)
 
     @cached_property
     def weighted_centres(self) -> tuple[Probes, Floats]:
@@ -190,10 +178,8 @@ class Prepared:
     @cached_property
     def samples(self) -> Probes:
         """Points that are spread evenly over the surface, with neighbours in a row."""
-        rows, shares = (
-            _evenly_by(self.areas),
-            (1 + np.arange(TUNING.samples)[:, None]) * _PLANE_STEPS % 1,
-        )
+        rows = _evenly_by(self.areas)
+        shares = (1 + np.arange(TUNING.samples)[:, None]) * _PLANE_STEPS % 1
         u, v = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares).T[:, :, None]
         a, b, c = self.tree.triangles[rows, :9].reshape(-1, 3, 3).swapaxes(0, 1)
         return Probes(rows, a + u * (b - a) + v * (c - a))

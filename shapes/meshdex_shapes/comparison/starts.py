@@ -10,8 +10,7 @@ from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.kernels.vec3 import Floats, affine
 
 _FLIPS = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
-_ORDERS = np.array(list(itertools.permutations(range(3))))
-_SWAPS = np.vstack([_FLIPS[:, order] for order in _ORDERS])
+_SWAPS = np.vstack([_FLIPS[:, order] for order in itertools.permutations(range(3))])
 _RIGHT_ANGLES = _SWAPS[np.linalg.det(_SWAPS) > 0]  # the first four keep each axis on its line
 
 
@@ -32,10 +31,18 @@ READINGS = (REAL, Reading(1, True), Reading(-1, False), Reading(-1, True))
 
 
 def every_start(first: Prepared, second: Prepared, reading: Reading) -> Floats:
-    """The starts from congruent triangles, and those from the principal axes."""
-    scale = reading.scale(first, second)
-    turns = _principal_turns(first, second) * reading.hand * scale
-    return np.vstack([_congruent(first, second, reading.hand, scale), affine(turns)])
+    """Placements that put the principal axes on each other, in any order.
+
+    Where two spreads are alike, as in a gear, the turn about the third axis is free, and spins
+    about it are added.
+    """
+    turns, axes = [_RIGHT_ANGLES], free_axes(first, second)
+    for axis in axes:
+        turns += [spins(axis), spins(axis) @ np.diag([-1.0, 1, -1])]
+    if len(axes) == 2:  # as in a cube: Euler angles about 30° apart, from where ICP finds its way
+        z, x = (spins(axis)[::7] for axis in axes)
+        turns.append((z[:, None, None] @ x[: len(x) // 2 + 1, None] @ z).reshape(-1, 3, 3))
+    return affine(np.vstack(turns) * reading.hand * reading.scale(first, second))
 
 
 def principal(factor: float) -> Floats:
@@ -43,69 +50,15 @@ def principal(factor: float) -> Floats:
     return affine(_RIGHT_ANGLES[:4] * factor)
 
 
-def round_axes(first: Prepared, second: Prepared) -> list[bool]:
-    """Whether either shape spreads alike all round its frame's z axis, and all round its x axis."""
+def free_axes(first: Prepared, second: Prepared) -> Floats:
+    """(k, 3) those of the frame's z and x axes about which either shape spreads alike all round."""
     ratios = [each.spreads[1:] / (each.spreads[:2] + 1e-150) for each in (first, second)]
-    return (np.maximum(*ratios) > 1 - TUNING.like_spreads).tolist()
+    return np.eye(3)[[2, 0]][np.maximum(*ratios) > 1 - TUNING.like_spreads]
 
 
-def _principal_turns(first: Prepared, second: Prepared) -> Floats:
-    """(k, 3, 3) turns that put the principal axes on each other, in any order.
-
-    Where two spreads are alike, as in a gear, the turn about the third axis is free, and spins
-    about it are added. Where all three are, turns in every direction are.
-    """
-    is_round_about_z, is_round_about_x = round_axes(first, second)
-    if is_round_about_x and is_round_about_z:
-        return np.vstack([_RIGHT_ANGLES, _ANY_TURN])
-    if is_round_about_x or is_round_about_z:
-        around = spins(np.eye(3)[2 * is_round_about_z])
-        return np.vstack([_RIGHT_ANGLES, around, around @ np.diag([-1.0, 1, -1])])
-    return _RIGHT_ANGLES
-
-
-def _congruent(first: Prepared, second: Prepared, hand: int, scale: float) -> Floats:
-    """Placements that put a triangle of the second on a congruent, large one of the first.
-
-    One is exact wherever the two came from one tessellation, however the rest was altered.
-    """
-    found, tolerance = [np.empty((0, 4, 4))], 4 * TUNING.resolution * first.size
-    # The largest in each third of the tree, so in three places.
-    ends = np.linspace(0, len(first.areas), min(3, len(first.areas)) + 1, dtype=int).tolist()
-    for start, stop in itertools.pairwise(ends):
-        row = start + first.areas[start:stop].argmax()
-        corners = first.tree.triangles[row, :9].reshape(3, 3)
-        sides = _sides(corners)
-        is_alike = np.abs(second.areas * scale**2 - first.areas[row]) < tolerance * sides.sum()
-        rows = np.flatnonzero(is_alike)[: TUNING.samples]
-        others = second.tree.triangles[rows, :9].reshape(-1, 3, 3)
-        fits = np.abs(_sides(others)[:, _ORDERS] * scale - sides).max(axis=2) < tolerance
-        which, order = (index[: TUNING.spins] for index in np.nonzero(fits))
-        if len(which):
-            others = others[which[:, None], _ORDERS[order]]
-            linear = scale * turns_onto_triangle(corners, others, hand)
-            found.append(affine(linear, corners[0] - np.einsum("kij,kj->ki", linear, others[:, 0])))
-    return np.vstack(found)
-
-
-def _sides(corners: Floats) -> Floats:
-    """(..., 3) the length of the side opposite each corner of (..., 3, 3) triangles."""
-    return np.linalg.norm(corners[..., [1, 2, 0], :] - corners[..., [2, 0, 1], :], axis=-1)
-
-
-def turns_onto_triangle(target: Floats, others: Floats, hand: int) -> Floats:
-    """(k, 3, 3) turns of that hand that lay each of (k, 3, 3) triangles like the (3, 3) target."""
-    corners = np.vstack([target[None], others])
-    along = corners[:, 1] - corners[:, 0]
-    normal = np.cross(along, corners[:, 2] - corners[:, 0])
-    frames = np.stack([along, np.cross(normal, along), normal], axis=1)
-    frames /= np.linalg.norm(frames, axis=2, keepdims=True)
-    return (frames[0].T * (1, 1, hand)) @ frames[1:]
-
-
-def spins(axis: Floats, count: int = TUNING.spins) -> Floats:
-    """(count, 3, 3) evenly spaced rotations about a direction."""
-    angles = np.arange(count)[:, None, None] * (2 * np.pi / count)
+def spins(axis: Floats) -> Floats:
+    """(k, 3, 3) evenly spaced rotations about a direction."""
+    angles = np.arange(TUNING.spins)[:, None, None] * (2 * np.pi / TUNING.spins)
     skew = np.cross(np.eye(3), _unit(axis))
     return np.eye(3) + np.sin(angles) * skew + (1 - np.cos(angles)) * (skew @ skew)
 
@@ -120,15 +73,3 @@ def turn_onto(start: Floats, end: Floats) -> Floats:
 
 def _unit(direction: Floats) -> Floats:
     return direction / np.linalg.norm(direction) if direction.any() else np.eye(3)[0]
-
-
-def _any_turn(directions: int, angles: int) -> Floats:
-    """Spins about z, with z then taken to each point of a Fibonacci lattice on the sphere."""
-    steps = np.arange(directions) + 0.5
-    heights, around = 1 - 2 * steps / directions, steps * np.pi * (3 - np.sqrt(5))
-    radii, up = np.sqrt(1 - heights**2), np.eye(3)[2]
-    ends = np.column_stack([radii * np.cos(around), radii * np.sin(around), heights])
-    return np.vstack([turn_onto(up, end) @ spins(up, angles) for end in ends])
-
-
-_ANY_TURN = _any_turn(64, 14)  # about 25° apart, from where ICP finds its way

@@ -16,7 +16,7 @@ def turn_like(mesh: Mesh, reference: Mesh) -> Mesh | None:
     fixed, moving = prepare(reference), prepare(mesh)
     count = TUNING.probes // 2
     probing = Probing(fixed, moving, fixed.samples.thin(count), moving.samples.thin(count), True)
-    turned = probing.best(every_start(fixed, moving, _RESCALED), TUNING.screening_probes)[0]
+    turned = probing.best(every_start(fixed, moving, _RESCALED))[0]
     unturned = affine(fixed.to_frame[:3, :3] @ moving.from_frame[:3, :3])
     unturned[:3] *= _RESCALED.scale(fixed, moving)
     misfit, as_it_is = (probing.misfits(each[None], count)[0] for each in (turned, unturned))

@@ -19,7 +19,7 @@ def face_edits(old: Revision, new: Revision) -> Iterator[Edit]:
     An edit must account for a fair share of the region. Otherwise the strokes of a changed label
     would each pass for a moved face. What it leaves over is tried in turn.
     """
-    pending = old.regions(np.flatnonzero(old.is_new))
+    pending = old.new_regions()
     while pending:
         region = pending.pop()
         areas = np.bincount(old.labels[region], old.shape.areas[region])
@@ -48,21 +48,15 @@ def _fellows(old: Revision, new: Revision, label: int) -> list[int]:
 def _edit(old: Revision, new: Revision, region: Rows, label: int, fellow: int) -> Edit | None:
     """What takes the old shape's patch `label` to the new shape's `fellow`, if anything does."""
     patch, other, tolerance = old.patches[label], new.patches[fellow], old.placed.tolerance
-    regions = (
-        region,
-        next(
-            each for each in new.regions(np.flatnonzero(new.is_new)) if fellow in new.labels[each]
-        ),
-    )
+    regions = region, next(each for each in new.new_regions() if fellow in new.labels[each])
     before, after = float(_radius(patch)), float(_radius(other))
     if abs(after - before) > tolerance:
         rows = [
             each[np.abs(_radius(own.patches[own.labels[each]]) - radius) <= tolerance]
             for own, each, radius in zip((old, new), regions, (before, after), strict=True)
         ]
-        edit = Edit(
-            "radius changed", "curve", ": R{} → R{}", (before, after), NOWHERE, before, after
-        )
+        radii, is_faint = (before, after), abs(after - before) < 2 * TUNING.kernel_noise
+        edit = Edit("radius changed", "curve", ": R{} → R{}", radii, NOWHERE, *radii, is_faint)
         step = new.centroid(rows[1]) - old.centroid(rows[0])
         if np.linalg.norm(step) > max(before, after):
             return None

@@ -32,7 +32,7 @@ def list_changes(placed: Placed) -> tuple[Change, ...]:
         edits = _edits(old, new)
     # Beside real changes, a micron that a sketch was off by is of no interest.
     least = min(TUNING.kernel_noise, TUNING.least_misfit * placed.first.size)
-    edits = [edit for edit in edits if edit.amount > least] or edits
+    edits = [edit for edit in edits if edit.amount > least and not edit.is_faint] or edits
     return as_changes(edits, placed.first.size, placed.first.mesh.units or placed.second.mesh.units)
 
 
@@ -40,10 +40,7 @@ def _edits(old: Revision, new: Revision) -> list[Edit]:
     """The edits to one body. Each step explains some of the new triangles, the most exact first."""
     edits = [*hole_edits(old, new), *face_edits(old, new)]
     places = [edit.points for edit in edits]
-    for own in (old, new):
-        places += [
-            own.corners(rows).reshape(-1, 3) for rows in own.regions(np.flatnonzero(own.is_new))
-        ]
+    places += [own.corners(rows).reshape(-1, 3) for own in (old, new) for rows in own.new_regions()]
     # A face that grew or shrank does so beside a new one. Any that did not counts as new itself.
     for own in (old, new):
         rows, points = own.faults.rows, transform_points(own.to_first, own.faults.points)
@@ -100,7 +97,7 @@ def _edits_to_body(first: Prepared, second: Prepared, whole: Placed) -> list[Edi
     if not has_moved:
         return _edits(old, new)
     distance = float(np.linalg.norm(transform_points(motion, centroid) - centroid))
-    degrees = round(np.degrees(np.arccos(min((np.trace(motion[:3, :3]) - 1) / 2, 1))), 1)
+    degrees = round(np.degrees(np.arccos(np.clip((np.trace(motion[:3, :3]) - 1) / 2, -1, 1))), 1)
     words = " moved {}{unit}" + (f" and turned {degrees:g}°" if degrees else "")
     points = np.vstack([points, moved])
     return [

@@ -20,9 +20,7 @@ Region = tuple[Revision, Rows]
 
 def material_edits(old: Revision, new: Revision) -> Iterator[Edit]:
     """One edit for each cluster of the triangles that are still new, the largest first."""
-    regions = [
-        (own, rows) for own in (old, new) for rows in own.regions(np.flatnonzero(own.is_new))
-    ]
+    regions = [(own, rows) for own in (old, new) for rows in own.new_regions()]
     regions.sort(key=lambda region: -region[0].area(region[1]))
     for cluster in _clusters(regions):
         points = np.vstack([own.explain(rows) for own, rows in cluster])
@@ -30,12 +28,12 @@ def material_edits(old: Revision, new: Revision) -> Iterator[Edit]:
         kind = "material added" if added > removed else "material removed"
         if max(added, removed) <= TUNING.one_sided * (added + removed):
             kind = "surface reshaped"
+        depth = max(float(own.depths[rows].max()) for own, rows in cluster)
         # A single face has no thickness of its own: that is how far it lies from the other shape.
         length, width, height = extents(points)
-        if height <= old.placed.tolerance:
-            offsets = np.vstack([own.found["offset"][rows] for own, rows in cluster])
-            height = float(np.linalg.norm(offsets, axis=1).max())
-        yield Edit(kind, "", kind + ", {} × {} × {}{unit}", (length, width, height), points)
+        lengths = length, width, height if height > old.placed.tolerance else depth
+        is_faint = depth < TUNING.least_misfit * old.shape.size
+        yield Edit(kind, "", kind + ", {} × {} × {}{unit}", lengths, points, is_faint=is_faint)
 
 
 def extents(corners: Floats) -> tuple[float, float, float]:

@@ -8,6 +8,7 @@ from meshdex_shapes.comparison.faceting import (
     Flags,
     Indices,
     Records,
+    greatest_at,
     moved_patches,
     offsets_from,
     vertex_numbers,
@@ -29,6 +30,7 @@ class Revision:
         labels: (m,) each triangle's patch.
         faults: the centres and corners that are off the other shape.
         is_fault: (m,) whether the triangle has any of those.
+        depths: (m,) how far it lies from the other shape.
         is_new: (m,) whether its surface is one that the other shape lacks. A face that only grew
             or shrank is at fault but not new. It is cleared once an edit explains the triangle.
     """
@@ -39,13 +41,12 @@ class Revision:
         self.to_first = placed.first.from_frame @ (placed.placement if side else np.eye(4))
         self.labels = self.shape.faceting.triangles["patch"]
         self.patches = moved_patches(self.shape.faceting.patches, self.to_first)
-        way, corners = placed.ways[side], self.shape.vertices
-        self.found = way.checked
-        corners = corners.take(way.distances(corners.points) > way.tolerance)
-        faults = self.shape.check_points.take(self.found["is_fault"])
-        self.faults = faults.join(corners.take(way.agreement(corners)["is_far"]))
+        self.found = placed.ways[side].checked
+        self.faults = self.shape.check_points.take(self.found["is_fault"])
         self.is_fault = np.bincount(self.faults.rows, minlength=len(self.labels)) > 0
         self.is_new = self.is_fault.copy()
+        distances = np.linalg.norm(self.found["offset"], axis=1)
+        self.depths = greatest_at(self.shape.check_points.rows, distances, len(self.labels))
 
     def corners(self, rows: Rows | Flags) -> Floats:
         """(k, 3, 3) of some of the triangles."""
@@ -71,6 +72,9 @@ class Revision:
         links = vertices[:, [0, 1, 0, 2]].reshape(-1, 2)
         labels = components(int(vertices.max()) + 1, links)[vertices[:, 0]]
         return np.split(rows[labels.argsort(kind="stable")], np.bincount(labels).cumsum()[:-1])
+
+    def new_regions(self) -> list[Rows]:
+        return self.regions(np.flatnonzero(self.is_new))
 
     @cached_property
     def _vertices(self) -> Indices:

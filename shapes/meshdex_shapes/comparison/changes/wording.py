@@ -17,7 +17,7 @@ class Edit:
     """What was done in one place, to the (n, 3) `points` of either shape.
 
     Its text is "a" or a count, then the `noun`, then `words`. Each {} in those stands for one of
-    the `lengths`, and {unit} for their unit.
+    the `lengths`, and {unit} for their unit. It `is_faint` if a careless export could explain it.
     """
 
     kind: str
@@ -27,6 +27,7 @@ class Edit:
     points: Floats
     before: float | None = None
     after: float | None = None
+    is_faint: bool = False
 
     @property
     def amount(self) -> float:
