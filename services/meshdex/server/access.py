@@ -98,7 +98,8 @@ class Access:
                 jobs.check_visible(self._catalog, name)
             elif kind == "collection" and not caller.reaches(name):
                 shown = name[:100] or DEFAULT_COLLECTION
-                raise ForbiddenError(f"this API key is not for the collection {shown!r}")
+                own = ", ".join(sorted(caller.collections)[:5])
+                raise ForbiddenError(f"this API key is not for the collection {shown!r}; try {own}")
 
     def check_metrics(self, authorization: str) -> None:
         """Metrics name every collection, so they are open only while no key is limited."""

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 import meshdex
 from tests.services.api.test_assemblies import ROD, assembly
-from tests.services.web.parts import PLATE, model
+from tests.services.web.parts import HOLED_PLATE, PLATE, model
 from tests.services.web.test_page import drop, press, visit
 
 
@@ -28,7 +28,7 @@ def test_each_part_is_pictured_and_can_be_opened_or_downloaded(page, server, col
     expect(page.get_by_role("heading", name="-washer.stl")).to_be_visible()
     collection.add(assembly(), parts=True)
     visit(page, server, "search", collection=collection.name, id="kit.glb")
-    expect_parts("All 3 parts are stored as its bodies, and 1 elsewhere too")
+    expect_parts("3 parts stored as its bodies, and 1 elsewhere too")
     expect(page.get_by_role("heading", name="washer", exact=True)).to_be_visible()
     expect(page.locator(".card .name", has_text="plate")).to_have_count(1)
 
@@ -56,6 +56,16 @@ def test_labels_are_ticked_written_and_undone(page, server, collection, library)
     press(page, "Undo the last 3")
     expect(page.get_by_role("checkbox")).to_have_count(6)
     assert labelled() == typed
+
+
+def test_suggestions_for_namesakes_are_told_apart(page, server, collection):
+    collection.add(model("a.stl", PLATE), metadata={"kind": "plate"})
+    collection.add(model("b.stl", HOLED_PLATE), metadata={"kind": "grille"})
+    for version in ("v1", "v2"):
+        collection.add(model("c.stl", PLATE), id=f"arm/{version}/stl/c.stl")
+    visit(page, server, "suggestions", collection=collection.name)
+    press(page, "Suggest")
+    expect(page.locator(".card .folder")).to_have_text(["…/v1/stl/", "…/v2/stl/"])
 
 
 def test_a_key_of_only_the_last_shape_is_offered_for_evaluation(page, server, collection):

@@ -134,7 +134,8 @@ function outcome(total, { include, where, against, tolerance }, time, list, ever
 function group({ ids, verdicts, against }) {
   const members = ids.map((id, place) => ({ id, verdict: verdicts[place] }));
   const member = ({ id, verdict }) => {
-    if (!verdict) return card({ id }, { among: members, footer: badge("reference") });
+    // The first is only what the others were compared with. The plan tells which to keep.
+    if (!verdict) return card({ id }, { among: members, footer: badge("first") });
     const footer = verdictBadge(verdict);
     const elsewhere = { id, collection: against };
     if (against) return card(elsewhere, { to: href("search", elsewhere), among: members, footer });

@@ -65,7 +65,8 @@ async function members(element, { collection, params, signal }) {
   const [family] = (await call("list_families", asked, signal)).families;
   const back = link("All families", href("families"), { symbol: "back" });
   if (!family) return fill(element, notice("search", "There is no such family", "", back));
-  const member = (id) => card({ id }, { footer: id === family.typical && badge("typical") });
+  const among = family.ids.map((id) => ({ id }));
+  const member = (id) => card({ id }, { among, footer: id === family.typical && badge("typical") });
   const note = `${counted(family.ids.length, "shape")}, the most typical first.`;
   fill(
     element,

@@ -36,7 +36,7 @@ function summary(found) {
   const all = counted(found.length, "part");
   const elsewhere = known ? `${whole(known)} elsewhere too` : "none elsewhere";
   return found.some((each) => each.id)
-    ? `All ${all} are stored as its bodies, and ${elsewhere}`
+    ? `${all} stored as its bodies, and ${elsewhere}`
     : `${whole(known)} of ${all} stored already`;
 }
 

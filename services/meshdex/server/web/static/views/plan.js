@@ -16,9 +16,9 @@ export function tidyPlan(plan, collection) {
   const options = `--to aside --server HOST:PORT --collection ${collection}`;
   const command = h("code", null, `meshdex tidy plan.csv ${options}`);
   const unseen =
-    `The server cannot look at ${counted(plan.unseen, "file")} of these, so it lets none of ` +
-    "their folders or archives go. For a full plan, run “meshdex duplicates --plan plan.csv” " +
-    "where the files lie. Files that were uploaded here have no path, and cannot be moved.";
+    `The server may not look into the folders of ${counted(plan.unseen, "file")}, so those folders ` +
+    "and their archives stay. For a full plan, start it with “--root FOLDER”, or run “meshdex " +
+    "duplicates --plan plan.csv” where the files lie. Uploaded files cannot be moved.";
   return h(
     "section",
     { class: "panel plan" },

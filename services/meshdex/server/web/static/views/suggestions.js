@@ -110,7 +110,8 @@ function choosing(open, job, { collection, about }) {
     const tick = checkbox(valueOf(each), isTicked(each), (on) => exceptions.set(id, on) && refresh());
     boxes.set(each, tick.firstChild);
     const chance = h("span", { title: `Most like ${splitId(like).name}` }, badge(wholePercent(confidence)));
-    return card({ id }, { footer: [about.may_write ? tick : badge(valueOf(each), "info"), chance] });
+    const footer = [about.may_write ? tick : badge(valueOf(each), "info"), chance];
+    return card({ id }, { among: open, footer });
   }
 
   function tickFrom(floor) {
@@ -150,8 +151,10 @@ function writtenValues(key, written, { collection, about }) {
     return about.may_write && button(label, undo, attributes);
   }
   const last = written.filter(({ batch }) => batch === written[0].batch);
-  const value = (each) =>
-    card({ id: each.id }, { footer: [badge(valueOf(each), "good"), undoing("Undo", [each], { kind: "quiet" })] });
+  const value = (each) => {
+    const footer = [badge(valueOf(each), "good"), undoing("Undo", [each], { kind: "quiet" })];
+    return card({ id: each.id }, { among: written, footer });
+  };
   const text = `${counted(written.length, "value")} of “${key}” written`;
   const list = inSteps(h("ul", { class: "grid" }), written, PAGE, value);
   return h(
