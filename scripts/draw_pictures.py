@@ -38,7 +38,7 @@ SEARCHES = {
 # Each screen's route, and an element that is there once it has been drawn.
 SCREENS = {
     "search.png": ("search", {"id": "models/chair-000.stl"}, ".card img >> nth=7"),
-    "compare.png": ("compare", {"id": "models/lever.stl", "with": "models/final.stl"}, ".ring"),
+    "compare.png": ("compare", {"id": "models/lever.stl", "with": "models/final.stl"}, ".mark"),
     "holes.png": (
         "search",
         {"collection": "mounts", "id": "motor.stl", "match": "holes", "holes": "0,1,2,3"},
@@ -47,9 +47,9 @@ SCREENS = {
 }
 
 
-def lever(last_hole: float) -> Mesh:
+def lever(screw_radius: float, pivot_x: float, *more_holes: tuple[float, tuple]) -> Mesh:
     outline = [(0, 0), (80, 0), (80, 18), (24, 18), (24, 48), (0, 48)]
-    holes = [(5, (12, 10)), (3, (12, 38)), (3, (44, 9)), (last_hole, (68, 9))]
+    holes = [(5, (pivot_x, 10)), (screw_radius, (44, 9)), (screw_radius, (68, 9)), *more_holes]
     return extrude(outline, 6, [circle(radius, 48, centre) for radius, centre in holes])
 
 
@@ -57,7 +57,7 @@ def add_shapes_and_write_queries(deep: bool) -> None:
     """The shapes are added as bytes, so that no screen shows a path of this machine."""
     rng = np.random.default_rng(0)
     meshes = {shape.name: shape.mesh for shape in generate_shapes(SHAPES)}
-    meshes |= {"lever": lever(3), "final": random_motion(lever(3.3), rng)}
+    meshes |= {"lever": lever(3, 12), "final": random_motion(lever(3.3, 13.5, (2, (12, 38))), rng)}
     files = [meshdex.ModelFile(f"{name}.stl", stl_bytes(mesh)) for name, mesh in meshes.items()]
     with meshdex.open("shapes.meshdex") as shapes:
         shapes.add(files, prefix="models/", units="mm", deep=deep)
