@@ -2,7 +2,8 @@
 
     python -m benchmarks.deep_cost [--against CHECKOUT]
 
-With a checkout of another version, that is timed first, on the same files.
+With a checkout of another version, that is timed first, on the same files. Its libraries must be
+installed too.
 """
 
 import argparse
@@ -16,12 +17,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 import meshdex
 from benchmarks.datasets import dataset
 from benchmarks.workspace import load, mesh_files
-from meshdex_shapes.descriptors import deep
 from meshdex_shapes.descriptors.describe import describe_with
+from meshdex_shapes.descriptors.registry import descriptors_on
 
 _PACKAGES = "shapes", "index", "workers", "services"
 _TEXTS = "bell", "bracelet", "chess piece", "gear", "vase", "bracket", "star", "box"
@@ -29,12 +31,17 @@ _TEXTS = "bell", "bracelet", "chess piece", "gear", "vase", "bracket", "star", "
 
 def _show(title: str, call: Callable[[Any], object], inputs: Sequence[Any]) -> None:
     call(inputs[0])
-    taken = []
+    began = time.perf_counter(), _cpu_seconds()
     for each in inputs:
-        began = time.perf_counter()
         call(each)
-        taken.append(1000 * (time.perf_counter() - began))
-    print(f"{title}, {len(taken)} times: mean {np.mean(taken):.0f} ms, longest {max(taken):.0f} ms")
+    wall, cpu = 1000 * np.subtract((time.perf_counter(), _cpu_seconds()), began) / len(inputs)
+    print(f"{title}, mean of {len(inputs)}: {wall:.0f} ms, and {cpu:.0f} ms of CPU", flush=True)
+
+
+def _cpu_seconds() -> float:
+    """With the child processes, in which a search describes its query."""
+    own = psutil.Process()
+    return sum(sum(each.cpu_times()[:4]) for each in (own, *own.children()))
 
 
 def measure() -> None:
@@ -43,11 +50,12 @@ def measure() -> None:
     with tempfile.TemporaryDirectory() as db, meshdex.open(db, workers=1) as shapes:
         shapes.add(printed, deep=True)
         model = shapes.status().deep_model
-        _show("A photo", shapes.search, sorted((dataset("printed") / "photos").iterdir())[::3])
+        _show("A photo", shapes.search, sorted((dataset("printed") / "photos").iterdir()))
         _show("Words", lambda text: shapes.search(text=text), _TEXTS)
+    deep = descriptors_on("deep")
     for name, files in ("printed", printed[::3]), ("Princeton", mesh_files("psb-train")[::80]):
         meshes = list(map(load, files))
-        _show(f"A {name} shape", lambda m: describe_with(m, deep.ALL, "builtin", model), meshes)
+        _show(f"A {name} shape", lambda m: describe_with(m, deep, "builtin", model), meshes)
 
 
 def main() -> None:
