@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 
 import meshdex
-from meshdex_index.catalog import collections, leases
+from meshdex_index.catalog import collections, leases, schema
 from meshdex_shapes.descriptors.registry import DESCRIPTORS, descriptors_on
+from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers import read_model
 from meshdex_workers.steps import ingestion
+from tests.models import generated
 
 
 def pretend(posed):
@@ -65,3 +68,20 @@ def test_the_same_content_goes_through_the_same_network_once(learn, library):
     ):
         report, seen = learn(name, weights, file, **options)
         assert (report.learned, len(seen)) == (1, runs), name
+
+
+def test_a_file_that_is_read_again_keeps_its_arrays_unless_its_surface_has_changed(learn, stepped):
+    chair, stored = generated(1)[0].mesh, schema.descriptors.c
+    for name, vertices in ("kept", chair.vertices), ("turned", np.roll(chair.vertices, 1, axis=1)):
+        learn("default", "first", Mesh(vertices, chair.faces), id=name)
+    with stepped.database.catalog.write() as writer:
+        # As if an older reader had turned the chair of the first file.
+        content = writer.scalar(sa.select(schema.shapes.c.sha256).filter_by(id="kept"))
+        writer.execute(schema.shapes.update().values(version="older", sha256=content))
+    stepped.shapes.reindex(wait=False)
+    stepped.drain()
+    with stepped.database.catalog.read() as reader:
+        seen = sa.select(stored.slot).where(stored.name == "deep")
+        ids = sa.select(schema.shapes.c.id, schema.shapes.c.slot.in_(seen))
+        rows = reader.execute(ids.where(schema.shapes.c.version != "older")).all()
+    assert dict(rows) == {"kept": True, "turned": False}

@@ -17,6 +17,7 @@ from meshdex_index.catalog import (
     limits,
     loose_files,
     removed,
+    rereading,
     shapes,
     succession,
 )
@@ -171,6 +172,7 @@ def _indexed_file(
             if row.file != item.id:
                 raise ConflictError(f"the id {row.id} belongs to another file")
     if isinstance(predecessor, ShapeRecord) and item.slot is not None:
+        geometry = rereading.with_slow_descriptors(writer, predecessor, geometry)
         columns = {**predecessor.file_columns(), "item": predecessor.item}
     else:
         patches = (row.metadata for row in (predecessor, *overtaken, item) if row)

@@ -157,7 +157,9 @@ def marked_records(view: View, descriptor: Descriptor, slots: NDArray[np.int64])
     records, found = view.records(descriptor, slots)
     if not found.all():
         shape_id = view.table.ids[slots[~found][0]]
-        raise ConflictError(f"{shape_id} has no current descriptor for this method: run reindex")
+        raise ConflictError(
+            f"{shape_id} has no current descriptor for this method: run `meshdex reindex`"
+        )
     return records
 
 
