@@ -18,6 +18,7 @@ BENCHMARKS = (
     *("kernels", "reading formats", "reading limits", "ingestion", "memory"),
     *("reading_step speed", "reading_step accuracy"),
     *("pieces accuracy", "pieces bunny", "pieces absent", "pieces growth", "pieces_cost"),
+    *("scans real", "scans boxes", "scans frames", "scans cost"),
     *("duplicates", "search", "holes", "interfaces", "uploads", "waits"),
     *("finding", "families quality", "families speed", "families crowds", "contention", "tenants"),
 )

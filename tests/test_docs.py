@@ -8,11 +8,15 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import meshdex
 from meshdex.cli import main
+from meshdex_shapes.geometry.writing import ply_bytes
+from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.partial import damage
 from tests.models import generated, write_library, write_model
 from tests.pictures import render
 from tests.servers import free_port, meshdex_process
@@ -53,6 +57,9 @@ def reader(tmp_path, monkeypatch):
     write_model(tmp_path / "bracket.stl", others["bracket"])
     write_model(tmp_path / "old.stl", PLATE)
     write_model(tmp_path / "new.stl", HOLED_PLATE)
+    seen = damage.scan(generated(1)[0].mesh, np.random.default_rng(0))
+    for name in ("scan.ply", "frame.ply"):
+        (tmp_path / name).write_bytes(ply_bytes(Mesh(seen, np.zeros((0, 3), np.int32))))
     rows = (f"{shape.name},{shape.family}\n" for shape in generated(48))
     (tmp_path / "labels.csv").write_text("id,class\n" + "".join(rows))
     return tmp_path

@@ -51,14 +51,15 @@ def search(
         stored = replica.source.hit_fields(
             found.slots.tolist(), view.table.ids[found.slots].tolist()
         )
-        if len(stored) == len(found.slots):
+        if stored.keys() >= set(found.slots.tolist()):  # a scene may hold one shape twice
             break
     columns = {"score": found.scores, **found.details}
-    hits = {slot: stored.get(slot, {}) for slot in found.slots.tolist()}
+    slots = found.slots.tolist()
+    hits = [dict(stored.get(slot, ())) for slot in slots]
     for name, column in columns.items():
-        for hit, value in zip(hits.values(), column.tolist(), strict=True):
+        for hit, value in zip(hits, column.tolist(), strict=True):
             hit[name] = value
-    return [Hit(**hit) for slot, hit in hits.items() if slot in stored]
+    return [Hit(**hit) for slot, hit in zip(slots, hits, strict=True) if slot in stored]
 
 
 def _slots(view: View, ids: Sequence[str]) -> list[int]:

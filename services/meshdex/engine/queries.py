@@ -34,6 +34,7 @@ class QueryCalls(Core):
         from meshdex_index.search.hole_match import HOLES
         from meshdex_index.search.methods import method_named
         from meshdex_index.search.partial_match import PARTIAL_METHODS
+        from meshdex_index.search.scan_match import SCAN_METHODS
 
         if not request.k:
             request = replace(request, k=SearchOptions.k)
@@ -44,10 +45,11 @@ class QueryCalls(Core):
             return self._search_by_looks(request)
         if request.box:
             raise InputError("a box needs a picture as the query")
-        if not request.match and (given := request.file or request.mesh) and given.is_cloud():
+        is_cloud = (given := request.file or request.mesh) and given.is_cloud()
+        if is_cloud and not request.match:
             request = replace(request, match="part")
         check_options(request)
-        placing = {**PARTIAL_METHODS, ANY.name: ANY}
+        placing = {**(SCAN_METHODS if is_cloud else PARTIAL_METHODS), ANY.name: ANY}
         method = {**placing, HOLES.name: HOLES}.get(request.match) or method_named(request.method)
         scope = scope_of(self, request, method)
         is_long = request.match in placing or request.distinct

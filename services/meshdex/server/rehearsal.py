@@ -143,6 +143,7 @@ def _search_for_pieces(shapes: Collection, chair: Mesh) -> None:
     points = "".join(f"{x} {y} {z}\n" for x, y, z in damage.scan(chair, rng))
     scan = ModelFile("scan.xyz", points.encode())
     shapes.search(scan)
+    shapes.search(scan, match="contents")
     shapes.thumbnail(model=scan)
     shapes.search(id="plate", match="contents")
 

@@ -26,7 +26,7 @@ CHAIR = "models/chair/chair-000.stl"
 READING = ("search", "compare", "draw", "find", "get", "list", "count", "sort", "about")
 READING += ("plan", "embed", "extract", "wait")
 CALLS = [name for name, rpc in RPCS.items() if not rpc.streams]
-PAGE_CALLS = ["get_surface", "get_deviation", "get_report", "sort_files", "about"]
+PAGE_CALLS = ["get_surface", "get_deviation", "get_scene", "get_report", "sort_files", "about"]
 PAGE_CALLS += ["list_methods", "draw_turned", "find_namesakes", "get_duplicates_table"]
 PAGE_CALLS += ["get_duplicates_report", "get_plan_table"]
 

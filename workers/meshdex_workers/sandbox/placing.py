@@ -14,7 +14,7 @@ from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.partial import damage, judging
 from meshdex_shapes.partial.describing import describe_surface
 from meshdex_shapes.partial.surfels import Surfels
-from meshdex_shapes.readers.clouds import Cloud
+from meshdex_shapes.scans.scan import Scan, describe_scan
 from meshdex_workers.sandbox.model_inputs import Model
 
 _ON_THE_SURFACE = 0.0025  # of the smaller shape's length
@@ -38,13 +38,17 @@ def shares_in_common(
     return [each.shares_within(_ON_THE_SURFACE * each.size) for each in overlaps]
 
 
-def describe_damaged(model: Model, match: str, seed: Sequence[int]) -> dict[str, list[Surfels]]:
-    mesh, described = model.load(), {}
+def describe_damaged(
+    model: Model, match: str, seed: Sequence[int]
+) -> dict[str, list[Surfels] | Scan]:
+    mesh, described = model.load(), dict[str, list[Surfels] | Scan]()
     for kind, make in DAMAGES[match].items():
         with contextlib.suppress(MeshError):  # too thin to show in a scan
             query = make(mesh, np.random.default_rng(seed))
-            surface = query if isinstance(query, Mesh) else Cloud(query)
-            described[kind] = describe_surface(surface, match == "contents")
+            if isinstance(query, Mesh):
+                described[kind] = describe_surface(query, match == "contents")
+            else:
+                described[kind] = describe_scan(query, is_scene=False)
     return described
 
 

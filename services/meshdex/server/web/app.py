@@ -67,6 +67,7 @@ def create_app(engine: Engine, gate: Gate) -> Starlette:
         page.draw_turned,
         page.get_surface,
         page.get_deviation,
+        page.get_scene,
         page.get_report,
         page.get_table,
         page.get_duplicates_table,

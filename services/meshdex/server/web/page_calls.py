@@ -17,7 +17,7 @@ from meshdex_index.quality.results import MEASURE_NAMES, WATCHED_MEASURES
 from meshdex_index.values import DuplicateGroup, Failure, Filter
 from meshdex_shapes import deep, pictures
 from meshdex_shapes.comparison.result import Comparison
-from meshdex_shapes.errors import NotFoundError
+from meshdex_shapes.errors import InputError, NotFoundError
 from meshdex_shapes.limits import MAX_FILE_BYTES
 from meshdex_shapes.readers.formats import FORMATS
 from meshdex_shapes.readers.side_files import self_contained
@@ -26,6 +26,7 @@ from meshdex_workers import cancellation, cores
 from meshdex_workers.sandbox.model_inputs import ModelArrays, ModelFile
 
 THUMBNAIL_PIXELS = 320
+_MOST_PLACED = 32
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,14 @@ class Sorted:
 
     models: list[int]
     rejected: list[Failure]
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A hit's id and transform."""
+
+    id: str
+    transform: list[float]
 
 
 def about(has_keys: bool) -> About:
@@ -89,6 +98,15 @@ class PageCalls:
         """`comparison` is what `compare` said of the same two shapes."""
         models = [self._engine.model(collection, shape) for shape in (first, second)]
         return self._engine.in_sandbox(surfaces.deviation_of, *models, comparison)
+
+    def get_scene(self, collection: str, shape: ShapeRef, placed: list[Placed]) -> Surface:
+        """The point cloud `shape`, with some of its hits where they stand."""
+        from meshdex.server.web.scenes import scene_of
+
+        if not 0 < len(placed) <= _MOST_PLACED:
+            raise InputError(f"a scene holds from 1 to {_MOST_PLACED} shapes")
+        models = [(self._engine.model(collection, ShapeRef(p.id)), p.transform) for p in placed]
+        return self._engine.in_sandbox(scene_of, self._engine.model(collection, shape), models)
 
     def get_report(self, collection: str, number: int) -> ModelFile:
         evaluations = Evaluations(cast(Service, self._engine), collection)

@@ -25,6 +25,7 @@ class Surface:
         creases: (k, 2, 3) float32 ends of the sharp edges.
         radius: of that ball, in the model's `units`.
         deviations: (n,) float32 from 0 to 1, or empty.
+        tints: (n,) float32: 0 on a cloud, and the number of each shape that is placed in it.
         coarse: a small copy, which the page hands back to have hits turned like it.
         turn, centre: a point `p` of the model's file is at `(p @ turn - centre) / radius`.
     """
@@ -35,6 +36,8 @@ class Surface:
     radius: float
     units: str | None
     deviations: bytes = b""
+    tints: bytes = b""
+    is_cloud: bool = False
     coarse: ModelArrays | None = None
     turn: list[list[float]] | None = None
     centre: list[float] | None = None
@@ -60,14 +63,16 @@ def surface_of(model: Model) -> Surface:
     from meshdex_shapes.partial.clouds import as_mesh
     from meshdex_shapes.rendering.pictures import reduce_triangles
 
-    mesh = reduce_triangles(stand_up(as_mesh(model.load_surface()), model.name), _MAX_TRIANGLES)
-    centre, radius = _ball(mesh.vertices)
+    given = model.load_surface()
+    mesh = reduce_triangles(stand_up(as_mesh(given), model.name), _MAX_TRIANGLES)
+    centre, radius = ball_of(mesh.vertices)
     coarse = reduce_triangles(mesh, _COARSE_TRIANGLES)
     points = ((coarse.vertices - centre) / radius).round(5)
     arrays = ModelArrays(points.ravel().tolist(), coarse.faces.ravel().tolist())
     turn = stand_up(replace(mesh, vertices=np.eye(3)), model.name).vertices.tolist()
-    plain = _surface(mesh, mesh, centre, radius)
-    return replace(plain, coarse=arrays, turn=turn, centre=centre.tolist())
+    plain = packed(mesh, mesh, centre, radius)
+    is_cloud = not isinstance(given, Mesh)
+    return replace(plain, is_cloud=is_cloud, coarse=arrays, turn=turn, centre=centre.tolist())
 
 
 def turned_thumbnail(model: Model, like: Model, size: int) -> bytes | None:
@@ -95,12 +100,12 @@ def deviation_of(first: Model, second: Model, comparison: Comparison) -> Deviati
     moving = as_mesh(second.load_surface())
     moved = place_second(moving, comparison)
     in_place = replace(comparison, transform=tuple(np.eye(4).ravel()))
-    centre, radius = _ball(np.vstack([fixed.vertices, moved.vertices]))
+    centre, radius = ball_of(np.vstack([fixed.vertices, moved.vertices]))
     top = top_of_scale(prepare(fixed), comparison)
 
     def colour_by_distance(mesh: Mesh, other: Mesh) -> Surface:
         fine, distances = deviation(mesh, other, in_place)
-        plain = _surface(fine, reduce_triangles(mesh, _MAX_TRIANGLES), centre, radius)
+        plain = packed(fine, reduce_triangles(mesh, _MAX_TRIANGLES), centre, radius)
         return replace(plain, deviations=(distances / top).astype("<f4").tobytes())
 
     sides = colour_by_distance(fixed, moved), colour_by_distance(moved, fixed)
@@ -119,12 +124,12 @@ def _farthest_point(surfaces: tuple[Surface, Surface]) -> list[float] | None:
     return points[shares.argmax()].tolist() if shares.max() > _VISIBLE_SHARE else None
 
 
-def _ball(points: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
+def ball_of(points: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     return centre, float(np.linalg.norm(points - centre, axis=1).max())
 
 
-def _surface(mesh: Mesh, outlined: Mesh, centre: NDArray[np.float64], radius: float) -> Surface:
+def packed(mesh: Mesh, outlined: Mesh, centre: NDArray[np.float64], radius: float) -> Surface:
     def pack(points: NDArray[np.float64]) -> bytes:
         return ((points - centre) / radius).astype("<f4").tobytes()
 

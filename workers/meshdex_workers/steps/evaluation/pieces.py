@@ -8,8 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from meshdex_index.quality.results import MethodResult
+from meshdex_index.search.method import Query
 from meshdex_index.search.partial_match import PartialMethod, SurfaceQuery
+from meshdex_index.search.scan_match import SCAN_METHODS, ScanQuery
 from meshdex_shapes.errors import MeshError
+from meshdex_shapes.partial.surfels import Surfels
+from meshdex_shapes.scans.scan import Scan
 from meshdex_workers import sandbox
 from meshdex_workers.sandbox import placing
 from meshdex_workers.steps.evaluation.snapshot import Snapshot
@@ -29,9 +33,9 @@ def evaluate_partial(
         own_seed = snapshot.seed_of(row, seed)
         try:
             made = sandbox.run(model.name, placing.describe_damaged, model, method.name, own_seed)
-            for kind, surfaces in made.items():
+            for kind, described in made.items():
                 began = time.perf_counter()
-                first, transform = snapshot.first_placed(SurfaceQuery({}, surfaces=surfaces))
+                first, transform = snapshot.first_placed(*_asked(method, described))
                 seconds.append(time.perf_counter() - began)
                 is_right = first == row
                 if not is_right and first is not None and (hit := snapshot.model(first)):
@@ -42,3 +46,9 @@ def evaluate_partial(
             log.warning("%s is left out of the evaluation: %s", snapshot.ids[row], error)
     shares = {kind: float(np.mean(each)) for kind, each in finds.items()}
     return MethodResult(seconds_per_query=float(np.mean(seconds or 0)), robustness=shares)
+
+
+def _asked(method: PartialMethod, described: list[Surfels] | Scan) -> tuple[PartialMethod, Query]:
+    if isinstance(described, Scan):
+        return SCAN_METHODS[method.name], ScanQuery({}, scan=described)
+    return method, SurfaceQuery({}, surfaces=described)

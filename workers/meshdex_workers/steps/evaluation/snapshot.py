@@ -9,7 +9,7 @@ from meshdex_index.catalog import shapes
 from meshdex_index.catalog.collections import CollectionRecord
 from meshdex_index.database import Database
 from meshdex_index.frozen import FrozenCollection
-from meshdex_index.search.method import Query
+from meshdex_index.search.method import Method, Query
 from meshdex_index.values import SearchOptions
 from meshdex_workers import cores
 from meshdex_workers.sandbox.model_inputs import StoredModel
@@ -39,10 +39,10 @@ class Snapshot(FrozenCollection):
         slots = self._ranked_slots(query, 1)
         return int(self._row_of[slots[0]]) if len(slots) else None
 
-    def first_placed(self, query: Query) -> tuple[int | None, tuple[float, ...]]:
+    def first_placed(self, method: Method, query: Query) -> tuple[int | None, tuple[float, ...]]:
         """The row that a partial search puts first, and the transform onto it."""
         cores.give_way()
-        found = self.method.rank(self.view, query, 1, self._options)
+        found = method.rank(self.view, query, 1, self._options)
         if not len(found.slots):
             return None, ()
         return int(self._row_of[found.slots[0]]), found.details["transform"][0]

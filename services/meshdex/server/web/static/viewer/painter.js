@@ -2,17 +2,37 @@
 
 import { VIEW_RADIUS } from "./orbit.js";
 
+/** The colours of the shapes that are placed in a cloud. */
+export const TINTS = [
+  [66, 146, 232],
+  [245, 140, 40],
+  [70, 180, 100],
+  [226, 80, 90],
+  [160, 110, 220],
+  [235, 200, 50],
+  [50, 195, 200],
+  [240, 130, 195],
+  [160, 110, 70],
+  [160, 200, 60],
+  [70, 85, 180],
+  [30, 120, 110],
+];
+
 const VERTEX_SHADER = `#version 300 es
 uniform mat3 axes;
 uniform vec2 shift, scale;
 layout(location = 0) in vec3 position;
 layout(location = 1) in float deviation;
+layout(location = 2) in float tint;
 out vec3 seen;
 out float share;
+flat out int number;
 void main() {
   seen = position * axes;
   share = deviation;
-  gl_Position = vec4((seen.xy + shift) * scale, -0.9 * seen.z, 1);
+  number = int(tint);
+  // A placed shape is drawn a little nearer, or the noise of its scan would speckle it.
+  gl_Position = vec4((seen.xy + shift) * scale, -0.9 * seen.z - (number > 0 ? 0.03 : 0.), 1);
 }`;
 
 // The ramp is that of .ramp in the style sheet. A negative share means a plain surface.
@@ -21,8 +41,11 @@ precision highp float;
 uniform int pass;
 in vec3 seen;
 in float share;
+flat in int number;
 out vec4 colour;
+const vec3 tints[] = vec3[](vec3(205, 210, 216), ${TINTS.map((each) => `vec3(${each})`)});
 vec3 paint() {
+  if (number >= 0) return tints[number];
   if (share < -0.5) return vec3(138, 176, 222);
   vec3 low = mix(vec3(200, 210, 222), vec3(250, 226, 110), clamp(3. * share, 0., 1.));
   vec3 middle = mix(low, vec3(250, 150, 50), clamp(3. * share - 1., 0., 1.));
@@ -66,9 +89,12 @@ export function painter(gl, surface) {
   attribute(0, 3, surface.vertices);
   if (surface.deviations) attribute(1, 1, surface.deviations);
   else gl.vertexAttrib1f(1, -1);
+  if (surface.tints) attribute(2, 1, surface.tints);
+  else gl.vertexAttrib1f(2, -1);
   const corners = upload(surface.faces, gl.ELEMENT_ARRAY_BUFFER);
   gl.bindVertexArray(creases);
   const ends = attribute(0, 3, surface.creases);
+  if (surface.tints) gl.vertexAttrib1f(2, 1);
 
   gl.useProgram(program);
   for (const feature of [gl.DEPTH_TEST, gl.BLEND, gl.POLYGON_OFFSET_FILL]) gl.enable(feature);

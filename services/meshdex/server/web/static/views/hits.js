@@ -30,9 +30,9 @@ const percentOf = (hit) => `${Math.floor(100 * hit.similarity + 0.05)}%`;
 
 /**
  * `turn` takes an id, and gives that shape's picture facing as the query does. `units` are the
- * query's, in which deviations are measured.
+ * query's, in which deviations are measured. `scene` shows a scan with its hits in place.
  */
-export function hitList(hits, { query, options, marks, change, turn, units, isFull }) {
+export function hitList(hits, { query, options, marks, change, turn, units, isFull, scene }) {
   if (!hits.length) return noHits(options, change);
   const { match, method, rerank, size, similarity, where, order } = options;
   const isWhole = !query.isLook && !match;
@@ -63,6 +63,7 @@ export function hitList(hits, { query, options, marks, change, turn, units, isFu
     });
   return [
     match && answer(hits),
+    scene,
     isWhole && query.ref.file && hits.every((hit) => hit.similarity < CLOSE) && leadOn(change),
     poorFit(hits),
     !query.isLook && orderLine(options, change),

@@ -17,6 +17,7 @@ import { holeHitList } from "./holes.js";
 import { partsLink } from "./parts.js";
 import { lacksLooks, lookPanel, nameMatches } from "./looks.js";
 import { Marks } from "./marks.js";
+import { scenePanel } from "./scene.js";
 
 export async function search(element, page) {
   const { collection, about, methods, signal } = page;
@@ -65,7 +66,11 @@ export async function search(element, page) {
       const isFull = hits.length === request.k;
       if (options.match === "holes") return holeHitList(hits, { options, features, change, isFull });
       const units = hits[0]?.verdict && (await model.units());
-      return hitList(hits, { query, options, marks, change, turn: model.turn, units, isFull });
+      const { match } = options;
+      const isScan = match && hits.length && (await model.isCloud?.());
+      const scene = isScan && scenePanel(hits, { query, match, collection, signal: current });
+      const { turn } = model;
+      return hitList(hits, { query, options, marks, change, turn, units, isFull, scene });
     });
   }
 
@@ -119,7 +124,8 @@ function modelView(query, { collection, signal }, features) {
     return turned.get(id);
   }
   const units = async () => (await fetching.catch(() => null))?.units;
-  return { stage, turn, units };
+  const isCloud = async () => query.ref.file && (await fetching.catch(() => null))?.is_cloud;
+  return { stage, turn, units, isCloud };
 }
 
 function fileDetails(query, change) {
