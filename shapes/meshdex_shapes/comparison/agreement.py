@@ -70,7 +70,10 @@ class Pair(NamedTuple):
 
 
 class _Spot(NamedTuple):
-    """A point of the source's triangle `row`: in its own frame, and then in the target's."""
+    """A point of the source's triangle `row`. All but `own_point` is in the target's frame.
+
+    `true_point` and `true_normal` are those of the fitted surface there, if there is one.
+    """
 
     row: int
     own_point: Vector
@@ -79,6 +82,7 @@ class _Spot(NamedTuple):
     point: Vector
     normal: Vector
     true_point: Vector
+    true_normal: Vector
 
 
 @bare_kernel
@@ -109,18 +113,23 @@ def measure_agreement(pair: Pair, rows: NDArray[np.int64], points: Floats, found
 
 @bare_kernel
 def _spot(pair: Pair, row: int, point: Vector) -> _Spot:
-    source, matrix, true_point = pair.source, pair.to_target, point
+    source, matrix = pair.source, pair.to_target
     patch, normal = source.triangles[row].patch, vector(source.tree.triangles, row, NORMAL)
-    if patch:
-        depth, normal = offset_from_patch(source.patches[patch], point)
-        true_point = add_scaled(point, normal, -depth)
+    depth, outwards = offset_from_patch(source.patches[patch], point) if patch else (0.0, normal)
     is_corner = is_anchor = False
     for turn in range(3):
         if length(minus(point, vector(source.tree.triangles, row, 3 * turn))) == 0:
             is_corner, is_anchor = True, source.triangles[row].is_anchor[turn] > 0
-    normal = unit(transform_direction(matrix, normal))
-    placed, true_point = transform_point(matrix, point), transform_point(matrix, true_point)
-    return _Spot(row, point, is_corner, is_anchor, placed, normal, true_point)
+    return _Spot(
+        row,
+        point,
+        is_corner,
+        is_anchor,
+        transform_point(matrix, point),
+        unit(transform_direction(matrix, normal)),
+        transform_point(matrix, add_scaled(point, outwards, -depth)),
+        unit(transform_direction(matrix, outwards)),
+    )
 
 
 @bare_kernel
@@ -130,7 +139,8 @@ def _try_fellow(pair: Pair, spot: _Spot, row: int, result: Record) -> bool:
     ours, theirs = source.triangles[spot.row], target.triangles[row]
     normal = vector(target.tree.triangles, row, NORMAL)
     offset = offset_from(target.tree.triangles, row, spot.point)
-    gap, cosine = dot(offset, normal), abs(dot(normal, spot.normal))
+    gap = dot(offset, normal)
+    cosine = max(abs(dot(normal, spot.normal)), abs(dot(normal, spot.true_normal)))
     tolerance = pair.tolerance + _faceting(pair, spot, row, offset, cosine)
     if spot.is_anchor and theirs.is_certain:
         gap = offset_from_patch(target.patches[theirs.patch], spot.point)[0]
@@ -177,7 +187,8 @@ def _faceting(pair: Pair, spot: _Spot, row: int, offset: Vector, cosine: float) 
     other = _tolerance_at(
         pair.target, row, minus(spot.point, offset), may_be_chord and ours.is_curved
     )
-    return pair.scale * own + other * (ours.is_curved or ours.chord > 0 or not theirs.is_curved)
+    is_flat_on_curve = theirs.patch > 0 and theirs.is_curved and not (ours.is_curved or ours.chord)
+    return pair.scale * own + other * (not is_flat_on_curve)
 
 
 @bare_kernel

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from meshdex_shapes.comparison.hausdorff import reach_beyond
+from meshdex_shapes.comparison.hausdorff import farthest
 from meshdex_shapes.comparison.prepared import Prepared, prepare
 from meshdex_shapes.comparison.result import (
     DIFFERENT,
@@ -44,7 +44,8 @@ def deviation(
         sides = np.linalg.norm(corners[:, [1, 2, 0]] - corners, axis=2)
         longest = sides.max(axis=1)
         cut = longest > _FINEST_EDGE * shape.size
-        cut[cut] = reach_beyond(other.tree, corners[cut].reshape(-1, 9), other.to_frame, noticeable)
+        triangles = corners[cut].reshape(-1, 9)
+        cut[cut] = farthest(other.tree, triangles, other.to_frame, noticeable, each=True) > 0
         # The longest go first, so that running out of room leaves the surface evenly fine.
         due = cut & (longest >= longest.max(initial=0, where=cut) / 2)
         due &= np.cumsum(due) <= room

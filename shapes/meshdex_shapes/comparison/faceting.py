@@ -97,7 +97,9 @@ def find_faceting(
     triangles["is_curved"] = is_fitted_curve | (sags > 0) & is_free
     is_large = patches["area"] > TUNING.changed_share * surfaces.areas.sum()
     triangles["is_certain"] = is_fitted_curve & is_large[labels]
-    triangles["tolerance"] = np.where(is_fitted_curve, TUNING.fitted_sags, TUNING.free_sags) * sags
+    triangles["tolerance"] = (
+        np.where(patches["kind"][labels] == CYLINDER, TUNING.fitted_sags, TUNING.free_sags) * sags
+    )
     triangles["chord"] = np.where(triangles["is_curved"], deepest_fitted, deepest)
     triangles["chord"] *= ~(is_fitted_curve | np.isin(labels, flats))
     triangles["inset"] = insets[labels]

@@ -1,13 +1,13 @@
 """The point of one surface that lies farthest from another, found by branch and bound.
 
 Samples would miss a small hole. Here no point is missed: the distance to one triangle is convex,
-so a convex piece is as near to it as its farthest corner. A piece that this does not settle is
-cut along that triangle's edge, and the parts try their own nearest triangles.
+so a triangular piece is as near to it as its farthest corner. A piece that this does not settle is
+cut by a plane, and the parts try their own nearest triangles.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.kernels.jit import bare_kernel
 from meshdex_shapes.kernels.vec3 import (
     Floats,
@@ -17,179 +17,149 @@ from meshdex_shapes.kernels.vec3 import (
     dot,
     length,
     minus,
-    transform_point,
+    times,
+    transform_points,
     unit,
     vector,
 )
-from meshdex_shapes.registration.bvh import NORMAL, Tree
+from meshdex_shapes.registration.bvh import Tree
 from meshdex_shapes.registration.bvh_queries import FAR, nearest, offset_from
 
-_MAX_PIECES, _MAX_CORNERS = 256, 16
-# The search for a maximum stops within this factor of it.
-_PRECISION = 1.001
-_ZERO = (0.0, 0.0, 0.0)
-# A point on it and its unit normal, which is zero for no plane.
-Plane = tuple[Vector, Vector]
+_PRECISION, _FINEST_CUT = TUNING.deviation_precision, TUNING.finest_cut
+_STACK = 1024  # how many pieces may be waiting
+Piece = tuple[Vector, Vector, Vector]
+Cut = Vector  # the heights of a piece's corners above the plane that cuts it
 
 
 def farthest(
-    target: Tree,
-    triangles: Floats,
-    to_target: Floats,
-    floor: float,
-    enough: float = FAR,
-) -> float:
-    """The largest distance from (k, 9 or more) triangles, or 0 if it is under `floor`.
+    target: Tree, triangles: Floats, to_target: Floats, floor: float, each: bool = False
+) -> Floats:
+    """(k,) distances from the target that (k, 9 or more) triangles reach, or 0 up to `floor`.
 
-    The first one above `enough` ends the search.
+    The greatest of them is that of the farthest point. With `each`, it is only sure that every
+    triangle which goes beyond `floor` has a distance, and that is quicker to find.
     """
-    return float(_peaks(target, triangles, to_target, floor, enough, False).max())
-
-
-def reach_beyond(target: Tree, triangles: Floats, to_target: Floats, limit: float) -> NDArray:
-    """(k,) whether each of (k, 9) triangles has a point more than `limit` from the target."""
-    return _peaks(target, triangles, to_target, limit, limit, True) > 0
-
-
-def _peaks(target: Tree, triangles: Floats, *arguments: object) -> Floats:
-    peaks, sizes = np.zeros(len(triangles)), np.empty(_MAX_PIECES, np.int64)
-    pieces = np.empty((_MAX_PIECES + 1, _MAX_CORNERS * 3))  # The last row is room to work in.
-    _search(peaks, pieces, sizes, target, triangles, *arguments)  # type: ignore[arg-type]
+    corners = transform_points(to_target, triangles[:, :9].reshape(-1, 3)).reshape(-1, 9)
+    peaks = np.zeros(len(corners))
+    _search(target, corners, floor, each, np.empty((_STACK, 9)), peaks)
     return peaks
 
 
 @bare_kernel
 def _search(
-    peaks: Floats,
-    pieces: Floats,
-    sizes: NDArray[np.int64],
-    target: Tree,
-    triangles: Floats,
-    to_target: Floats,
-    floor: float,
-    enough: float,
-    each_alone: bool,
+    target: Tree, corners: Floats, floor: float, each: bool, stack: Floats, peaks: Floats
 ) -> None:
-    """Note in `peaks` each triangle's distance where it beats `floor` and the earlier ones'."""
-    row, worst, bar = 0, floor, floor
-    for triangle in range(len(triangles)):
-        if each_alone:
-            worst = bar = floor
-        elif worst > enough:
-            return
-        sizes[0], height = 3, 0
-        for corner in range(3):
-            point = transform_point(to_target, vector(triangles, triangle, 3 * corner))
-            _put(pieces, 0, corner, point)
-            if not height and length(offset_from(target.triangles, row, point)) > bar:
-                height = 1
-        while height and worst <= enough:
-            top = height = height - 1
-            point = centre = _centre(pieces, top, sizes[top])
-            row, offset = nearest(target, centre, row, bar / 64, FAR)
-            bound = bar
-            for corner in range(sizes[top]):
-                position = vector(pieces, top, 3 * corner)
-                step = offset_from(target.triangles, row, position)
-                if length(step) > bound:
-                    point, bound = position, length(step)
-            far_offset = nearest(target, point, row, 0.0, FAR)[1] if bound > bar else _ZERO
-            for step in (offset, far_offset):
-                if length(step) > worst:
-                    peaks[triangle] = worst = length(step)
-                    bar = worst * _PRECISION
-            if bound > bar and top + 1 < _MAX_PIECES:
-                plane = _edge_plane(pieces, top, sizes[top], target.triangles, row, bar / 10)
-                if length(plane[1]) == 0:
-                    plane = _watershed(centre, offset, point, far_offset)
-                    low, high = _span(pieces, top, sizes[top], plane)
-                    if min(-low, high) <= max(bar / 200, (high - low) / 20):
-                        plane = _halving_plane(pieces, top, sizes[top], bar / 10)
-                if length(plane[1]) > 0:
-                    _clip(pieces, sizes, top, plane[0], plane[1])
-                    height += 2
+    row, worst = 0, floor
+    for number in range(len(corners)):
+        worst = floor if each else worst
+        count = _push(stack, 0, _piece(corners, number))
+        while count and not (each and peaks[number]):
+            count -= 1
+            piece = _piece(stack, count)
+            if _farthest_corner(piece, target.triangles, row)[0] <= worst * (1 + _PRECISION):
+                continue
+            centre = times(add_scaled(add_scaled(piece[0], piece[1], 1.0), piece[2], 1.0), 1 / 3)
+            row, offset = nearest(target, centre, row, worst * _FINEST_CUT, FAR)
+            bound, corner = _farthest_corner(piece, target.triangles, row)
+            if bound <= worst * (1 + _PRECISION):
+                continue
+            other_offset = nearest(target, corner, row, 0.0, FAR)[1]
+            found = max(length(offset), length(other_offset))
+            if found > worst:
+                peaks[number] = worst = found
+            if bound > worst * (1 + _PRECISION) and count + 3 <= len(stack):
+                margin = worst * _FINEST_CUT
+                cut = _along_edge(piece, _piece(target.triangles, row), margin)
+                if not _divides(cut, margin):
+                    cut = _along_ridge(piece, centre, offset, corner, other_offset)
+                    margin = max(worst * _PRECISION, (max(cut) - min(cut)) * _FINEST_CUT)
+                if not _divides(cut, margin):
+                    cut, margin = _in_half(piece), worst * _FINEST_CUT
+                if _divides(cut, margin):
+                    count = _push_parts(stack, count, piece, cut)
 
 
 @bare_kernel
-def _put(pieces: Floats, piece: int, corner: int, point: Vector) -> None:
-    for axis in range(3):
-        pieces[piece, 3 * corner + axis] = point[axis]
+def _piece(table: Floats, row: int) -> Piece:
+    return vector(table, row, 0), vector(table, row, 3), vector(table, row, 6)
 
 
 @bare_kernel
-def _centre(pieces: Floats, piece: int, size: int) -> Vector:
-    centre = _ZERO
-    for corner in range(size):
-        centre = add_scaled(centre, vector(pieces, piece, 3 * corner), 1 / size)
-    return centre
+def _push(stack: Floats, count: int, piece: Piece) -> int:
+    for column in range(9):
+        stack[count, column] = piece[column // 3][column % 3]
+    return count + 1
 
 
 @bare_kernel
-def _span(pieces: Floats, piece: int, size: int, plane: Plane) -> tuple[float, float]:
-    """The least and the greatest height of a piece above a plane."""
-    low, high = FAR, -FAR
-    for corner in range(size):
-        height = dot(minus(vector(pieces, piece, 3 * corner), plane[0]), plane[1])
-        low, high = min(low, height), max(high, height)
-    return low, high
+def _farthest_corner(piece: Piece, triangles: Floats, row: int) -> tuple[float, Vector]:
+    """The distance of the piece's farthest corner from one triangle, and that corner."""
+    distance, best = -1.0, piece[0]
+    for turn in range(3):
+        own = length(offset_from(triangles, row, piece[turn]))
+        if own > distance:
+            distance, best = own, piece[turn]
+    return distance, best
 
 
 @bare_kernel
-def _edge_plane(
-    pieces: Floats, piece: int, size: int, triangles: Floats, row: int, margin: float
-) -> Plane:
-    """Upright on the triangle's edge that the piece crosses farthest, if it crosses any."""
-    best, farthest_out = (_ZERO, _ZERO), margin
+def _cut(piece: Piece, point: Vector, normal: Vector) -> Cut:
+    level = dot(point, normal)
+    return (
+        dot(piece[0], normal) - level,
+        dot(piece[1], normal) - level,
+        dot(piece[2], normal) - level,
+    )
+
+
+@bare_kernel
+def _divides(cut: Cut, margin: float) -> bool:
+    return min(cut) < -margin and max(cut) > margin
+
+
+@bare_kernel
+def _along_edge(piece: Piece, triangle: Piece, margin: float) -> Cut:
+    """The cut along the triangle's edge that the piece crosses farthest, if it crosses any."""
+    normal, best = (
+        cross(minus(triangle[1], triangle[0]), minus(triangle[2], triangle[0])),
+        (0.0, 0.0, 0.0),
+    )
     for side in range(3):
-        start, end = vector(triangles, row, 3 * side), vector(triangles, row, 3 * (side + 1) % 9)
-        plane = start, unit(cross(minus(end, start), vector(triangles, row, NORMAL)))
-        low, high = _span(pieces, piece, size, plane)
-        if low < -margin and high > farthest_out:
-            best, farthest_out = plane, high
+        outwards = unit(cross(minus(triangle[(side + 1) % 3], triangle[side]), normal))
+        cut = _cut(piece, triangle[side], outwards)
+        if _divides(cut, margin) and max(cut) > max(best):
+            best = cut
     return best
 
 
 @bare_kernel
-def _watershed(point: Vector, offset: Vector, other: Vector, other_offset: Vector) -> Plane:
-    """Where the surfaces nearest to two points are equally far. Halving would crawl along it."""
+def _along_ridge(
+    piece: Piece, point: Vector, offset: Vector, other: Vector, other_offset: Vector
+) -> Cut:
+    """The cut where the surfaces nearest to two points are equally far, as over a slot's middle."""
     slope = minus(unit(offset), unit(other_offset))
     lead = length(offset) - length(other_offset) - dot(unit(other_offset), minus(point, other))
-    return add_scaled(point, slope, -lead / max(dot(slope, slope), 1e-12)), unit(slope)
+    return _cut(piece, add_scaled(point, slope, -lead / max(dot(slope, slope), 1e-12)), unit(slope))
 
 
 @bare_kernel
-def _halving_plane(pieces: Floats, piece: int, size: int, least: float) -> Plane:
-    """Across the piece's longest diagonal, if that is longer than `least`."""
-    best, longest = (_ZERO, _ZERO), least
-    for first in range(size):
-        for second in range(first):
-            start = vector(pieces, piece, 3 * first)
-            diagonal = minus(vector(pieces, piece, 3 * second), start)
-            if length(diagonal) > longest:
-                best, longest = (add_scaled(start, diagonal, 0.5), unit(diagonal)), length(diagonal)
-    return best
+def _in_half(piece: Piece) -> Cut:
+    """The cut across the middle of the longest side."""
+    a, b, c = piece
+    for _ in range(2):
+        if length(minus(a, b)) < max(length(minus(b, c)), length(minus(c, a))):
+            a, b, c = b, c, a
+    return _cut(piece, add_scaled(a, minus(b, a), 0.5), unit(minus(b, a)))
 
 
 @bare_kernel
-def _clip(pieces: Floats, sizes: NDArray, top: int, origin: Vector, normal: Vector) -> None:
-    """Leave the top piece's two sides of a plane at `top` and `top + 1`."""
-    size, spare = sizes[top], len(pieces) - 1
-    for column in range(3 * size):
-        pieces[spare, column] = pieces[top, column]
-    sizes[top] = sizes[top + 1] = 0
-    for corner in range(size):
-        here = vector(pieces, spare, 3 * corner)
-        after = vector(pieces, spare, 3 * ((corner + 1) % size))
-        rise, next_rise = dot(minus(here, origin), normal), dot(minus(after, origin), normal)
-        _append(pieces, sizes, top + (rise < 0), here)
-        if (rise < 0) != (next_rise < 0):
-            crossing = add_scaled(here, minus(after, here), rise / (rise - next_rise))
-            _append(pieces, sizes, top, crossing)
-            _append(pieces, sizes, top + 1, crossing)
-
-
-@bare_kernel
-def _append(pieces: Floats, sizes: NDArray, piece: int, point: Vector) -> None:
-    if sizes[piece] < _MAX_CORNERS:
-        _put(pieces, piece, sizes[piece], point)
-        sizes[piece] += 1
+def _push_parts(stack: Floats, count: int, piece: Piece, cut: Cut) -> int:
+    """Push the triangle on one side of the cut, and the two that make up the other side."""
+    a, b, c = piece
+    while (cut[1] < 0) != (cut[2] < 0):  # until `a` is alone on its side
+        a, b, c, cut = b, c, a, (cut[1], cut[2], cut[0])
+    on_ab = add_scaled(a, minus(b, a), cut[0] / (cut[0] - cut[1]))
+    on_ac = add_scaled(a, minus(c, a), cut[0] / (cut[0] - cut[2]))
+    count = _push(stack, count, (a, on_ab, on_ac))
+    count = _push(stack, count, (on_ab, b, c))
+    return _push(stack, count, (on_ab, c, on_ac))

@@ -94,7 +94,8 @@ class Direction:
             np.abs(np.log(covered / facets.planes[:, 3] + 1e-9)) < TUNING.changed_share
         )
         is_above = heights >= (1 - TUNING.resolution) * np.linalg.norm(found["offset"], axis=1)
-        is_off = is_above & (heights > self.tolerance + triangles["noise"]) & ~found["is_fitted"]
+        least = self.tolerance + np.maximum(triangles["noise"], TUNING.least_misfit * target.size)
+        is_off = is_above & (heights > least) & ~found["is_fitted"]
         return is_shared[labels] & triangles["is_curved"] & is_off
 
     def is_within(self, probes: Probes) -> bool:
@@ -104,7 +105,7 @@ class Direction:
     def goes_beyond(self, limit: float) -> bool:
         """Whether any point of the source, probe or not, is over `limit` from the target's mesh."""
         triangles, limit = self.source.tree.triangles, self.tolerance + limit
-        return farthest(self.target.tree, triangles, self.to_target, limit, limit) > 0
+        return bool(farthest(self.target.tree, triangles, self.to_target, limit, each=True).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,5 +195,5 @@ class Placed:
         for way, unit in zip(self.ways, (self.scale, 1.0), strict=True):
             floor = max(known / unit, 4 * TUNING.resolution * way.target.size)
             found = farthest(way.target.tree, way.source.tree.triangles, way.to_target, floor)
-            known = max(known, found * unit)
+            known = max(known, float(found.max()) * unit)
         return known

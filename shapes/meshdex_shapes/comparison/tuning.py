@@ -48,11 +48,15 @@ class Tuning(NamedTuple):
     # until it lay flat on a face of the other.
     least_gain: float = 0.2
 
+    # Finding the largest deviation. Both are shares of it.
+    deviation_precision: float = 2e-5  # so that the four digits which are shown are true
+    finest_cut: float = 0.02  # nothing narrower is cut off a triangle
+
     # Listing changes.
     moved_share: float = 0.25  # of a changed region's area, which one shift must explain
     one_sided: float = 0.9  # of a region's area, for it to be only added or only removed
-    simple_patches: int = 8  # a region with more, such as a letter, is joined with its neighbours
-    letter_gap: float = 0.03  # if they are this near
+    crowd: int = 3  # so many neighbouring regions, such as letters or teeth, are one change
+    crowd_gap: float = 0.03  # regions are neighbours if they are this near
     most_bodies: int = 64  # files with more changed bodies are compared as a whole
 
 

@@ -40,9 +40,9 @@ def test_distances_agree_with_trying_every_triangle(seed, count):
 def test_no_sample_lies_beyond_the_farthest_point(seed):
     rng = np.random.default_rng(seed)
     corners, target = rng.normal(size=(4, 3, 3)), soup(2 * rng.normal(size=(40, 3, 3)))
-    largest = farthest(target.tree, corners.reshape(-1, 9), target.to_frame, 1e-5)
+    largest = farthest(target.tree, corners.reshape(-1, 9), target.to_frame, 1e-5).max()
     samples = (rng.dirichlet((0.5, 0.5, 0.5), 1000) @ corners).reshape(-1, 3)
-    assert 0.9 * largest < target.distances_from(samples).max() <= 1.02 * largest
+    assert 0.9 * largest < target.distances_from(samples).max() <= 1.001 * largest
 
 
 def test_the_surface_is_refined_to_show_a_hole_that_only_the_second_has():

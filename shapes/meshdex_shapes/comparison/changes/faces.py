@@ -74,7 +74,8 @@ def _edit(old: Revision, new: Revision, region: Rows, label: int, fellow: int) -
             f"{noun} moved", noun, " moved {}{unit}" + way, (distance,), NOWHERE, 0.0, distance
         )
     if any(
-        own.area(explained) < TUNING.moved_share * own.area(whole)
+        own.area(explained)
+        < (TUNING.one_sided if edit.noun == "feature" else TUNING.moved_share) * own.area(whole)
         for own, explained, whole in zip((old, new), rows, regions, strict=True)
     ):
         return None

@@ -27,7 +27,7 @@ def list_changes(placed: Placed) -> tuple[Change, ...]:
         own.is_fault[rows].any() for own, bodies in ((old, ours), (new, theirs)) for rows in bodies
     )
     if 1 < len(ours) * len(theirs) <= TUNING.samples**2 and changed <= TUNING.most_bodies:
-        edits = list(_edits_by_body(old, new, ours, theirs))
+        edits = list(_edits_by_body(old, new, ours, theirs)) or _edits(old, new)
     else:
         edits = _edits(old, new)
     # Beside real changes, a micron that a sketch was off by is of no interest.

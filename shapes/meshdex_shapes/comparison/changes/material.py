@@ -13,7 +13,6 @@ from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.geometry.topology import components
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.surfaces.patches import FREE_FORM
 
 Region = tuple[Revision, Rows]
 
@@ -22,6 +21,7 @@ def material_edits(old: Revision, new: Revision) -> Iterator[Edit]:
     """One edit for each cluster of the triangles that are still new, the largest first."""
     regions = [(own, rows) for own in (old, new) for rows in own.new_regions()]
     regions.sort(key=lambda region: -region[0].area(region[1]))
+    least = TUNING.least_misfit * old.shape.size
     for cluster in _clusters(regions):
         points = np.vstack([own.explain(rows) for own, rows in cluster])
         added, removed = np.sum([added_and_removed(*region) for region in cluster], axis=0)
@@ -31,8 +31,8 @@ def material_edits(old: Revision, new: Revision) -> Iterator[Edit]:
         depth = max(float(own.depths[rows].max()) for own, rows in cluster)
         # A single face has no thickness of its own: that is how far it lies from the other shape.
         length, width, height = extents(points)
-        lengths = length, width, height if height > old.placed.tolerance else depth
-        is_faint = depth < TUNING.least_misfit * old.shape.size
+        lengths = length, width, height if height > least else depth
+        is_faint = depth < least
         yield Edit(kind, "", kind + ", {} × {} × {}{unit}", lengths, points, is_faint=is_faint)
 
 
@@ -52,12 +52,12 @@ def _clusters(regions: Sequence[Region]) -> list[list[Region]]:
     gaps = (lows[:, None] - highs).max(axis=2)
     gaps, placed = np.maximum(gaps, gaps.T), regions[0][0].placed
     sides = np.array([own.side for own, _ in regions])
-    are_joined = (gaps <= placed.tolerance) & (sides[:, None] != sides)
-    numbers = _numbers(are_joined)
-    labels = [np.unique(own.labels[rows]) for own, rows in regions]
-    counts = np.bincount(numbers, [np.inf if FREE_FORM in each else len(each) for each in labels])
-    is_intricate = counts[numbers, None] > TUNING.simple_patches
-    numbers = _numbers(are_joined | is_intricate & (gaps <= TUNING.letter_gap * placed.first.size))
+    overlap = (gaps <= placed.tolerance) & (sides[:, None] != sides)
+    places = _numbers(overlap)
+    neighbourhoods = _numbers(gaps <= TUNING.crowd_gap * placed.first.size)
+    counts = np.bincount(neighbourhoods[np.unique(places, return_index=True)[1]])
+    is_crowded = counts[neighbourhoods] >= TUNING.crowd
+    numbers = _numbers(overlap | is_crowded & (neighbourhoods[:, None] == neighbourhoods))
     clusters: list[list[Region]] = [[] for _ in range(numbers.max() + 1)]
     for number, region in zip(numbers.tolist(), regions, strict=True):
         clusters[number].append(region)
