@@ -1,1 +1,1 @@
-"""Aligns two shapes and says how they differ. Importing this package loads nothing heavy."""
+"""Compares two shapes. Start at compare.py; docs/design/compare.md explains the words in use."""

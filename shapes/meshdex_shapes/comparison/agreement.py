@@ -3,6 +3,7 @@
 Where both meshes have the same fitted surface there, the point is moved onto its own true surface,
 and must lie on the other's. So two meshings of one cylinder agree exactly, however coarse they are.
 Anywhere else, the other mesh must have a parallel triangle within the tolerance of their facets.
+The triangle that a point is held against is called its fellow.
 """
 
 import math
@@ -98,8 +99,10 @@ def measure_agreement(pair: Pair, rows: NDArray[np.int64], points: Floats, found
         reach = pair.tolerance + pair.scale * max(source.reaches[spot.row], ours.chord)
         beyond = max(target.reaches[closest], target.triangles[closest].chord)
         is_settled = _try_fellow(pair, spot, closest, result)
+        # The fellow's surface may agree, and yet end too far away.
         if length(offset) > reach + beyond:
             result.is_far, is_settled = True, False
+        # Near an edge, the nearest triangle may belong to the wrong face. So try all in reach.
         is_off = length(offset) > pair.tolerance
         if is_off and not is_settled:
             count = list_in_reach(
@@ -142,7 +145,7 @@ def _try_fellow(pair: Pair, spot: _Spot, row: int, result: Record) -> bool:
     gap = dot(offset, normal)
     cosine = max(abs(dot(normal, spot.normal)), abs(dot(normal, spot.true_normal)))
     tolerance = pair.tolerance + _faceting(pair, spot, row, offset, cosine)
-    if spot.is_anchor and theirs.is_certain:
+    if spot.is_anchor and theirs.is_certain:  # both are on true surfaces, so no sag counts
         gap = offset_from_patch(target.patches[theirs.patch], spot.point)[0]
         tolerance = max(pair.tolerance, pair.scale * ours.noise, theirs.noise)
 
@@ -152,16 +155,16 @@ def _try_fellow(pair: Pair, spot: _Spot, row: int, result: Record) -> bool:
     is_parallel |= spot.is_corner and length(offset) <= tolerance
     if is_parallel:
         result.is_far &= abs(gap) > tolerance
-    elif not spot.is_anchor:
-        own_tolerance = ours.tolerance * (not is_known) + min(
-            source.reaches[spot.row], _KERNEL_NOISE
-        )
+    elif not spot.is_anchor:  # a wall that the target lacks must be as low as its own faceting
+        own_tolerance = min(source.reaches[spot.row], _KERNEL_NOISE)
+        own_tolerance += 0.0 if is_known else ours.tolerance
         result.is_far &= length(offset) > pair.tolerance + pair.scale * own_tolerance
     if result.is_far and ours.chord > 0:
         result.is_far = not _is_facet_of(pair, spot.row, theirs.patch)
     if not is_parallel:
         return False
 
+    # A fellow on the same fitted surface beats any other, and among equals the closer wins.
     is_fitted = _are_alike(pair, source.patches[ours.patch], target.patches[theirs.patch])
     if is_fitted:
         gap, normal = offset_from_patch(target.patches[theirs.patch], spot.true_point)
@@ -187,6 +190,7 @@ def _faceting(pair: Pair, spot: _Spot, row: int, offset: Vector, cosine: float) 
     other = _tolerance_at(
         pair.target, row, minus(spot.point, offset), may_be_chord and ours.is_curved
     )
+    # A face that is surely flat, as on a D-shaft, cannot be a facet of the other's fitted curve.
     is_flat_on_curve = theirs.patch > 0 and theirs.is_curved and not (ours.is_curved or ours.chord)
     return pair.scale * own + other * (not is_flat_on_curve)
 

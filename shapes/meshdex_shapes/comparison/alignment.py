@@ -43,7 +43,7 @@ def coinciding(first: Prepared, second: Prepared, reading: Reading) -> Placed | 
             return placed
         ours, theirs = map(_farthest_faults, placed.ways)
         if not (len(starts.free_axes(first, second)) and len(ours.rows) and len(theirs.rows)):
-            return None
+            return None  # no other turn could bring the faults of one onto those of the other
         probing = replace(probing, ours=ours.join(probing.ours), theirs=theirs.join(probing.theirs))
         turns = np.array([placed.placement, *_turns_between(placed.placement, ours, theirs)])
         placements, unrefined = probing.best(turns) + unrefined, []
@@ -57,18 +57,11 @@ def _best_of(probing: Probing, placements: list[Floats]) -> Placed | None:
         placed = Placed(probing.first, probing.second, placement)
         if placed.is_exact:
             return placed
-        if _is_within_sags(placed):
+        if _least_share_within(placed, placed.usual_gap) >= 0.5:
             failures.append(placed := probing.fit_true_surfaces(placement))
             if placed.coincides:
                 return placed
     return min(failures, key=lambda each: each.far_probes, default=None)
-
-
-def _is_within_sags(placed: Placed) -> bool:
-    """Whether half of each mesh is as close to the other as faceting usually leaves it."""
-    sag = max(placed.first.gauges.mean_sag, placed.second.gauges.mean_sag * placed.scale)
-    usual = TUNING.free_sags * sag + TUNING.least_misfit * placed.first.size
-    return _least_share_within(placed, placed.tolerance + usual) >= 0.5
 
 
 def _least_share_within(placed: Placed, distance: float) -> float:
@@ -121,32 +114,38 @@ def closest(
     if not are_related(glance):
         return glance, False
     hinted = [each for hint in hints if are_related(each := Placed(first, second, hint))]
+    probing = replace(probing, resolution=TUNING.edit_misfit)
     # Small features settle a disc's turn, but a changed one drags the fit. So try with and without.
     count, fitted = TUNING.probes, list[Placed]()
     plain = replace(probing, ours=first.samples.thin(count), theirs=second.samples.thin(count))
     for fitter, also in ((plain, [each.placement for each in hinted]), (probing, [])):
         rough = fitter.best(np.array([glance.placement, *placements]))
         fitted += map(fitter.fit_true_surfaces, [*also, *rough[: TUNING.starts // 2]])
-    best = _keeping_most([*hinted, *fitted])
+    by_turn: dict[tuple[float, ...], list[Placed]] = {}
+    for placed in (*hinted, *fitted):
+        by_turn.setdefault(tuple(placed.placement[:3, :3].round().flat), []).append(placed)
+    best = _keeping_most([_shifted(_keeping_most(alike)) for alike in by_turn.values()])
     return best if best in hinted else probing.fit_true_surfaces(best.placement, False), True
 
 
 def _keeping_most(candidates: list[Placed]) -> Placed:
-    """The candidate under which the most agrees, or a shift of it under which more does.
+    """The candidate under which the most agrees. The earlier wins a tie."""
+    most = max(each.kept for each in candidates)
+    return next(each for each in candidates if each.kept * (1 + TUNING.least_misfit) >= most)
+
+
+def _shifted(placed: Placed) -> Placed:
+    """The placement, or a shift of it under which more agrees.
 
     ICP settles on whichever end of a lengthened part it meets first. So the shifts that would mend
-    the largest planes at fault are tried as well, one for each axis at most.
+    the largest planes at fault are tried, one for each axis at most.
     """
-    best = candidates[0]
-    for _ in range(4):
-        before = best
-        for placed in candidates:
-            if placed.kept > best.kept * (1 + TUNING.least_misfit):
-                best = placed
-        if best is before and best not in candidates:
+    for _ in range(3):
+        others = [replace(placed, placement=shift @ placed.placement) for shift in _shifts(placed)]
+        if (best := _keeping_most([placed, *others])) is placed:
             break
-        candidates = [replace(best, placement=shift @ best.placement) for shift in _shifts(best)]
-    return best
+        placed = best
+    return placed
 
 
 def _shifts(placed: Placed) -> Iterator[Floats]:
@@ -161,9 +160,10 @@ def _shifts(placed: Placed) -> Iterator[Floats]:
     for plane in moved_patches(theirs, placed.placement):
         normal = plane["axis"] / placed.scale
         parallel = ours[ours["axis"] @ normal > np.cos(TUNING.like_angle)]
-        facing = weights * np.abs(normals @ normal)
+        facing = weights * np.abs(normals @ normal)  # what a shift along the normal would move
         if len(parallel) and facing @ is_fault > facing @ ~is_fault / 2:
             fellow = parallel[np.abs(parallel["area"] - plane["area"]).argmin()]
+            # Two half turns make the least rotation.
             turn = starts.turn_onto(normal, fellow["axis"]) @ starts.turn_onto(normal, normal)
             rise = (fellow["origin"] - plane["origin"]) @ fellow["axis"] * fellow["axis"]
             yield affine(turn, plane["origin"] + rise - turn @ plane["origin"])

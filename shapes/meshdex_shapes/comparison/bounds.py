@@ -51,35 +51,34 @@ def mismatch(ours: ArrayLike, theirs: ArrayLike) -> Floats:
 class GaugeIndex:
     """Finds the rows that pass `could_coincide` without trying them all.
 
-    Two widest spreads may differ by the sum of the shapes' leeways. So the rows are put in classes
-    of like leeway, each sorted by that spread, and a query reads one short run of each.
+    Two widest spreads may differ by the sum of the shapes' own tolerances. So the rows are put in
+    classes of like tolerance, each sorted by that spread, and a query reads one short run of each.
     """
 
     def __init__(self, gauges: Floats) -> None:
-        leeways = _leeway(gauges)
-        ranks = np.ceil(np.log(leeways) / np.log(8))
+        tolerances = _spread_tolerance(gauges)
+        ranks = np.ceil(np.log(tolerances) / np.log(8))
         self._classes = []
         for rank in np.unique(ranks):
             rows = np.flatnonzero(ranks == rank)
             rows = rows[gauges[rows, 0].argsort()]
-            self._classes.append((float(leeways[rows].max()), gauges[rows, 0], gauges[rows], rows))
+            self._classes.append((tolerances[rows].max(), gauges[rows, 0], gauges[rows], rows))
 
     def candidates(self, ours: Floats) -> NDArray[np.int64]:
-        found, own_leeway, spread = [np.zeros(0, np.int64)], float(_leeway(ours)), float(ours[0])
-        for leeway, widest, gauges, rows in self._classes:
-            gap = spread * min((own_leeway + leeway) * (1 + _MOST_GAP) ** 2, _MOST_GAP)
+        found, own, spread = [np.zeros(0, np.int64)], _spread_tolerance(ours), ours[0]
+        for tolerance, widest, gauges, rows in self._classes:
+            gap = spread * min((own + tolerance) * (1 + _MOST_GAP) ** 2, _MOST_GAP)
             low, high = widest.searchsorted((spread - gap, spread + gap))
             if low < high:
                 found.append(rows[low:high][could_coincide(ours, gauges[low:high])])
         return np.concatenate(found)
 
 
-def _leeway(gauges: Floats) -> Floats:
+def _spread_tolerance(gauges: Floats) -> Floats:
     """(...,) the most that each shape adds to the gap allowed in the widest spread, as a share."""
-    lengths = (
-        4 * _RESOLUTION * gauges[..., _RADIUS] + gauges[..., _ROUNDING] + gauges[..., _MEAN_SAG]
-    )
-    return 2 * (lengths / gauges[..., 0] + gauges[..., _AREA_SLACK] / gauges[..., _AREA])
+    rounding = 4 * _RESOLUTION * gauges[..., _RADIUS] + gauges[..., _ROUNDING]
+    drift = gauges[..., _AREA_SLACK] / gauges[..., _AREA]
+    return 2 * ((rounding + gauges[..., _MEAN_SAG]) / gauges[..., 0] + drift)
 
 
 def _rows(ours: ArrayLike, theirs: ArrayLike) -> tuple[Floats, Floats]:
@@ -89,9 +88,9 @@ def _rows(ours: ArrayLike, theirs: ArrayLike) -> tuple[Floats, Floats]:
 
 @scan_kernel
 def _tolerance(ours: Floats, theirs: Floats) -> float:
-    return (
-        4 * _RESOLUTION * max(ours[_RADIUS], theirs[_RADIUS]) + ours[_ROUNDING] + theirs[_ROUNDING]
-    )
+    """What is tolerated anywhere, as in `Placed`. A shape's size is at most two radii."""
+    rounding = ours[_ROUNDING] + theirs[_ROUNDING]
+    return 4 * _RESOLUTION * max(ours[_RADIUS], theirs[_RADIUS]) + rounding
 
 
 @scan_kernel
@@ -118,18 +117,19 @@ def _could_coincide(ours: Floats, others: Floats, passes: NDArray[np.bool_]) -> 
         drift = share * max(ours[_AREA_SLACK] / ours[_AREA], theirs[_AREA_SLACK] / theirs[_AREA])
         overhang = min(4 * max(ours[_MOST_SAG], theirs[_MOST_SAG]), 2 * _LARGEST_SAG * radius)
         fits = abs(ours[_RADIUS] - theirs[_RADIUS]) <= tolerance + overhang + drift * radius
+        most = _MOST_GAP * min(ours[0], theirs[0])
         for axis in range(3):
             allowed = tolerance + sag + drift * max(ours[axis], theirs[axis])
-            fits &= abs(ours[axis] - theirs[axis]) <= min(
-                allowed, _MOST_GAP * min(ours[0], theirs[0])
-            )
+            fits &= abs(ours[axis] - theirs[axis]) <= min(allowed, most)
         passes[row] = fits
 
 
 @scan_kernel
 def _mismatch(ours: Floats, others: Floats, result: Floats) -> None:
-    """The mean of log(1 + gap / doubt). So a gauge that agrees exactly counts for much, and one
-    that is far off, as a caliper's side can be, for little."""
+    """The mean over the gauges of log(1 + their gap / what rounding and faceting explain).
+
+    So one that agrees exactly counts for much, and one that is far off counts for little.
+    """
     for row in range(len(others)):
         theirs, product = others[row], 1.0
         tolerance = _tolerance(ours, theirs) / 4
@@ -137,14 +137,14 @@ def _mismatch(ours: Floats, others: Floats, result: Floats) -> None:
         drift = abs(ours[_AREA_SLACK] - theirs[_AREA_SLACK]) / min(ours[_AREA], theirs[_AREA])
         lens = abs(ours[_SMOOTH_VOLUME] - ours[_VOLUME] - theirs[_SMOOTH_VOLUME] + theirs[_VOLUME])
         for column in range(_SMOOTH_VOLUME + 1):
-            weight, doubt = 1, sag + drift * ours[column] / 2
+            weight, faceting = 1, sag + drift * ours[column] / 2
             if column == _RADIUS:
-                weight, doubt = 2, doubt / 16
+                weight, faceting = 2, faceting / 16
             elif _LENGTH <= column < _AREA:
-                doubt = abs(ours[_MOST_SAG] - theirs[_MOST_SAG]) / 2
+                faceting = abs(ours[_MOST_SAG] - theirs[_MOST_SAG]) / 2
             elif column == _SMOOTH_VOLUME:  # the one that faceting hardly changes
-                weight, doubt = 3, lens / 50
-            ratio = 1 + abs(ours[column] - theirs[column]) / (tolerance + doubt)
+                weight, faceting = 3, lens / 50
+            ratio = 1 + abs(ours[column] - theirs[column]) / (tolerance + faceting)
             for _ in range(weight):
                 product *= ratio
         result[row] = math.log(min(product, 1e300)) / (_SMOOTH_VOLUME + 4)

@@ -94,7 +94,8 @@ def judge(
     first: Prepared, second: Prepared, wanted: Collection[str], tolerance: float = 0.0
 ) -> Match | None:
     """The verdict on two meshes, or None as soon as it is clear that it is not `wanted`."""
-    copy, closest_fit = as_copy(first.given, second.given), cache(partial(_closest, first, second))
+    copy = as_copy(first.given, second.given)
+    closest_fit = cache(partial(_closest, first, second))  # two steps may need it
     match = _coinciding(first, second, [REAL], copy)
     if not match and tolerance:
         match = _within_tolerance(*closest_fit(), tolerance)
@@ -102,7 +103,7 @@ def judge(
         match = _coinciding(first, second, _other_readings(wanted), copy)
     if not match and DIFFERENT in wanted:
         match = _near_or_different(*closest_fit())
-    elif not match and NEAR_VARIANT in wanted:
+    elif not match and NEAR_VARIANT in wanted:  # give up early on shapes that are not near
         match = _near_or_different(*closest_fit(Overlap(first, second, np.eye(4)).near))
     return match if match and match.verdict in wanted else None
 
@@ -116,7 +117,10 @@ def as_shape(given: Mesh | Cloud | Shape) -> Shape:
 def _coinciding(
     first: Prepared, second: Prepared, readings: Collection[Reading], copy: Copy | None
 ) -> Match | None:
-    """The first of the readings under which the surfaces coincide."""
+    """The match for the first of the readings under which the surfaces coincide.
+
+    A `copy` settles the scale. It does not settle the hand, since the shape may be symmetric.
+    """
     for reading in readings:
         verdict = MIRRORED if reading.hand < 0 else RESCALED if reading.rescale else SAME_SHAPE
         if copy and (own := _reading_of(copy.transform)).rescale != reading.rescale:
@@ -140,14 +144,14 @@ def _is_rescaling(scale: float) -> bool:
 
 
 def _other_readings(wanted: Collection[str]) -> Collection[Reading]:
-    """Those that give a wanted verdict, or that must be ruled out before one."""
+    """The readings after `REAL` that give a wanted verdict, or must be ruled out before one."""
     if {MIRRORED, NEAR_VARIANT, DIFFERENT} & {*wanted}:
         return READINGS[1:]
     return READINGS[1:2] if RESCALED in wanted else ()
 
 
 def _closest(first: Prepared, second: Prepared, near: float | None = None) -> tuple[Placed, bool]:
-    """At real size. Two revisions of a part mostly lie as they should already."""
+    """`closest` at real size, with the hint that two revisions mostly lie as they should."""
     return closest(first, second, REAL, [first.to_frame @ second.from_frame], near)
 
 
@@ -180,22 +184,29 @@ def _most_in_common(first: Shape, second: Shape, aligned: Match | None) -> Match
         for reading in READINGS[1:]:
             if spreads_allow(first.spreads, second.spreads * reading.scale(first, second)):
                 placed, are_related = closest(first, second, reading)
-                overlaps += [Overlap(first, second, placed.transform)] * are_related
+                if are_related:
+                    overlaps.append(Overlap(first, second, placed.transform))
     if piece := as_piece(first, second):
         overlaps.append(piece)
     if not overlaps:
         return Match(DIFFERENT, np.eye(4))
+    # What could be two revisions stays aligned as such, so that its changes can be listed.
     if aligned and min(overlaps[0].shares) >= TUNING.related_share:
         overlaps[1:] = filter(_overrules_a_revision, overlaps[1:])
+    # A piece is placed only roughly, so it loses a tie.
     best = max(overlaps, key=lambda each: each.merit + (each is not piece) * TUNING.least_gain / 4)
     is_near = not aligned and _is_near(best) and _reading_of(best.transform) == REAL
     return Match(NEAR_VARIANT if is_near else DIFFERENT, best.transform)
 
 
 def _overrules_a_revision(overlap: Overlap) -> bool:
-    """Whether one shape lies wholly on the other, and not merely by splitting their difference."""
-    is_compromise = _is_near(overlap) and _reading_of(overlap.transform) == REAL
-    return max(overlap.shares) >= FOUND and not is_compromise
+    """Whether it shows a piece at real size, or a whole variant of another size or hand.
+
+    A plate that was made thicker is neither, though it lies on the old one once it is shrunk.
+    """
+    is_whole = _is_near(overlap)
+    is_real = _reading_of(overlap.transform) == REAL
+    return max(overlap.shares) >= FOUND and is_whole != is_real
 
 
 def _deviations(match: Match, overlap: Overlap) -> tuple[float, float]:

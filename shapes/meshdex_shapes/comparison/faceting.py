@@ -77,12 +77,14 @@ def find_faceting(
     measured = _fitted_sags(patches, surfaces.labels[tree.faces], tree.triangles)
     patches["sag"] = np.minimum(measured, TUNING.free_sags * patches["sag"])
     patches["sag"] = np.minimum(patches["sag"], TUNING.largest_sag * size)
+
     # An octagon is a prism by design, unless the mesher left other curves about as far off.
     is_steep = _usual_steps(patches, surfaces.labels) >= SHARP
     deepest_fitted = TUNING.free_sags * patches["sag"].max(initial=0, where=~is_steep)
     is_prism = is_steep & (patches["sag"] > deepest_fitted)
     labels = np.where(is_prism[surfaces.labels], FREE_FORM, surfaces.labels)
-    is_free, is_fitted_curve = labels == FREE_FORM, patches["kind"][labels] > PLANE
+    kinds = patches["kind"][labels]
+    is_free, is_fitted_curve = kinds == FREE_FORM, kinds > PLANE
 
     # A plane between gentle bevels looks like a facet, but is no further off than the real curves.
     sags = np.minimum(_free_sags(facets), TUNING.largest_sag * size / TUNING.free_sags)
@@ -97,13 +99,14 @@ def find_faceting(
     triangles["is_curved"] = is_fitted_curve | (sags > 0) & is_free
     is_large = patches["area"] > TUNING.changed_share * surfaces.areas.sum()
     triangles["is_certain"] = is_fitted_curve & is_large[labels]
-    triangles["tolerance"] = (
-        np.where(patches["kind"][labels] == CYLINDER, TUNING.fitted_sags, TUNING.free_sags) * sags
+    triangles["tolerance"] = sags * np.where(
+        kinds == CYLINDER, TUNING.fitted_sags, TUNING.free_sags
     )
     triangles["chord"] = np.where(triangles["is_curved"], deepest_fitted, deepest)
     triangles["chord"] *= ~(is_fitted_curve | np.isin(labels, flats))
     triangles["inset"] = insets[labels]
     triangles["noise"] = np.minimum(sags / 2, TUNING.kernel_noise)
+
     coarsest_last = np.flatnonzero(is_fitted_curve)[sags[is_fitted_curve].argsort()]
     curve_at = np.zeros(vertices.max() + 1, np.int32)
     curve_at[vertices[coarsest_last]] = labels[coarsest_last, None]
@@ -145,7 +148,10 @@ def _usual_steps(patches: Records, labels: Indices) -> Floats:
 
 
 def _free_sags(facets: Facets) -> Floats:
-    """(m,) A facet that was trimmed after meshing is narrow, and still as far off as the next."""
+    """(m,) the greatest sag of each triangle's facet and of its neighbours on the same curve.
+
+    A facet that was trimmed after meshing is narrow, but lies as far off as those beside it.
+    """
     sides = facets.labels[facets.hinges // 3]
     shared = np.maximum(facets.sags[sides], facets.sags[sides[:, ::-1]])
     return greatest_at(sides, shared, len(facets.sags))[facets.labels]

@@ -37,7 +37,7 @@ from meshdex_shapes.registration.point_to_plane import PlanePairs, apply_step, b
 
 _ORIGIN = (0.0, 0.0, 0.0)
 _EXACT = 1e-7  # of the size: what single precision can tell
-_LEAST_MISFIT, _ROUNDS = TUNING.least_misfit, TUNING.icp_rounds
+_LEAST_PROGRESS, _ROUNDS = TUNING.least_progress, TUNING.icp_rounds
 
 
 class _Shapes(NamedTuple):
@@ -51,13 +51,18 @@ class _Shapes(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Probing:
-    """Two shapes and the probes of each. A misfit is the mean distance of the probes."""
+    """Two shapes, and the probes of each by which ICP fits them.
+
+    A placement's misfit is the mean distance of the probes from the other mesh. Misfits within
+    `resolution` of each other, as a share of the size, count as equally good.
+    """
 
     first: Prepared
     second: Prepared
     ours: Probes
     theirs: Probes
     rescale: bool
+    resolution: float = TUNING.least_misfit
 
     @classmethod
     def of(cls, first: Prepared, second: Prepared, rescale: bool) -> Probing:
@@ -74,12 +79,12 @@ class Probing:
 
     def misfits(self, placements: Floats, count: int) -> Floats:
         """(k,) by `count` probes of each. It is FAR for those twice as bad as an earlier one."""
-        return _screen(self._shapes(count), placements)
+        return _screen(self._shapes(count), placements, self.resolution * self.first.size)
 
     def _promising(self, placements: Floats, misfits: Floats, factor: float) -> Floats:
         """The few that are within a factor of the best, less any that is next to a better one."""
-        order, size = misfits.argsort(kind="stable"), self.first.size
-        left = placements[order[misfits[order] <= factor * misfits.min() + _LEAST_MISFIT * size]]
+        order, margin = misfits.argsort(kind="stable"), self.resolution * self.first.size
+        left = placements[order[misfits[order] <= factor * misfits.min() + margin]]
         chosen: list[Floats] = []
         while len(left) and len(chosen) < TUNING.starts:
             chosen.append(left[0])
@@ -102,7 +107,7 @@ class Probing:
             pairs, tolerances = self._plane_pairs(placed)
             placement, before = placed.placement.copy(), pairs.gaps.copy()
             blur = float(np.abs(before).sum()) / (len(before) + 1) * is_rough
-            fit_robustly(pairs, tolerances, blur, self.first.size, self.rescale, placement)
+            _fit_robustly(pairs, tolerances, blur, self.first.size, self.rescale, placement)
             placed = replace(placed, placement=placement)
             if np.all(np.abs(pairs.gaps - before) < tolerances):
                 break
@@ -126,7 +131,7 @@ class Probing:
 
 
 @fast_kernel
-def fit_robustly(
+def _fit_robustly(
     pairs: PlanePairs,
     tolerances: Floats,
     blur: float,
@@ -154,16 +159,17 @@ def fit_robustly(
 
 @fast_kernel
 def _room(count: int) -> tuple[NDArray[np.int64], PlanePairs]:
+    """The arrays that `_pair_up` fills."""
     points, normals = np.empty((count, 3)), np.empty((count, 3))
     return np.zeros(count, np.int64), PlanePairs(points, normals, np.empty(count), np.empty(count))
 
 
 @fast_kernel
-def _screen(shapes: _Shapes, placements: Floats) -> Floats:
+def _screen(shapes: _Shapes, placements: Floats, margin: float) -> Floats:
     (rows, pairs), misfits, limit = _room(len(shapes.probes)), np.empty(len(placements)), FAR
     for index in range(len(placements)):
         misfits[index] = _pair_up(shapes, placements[index], limit, rows, pairs)
-        limit = min(limit, 2 * misfits[index] + _LEAST_MISFIT * shapes.size)
+        limit = min(limit, 2 * misfits[index] + margin)
     return misfits
 
 
@@ -175,12 +181,12 @@ def _refine(shapes: _Shapes, placements: Floats, rescale: bool) -> Floats:
         misfit = FAR
         for done in range(_ROUNDS + 1):
             last, misfit = misfit, _pair_up(shapes, placements[index], FAR, rows, pairs)
-            has_stalled = abs(misfit - last) < misfit / 50
+            has_stalled = abs(misfit - last) < _LEAST_PROGRESS * misfit
             if misfit < _EXACT * shapes.size or has_stalled or done == _ROUNDS:
                 break
             for pair in range(len(rows)):  # Cauchy's weights discount an added feature
                 pairs.weights[pair] = 1 / (1 + (pairs.gaps[pair] / (2 * misfit)) ** 2)
-            damping = len(rows) * (_EXACT + misfit / shapes.size) / 50
+            damping = _LEAST_PROGRESS * len(rows) * (_EXACT + misfit / shapes.size)
             apply_step(placements[index], best_step(pairs, _ORIGIN, shapes.size, damping, rescale))
         misfits[index] = misfit
     return misfits
@@ -199,7 +205,7 @@ def _pair_up(
     shift = placement[0, 3], placement[1, 3], placement[2, 3]
     for pair in range(len(probes)):
         point = vector(probes, pair, 0)
-        if pair & 1:
+        if pair & 1:  # one of the first's
             back = times(untransform_direction(placement, minus(point, shift)), scale**-2)
             rows[pair], offset = nearest(second, back, rows[pair], enough / scale, FAR)
             offset = transform_direction(placement, times(offset, -1.0))

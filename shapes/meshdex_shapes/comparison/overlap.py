@@ -16,7 +16,6 @@ from meshdex_shapes.readers.clouds import Cloud
 from meshdex_shapes.registration.neighbours import nearest_points
 
 _NEIGHBOURS = 6  # of evenly scattered points: 99% of their surface is nearer to one than the sixth
-_NOISE_WIDTH = 2.5  # standard deviations, which hold 99% of a scan's points
 
 
 class PreparedCloud:
@@ -80,7 +79,7 @@ class Overlap:
         It goes by the thickness, so that a long screw is not near one of the next thread size.
         """
         near = max(_near(self.first), _near(self.second) * self._scale) or np.inf
-        noise = _NOISE_WIDTH * (self.first.noise + self.second.noise * self._scale)
+        noise = TUNING.noise_width * (self.first.noise + self.second.noise * self._scale)
         return min(near, TUNING.near_size * self.size) + noise
 
     @property

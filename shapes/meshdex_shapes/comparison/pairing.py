@@ -83,16 +83,14 @@ class Direction:
         labels = facets.labels[target.tree.faces[found["nearest"]]]
         normals = target.tree.triangles[found["nearest"], NORMAL:]
         heights = np.abs(np.einsum("ij,ij->i", found["offset"], normals))
+        # A facet is shared if the source's triangles about fill it. A mark cuts it into several.
         own_normals = source.tree.triangles[:, NORMAL:] @ self.to_target[:3, :3].T / self.scale
         cosines = np.abs(np.einsum("ij,ij->i", own_normals, normals[:count]))
-        is_on = (heights[:count] <= self.tolerance) & (cosines > 1 - TUNING.resolution)
-        covered = (
-            np.bincount(labels[:count], source.areas * is_on, len(facets.planes)) * self.scale**2
-        )
-        is_cut_up = np.bincount(labels[:count], is_on, len(facets.planes)) >= 4
-        is_shared = is_cut_up & (
-            np.abs(np.log(covered / facets.planes[:, 3] + 1e-9)) < TUNING.changed_share
-        )
+        is_in = (heights[:count] <= self.tolerance) & (cosines > 1 - TUNING.resolution)
+        areas, own_areas = facets.planes[:, 3], source.areas * self.scale**2
+        filled = np.bincount(labels[:count], own_areas * is_in, len(areas)) / areas
+        is_cut_up = np.bincount(labels[:count], is_in, len(areas)) >= 4
+        is_shared = is_cut_up & (np.abs(filled - 1) < TUNING.changed_share)
         is_above = heights >= (1 - TUNING.resolution) * np.linalg.norm(found["offset"], axis=1)
         least = self.tolerance + np.maximum(triangles["noise"], TUNING.least_misfit * target.size)
         is_off = is_above & (heights > least) & ~found["is_fitted"]
@@ -135,6 +133,12 @@ class Placed:
         rounding = self.first.gauges.rounding + self.second.gauges.rounding * self.scale
         return TUNING.resolution * self.first.size + rounding + self.extra
 
+    @property
+    def usual_gap(self) -> float:
+        """How far apart faceting leaves most of the two meshes, at worst, in the first's units."""
+        sag = max(self.first.gauges.mean_sag, self.second.gauges.mean_sag * self.scale)
+        return self.tolerance + TUNING.free_sags * sag + TUNING.least_misfit * self.first.size
+
     @cached_property
     def ways(self) -> tuple[Direction, Direction]:
         """From the first to the second, and back."""
@@ -162,14 +166,13 @@ class Placed:
 
     @cached_property
     def kept(self) -> float:
-        """A score for how much of both surfaces agrees. What is only close counts a little."""
+        """How much of both surfaces agrees, from 0 to 2. What is only close counts a little."""
         kept = np.zeros(())
         for way in self.ways:
             near = TUNING.near_size * way.target.size
             closeness = 1 / (1 + (np.linalg.norm(way.sampled["offset"], axis=1) / near) ** 2)
-            kept += way.source.weighted_centres[1] @ np.where(
-                way.sampled["is_fault"], closeness / 4, 1
-            )
+            credits = np.where(way.sampled["is_fault"], closeness / 4, 1)
+            kept += way.source.weighted_centres[1] @ credits
         return float(kept)
 
     @cached_property

@@ -63,6 +63,7 @@ class Prepared:
 
     @cached_property
     def _posed(self) -> tuple[Mesh, Pose]:
+        """The mesh without its specks, and its pose. Stored gauges can spare the search for any."""
         if self._known:
             pose = principal_pose(self.given)
             if math.isclose(pose.area, self._known.root_area**2, rel_tol=1e-12):

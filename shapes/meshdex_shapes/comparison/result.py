@@ -97,9 +97,9 @@ def with_liberties(verdict: str, scale: float, mirrored: bool) -> str:
     """A verdict or other finding, with any change of scale or reflection that it rests on."""
     if verdict == RESCALED:
         return f"{verdict} by {scale:.4g}"
-    done = [f"scaled by {scale:.4g}"] * (scale != 1) + ["mirrored"] * (
-        mirrored and verdict != MIRRORED
-    )
+    done = [f"scaled by {scale:.4g}"] if scale != 1 else []
+    if mirrored and verdict != MIRRORED:
+        done.append("mirrored")
     return f"{verdict}, once {' and '.join(done)}" if done else verdict
 
 
@@ -109,4 +109,5 @@ def overlap_in_words(comparison: Comparison) -> str:
     if max(first, second) >= FOUND > min(first, second) and comparison.verdict == DIFFERENT:
         inner, outer = ("first", "second") if first > second else ("second", "first")
         return f"the {inner} lies on {min(first, second):.0%} of the {outer}"
-    return f"{int(50 * (first + second))}% in common"
+    # The shares come from samples, which may miss a small change. So it is never 100%.
+    return f"{min(int(50 * (first + second)), 99)}% in common"

@@ -15,7 +15,7 @@ _RIGHT_ANGLES = _SWAPS[np.linalg.det(_SWAPS) > 0]  # the first four keep each ax
 
 
 class Reading(NamedTuple):
-    """What a placement may do besides turning and shifting. `hand` is -1 for a reflection."""
+    """One way to read the second shape: as it is, rescaled, reflected (`hand` -1), or both."""
 
     hand: int
     rescale: bool

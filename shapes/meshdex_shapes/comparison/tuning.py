@@ -15,8 +15,8 @@ class Tuning(NamedTuple):
     resolution: float = 5e-6  # tolerated anywhere, besides the files' rounding
     least_rescaling: float = 5e-4  # a smaller change of scale is no "rescaled"
     smallest_hole: float = 0.002  # the radius from which a hole in an open sheet is found
-    fitted_sags: float = 1.15  # how far off a fitted patch's sag may be, as a factor
-    free_sags: float = 3.0  # the same for a free-form facet, whose sag is a rough guess
+    fitted_sags: float = 1.15  # how far off a fitted cylinder's sag may be, as a factor
+    free_sags: float = 3.0  # the same for other curves, whose sag or fit may be a rough guess
     largest_sag: float = 0.02  # no faceting explains more
     edge_sags: float = 4.0  # how many sags the edge between two surfaces may slide along them
     # In millimetres: how far a CAD kernel's vertices may miss their curve, up to half of a sag.
@@ -31,6 +31,7 @@ class Tuning(NamedTuple):
     near_share: float = 0.8  # of each surface, which must lie near the other
     near_thickness: float = 0.06  # "near" is within this share of the thickness,
     near_size: float = 0.01  # and never more than this
+    noise_width: float = 2.5  # a scan adds so many standard deviations, which hold 99% of it
     near_bore: float = 0.04  # their central holes differ by this share at most
     related_share: float = 0.4  # with less of a surface within `near_size`, no revision is sought
 
@@ -42,7 +43,9 @@ class Tuning(NamedTuple):
     spins: int = 89  # starts about a free axis; a prime, so as to meet no symmetry
     icp_rounds: int = 12
     like_misfits: float = 1.5  # a placement within this factor of the best is as promising
-    least_misfit: float = 1e-4  # and so is one within this of it
+    least_misfit: float = 1e-4  # and so is one within this of it, which a careless export explains,
+    edit_misfit: float = 1e-3  # or within this, which an edit explains, if the shapes differ
+    least_progress: float = 0.02  # ICP stops when a round changes the misfit by a smaller share
     samples: int = 2048  # points of each shape that measure shares and the mean deviation
     # Another scale or a reflection must gain this share of a surface, or any shape would be shrunk
     # until it lay flat on a face of the other.
@@ -53,10 +56,11 @@ class Tuning(NamedTuple):
     finest_cut: float = 0.02  # nothing narrower is cut off a triangle
 
     # Listing changes.
-    moved_share: float = 0.25  # of a changed region's area, which one shift must explain
-    one_sided: float = 0.9  # of a region's area, for it to be only added or only removed
-    crowd: int = 3  # so many neighbouring regions, such as letters or teeth, are one change
-    crowd_gap: float = 0.03  # regions are neighbours if they are this near
+    moved_share: float = 0.25  # of a changed region's area, which a moved face must explain
+    nearly_all: float = 0.9  # of a region's area, for all of it to be moved, added or removed
+    least_depth: float = 0.125  # of its radius or depth: an added hole's walls are this far off
+    crowd_gap: float = 0.03  # regions this near each other, such as letters, are one change
+    simple_patches: int = 10  # if they have more patches than this between them
     most_bodies: int = 64  # files with more changed bodies are compared as a whole
 
 

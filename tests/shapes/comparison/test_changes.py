@@ -82,6 +82,21 @@ def test_a_moved_body_does_not_smear_over_the_rest_or_hide_its_own_change():
     ]
 
 
+def test_a_thicker_plate_is_not_shrunk_onto_the_old_one():
+    def plate(thickness):
+        return block(200, 180, thickness, at=(0, 0, -thickness / 2)) - rod(4, 3, at=(50, 20, 0))
+
+    assert texts(plate(7), plate(8.5)) == ["a face moved 1.5 mm outwards"]
+
+
+def test_a_nut_slot_that_got_a_pointed_end_is_no_added_pocket():
+    slot = block(12, 5.5, 3, at=(-34, 0, -4))
+    pointed = Manifold.batch_hull([rod(3, 3.35, 6, at=(x, 0, -4)) for x in (-44, -31.35)])
+    found = changes(PLATE - slot, PLATE - pointed)
+    assert found
+    assert "hole added" not in [change.kind for change in found]
+
+
 def test_changes_within_the_tolerance_are_left_out():
     second = drilled(3.1) - block(12, 4, 1, at=(-15, 3, 0))
     assert len(texts(drilled(3), second)) == 2

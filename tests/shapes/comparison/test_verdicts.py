@@ -193,7 +193,7 @@ def test_a_hole_in_an_open_sheet_makes_a_near_variant():
 def test_the_largest_deviation_is_at_the_middle_of_a_hole():
     plate = block(100, 60, 0.2)
     result = compare(mesh(plate), elsewhere(mesh(plate - rod(1, 2, 64, at=(13, 9, 0)))))
-    assert result.max_deviation == pytest.approx(2, rel=0.015)
+    assert result.max_deviation == pytest.approx(2 * np.cos(np.pi / 64), rel=1e-4)
 
 
 def test_a_hollow_part_is_not_the_solid_one():

@@ -1,5 +1,6 @@
 """Faces that were moved, and curves that were given another radius."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -55,29 +56,24 @@ def _edit(old: Revision, new: Revision, region: Rows, label: int, fellow: int) -
             each[np.abs(_radius(own.patches[own.labels[each]]) - radius) <= tolerance]
             for own, each, radius in zip((old, new), regions, (before, after), strict=True)
         ]
+        if math.dist(old.centroid(rows[0]), new.centroid(rows[1])) > max(before, after):
+            return None  # it is another curve, somewhere else
         radii, is_faint = (before, after), abs(after - before) < 2 * TUNING.kernel_noise
         edit = Edit("radius changed", "curve", ": R{} → R{}", radii, NOWHERE, *radii, is_faint)
-        step = new.centroid(rows[1]) - old.centroid(rows[0])
-        if np.linalg.norm(step) > max(before, after):
-            return None
     else:
+        # A plane may have moved only along its normal, or with a whole feature in any direction.
         step = new.centroid(new.labels == fellow) - old.centroid(old.labels == label)
         rise = float(step @ patch["axis"])
         shifts = [rise * patch["axis"], step] if patch["kind"] == PLANE else [step]
         moved = [_moved_rows(old, new, regions, shift) for shift in shifts]
         best = int(np.argmax([old.area(each[0]) for each in moved]))
         rows, distance = moved[best], float(np.linalg.norm(shifts[best]))
-        noun, way = "feature", ""
+        noun, words = "feature", " moved {}{unit}"
         if patch["kind"] == PLANE and distance - abs(rise) <= tolerance:
-            noun, way = "face", " outwards" if rise > 0 else " inwards"
-        edit = Edit(
-            f"{noun} moved", noun, " moved {}{unit}" + way, (distance,), NOWHERE, 0.0, distance
-        )
-    if any(
-        own.area(explained)
-        < (TUNING.one_sided if edit.noun == "feature" else TUNING.moved_share) * own.area(whole)
-        for own, explained, whole in zip((old, new), rows, regions, strict=True)
-    ):
+            noun, words = "face", words + (" outwards" if rise > 0 else " inwards")
+        edit = Edit(f"{noun} moved", noun, words, (distance,), NOWHERE, 0.0, distance)
+    share = TUNING.nearly_all if edit.noun == "feature" else TUNING.moved_share
+    if any(own.area(rows[own.side]) < share * own.area(regions[own.side]) for own in (old, new)):
         return None
     return replace(edit, points=np.vstack([old.explain(rows[0]), new.explain(rows[1])]))
 

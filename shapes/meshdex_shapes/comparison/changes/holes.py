@@ -36,6 +36,12 @@ class _Table:
         new_areas = np.bincount(owners, areas * self.revision.is_new, count)
         return (new_areas / np.maximum(np.bincount(owners, areas, count), 1e-300))[1:]
 
+    def is_only_here(self, number: int) -> bool:
+        """Whether the other shape has nothing like the feature, not even a pocket of some kind."""
+        record, depths = self.records[number], self.revision.depths[self._owners == number]
+        least = TUNING.least_depth * min(record["diameter"] / 2, record["depth"])
+        return self.new_shares[number] > 0.5 and np.median(depths) > least
+
     def rows(self, number: int) -> Flags:
         """(m,) a feature's own triangles, and the new ones that line it or close its far end."""
         record, rows = self.records[number], self._owners == number
@@ -65,13 +71,13 @@ def hole_edits(old: Revision, new: Revision) -> Iterator[Edit]:
     for table, paired, verb in ((ours, {*pairs}, "removed"), (theirs, {*pairs.values()}, "added")):
         for number, record in enumerate(table.records):
             stands_alone = record["boss"] or not record["is_shaft"]
-            if stands_alone and number not in paired and table.new_shares[number] > 0.5:
+            if stands_alone and number not in paired and table.is_only_here(number):
                 points = table.revision.explain(table.rows(number))
                 yield _added_or_removed(record, verb, points)
 
 
 def _pairs(ours: _Table, theirs: _Table) -> dict[int, int]:
-    """Each feature's fellow: the nearest of its kind that is parallel to it and level with it.
+    """Pairs each feature with the nearest of its kind that is parallel to it and level with it.
 
     Two that differ must both be new, and must overlap unless they have one diameter.
     """

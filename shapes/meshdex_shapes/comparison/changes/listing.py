@@ -44,7 +44,7 @@ def _edits(old: Revision, new: Revision) -> list[Edit]:
     # A face that grew or shrank does so beside a new one. Any that did not counts as new itself.
     for own in (old, new):
         rows, points = own.faults.rows, transform_points(own.to_first, own.faults.points)
-        for place in places:
+        for place in places:  # keep the faults that are outside the box of each
             beyond = np.maximum(place.min(axis=0) - points, points - place.max(axis=0)).max(axis=1)
             is_outside = beyond > own.shape.faceting.reaches[rows] + own.placed.tolerance
             rows, points = rows[is_outside], points[is_outside]

@@ -13,20 +13,26 @@ from meshdex_shapes.geometry.surface import Surface
 from meshdex_shapes.geometry.topology import components
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.mesh import Mesh
+from meshdex_shapes.surfaces.patches import FREE_FORM
 
 Region = tuple[Revision, Rows]
 
 
 def material_edits(old: Revision, new: Revision) -> Iterator[Edit]:
-    """One edit for each cluster of the triangles that are still new, the largest first."""
-    regions = [(own, rows) for own in (old, new) for rows in own.new_regions()]
+    """One edit for each cluster of the triangles that no other edit explains, the largest first."""
+    regions = [
+        (own, rows)
+        for own in (old, new)
+        for rows in own.regions(np.flatnonzero(own.is_new | own.is_suspect))
+        if own.is_new[rows].any()
+    ]
     regions.sort(key=lambda region: -region[0].area(region[1]))
     least = TUNING.least_misfit * old.shape.size
     for cluster in _clusters(regions):
         points = np.vstack([own.explain(rows) for own, rows in cluster])
         added, removed = np.sum([added_and_removed(*region) for region in cluster], axis=0)
         kind = "material added" if added > removed else "material removed"
-        if max(added, removed) <= TUNING.one_sided * (added + removed):
+        if max(added, removed) <= TUNING.nearly_all * (added + removed):
             kind = "surface reshaped"
         depth = max(float(own.depths[rows].max()) for own, rows in cluster)
         # A single face has no thickness of its own: that is how far it lies from the other shape.
@@ -49,15 +55,15 @@ def _clusters(regions: Sequence[Region]) -> list[list[Region]]:
     lows, highs = (
         np.array([end(each, axis=(0, 1)) for each in corners]) for end in (np.min, np.max)
     )
-    gaps = (lows[:, None] - highs).max(axis=2)
+    gaps = (lows[:, None] - highs).max(axis=2)  # between the regions' boxes
     gaps, placed = np.maximum(gaps, gaps.T), regions[0][0].placed
     sides = np.array([own.side for own, _ in regions])
-    overlap = (gaps <= placed.tolerance) & (sides[:, None] != sides)
-    places = _numbers(overlap)
     neighbourhoods = _numbers(gaps <= TUNING.crowd_gap * placed.first.size)
-    counts = np.bincount(neighbourhoods[np.unique(places, return_index=True)[1]])
-    is_crowded = counts[neighbourhoods] >= TUNING.crowd
-    numbers = _numbers(overlap | is_crowded & (neighbourhoods[:, None] == neighbourhoods))
+    labels = [np.unique(own.labels[rows]) for own, rows in regions]
+    counts = [np.inf if FREE_FORM in each else len(each) for each in labels]
+    is_crowded = np.bincount(neighbourhoods, counts)[neighbourhoods] > TUNING.simple_patches
+    are_opposite = (gaps <= placed.tolerance) & (sides[:, None] != sides)
+    numbers = _numbers(are_opposite | is_crowded & (neighbourhoods[:, None] == neighbourhoods))
     clusters: list[list[Region]] = [[] for _ in range(numbers.max() + 1)]
     for number, region in zip(numbers.tolist(), regions, strict=True):
         clusters[number].append(region)

@@ -33,6 +33,8 @@ class Revision:
         depths: (m,) how far it lies from the other shape.
         is_new: (m,) whether its surface is one that the other shape lacks. A face that only grew
             or shrank is at fault but not new. It is cleared once an edit explains the triangle.
+        is_suspect: (m,) whether it lies further off than most facets do, on no shared surface.
+            That is no change by itself, but counts as part of one that it touches.
     """
 
     def __init__(self, placed: Placed, side: int) -> None:
@@ -47,6 +49,7 @@ class Revision:
         self.is_new = self.is_fault.copy()
         distances = np.linalg.norm(self.found["offset"], axis=1)
         self.depths = greatest_at(self.shape.check_points.rows, distances, len(self.labels))
+        self.is_suspect = distances[: len(self.labels)] > placed.usual_gap
 
     def corners(self, rows: Rows | Flags) -> Floats:
         """(k, 3, 3) of some of the triangles."""
@@ -61,7 +64,7 @@ class Revision:
 
     def explain(self, rows: Rows | Flags) -> Floats:
         """Note that an edit accounts for these triangles, and return their (3k, 3) corners."""
-        self.is_new[rows] = False
+        self.is_new[rows] = self.is_suspect[rows] = False
         return self.corners(rows).reshape(-1, 3)
 
     def regions(self, rows: Rows) -> list[Rows]:
@@ -117,4 +120,5 @@ def revisions(placed: Placed) -> tuple[Revision, Revision]:
         is_shared = np.isin(own.labels, np.concatenate(shared[own.side]))
         is_new = (is_off | has_changed[own.labels]) & ~is_shared
         own.is_new = np.where(own.labels == FREE_FORM, is_off, is_new)
+        own.is_suspect &= ~is_shared | (own.labels == FREE_FORM)
     return both
