@@ -24,8 +24,9 @@ from meshdex_shapes.rendering.pictures import reduce_triangles
 from meshdex_shapes.rendering.upright import Y_TO_Z, stand_up
 
 MAX_TRIANGLES = 150_000
+_FINEST_EDGE = 0.004  # of the size: about a pixel of the view
 _TOP_OF_OVERLAP = 0.03  # of the size
-_FINEST_EDGE, _LEAST_TOP = 0.004, 0.004  # of the size
+_NOTICEABLE = 0.03  # of the colour scale; a smaller deviation may tint a whole triangle
 
 
 def deviation(
@@ -38,7 +39,7 @@ def deviation(
     shape, other = prepare(first), prepare(place_second(second, comparison))
     coarse = reduce_triangles(first, MAX_TRIANGLES * 2 // 3)
     corners, settled = coarse.vertices[coarse.faces], []
-    noticeable = top_of_scale(shape, comparison) / 10
+    noticeable = _NOTICEABLE * top_of_scale(shape, comparison)
     room = MAX_TRIANGLES - len(corners)
     while len(corners) and room > 0:
         sides = np.linalg.norm(corners[:, [1, 2, 0]] - corners, axis=2)
@@ -98,7 +99,7 @@ def top_of_scale(first: Prepared, comparison: Comparison) -> float:
         return min(_TOP_OF_OVERLAP * first.size, comparison.max_deviation)
     is_variant = comparison.verdict in (NEAR_VARIANT, WITHIN_TOLERANCE)
     return max(
-        comparison.max_deviation, (2 * TUNING.resolution if is_variant else _LEAST_TOP) * first.size
+        comparison.max_deviation, (2 * TUNING.resolution if is_variant else _FINEST_EDGE) * first.size
     )
 
 
