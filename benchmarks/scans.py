@@ -3,15 +3,17 @@
 python -m benchmarks.scans real                    the boxes and the whole frames of `table-scans`
 python -m benchmarks.scans boxes [SCENES [SEED]]   one loose box of each simulated scene
 python -m benchmarks.scans frames [SCENES [SEED]]  whole simulated frames
+python -m benchmarks.scans crowd [QUERIES]         clean depth views among 20,000 shapes
 python -m benchmarks.scans cost [SCENES [SEED]]    a box beside Open3D's time for one pair
 """
 
+import shutil
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from itertools import count, islice
+from itertools import batched, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,16 +21,17 @@ import numpy as np
 from numpy.random import Generator
 
 import meshdex
+from benchmarks import pieces
 from benchmarks.datasets import dataset
 from benchmarks.depth_camera import Frame, table_frame
 from benchmarks.workspace import DATABASES, built, load, mesh_files
-from meshdex_shapes.geometry.writing import ply_bytes
+from meshdex_shapes.geometry.writing import ply_bytes, stl_bytes
 from meshdex_shapes.kernels.vec3 import Floats, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers.clouds import read_cloud
 
 SEED = 1  # the search was tuned on 0
-_STORED, _UNSTORED = 1000, 100
+_STORED, _UNSTORED, _CROWD = 1000, 100, 20_000
 _LEAST_SHOWN, _LEAST_POINTS = 0.5, 1000  # of a thing that is asked for
 _IN_PLACE = 0.05  # metres between a placed shape's middle and the thing's
 
@@ -102,7 +105,7 @@ def _print_shares(tally: Counter, total: int) -> None:
 
 
 def boxes(total: int = 200, seed: int = SEED) -> None:
-    """Every other box is asked again with its thing left out, when nothing should be found."""
+    """Every fourth box is asked again with its thing left out, when nothing should be found."""
     tally, absent = Counter(), Counter()
     with stored_things() as shapes:
         for turn, scene in enumerate(islice(scenes(seed), total)):
@@ -111,12 +114,12 @@ def boxes(total: int = 200, seed: int = SEED) -> None:
             tally["first"] += first.id == own
             tally["first and found"] += first.id == own and first.found
             tally["another first and found"] += first.id != own and first.found
-            if turn % 2 == 0:
+            if turn % 4 == 0:
                 shapes.update(own, {"number": number})
                 hits = shapes.search(points, where=f"number!={number}")
                 absent["found with the thing left out"] += hits[0].found
     _print_shares(tally, total)
-    _print_shares(absent, (total + 1) // 2)
+    _print_shares(absent, (total + 3) // 4)
 
 
 def frames(total: int = 30, seed: int = SEED) -> None:
@@ -171,6 +174,24 @@ def _is_in_box(point: Floats, box: Path) -> bool:
     return bool(((bearings.min(axis=0) < bearing) & (bearing < bearings.max(axis=0))).all())
 
 
+def crowd(total: int = 100) -> None:
+    """The Princeton meshes among generated shapes."""
+    library = pieces.princeton()
+
+    def fill(db: Path) -> None:
+        shutil.copytree(library.db, db, dirs_exist_ok=True)
+        others = enumerate(islice(pieces.other_shapes(), _CROWD - len(library.files)))
+        with meshdex.open(db) as shapes:
+            for run in batched(others, 1000, strict=False):
+                shapes.add([meshdex.ModelFile(f"other-{n}.stl", stl_bytes(m)) for n, m in run])
+
+    view = pieces.KINDS["One depth view"]
+    with meshdex.open(built(DATABASES / "scans-crowd", fill)) as shapes:
+        for name, any_scale in (("real size", False), ("any scale", True)):
+            first = pieces.first_hits(shapes, library, view, any_scale, total)
+            print(f"Among {len(shapes):,}, at {name}: {first}", flush=True)
+
+
 def cost(total: int = 40, seed: int = SEED) -> None:
     """Open3D is given the same box and the right model."""
     import open3d
@@ -196,5 +217,5 @@ def cost(total: int = 40, seed: int = SEED) -> None:
 
 
 if __name__ == "__main__":
-    measure = {each.__name__: each for each in (real, boxes, frames, cost)}[sys.argv[1]]
+    measure = {each.__name__: each for each in (real, boxes, frames, crowd, cost)}[sys.argv[1]]
     measure(*map(int, sys.argv[2:]))

@@ -46,15 +46,15 @@ class Fit(NamedTuple):
     Attributes:
         covered, close: of each probe, as in `icp.Measures`.
         area_ratio: the subject's area over the shape's.
-        is_free: whether the scale was fitted, and does not follow from the real sizes.
-        is_converted: whether it is a change of units.
+        rescaling: the logarithm of the factor between its scale and the nearest real one.
+        is_converted: whether that real scale is a change of units.
         is_lenient: whether the tolerance was widened.
     """
 
     covered: Floats
     close: Floats
     area_ratio: float
-    is_free: bool
+    rescaling: float
     is_converted: bool
     is_lenient: bool
 
@@ -108,8 +108,8 @@ def doubts(scan: Scan, subject: Subject, fit: Fit, against: Objections) -> Doubt
         cut=float(shares @ cells.is_at_rim[probed]) * is_cluttered,
         small=max(math.log(TUNING.usual_share / fit.area_ratio), 0),
         flat=flatness,
-        free=fit.is_free,
-        converted=fit.is_converted,
+        free=min(math.sqrt(abs(fit.rescaling) / TUNING.mismade), 1) * (1 + scan.is_scene / 2),
+        converted=fit.is_converted and abs(fit.rescaling) < TUNING.mismade,
         lenient=fit.is_lenient,
         blind=not scan.images,
         narrow=-box * np.log(spread + 0.01).sum() / 2,

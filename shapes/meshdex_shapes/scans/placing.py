@@ -147,8 +147,7 @@ class Suspect:
         enlargement = self._enlargement(sighting.pose)
         if sighting.score > self.best.score and self._query.allows(enlargement):
             self.best = sighting
-        growths = np.log(self._query.real_enlargements / enlargement)
-        growth = growths[np.abs(growths).argmin()]
+        growth = math.log(self._nearest_real(enlargement) / enlargement)
         if not is_real and abs(growth) < TUNING.snap:  # real size may fit as well
             factor = math.exp(growth)
             self._judge(sighting.pose * (factor, factor, factor, 1), is_real=True)
@@ -161,8 +160,9 @@ class Suspect:
         run = icp.Pass(TUNING.probes, PARTIAL.steps // 2, tolerance * scale_of(pose), not is_real)
         [covered], [close], _ = icp.improve(pose[None], subject.probes, self._target, run)
         area_ratio = subject.surfels.area * scale_of(pose) ** 2 / self._shape.area
-        is_converted = is_real and abs(math.log(self._enlargement(pose))) > TUNING.snap
-        fit = judging.Fit(covered, close, area_ratio, not is_real, is_converted, is_lenient)
+        real = self._nearest_real(enlargement := self._enlargement(pose))
+        rescaling = 0 if is_real else math.log(enlargement / real)
+        fit = judging.Fit(covered, close, area_ratio, rescaling, real != 1, is_lenient)
         against = self._objections(pose[None], EVEN_COUNT, TUNING.slack * tolerance)
         doubts = judging.doubts(scan, subject, fit, against)
         score, coverage = judging.log_odds(doubts), judging.coverage(scan, subject, covered)
@@ -171,6 +171,11 @@ class Suspect:
     def _enlargement(self, pose: Floats) -> float:
         """How much the pose enlarges the scan, between the cloud's and the shape's coordinates."""
         return scale_of(pose) * self._shape.size / self._subject.surfels.size
+
+    def _nearest_real(self, enlargement: float) -> float:
+        """The allowed enlargement that is nearest to this one, and at most a change of units."""
+        real = self._query.real_enlargements
+        return float(real[np.abs(np.log(real / enlargement)).argmin()])
 
     def _objections(self, poses: Floats, count: int, slack: float) -> judging.Objections:
         scan, subject = self._scan, self._subject

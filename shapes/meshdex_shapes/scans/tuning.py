@@ -27,7 +27,7 @@ class Doubts(NamedTuple):
     cut: float  # what it covers is cut off by the image's rim
     small: float  # the subject is a small part of the shape
     flat: float  # what it covers is about one plane
-    free: float  # its scale is not the real one
+    free: float  # its scale is not the real one, which is odder still in a scene
     converted: float  # its scale is a change of units
     lenient: float  # it fits only within a wider tolerance
     blind: float  # there is no viewpoint, and so no camera to testify
@@ -134,6 +134,7 @@ class Tuning:
     usual_share: float = 0.3  # of a shape's area that one view shows, at the least
     usual_relief: float = 0.1  # the second eigenvalue of the normals' scatter, at the least
     least_relief: float = 0.005  # which noise gives to a plane
+    mismade: float = 0.08  # up to this, a wrong scale may be the fault of the camera or the maker
     undoubted: float = 10.5  # the logarithm of the odds where nothing is in doubt
     doubts: Doubts = _WEIGHTS
     usual_size: int = 1000  # of a collection in which a score of 0 is enough to be found
@@ -144,7 +145,7 @@ class Tuning:
     plain_coverage: float = 0.9
 
     # Spending the trials. Scores are logarithms of odds.
-    trials: int = 1000  # for a box
+    trials: int = 1500  # for a box
     largest_view: float = 1.25  # the greatest scale at which a thing on a table is tried
     free_delay: float = 2.5  # the factor by which its trials at a free scale wait longer
     first_round: int = 25  # each later round is as long as all before it
