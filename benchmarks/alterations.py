@@ -165,15 +165,20 @@ def region(mesh: Mesh, rng: Generator, share: float) -> Mesh:
 
 
 def is_distinctive(mesh: Mesh) -> bool:
-    """Whether no rigid motion slides the surface along itself, as on a plane or a cylinder.
+    """Whether a surface is more than the corner of a box, and cannot slide along itself.
 
-    This is the condition of point-to-plane ICP (Gelfand et al. 2003).
+    Its three largest planes may hold 80% of it. Sliding makes point-to-plane ICP ill-conditioned.
     """
     surfels = mesh_surfels(PosedMesh(mesh), 512)
     points, normals = 2 * surfels.points.T, surfels.normals.T
     pushes = np.hstack([np.cross(points, normals), normals])
     stiffness = np.linalg.eigvalsh(pushes.T @ pushes)
-    return bool(stiffness[0] > 0.05 * stiffness[-1])
+    gaps = normals @ points.T - (normals * points).sum(axis=1, keepdims=True)
+    is_coplanar = (np.abs(normals @ normals.T) > 0.99) & (np.abs(gaps) < 0.02)
+    left = np.ones(len(points), np.bool_)
+    for _ in range(3):
+        left &= ~is_coplanar[(is_coplanar & left).sum(axis=1).argmax()]
+    return bool(left.mean() > 0.2 and stiffness[0] > 0.05 * stiffness[-1])
 
 
 def grafted(feature: Mesh, host: Mesh, rng: Generator, share: float) -> Mesh:

@@ -99,7 +99,7 @@ class _Inquiry:
         upload = self._upload.surfels
         asked = PartialQuery(upload, True, self._within, slack=TUNING.slack)
         for slot, placement in self._place(asked, 1, TUNING.holder_trials).items():
-            if placement.found:
+            if placement.found and placement.coverage > TUNING.promising:  # so not half sunk
                 yield _Match(slot, placement, placement.span, 1.0)
 
     def _place(self, asked: PartialQuery, count: int, trials: float) -> dict[int, Placement]:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from meshdex_shapes.kernels.vec3 import Floats, affine, scale_of
-from meshdex_shapes.partial import FOUND, icp, voting
+from meshdex_shapes.partial import icp, voting
+from meshdex_shapes.partial.breaks import find_break
 from meshdex_shapes.partial.poses import TURNS_OF_A_BOX, Proposer
 from meshdex_shapes.partial.query import PartialQuery
 from meshdex_shapes.partial.shortlist import Trial
 from meshdex_shapes.partial.surfels import EVEN_COUNT, SurfelArrays, Surfels
 from meshdex_shapes.partial.tuning import TUNING, Effort
-from meshdex_shapes.partial.verdict import Verdict, Witness, find_break
+from meshdex_shapes.partial.verdict import Verdict, Witness
 
 
 class Guess(NamedTuple):
@@ -58,37 +59,40 @@ class Candidate:
 
     Attributes:
         rough: the best guess of the trials since it was last refined.
-        planned: the guess at the scale that the shortlist suggests, which is real size if any is.
-        best: the best guess that has been refined.
+        best, verdict: the best guess that has been refined, and what it shows.
     """
 
     def __init__(self, query: PartialQuery, surfels: Surfels) -> None:
-        self.rough = self.planned = self.best = NO_GUESS
+        self.rough = self.best = NO_GUESS
         self.retries, self._proposer = 0, Proposer(query.surfels, surfels)
         self._query, self._surfels = query, surfels
         both = surfels, query.surfels
         self._inner, self._outer = both if query.is_outer else reversed(both)
-        self._probes = self._inner.arrays
+        self._probes, self.verdict = self._inner.arrays, Verdict()
 
-    def try_out(self, trial: Trial) -> None:
+    def try_out(self, trial: Trial, effort: Effort) -> None:
         """Guess roughly. Each call votes from new points, so a repeat may find a better pose."""
-        poses = self._vote(self._query.quick_table, trial.scale, TUNING.quick)
+        poses = self._vote(self._query.quick_table, trial.scale, effort)
         if trial.is_whole:  # then the principal axes agree, even if the normals are of no use
             poses = np.concatenate([poses, affine(scale_of(poses[0]) * TURNS_OF_A_BOX)])
         # A whole's size is known, and rough ICP would only shrink it.
         target, run = self._rough_pass(poses[0], rescale=not (trial.is_real or trial.is_whole))
         guess = self._best_of(_screen(poses, self._probes, target), trial.is_real, target, run)
         self.rough = _better(self.rough, guess)
-        if not self.planned.is_real:
-            self.planned = guess
+
+    def repeat(self, trial: Trial) -> None:
+        """Make a trial again, with a thorough vote."""
+        scale = 1 / trial.scale if self._query.is_outer else trial.scale
+        self.retry(Guess(affine(scale * np.eye(3)), trial.is_real))
 
     def refine(self, guess: Guess) -> None:
         """Fit a rough guess closely, and keep it if it is the best so far."""
         guess = self._fit_closely(guess, TUNING.probes, TUNING.steps)
         if guess.fit > TUNING.promising:
             guess = self._finish(guess)
-        if self._query.allows(self._enlargement(guess.pose)):
-            self.best = _better(self.best, guess)
+        if guess.score > self.best.score and self._query.allows(self.enlargement(guess.pose)):
+            self.best = guess
+            self.verdict = self._judge() if guess.fit > TUNING.promising else Verdict()
 
     def retry(self, guess: Guess) -> None:
         """Look for a better pose at the scale of a guess, with a thorough vote.
@@ -96,7 +100,7 @@ class Candidate:
         A ring or a plate fits in many poses but for a few small features. So after a promising
         guess, the points that it misses get more say, and it is also tried turned about the axes.
         """
-        self.retries += 1
+        self.retries += guess is self.best
         query, probes = self._query, self._probes
         if (is_promising := guess.fit > TUNING.promising) and (focus := self._focus(guess)):
             probes = focus.arrays
@@ -122,25 +126,32 @@ class Candidate:
             return 1.0
         return min(1.0, self.best.coverage * self._area_ratio(self.best.pose))
 
+    def _area_ratio(self, pose: Floats) -> float:
+        """The inner shape's area over the outer one's, once they lie together."""
+        return self._inner.area * scale_of(pose) ** 2 / self._outer.area
+
+    def enlargement(self, pose: Floats) -> float:
+        """How much the pose enlarges the query, between the shapes' own coordinates."""
+        return self._scale(pose) * self._surfels.size / self._query.surfels.size
+
     def placement(self) -> Placement:
         """The best guess as a result."""
         if self.best.fit <= TUNING.promising:  # so it was measured on few probes
             self.best = self._fit_closely(self.best, TUNING.finishing_probes, steps=0)
-        pose, _, coverage, fit, score = self.best
+        (pose, _, coverage, _, score), verdict = self.best, self.verdict
         transform = self._outer.frame @ pose @ np.linalg.inv(self._inner.frame)
-        verdict = self._judge(self.best) if fit >= FOUND else Verdict()
         score += TUNING.found_bonus * verdict.found - verdict.contradiction
         if self._query.is_outer:
             # Of the shapes that lie in a query, those that make up most of it come first.
-            belief = min(fit / FOUND, 1) ** TUNING.explaining_power
-            score += belief * self._query.share * self.explained()
+            score += (verdict.found or verdict.plain) * self._query.share * self.explained()
             transform = np.linalg.inv(transform)
         return Placement(transform, coverage, score, *verdict[:3])
 
-    def _judge(self, guess: Guess) -> Verdict:
-        query, run = self._query, self._close_pass(guess, EVEN_COUNT, steps=0)
+    def _judge(self) -> Verdict:
+        query, guess = self._query, self.best
+        run = self._close_pass(guess, EVEN_COUNT, steps=0)
         measures = icp.improve(guess.pose[None], self._probes, self._target, run)
-        witness = Witness(self._inner) if query.is_outer else query.witness
+        witness = Witness(self._inner, query.slack) if query.is_outer else query.witness
         # What a holder adds may reach anywhere, and a cloud shows nothing of its far side.
         outer = None if query.is_outer or self._inner.noise else self._outer
         tolerance, share = run.tolerance / scale_of(guess.pose), query.share * self.explained()
@@ -154,7 +165,7 @@ class Candidate:
         """The guess fitted and measured on many probes, and at real size if that is as good."""
         guess = self._fit_closely(guess, TUNING.finishing_probes, TUNING.steps)
         guess = self._fit_closely(guess, EVEN_COUNT, steps=0)
-        growths = np.log(self._query.real_enlargements / self._enlargement(guess.pose))
+        growths = np.log(self._query.real_enlargements / self.enlargement(guess.pose))
         growth = growths[np.abs(growths).argmin()]
         if guess.is_real or abs(growth) > TUNING.snap:
             return guess
@@ -165,7 +176,7 @@ class Candidate:
         """Inner surfels of which every third is one that the guess misses, if it misses some."""
         run = self._close_pass(guess, EVEN_COUNT, steps=0)
         [covered] = icp.improve(guess.pose[None], self._probes, self._target, run).covered
-        is_broken = find_break(self._inner, covered, run.tolerance / scale_of(guess.pose)).holds
+        is_broken = find_break(self._probes, covered, run.tolerance / scale_of(guess.pose)).holds
         missed = np.flatnonzero(
             (covered < 1 / 2) & self._inner.is_trusted[: run.probes] & ~is_broken
         )
@@ -211,7 +222,7 @@ class Candidate:
         pose, covered = poses[best], measures.covered[best]
         coverage = float(covered.sum()) / len(covered)
         if may_break and coverage > TUNING.least_unbroken:
-            face = find_break(self._inner, covered, run.tolerance / scale_of(pose))
+            face = find_break(self._probes, covered, run.tolerance / scale_of(pose))
             broken = float(face.holds @ (1 - covered)) / len(covered)
         fit, closeness = coverage / (1 - broken), float(measures.closeness[best]) / (1 - broken)
         score = (fit + closeness) / 2 + self._plausibility(pose, is_real)
@@ -224,7 +235,7 @@ class Candidate:
         """What a scale adds to a score. Anything fits somewhere if it is shrunk enough."""
         bonus = 0.0
         if is_real:
-            is_converted = abs(math.log(self._enlargement(pose))) > TUNING.snap
+            is_converted = abs(math.log(self.enlargement(pose))) > TUNING.snap
             bonus = TUNING.real_bonus / 2 if is_converted else TUNING.real_bonus
         if is_real and self._query.is_outer:  # a plate may well hold small shapes
             return bonus
@@ -234,13 +245,6 @@ class Candidate:
 
     def _scale(self, pose: Floats) -> float:
         return 1 / scale_of(pose) if self._query.is_outer else scale_of(pose)
-
-    def _enlargement(self, pose: Floats) -> float:
-        """How much the pose enlarges the query, between the shapes' own coordinates."""
-        return self._scale(pose) * self._surfels.size / self._query.surfels.size
-
-    def _area_ratio(self, pose: Floats) -> float:
-        return self._inner.area * scale_of(pose) ** 2 / self._outer.area
 
 
 def _better(first: Guess, second: Guess) -> Guess:

@@ -63,6 +63,10 @@ class PartialQuery:
     def is_body(self) -> bool:
         return self.is_outer and self.share < 1
 
+    @property
+    def is_exact_piece(self) -> bool:
+        return not (self.is_outer or self.slack or self.surfels.noise)
+
     def allows(self, enlargements: Floats | float) -> NDArray[np.bool_]:
         return np.abs(enlargements - 1) <= self.size_within + 1e-6
 
@@ -93,7 +97,7 @@ class PartialQuery:
 
     @cached_property
     def witness(self) -> Witness:
-        return Witness(self.surfels)
+        return Witness(self.surfels, self.slack)
 
     @cached_property
     def target(self) -> icp.Target:

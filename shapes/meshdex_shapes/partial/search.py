@@ -1,19 +1,18 @@
 """The search itself: rounds of quick trials, with more work for the candidates that do well."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.vec3 import Floats
-from meshdex_shapes.partial import FOUND
-from meshdex_shapes.partial.candidate import NO_GUESS, Candidate, Guess, Placement
+from meshdex_shapes.partial.candidate import NO_GUESS, Candidate, Placement
 from meshdex_shapes.partial.query import PartialQuery
-from meshdex_shapes.partial.shortlist import plan_trials
+from meshdex_shapes.partial.shortlist import Trial, plan_sweep, plan_trials
 from meshdex_shapes.partial.surfels import Surfels
-from meshdex_shapes.partial.tuning import TUNING
+from meshdex_shapes.partial.tuning import TUNING, Effort
 
 MOST_HITS = 100
 
@@ -35,35 +34,59 @@ class StoredShapes(NamedTuple):
 def search(
     query: PartialQuery, shapes: StoredShapes, count: int, budget: int
 ) -> dict[int, Placement]:
-    """The best `count` placements by row, the best first, from `budget` trials at most."""
-    trials, count = plan_trials(query, shapes.pairs, shapes.sizes), min(count, MOST_HITS)
+    """The best `count` placements by row, the best first, from `budget` trials and a sweep."""
+    trials = list(plan_trials(query, shapes.pairs, shapes.sizes, budget))
     candidates: dict[int, Candidate] = {}
-    explained = 0.0
-    for size, sure in _rounds(budget):
-        batch = list(islice(trials, size))
-        loaded = shapes.load(sorted({trial.row for trial in batch} - candidates.keys()))
-        for trial in batch:
-            if trial.row in loaded and trial.row not in candidates:
-                candidates[trial.row] = Candidate(query, loaded[trial.row])
-            if trial.row in candidates:
-                candidates[trial.row].try_out(trial)
-        _refine_leaders(candidates.values(), TUNING.refined)
-        for candidate, guess in _worth_retrying(query, candidates.values()).items():
-            candidate.retry(guess)
+    count, spent, explained = min(count, MOST_HITS), 0, 0.0
+    while batch := trials[spent : 2 * spent or TUNING.first_round]:
+        _play_round(query, shapes, batch, candidates, TUNING.quick)
+        if not query.is_body and _explained(candidates.values()) < TUNING.enough:
+            # A quick vote may miss on an intricate shape, so the likeliest trials get a second.
+            for trial in trials[spent // TUNING.favoured : (spent + len(batch)) // TUNING.favoured]:
+                if trial.row in candidates:
+                    candidates[trial.row].repeat(trial)
         # Twins lie close together on a shortlist, so a round that adds none has passed them all.
-        before, explained = explained, _explained(query, candidates.values(), sure)
+        spent, before, explained = spent + len(batch), explained, _explained(candidates.values())
         if TUNING.enough <= explained <= before + TUNING.least_body and len(candidates) >= count:
             break
+    # But shapes that share only a small region are not alike, so they lie anywhere on it.
+    for some in batched(
+        _sweep(query, shapes, candidates.values()), TUNING.sweep_round, strict=False
+    ):
+        _play_round(query, shapes, some, candidates, TUNING.sweeping)
     return _best_placements(candidates, count)
 
 
-def _rounds(budget: int) -> Iterator[tuple[int, float]]:
-    """Each round's number of trials, and the coverage that is good enough to stop after it."""
-    spent = 0
-    while spent < budget:
-        size = min(spent or TUNING.first_round, budget - spent)
-        spent += size
-        yield size, TUNING.sure if spent < TUNING.patience else FOUND
+def _sweep(
+    query: PartialQuery, shapes: StoredShapes, candidates: Iterable[Candidate]
+) -> list[Trial]:
+    """More trials, if the query may be a small region: at its hit's scale, or else at real size."""
+    fitting = [each for each in candidates if each.verdict.found or each.verdict.plain]
+    leader = max(fitting, key=lambda each: each.best.score, default=None)
+    is_region = not leader or (leader.verdict.found and leader.verdict.span < TUNING.most_region)
+    if not (is_region and query.is_exact_piece):
+        return []
+    enlargement = leader.enlargement(leader.best.pose) if leader else 1.0
+    return plan_sweep(query, shapes.pairs, shapes.sizes, enlargement)
+
+
+def _play_round(
+    query: PartialQuery,
+    shapes: StoredShapes,
+    trials: Sequence[Trial],
+    candidates: dict[int, Candidate],
+    effort: Effort,
+) -> None:
+    """Make the trials, refine the best of them, and retry some. `candidates` gains the new ones."""
+    loaded = shapes.load(sorted({trial.row for trial in trials} - candidates.keys()))
+    for trial in trials:
+        if trial.row in loaded and trial.row not in candidates:
+            candidates[trial.row] = Candidate(query, loaded[trial.row])
+        if trial.row in candidates:
+            candidates[trial.row].try_out(trial, effort)
+    _refine_leaders(candidates.values(), TUNING.refined)
+    for candidate in _near_misses(query, candidates.values())[: TUNING.retried]:
+        candidate.retry(candidate.best)
 
 
 def _refine_leaders(candidates: Iterable[Candidate], count: int) -> None:
@@ -74,39 +97,23 @@ def _refine_leaders(candidates: Iterable[Candidate], count: int) -> None:
         each.rough = NO_GUESS
 
 
-def _worth_retrying(
-    query: PartialQuery, candidates: Collection[Candidate]
-) -> dict[Candidate, Guess]:
-    """The candidates that another pose might make the best, each with the guess to start from.
-
-    These are the best near misses, and the shortlist's favourites unless a mesh fits perfectly.
-    A query may have dozens of bodies, most of them no stored shape, so a body gets few retries.
-    """
-    is_choosy = query.is_body or _explained(query, candidates, TUNING.sure) >= TUNING.enough
-    least, most = TUNING.promising if is_choosy else 0, TUNING.perfect - _shortfall(query)
+def _near_misses(query: PartialQuery, candidates: Collection[Candidate]) -> list[Candidate]:
+    """The candidates that another pose might make fit, the likeliest first."""
+    is_choosy = query.is_body or _explained(candidates) >= TUNING.enough
     near_misses = [
         each
         for each in candidates
-        if least < each.best.fit < most
+        if is_choosy * TUNING.promising < each.best.fit
+        and not each.verdict.is_sure
         and each.retries < (TUNING.most_retries if each.best.fit > TUNING.promising else 1)
     ]
     near_misses.sort(key=lambda each: TUNING.retry_cost * each.retries - each.best.score)
-    chosen = {each: each.best for each in near_misses[: TUNING.retried]}
-    is_solved = _explained(query, candidates, TUNING.perfect) >= TUNING.enough
-    if query.is_body or (is_solved and not query.surfels.noise):  # a cloud may fit several shapes
-        return chosen
-    favourites = (each for each in candidates if not each.retries and each.best.fit < most)
-    return {each: each.planned for each in islice(favourites, TUNING.retried)} | chosen
+    return near_misses
 
 
-def _explained(query: PartialQuery, candidates: Iterable[Candidate], coverage: float) -> float:
-    """The shares of the query that candidates of at least this coverage account for, added up."""
-    least = coverage - _shortfall(query)
-    return sum(each.explained() for each in candidates if each.best.fit >= least)
-
-
-def _shortfall(query: PartialQuery) -> float:
-    return TUNING.scan_shortfall if query.surfels.noise else 0.0
+def _explained(candidates: Iterable[Candidate]) -> float:
+    """The shares of the query that sure candidates account for, added up."""
+    return sum(each.explained() for each in candidates if each.verdict.is_sure)
 
 
 def _best_placements(candidates: Mapping[int, Candidate], count: int) -> dict[int, Placement]:

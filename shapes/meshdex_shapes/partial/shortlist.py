@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from meshdex_shapes.kernels.vec3 import Floats
 from meshdex_shapes.partial import embedding
-from meshdex_shapes.partial.query import PATCH, VIEW, WHOLE, Hypothesis, PartialQuery
+from meshdex_shapes.partial.query import PATCH, PIECE, VIEW, WHOLE, Hypothesis, PartialQuery
 from meshdex_shapes.partial.tuning import TUNING
 
 
@@ -66,6 +66,17 @@ def plan_trials(
     turns, *fields = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(turns, kind="stable")[:most]
     return map(Trial, *(field[order].tolist() for field in fields), strict=True)
+
+
+def plan_sweep(
+    query: PartialQuery, packed: NDArray[np.int8], sizes: Floats, enlargement: float
+) -> list[Trial]:
+    """A trial of each shape of which the query, so much enlarged, could be a region."""
+    scales = enlargement * query.surfels.size / sizes
+    shares = query.surfels.area * scales**2 / embedding.stored_areas(packed)
+    order = np.argsort(-_cosines(query, PIECE, packed).max(axis=1), kind="stable")
+    rows = order[(shares[order] > TUNING.least_region) & (shares[order] < 2 * TUNING.most_region)]
+    return [Trial(row, scales[row], is_real=True) for row in rows[: TUNING.swept].tolist()]
 
 
 def _cosines(query: PartialQuery, hypothesis: Hypothesis, packed: NDArray[np.int8]) -> Floats:

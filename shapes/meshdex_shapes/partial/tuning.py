@@ -1,8 +1,8 @@
 """The tuned numbers of a search, in the order of its steps.
 
-Each group names the rows of `python -m benchmarks.pieces` on which to check a change. Lengths are
-in sizes of the inner shape. The numbers that define the stored descriptors are not here, since they
-cannot change without a reindex: see `surfels`, `pairs` and `embedding`.
+Each group names the rows of `benchmarks.pieces` or `benchmarks.found` on which to check a change.
+Lengths are in sizes of the inner shape. The numbers that define the stored descriptors are not
+here, since they cannot change without a reindex: see `surfels`, `pairs` and `embedding`.
 """
 
 from dataclasses import dataclass
@@ -62,6 +62,7 @@ class Tuning:
     turn_bins: int = 32  # a power of two
     quick: Effort = Effort(128, 16, 7, 40, 24)  # for a trial
     thorough: Effort = Effort(192, 48, 32, 64, 80)  # for a retry
+    sweeping: Effort = Effort(128, 16, 16, 224, 128)  # for a region, with a trial's table
     outer_table: int = 2  # an outer query has this many times the table points
     dilution: tuple[float, float] = (1.5, 8)  # bounds on the factor by which voters are multiplied
 
@@ -91,13 +92,17 @@ class Tuning:
 
     # Judging. Tuned on broken solids and altered uploads, with their wholes stored and absent.
     roughest: float = 0.15  # how far a broken face may lie from its plane
-    break_spreads: float = 4.5  # and no more than this many times its median distance
+    break_spreads: float = 3.5  # and no more than this many times its mean distance
     least_unbroken: float = 0.4  # the coverage below which no break is looked for
     witnesses: int = 384  # surfels, in which the simple surfaces are counted
     one_surface: float = 0.03  # how far two points may be from lying on one simple surface
-    least_detail: float = 0.85  # the share of those surfaces that must coincide
-    least_surprise: float = 5.3  # how many must, after the doubts are taken off
+    gap_filling: float = 2  # stored surfels catch detail as well as this many times more even ones
+    least_fit: float = 0.97  # the coverage over that of a perfect match, from which a hit fits
+    sure: float = 0.99  # and from which it may end a search
+    least_detail: float = 0.85  # the same for the simple surfaces, each of which counts alike
+    least_surprise: float = 5.3  # how many of them must coincide, after the doubts are taken off
     misfit_doubt: float = 150  # surfaces that a fit would cost if it were nowhere close
+    slack_doubt: float = 1.6  # surfaces that an upload's wider tolerance costs
     intact_surprise: float = 2  # surfaces that it is worth if all of a stored shape is there
     hull_margin: float = 0.05  # how far the surface may lie outside the witnesses' hull
     all_of: float = 0.9  # the share of a shape that counts as all of it
@@ -117,19 +122,21 @@ class Tuning:
     found_bonus: float = 0.1  # so that what is found comes first
     last_points: float = 0.03  # what the logarithm of the missed share costs
     few_missed: float = 0.02  # the share below which that levels off
-    explaining_power: int = 8  # a hit in an outer query counts by its coverage to this power
 
     # Spending the trials. Tuned on all rows, and on the cost.
     trials: int = 448
     body_trials: int = 8  # for each body of a query
     first_round: int = 14  # of trials; each later round is as long as all before it
     refined: int = 6  # candidates in each round
-    retried: int = 2  # near misses in each round, and as many of the shortlist's favourites
-    sure: float = 0.985  # the coverage that may end a search
-    patience: int = 100  # trials, from which `FOUND` is enough for that
-    perfect: float = 0.995  # the coverage that no retry would improve
-    scan_shortfall: float = 0.005  # what a scan's strays and edges take off both
+    retried: int = 2  # near misses in each round
+    favoured: int = 12  # until a hit is sure, the likeliest trial in so many is repeated
     enough: float = 0.6  # the share of an outer query that sure hits must explain
+
+    # Sweeping for a small region. Tuned on regions of 5%.
+    most_region: float = 0.15  # the share of its hit up to which a query is a region
+    least_region: float = 0.01  # a smaller share of a shape has too few of its surfels
+    swept: int = 600  # shapes
+    sweep_round: int = 24  # of trials
 
 
 TUNING = Tuning()

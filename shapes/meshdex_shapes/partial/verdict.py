@@ -9,71 +9,40 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from meshdex_shapes.kernels.vec3 import Floats, transform_points
+from meshdex_shapes.kernels.vec3 import Floats, scale_of, transform_points
 from meshdex_shapes.partial import icp
+from meshdex_shapes.partial.breaks import Break, find_break
 from meshdex_shapes.partial.surfels import EVEN_COUNT, Surfels
 from meshdex_shapes.partial.tuning import TUNING
 
 
-class Break(NamedTuple):
-    """The face by which the inner shape was broken or cut from the outer, or sunk into it.
-
-    Attributes:
-        up, level: the unbroken part is where the height along `up` is below `level`.
-        holds: (n,) which probes lie on that face.
-    """
-
-    up: Floats
-    level: float
-    holds: NDArray[np.bool_]
-
-
-def find_break(inner: Surfels, covered: Floats, tolerance: float) -> Break:
-    """The missed probes that lie about one plane and face along it, if the shape ends there."""
-    points, normals = inner.points[:, : len(covered)], inner.normals[:, : len(covered)]
-    holds = is_missed = covered < 1 / 2
-    none = Break(np.zeros(3), np.inf, np.zeros(len(covered), np.bool_))
-    for _ in range(3):  # each round drops misses that lie elsewhere
-        if (count := np.count_nonzero(holds)) <= 3:
-            return none
-        own, facing = points[:, holds], normals[:, holds]
-        own = own - own.mean(axis=1, keepdims=True)
-        # Across a thin wall the points lie in a line, and only their normals tell the plane.
-        up = np.linalg.eigh(own @ own.T - TUNING.roughest**2 * facing @ facing.T)[1][:, 0]
-        heights = up @ points
-        heights -= (middle := np.partition(heights[holds], count // 2)[count // 2])
-        spread = np.partition(np.abs(heights[holds]), count // 2)[count // 2]
-        depth = min(TUNING.break_spreads * spread, TUNING.roughest) + 2 * tolerance
-        holds = is_missed & (np.abs(heights) < depth) & (np.abs(up @ normals) > 1 / 2)
-    side = 1 if heights.sum() < 0 else -1
-    if np.count_nonzero(side * heights > depth) > TUNING.few_missed * len(covered):
-        return none
-    return Break(side * up, side * middle - depth, holds)
-
-
 class Verdict(NamedTuple):
-    """What a placement of high coverage shows.
+    """What a promising placement shows.
 
     Attributes:
         found: whether it fits, and does so in more ways than chance would give.
         plain: whether it fits, but no better than it would on many other shapes.
         span: the share of the outer surface that the inner one's convex hull encloses.
         contradiction: of the outer surface in that hull, the share that the inner one lacks.
+        is_sure: whether it is found, and fits as well as the very source of the query would.
     """
 
     found: bool = False
     plain: bool = False
     span: float = 0.0
     contradiction: float = 0.0
+    is_sure: bool = False
 
 
 class Witness:
-    """What an inner surface can tell about the outer ones that it is laid on."""
+    """What an inner surface can tell about the outer ones that it is laid on.
 
-    def __init__(self, surfels: Surfels) -> None:
-        self._surfels = surfels
+    `slack` is that of the query. It lets more fit by chance, so more must coincide.
+    """
+
+    def __init__(self, surfels: Surfels, slack: float) -> None:
+        self._surfels, self._slack = surfels, slack
         self._points, self._normals = (each[:, : TUNING.witnesses] for each in surfels.arrays[:2])
 
     def judge(
@@ -93,18 +62,34 @@ class Witness:
             share: of the user's model. Its many small bodies have many chances to fit.
         """
         [covered], [close] = measures.covered, measures.close
-        face = find_break(self._surfels, covered, tolerance)
-        weights = self._weights * ~face.holds[: len(self._weights)]
+        face = find_break(self._surfels.arrays, covered, tolerance)
+        kept, weights = ~face.holds, self._weights * ~face.holds[: len(self._weights)]
+        ideal = self._ideal(outer, pose, tolerance) if outer else np.ones(len(kept))
         surfaces = float(weights @ covered[: len(weights)])
+        fit = float(kept @ covered / (kept @ ideal + 1e-9)) + 2 * self._slack
+        if (
+            fit < TUNING.least_fit
+            or surfaces < TUNING.least_detail * weights @ ideal[: len(weights)]
+        ):
+            return Verdict()
         span, against = self._enclosed(outer, pose, face, tolerance) if outer else (share, 0.0)
-        is_intact = not face.holds.any() and (span >= TUNING.all_of or not outer)
-        looseness = 1 - float(close[~face.holds].mean())
-        doubt = TUNING.misfit_doubt * (looseness + against) ** 2 - math.log2(share)
+        is_intact = kept.all() and (span >= TUNING.all_of if outer else is_real)
+        doubt = TUNING.misfit_doubt * (1 - close[kept].mean() + against) ** 2 - math.log2(share)
+        doubt += TUNING.slack_doubt * bool(self._slack)
         surprise = surfaces + is_real + TUNING.intact_surprise * is_intact - doubt
-        fits = surfaces >= TUNING.least_detail * float(weights.sum())
-        found = fits and surprise >= TUNING.least_surprise
-        plain = fits and not found and against <= TUNING.few_missed
-        return Verdict(found, plain, span, against)
+        found = bool(surprise >= TUNING.least_surprise)
+        plain = not found and against <= TUNING.few_missed and surfaces < 2 * TUNING.least_surprise
+        return Verdict(found, plain, span, against, found and fit >= TUNING.sure)
+
+    def _ideal(self, outer: Surfels, pose: Floats, tolerance: float) -> Floats:
+        """How each probe would be covered on a perfect match that is as sparse as `outer`.
+
+        Stored surfels miss some fine detail. Other surfels of the inner surface show how much.
+        """
+        own, run = self._surfels, icp.Pass(EVEN_COUNT, 0, tolerance, False)
+        count = TUNING.gap_filling * len(outer) * own.area * scale_of(pose) ** 2 / outer.area
+        others = own.take(np.arange(EVEN_COUNT, len(own))[: math.ceil(count)])
+        return icp.improve(np.eye(4)[None], own.arrays, icp.close_target(others), run).covered[0]
 
     def _enclosed(
         self, outer: Surfels, pose: Floats, face: Break, tolerance: float
