@@ -61,11 +61,6 @@ class KernelCache(caching.NullCache):
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # addresses that mean nothing to another process
             return
-        # Numba keeps the IR for other kernels to link, but those link a helper. Of the IR, loading
-        # needs only the names of the entry points, and would spend half its time on the rest.
-        entries = cres.fndesc.llvm_func_name, cres.fndesc.llvm_cpython_wrapper_name
-        stubs = (f'define void @"{name}"() {{ ret void }}' for name in entries)
-        cres.library._shared_module = llvm.parse_assembly("\n".join(stubs))
         path = folders()[0] / self._file_name(sig)
         try:
             write_atomically([(path, zlib.compress(serialize.dumps(cres._reduce()), 1))])

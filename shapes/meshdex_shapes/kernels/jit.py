@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import numba
+
 from meshdex_shapes.kernels.cache import KernelCache
-from meshdex_shapes.kernels.dispatcher import Kernel
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -37,7 +38,7 @@ def scan_kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    options.update(nopython=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    dispatcher: Any = Kernel(function, {}, options)
+    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher: Any = numba.njit(**options)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)

@@ -6,11 +6,11 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from numba.extending import is_jitted
 
 from meshdex.server import rehearsal, warm_up
 from meshdex_shapes.errors import UnavailableError
 from meshdex_shapes.kernels import cache
-from meshdex_shapes.kernels.dispatcher import Kernel
 from meshdex_workers import sandbox
 
 ROOT = Path(__file__).parents[3]
@@ -26,7 +26,7 @@ def unreached_kernels():
         if "kernel" not in (source := path.read_text("utf-8")):
             continue
         module = import_module(".".join(path.relative_to(ROOT).with_suffix("").parts[1:]))
-        kernels = {name: each for name, each in vars(module).items() if isinstance(each, Kernel)}
+        kernels = {name: each for name, each in vars(module).items() if is_jitted(each)}
         for kernel in kernels.values():
             source = source.replace(inspect.getsource(kernel.py_func), "")
         unreached |= {
