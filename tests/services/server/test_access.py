@@ -17,7 +17,7 @@ import meshdex
 from meshdex.client.remote import Client
 from meshdex.codec import RPCS, bind
 from meshdex.server.lifecycle import ServeOptions, Server
-from meshdex.server.web.page_calls import PageCalls
+from meshdex.server.web.page_calls import PageCalls, Placed
 from meshdex.statuses import ForbiddenError
 from meshdex_index.callers import Caller
 from meshdex_index.catalog import schema
@@ -37,6 +37,7 @@ CALLS = {name: rpc.parameters for name, rpc in RPCS.items()} | PAGE_CALLS
 REQUIRED = {
     "set_schedule": {"schedule": {"name": "nightly", "when": "6h", "plan": {}}},
     "add_key": {"key": {"name": "another"}},
+    "get_scene": {"placed": [{"id": "a.stl", "transform": [0.0] * 16}]},
     "draw_turned": {"like": {"vertices": [], "faces": []}},
 }
 OF_NO_COLLECTION = {"get_duplicates_table", "get_plan_table", "list_usd_files"}
@@ -72,6 +73,7 @@ def arguments_naming(parameters, names):
             Failure,
             FoundFile,
             meshdex.Key,
+            Placed,
             Suggestion,
         ):
             nested = arguments_naming(get_type_hints(inner), names)
