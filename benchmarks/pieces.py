@@ -24,7 +24,7 @@ from benchmarks.workspace import DATABASES, built, load, mesh_files
 from meshdex_shapes.generate import generate_shapes
 from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.partial import FOUND, damage, judging
+from meshdex_shapes.partial import damage, judging
 from meshdex_shapes.partial.surfels import mesh_surfels
 from meshdex_shapes.posed_mesh import PosedMesh
 from scripts.assemblies import assembly, stretched
@@ -172,7 +172,7 @@ def absent(queries: int) -> None:
                 query, source = make_query(KINDS[title], whole, rng, False)
                 hits = shapes.search(query, match="part", where=f"number!={number}")
                 assert hits and all(hit.id != library.id_of(number) for hit in hits)
-                found = [hit for hit in hits if hit.coverage >= FOUND]
+                found = [hit for hit in hits if hit.found]
                 twins = (fits_as_well(shapes, KINDS[title], query, source, hit) for hit in found)
                 outcomes[is_irregular(whole)].append((bool(found), bool(found) > any(twins)))
         for irregular, rows in outcomes.items():

@@ -1,6 +1,5 @@
 """Pairs each file with the stored shapes that lie in it, as in a supported print or a plate."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,13 +13,11 @@ from meshdex_index.search.any_match import ANY
 from meshdex_index.search.partial_match import PartialMethod
 from meshdex_index.values import DuplicateGroup, DuplicatesPlan, SearchOptions
 from meshdex_shapes.comparison.result import MIRRORED, RESCALED
-from meshdex_shapes.errors import MeshError, NotFoundError
+from meshdex_shapes.errors import NotFoundError
 from meshdex_shapes.partial import FOUND
 from meshdex_workers import cores, sandbox
 from meshdex_workers.sandbox import placing
 from meshdex_workers.sandbox.model_inputs import StoredModel
-
-log = logging.getLogger("meshdex.duplicates")
 
 CONTAINED = "contained"
 # What a hit is to the query, by what the query is to the hit.
@@ -54,9 +51,6 @@ def find_contained(
             model = _model_of(database, collection, shape_id)
             return {} if model.body else look(database, collection, plan, shape_id, model)
         except NotFoundError:  # removed meanwhile
-            return {}
-        except MeshError as error:
-            log.warning("%s is not searched for contents: %s", shape_id, error)
             return {}
 
     groups = []
