@@ -32,7 +32,8 @@ def describe_picture(query: Picture, model: str) -> Arrays:
     opaque = picture.convert("RGB")
     if subject is None:
         # Stored views are grey, and people put what they mean in the middle.
-        return {"view": _photo_view([opaque, opaque.convert("L"), _middle(opaque)], model)}
+        grey = opaque.convert("L")
+        return {"view": _photo_view([opaque, grey, _middle(grey)], model)}
     if subject.ink is not None:
         # A wire fence is made of lines too, so the network has the last word.
         drawn = embed_pictures([subject.as_drawing()], model)[0]
