@@ -85,7 +85,7 @@ class _Inquiry:
     def _as_piece(self, reading: Reading, count: int, trials: float) -> Iterator[_Match]:
         """The nearest fits of the whole upload, and what is found of any smaller reading."""
         share = reading.surfels.real_area / self._upload.surfels.real_area
-        asked = PartialQuery(reading.surfels, False, self._within, share, TUNING.slack)
+        asked = PartialQuery(reading.surfels, False, self._within, share, TUNING.upload_tolerance)
         areas = [part.surfels.real_area for part in reading.parts]
         placed = self._place(asked, count, trials / 2 if len(areas) > 1 else trials)
         for slot, placement in placed.items():
@@ -97,7 +97,7 @@ class _Inquiry:
 
     def _as_holder(self) -> Iterator[_Match]:
         upload = self._upload.surfels
-        asked = PartialQuery(upload, True, self._within, slack=TUNING.slack)
+        asked = PartialQuery(upload, True, self._within, extra=TUNING.upload_tolerance)
         for slot, placement in self._place(asked, 1, TUNING.holder_trials).items():
             if placement.found and placement.coverage > TUNING.promising:  # so not half sunk
                 yield _Match(slot, placement, placement.span, 1.0)

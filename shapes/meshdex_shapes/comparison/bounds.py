@@ -18,8 +18,8 @@ from meshdex_shapes.kernels.vec3 import Floats
 _RADIUS, _LENGTH, _AREA, _VOLUME, _SMOOTH_VOLUME = map(
     Gauges._fields.index, ("radius", "length", "root_area", "root_volume", "root_smooth_volume")
 )
-_MEAN_SAG, _MOST_SAG, _AREA_SLACK, _ROUNDING = map(
-    Gauges._fields.index, ("mean_sag", "most_sag", "area_slack", "rounding")
+_MEAN_SAG, _MOST_SAG, _AREA_ERROR, _ROUNDING = map(
+    Gauges._fields.index, ("mean_sag", "most_sag", "area_error", "rounding")
 )
 _RESOLUTION, _LARGEST_SAG, _MOST_GAP = TUNING.resolution, TUNING.largest_sag, TUNING.like_spreads
 
@@ -77,7 +77,7 @@ class GaugeIndex:
 def _spread_tolerance(gauges: Floats) -> Floats:
     """(...,) the most that each shape adds to the gap allowed in the widest spread, as a share."""
     rounding = 4 * _RESOLUTION * gauges[..., _RADIUS] + gauges[..., _ROUNDING]
-    drift = gauges[..., _AREA_SLACK] / gauges[..., _AREA]
+    drift = gauges[..., _AREA_ERROR] / gauges[..., _AREA]
     return 2 * ((rounding + gauges[..., _MEAN_SAG]) / gauges[..., 0] + drift)
 
 
@@ -100,7 +100,7 @@ def _faceting_share(ours: Floats, theirs: Floats) -> float:
     Facets shrink two equally coarse meshes alike: it is the difference that tells.
     """
     difference = 0.0
-    for column in (_MEAN_SAG, _MOST_SAG, _AREA_SLACK):
+    for column in (_MEAN_SAG, _MOST_SAG, _AREA_ERROR):
         coarser = max(ours[column], theirs[column]) + 1e-300
         difference = max(difference, abs(ours[column] - theirs[column]) / coarser)
     return min(0.02 + 16 * difference, 2.0)
@@ -114,7 +114,7 @@ def _could_coincide(ours: Floats, others: Floats, passes: NDArray[np.bool_]) -> 
         share = _faceting_share(ours, theirs)
         sag = share * max(ours[_MEAN_SAG], theirs[_MEAN_SAG])
         # Faceting takes more area from some places than from others, which shifts all moments.
-        drift = share * max(ours[_AREA_SLACK] / ours[_AREA], theirs[_AREA_SLACK] / theirs[_AREA])
+        drift = share * max(ours[_AREA_ERROR] / ours[_AREA], theirs[_AREA_ERROR] / theirs[_AREA])
         overhang = min(4 * max(ours[_MOST_SAG], theirs[_MOST_SAG]), 2 * _LARGEST_SAG * radius)
         fits = abs(ours[_RADIUS] - theirs[_RADIUS]) <= tolerance + overhang + drift * radius
         most = _MOST_GAP * min(ours[0], theirs[0])
@@ -134,7 +134,7 @@ def _mismatch(ours: Floats, others: Floats, result: Floats) -> None:
         theirs, product = others[row], 1.0
         tolerance = _tolerance(ours, theirs) / 4
         sag = abs(ours[_MEAN_SAG] - theirs[_MEAN_SAG])
-        drift = abs(ours[_AREA_SLACK] - theirs[_AREA_SLACK]) / min(ours[_AREA], theirs[_AREA])
+        drift = abs(ours[_AREA_ERROR] - theirs[_AREA_ERROR]) / min(ours[_AREA], theirs[_AREA])
         lens = abs(ours[_SMOOTH_VOLUME] - ours[_VOLUME] - theirs[_SMOOTH_VOLUME] + theirs[_VOLUME])
         for column in range(_SMOOTH_VOLUME + 1):
             weight, faceting = 1, sag + drift * ours[column] / 2

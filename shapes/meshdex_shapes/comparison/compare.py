@@ -31,7 +31,7 @@ from meshdex_shapes.comparison.starts import READINGS, REAL, Reading
 from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.kernels.vec3 import Floats, scale_of
 from meshdex_shapes.mesh import Mesh
-from meshdex_shapes.partial import FOUND
+from meshdex_shapes.partial import FULL_COVERAGE
 from meshdex_shapes.readers.clouds import Cloud
 
 __all__ = ["Match", "Prepared", "as_shape", "compare", "judge", "prepare"]
@@ -206,7 +206,7 @@ def _overrules_a_revision(overlap: Overlap) -> bool:
     """
     is_whole = _is_near(overlap)
     is_real = _reading_of(overlap.transform) == REAL
-    return max(overlap.shares) >= FOUND and is_whole != is_real
+    return max(overlap.shares) >= FULL_COVERAGE and is_whole != is_real
 
 
 def _deviations(match: Match, overlap: Overlap) -> tuple[float, float]:

@@ -99,7 +99,8 @@ def top_of_scale(first: Prepared, comparison: Comparison) -> float:
         return min(_TOP_OF_OVERLAP * first.size, comparison.max_deviation)
     is_variant = comparison.verdict in (NEAR_VARIANT, WITHIN_TOLERANCE)
     return max(
-        comparison.max_deviation, (2 * TUNING.resolution if is_variant else _FINEST_EDGE) * first.size
+        comparison.max_deviation,
+        (2 * TUNING.resolution if is_variant else _FINEST_EDGE) * first.size,
     )
 
 

@@ -97,7 +97,7 @@ def find_faceting(
     # A mesher's own vertices are where the surface bends. A later cut leaves others on the facets.
     triangles["is_anchor"] = np.isin(vertices, vertices.ravel()[facets.hinges]) & is_free[:, None]
     triangles["is_curved"] = is_fitted_curve | (sags > 0) & is_free
-    is_large = patches["area"] > TUNING.changed_share * surfaces.areas.sum()
+    is_large = patches["area"] > TUNING.certain_share * surfaces.areas.sum()
     triangles["is_certain"] = is_fitted_curve & is_large[labels]
     triangles["tolerance"] = sags * np.where(
         kinds == CYLINDER, TUNING.fitted_sags, TUNING.free_sags

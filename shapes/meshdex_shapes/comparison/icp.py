@@ -37,7 +37,7 @@ from meshdex_shapes.registration.point_to_plane import PlanePairs, apply_step, b
 
 _ORIGIN = (0.0, 0.0, 0.0)
 _EXACT = 1e-7  # of the size: what single precision can tell
-_LEAST_PROGRESS, _ROUNDS = TUNING.least_progress, TUNING.icp_rounds
+_LEAST_PROGRESS, _ROUNDS, _DAMPING = TUNING.least_progress, TUNING.icp_rounds, TUNING.damping
 
 
 class _Shapes(NamedTuple):
@@ -186,7 +186,7 @@ def _refine(shapes: _Shapes, placements: Floats, rescale: bool) -> Floats:
                 break
             for pair in range(len(rows)):  # Cauchy's weights discount an added feature
                 pairs.weights[pair] = 1 / (1 + (pairs.gaps[pair] / (2 * misfit)) ** 2)
-            damping = _LEAST_PROGRESS * len(rows) * (_EXACT + misfit / shapes.size)
+            damping = _DAMPING * len(rows) * (_EXACT + misfit / shapes.size)
             apply_step(placements[index], best_step(pairs, _ORIGIN, shapes.size, damping, rescale))
         misfits[index] = misfit
     return misfits

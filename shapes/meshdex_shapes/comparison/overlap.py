@@ -15,6 +15,7 @@ from meshdex_shapes.partial.place_on import place_on
 from meshdex_shapes.readers.clouds import Cloud
 from meshdex_shapes.registration.neighbours import nearest_points
 
+_MOST_POINTS = 50_000  # of a cloud
 _NEIGHBOURS = 6  # of evenly scattered points: 99% of their surface is nearer to one than the sixth
 
 
@@ -26,7 +27,7 @@ class PreparedCloud:
         surfels = surfels_of(cloud, is_outer=False)
         self.size, self.noise = 2 * surfels.size, surfels.noise * surfels.size
         order = np.random.default_rng(0).permutation(len(cloud.points))
-        self._points = cloud.points[order[: TUNING.samples * TUNING.screening_probes]]
+        self._points = cloud.points[order[:_MOST_POINTS]]
         self.even_points = self._points[: TUNING.samples]
 
     @cached_property

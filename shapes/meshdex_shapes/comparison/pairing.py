@@ -86,12 +86,12 @@ class Direction:
         # A facet is shared if the source's triangles about fill it. A mark cuts it into several.
         own_normals = source.tree.triangles[:, NORMAL:] @ self.to_target[:3, :3].T / self.scale
         cosines = np.abs(np.einsum("ij,ij->i", own_normals, normals[:count]))
-        is_in = (heights[:count] <= self.tolerance) & (cosines > 1 - TUNING.resolution)
+        is_in = (heights[:count] <= self.tolerance) & (cosines > TUNING.parallel)
         areas, own_areas = facets.planes[:, 3], source.areas * self.scale**2
         filled = np.bincount(labels[:count], own_areas * is_in, len(areas)) / areas
         is_cut_up = np.bincount(labels[:count], is_in, len(areas)) >= 4
         is_shared = is_cut_up & (np.abs(filled - 1) < TUNING.changed_share)
-        is_above = heights >= (1 - TUNING.resolution) * np.linalg.norm(found["offset"], axis=1)
+        is_above = heights >= TUNING.parallel * np.linalg.norm(found["offset"], axis=1)
         least = self.tolerance + np.maximum(triangles["noise"], TUNING.least_misfit * target.size)
         is_off = is_above & (heights > least) & ~found["is_fitted"]
         return is_shared[labels] & triangles["is_curved"] & is_off

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from meshdex_shapes.errors import InputError
-from meshdex_shapes.partial import FOUND
+from meshdex_shapes.partial import FULL_COVERAGE
 
 IDENTICAL_FILE = "identical file"
 SAME_SHAPE = "same shape"
@@ -106,7 +106,7 @@ def with_liberties(verdict: str, scale: float, mirrored: bool) -> str:
 def overlap_in_words(comparison: Comparison) -> str:
     """What two shapes that are not the same have in common."""
     first, second = comparison.first_share, comparison.second_share
-    if max(first, second) >= FOUND > min(first, second) and comparison.verdict == DIFFERENT:
+    if max(first, second) >= FULL_COVERAGE > min(first, second) and comparison.verdict == DIFFERENT:
         inner, outer = ("first", "second") if first > second else ("second", "first")
         return f"the {inner} lies on {min(first, second):.0%} of the {outer}"
     # The shares come from samples, which may miss a small change. So it is never 100%.

@@ -13,6 +13,7 @@ class Tuning(NamedTuple):
 
     # When surfaces coincide.
     resolution: float = 5e-6  # tolerated anywhere, besides the files' rounding
+    parallel: float = 1 - 5e-6  # the cosine from which two directions are the same
     least_rescaling: float = 5e-4  # a smaller change of scale is no "rescaled"
     smallest_hole: float = 0.002  # the radius from which a hole in an open sheet is found
     fitted_sags: float = 1.15  # how far off a fitted cylinder's sag may be, as a factor
@@ -26,6 +27,7 @@ class Tuning(NamedTuple):
     like_radii: float = 0.05  # their axes and radii within this share of a radius,
     like_areas: float = 3.0  # and their areas within this factor
     changed_share: float = 0.25  # such a face has changed if this much of it is off
+    certain_share: float = 0.25  # a curve with this much of the area is no chance fit
 
     # When shapes are near variants.
     near_share: float = 0.8  # of each surface, which must lie near the other
@@ -46,6 +48,7 @@ class Tuning(NamedTuple):
     least_misfit: float = 1e-4  # and so is one within this of it, which a careless export explains,
     edit_misfit: float = 1e-3  # or within this, which an edit explains, if the shapes differ
     least_progress: float = 0.02  # ICP stops when a round changes the misfit by a smaller share
+    damping: float = 0.02  # the weight of standing still, for each probe and unit of misfit
     samples: int = 2048  # points of each shape that measure shares and the mean deviation
     # Another scale or a reflection must gain this share of a surface, or any shape would be shrunk
     # until it lay flat on a face of the other.

@@ -9,6 +9,7 @@ from meshdex_shapes.kernels.vec3 import affine, transform_points
 from meshdex_shapes.mesh import Mesh
 
 _RESCALED = Reading(1, True)
+_UNSEEN = 0.002  # of the size: a misfit that a thumbnail does not show
 
 
 def turn_like(mesh: Mesh, reference: Mesh) -> Mesh | None:
@@ -21,7 +22,7 @@ def turn_like(mesh: Mesh, reference: Mesh) -> Mesh | None:
     unturned[:3] *= _RESCALED.scale(fixed, moving)
     misfit, as_it_is = (probing.misfits(each[None], count)[0] for each in (turned, unturned))
     # A shape stays as it is unless a turn fits clearly better: two chairs should both stay upright.
-    if as_it_is <= TUNING.like_misfits * misfit + TUNING.smallest_hole * fixed.size:
+    if as_it_is <= TUNING.like_misfits * misfit + _UNSEEN * fixed.size:
         return None
     transform = Placed(fixed, moving, turned).transform
     return Mesh(transform_points(transform, mesh.vertices), mesh.faces)

@@ -18,7 +18,7 @@ from meshdex_shapes.footprints.pair_keys import Keys, Wanted
 from meshdex_shapes.footprints.sites import TOLERANCE, Footprints, Indices, Sites, frame_of
 from meshdex_shapes.footprints.templates import (
     BUCKETS,
-    SLACK,
+    SPAN_TOLERANCE,
     Template,
     distance,
     is_between,
@@ -27,7 +27,7 @@ from meshdex_shapes.footprints.templates import (
 from meshdex_shapes.kernels.jit import kernel, scan_kernel
 from meshdex_shapes.kernels.vec3 import Floats, vector
 
-_CELL, _CELLS = 0.43, 256  # wider than SLACK, and no divisor of a usual pitch
+_CELL, _CELLS = 0.43, 256  # wider than SPAN_TOLERANCE, and no divisor of a usual pitch
 
 # An attempt to match `needed` sites of the footprint `row`, of which `bound` can match at most.
 # If it succeeds, `count` is the most that do: with the template's pair `pair` laid on the sites
@@ -110,7 +110,7 @@ def _try_anchors(template: Template, target: _Target, trial: Any, steps: int) ->
                 continue
             span = distance(sites[one], sites[other])
             for number in range(template.buckets[bucket], len(pairs)):
-                if pairs[number]["span"] > span + SLACK:
+                if pairs[number]["span"] > span + SPAN_TOLERANCE:
                     break
                 steps -= 1
                 if most_with(pairs[number], target.links) >= trial["needed"]:
@@ -138,7 +138,10 @@ def _mark_lengths(template: Template, target: _Target, needed: int) -> float:
     for number in range(len(template.pairs)):
         pair = template.pairs[number]
         if most_with(pair, target.links) >= needed:
-            shortest, longest = max(0.0, pair["span"] - SLACK), pair["span"] + SLACK
+            shortest, longest = (
+                max(0.0, pair["span"] - SPAN_TOLERANCE),
+                pair["span"] + SPAN_TOLERANCE,
+            )
             for bucket in range(int(shortest * per_length), int(longest * per_length) + 1):
                 target.lengths[bucket] = True
     return longest

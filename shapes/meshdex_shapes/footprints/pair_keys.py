@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meshdex_shapes.footprints.sites import Footprints, Indices
-from meshdex_shapes.footprints.templates import SET_SIZE, SLACK, Template, distance
+from meshdex_shapes.footprints.templates import SET_SIZE, SPAN_TOLERANCE, Template, distance
 from meshdex_shapes.kernels.jit import kernel, scan_kernel
 
 _LENGTH_STEP, _LENGTHS = 0.125, 4096
@@ -118,14 +118,17 @@ def _post(
 @kernel
 def _keys_in_reach(template: Template, least: Indices, most: Indices) -> tuple[Any, Any]:
     """Each key on which a pair could be laid, beside the number of that pair."""
-    lengths, diameters = int(2 * SLACK / _LENGTH_STEP) + 2, 0
+    lengths, diameters = int(2 * SPAN_TOLERANCE / _LENGTH_STEP) + 2, 0
     for pair in template.pairs:
         first, second = pair["first"], pair["second"]
         diameters += (most[first] - least[first] + 1) * (most[second] - least[second] + 1)
     found, end = np.empty((2, lengths * diameters), np.int32), 0
     for number, pair in enumerate(template.pairs):
         span, first, second = pair["span"], pair["first"], pair["second"]
-        shortest, longest = int((span - SLACK) / _LENGTH_STEP), int((span + SLACK) / _LENGTH_STEP)
+        shortest, longest = (
+            int((span - SPAN_TOLERANCE) / _LENGTH_STEP),
+            int((span + SPAN_TOLERANCE) / _LENGTH_STEP),
+        )
         longest = min(longest, shortest + lengths - 1)  # whatever a huge span is rounded to
         for one in range(least[first], most[first] + 1):
             for other in range(least[second], most[second] + 1):

@@ -9,7 +9,9 @@ from meshdex_shapes.footprints.sites import TOLERANCE, Indices, Sites
 from meshdex_shapes.kernels.jit import kernel, scan_kernel
 from meshdex_shapes.kernels.vec3 import Floats
 
-SLACK = 2 * TOLERANCE  # by which the distance of two sites may differ from that of their partners
+SPAN_TOLERANCE = (
+    2 * TOLERANCE
+)  # by which the distance of two sites may differ from that of their partners
 BUCKETS = 1024
 SET_SIZE = 63  # the most sites of which a set fits into one integer, with a bit for each
 
@@ -38,8 +40,10 @@ def template_of(sites: Sites, axis: Floats) -> Template:
     pairs = np.zeros(len(sites) * (len(sites) - 1) // 2, _PAIR)
     _measure_pairs(sites, pairs)
     pairs = pairs.take(pairs["span"].argsort(kind="stable"))
-    reach = float(pairs["span"][-1]) + SLACK
-    buckets = pairs["span"].searchsorted(np.arange(BUCKETS + 1) * (reach / BUCKETS) - SLACK)
+    reach = float(pairs["span"][-1]) + SPAN_TOLERANCE
+    buckets = pairs["span"].searchsorted(
+        np.arange(BUCKETS + 1) * (reach / BUCKETS) - SPAN_TOLERANCE
+    )
     return Template(sites, axis, pairs, buckets, reach)
 
 
@@ -72,4 +76,4 @@ def is_between(site: Any, one: Any, other: Any, span: float) -> bool:
     """Whether neither of two sites, which are `span` apart, is farther from `site` than that."""
     x, y = site["x"], site["y"]
     farther = max(squared_distance(one, x, y), squared_distance(other, x, y))
-    return farther <= (span + SLACK) * (span + SLACK)
+    return farther <= (span + SPAN_TOLERANCE) * (span + SPAN_TOLERANCE)

@@ -37,7 +37,7 @@ class Facets(NamedTuple):
         planes: (f, 4) each facet's unit normal, of either sign, and its area.
         is_bent: (f,) whether it has a hinge, and is no wide plane beside narrow fillets.
         sags: (f,) in the mesh's units; 0 for a facet that is no part of a curve.
-        area_slack: about how much the area would change if each facet moved by its sag.
+        area_error: about how much the area would change if each facet moved by its sag.
         lens_volume: between the facets and their curves, signed like the mesh's volume.
         hinges: (h, 2) corners, as in `Adjacency`.
         bends: (h,) in radians.
@@ -48,7 +48,7 @@ class Facets(NamedTuple):
     planes: Floats
     is_bent: NDArray[np.bool_]
     sags: Floats
-    area_slack: float
+    area_error: float
     lens_volume: float
     hinges: NDArray[np.int64]
     bends: Floats
@@ -75,9 +75,9 @@ def find_facets(mesh: Mesh, edges: Adjacency, noise: float) -> Facets:
     is_bent, sags = np.zeros(count, np.bool_), np.zeros(count)
     geometry = vertices, faces, labels
     lens_volume = _find_sags(*geometry, normals, areas, hinges, bends, table, is_bent, sags)
-    slack = _area_slack(*geometry, hinges, bends, sags) + _area_slack(*geometry, *creases, sags)
+    error = _area_error(*geometry, hinges, bends, sags) + _area_error(*geometry, *creases, sags)
     return Facets(
-        labels, planes, is_bent, sags, slack, lens_volume, hinges.copy(), bends.copy(), warps >= 4
+        labels, planes, is_bent, sags, error, lens_volume, hinges.copy(), bends.copy(), warps >= 4
     )
 
 
@@ -247,7 +247,7 @@ def _bends_twice(table: Floats, facet: int) -> bool:
 
 
 @bare_kernel
-def _area_slack(
+def _area_error(
     vertices: Floats,
     faces: _Faces,
     labels: NDArray[np.int32],
@@ -256,10 +256,10 @@ def _area_slack(
     sags: Floats,
 ) -> float:
     """How much area the edges with these (k, 2) corners gain if their facets move by their sags."""
-    slack = 0.0
+    error = 0.0
     for pair in range(len(pairs)):
         own, _, edge = _edge(vertices, faces, pairs[pair, 0])
         far = np.uint32(pairs[pair, 1]) // np.uint32(3)
         sag = max(sags[np.uint32(labels[own])], sags[np.uint32(labels[far])])
-        slack += length(edge) * min(bends[pair], 1.0) * sag
-    return slack
+        error += length(edge) * min(bends[pair], 1.0) * sag
+    return error

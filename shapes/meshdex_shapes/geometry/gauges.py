@@ -14,7 +14,7 @@ class Gauges(NamedTuple):
         root_volume: the cube root of the volume, or 0 for an open surface.
         root_smooth_volume: the same, of the curved solid that the facets stand for.
         mean_sag, most_sag: of the facets.
-        area_slack: how much faceting may have changed the area, over `root_area`.
+        area_error: how much faceting may have changed the area, over `root_area`.
         rounding: how far writing the file may have moved a vertex.
     """
 
@@ -30,5 +30,5 @@ class Gauges(NamedTuple):
     root_smooth_volume: float
     mean_sag: float
     most_sag: float
-    area_slack: float
+    area_error: float
     rounding: float

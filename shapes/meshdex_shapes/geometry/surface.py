@@ -72,11 +72,11 @@ class Surface:
         pose = self.pose
         radius, root_area = pose.radius * pose.scale, math.sqrt(pose.area)
         mean_sag, most_sag = _DENSE_MEAN_SAG * radius, _DENSE_MOST_SAG * radius
-        area_slack, lens_volume, is_warped = _DENSE_MEAN_SAG * root_area, 0.0, True
+        area_error, lens_volume, is_warped = _DENSE_MEAN_SAG * root_area, 0.0, True
         if not self._is_dense:
             facets = self.facets
             mean_sag = float(facets.sags @ facets.planes[:, 3]) / pose.area
-            most_sag, area_slack = float(facets.sags.max()), facets.area_slack / root_area
+            most_sag, area_error = float(facets.sags.max()), facets.area_error / root_area
             if self._wound is not self.mesh:
                 facets = self._find_facets(self._wound, adjacency(self._wound, pose.scale))
             lens_volume = facets.lens_volume if self.volume else 0.0
@@ -95,6 +95,6 @@ class Surface:
             root_smooth_volume=math.cbrt(abs(self._signed_volume + lens_volume)),
             mean_sag=mean_sag,
             most_sag=most_sag,
-            area_slack=area_slack,
+            area_error=area_error,
             rounding=rounding_error(self.mesh.vertices, radius, is_warped),
         )

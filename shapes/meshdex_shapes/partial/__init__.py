@@ -13,4 +13,4 @@ Start reading at `search.search`. These words have one meaning throughout:
     coverage      The share of the inner surface that lies on the outer.
 """
 
-FOUND = 0.95  # the coverage from which a hit counts as found
+FULL_COVERAGE = 0.95  # the share of a surface from which it counts as lying wholly on another

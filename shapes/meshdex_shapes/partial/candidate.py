@@ -151,7 +151,7 @@ class Candidate:
         query, guess = self._query, self.best
         run = self._close_pass(guess, EVEN_COUNT, steps=0)
         measures = icp.improve(guess.pose[None], self._probes, self._target, run)
-        witness = Witness(self._inner, query.slack) if query.is_outer else query.witness
+        witness = Witness(self._inner, query.extra) if query.is_outer else query.witness
         # What a holder adds may reach anywhere, and a cloud shows nothing of its far side.
         outer = None if query.is_outer or self._inner.noise else self._outer
         tolerance, share = run.tolerance / scale_of(guess.pose), query.share * self.explained()
@@ -198,7 +198,7 @@ class Candidate:
     def _close_pass(self, guess: Guess, probes: int, steps: int) -> icp.Pass:
         inner, outer, size = self._inner, self._outer, scale_of(guess.pose)
         rounding = TUNING.tolerance_per_spacing * outer.spacing(len(outer))
-        tolerance = (TUNING.tolerance + self._query.slack + inner.noise) * size + outer.noise
+        tolerance = (TUNING.tolerance + self._query.extra + inner.noise) * size + outer.noise
         tolerance += min(rounding, TUNING.most_rounding * size)
         return icp.Pass(probes, steps, tolerance, not guess.is_real)
 

@@ -50,14 +50,14 @@ class PartialQuery:
         is_outer: whether candidates are to lie on the query, and not the query on them.
         size_within: the fraction by which a placement may enlarge or shrink the query.
         share: of the area of the user's model. It is below 1 for one of the model's bodies.
-        slack: how far decimating or smoothing may have moved the surface, in its sizes.
+        extra: a tolerance for how far decimating or smoothing has moved the surface, in its sizes.
     """
 
     surfels: Surfels
     is_outer: bool = False
     size_within: float = np.inf
     share: float = 1.0
-    slack: float = 0.0
+    extra: float = 0.0
 
     @property
     def is_body(self) -> bool:
@@ -65,7 +65,7 @@ class PartialQuery:
 
     @property
     def is_exact_piece(self) -> bool:
-        return not (self.is_outer or self.slack or self.surfels.noise)
+        return not (self.is_outer or self.extra or self.surfels.noise)
 
     def allows(self, enlargements: Floats | float) -> NDArray[np.bool_]:
         return np.abs(enlargements - 1) <= self.size_within + 1e-6
@@ -81,7 +81,7 @@ class PartialQuery:
         if self.is_outer:
             return {HOLDER: 1, WHOLE: 1} if self.is_body else {HOLDER: 1}
         if not self.surfels.noise:
-            return {PIECE: 1, WHOLE: TUNING.copy_share} if self.slack else {PIECE: 1}
+            return {PIECE: 1, WHOLE: TUNING.copy_share} if self.extra else {PIECE: 1}
         # Both sides of a wall mix in a cloud of the whole surface, which blurs its normals.
         trust = float(self.surfels.trust.mean()) + 1e-9
         return {VIEW: 1, PATCH: TUNING.patch_share, WHOLE: abs(1 - trust) / trust}
@@ -97,7 +97,7 @@ class PartialQuery:
 
     @cached_property
     def witness(self) -> Witness:
-        return Witness(self.surfels, self.slack)
+        return Witness(self.surfels, self.extra)
 
     @cached_property
     def target(self) -> icp.Target:

@@ -102,13 +102,13 @@ class Tuning:
     least_detail: float = 0.85  # the same for the simple surfaces, each of which counts alike
     least_surprise: float = 5.3  # how many of them must coincide, after the doubts are taken off
     misfit_doubt: float = 150  # surfaces that a fit would cost if it were nowhere close
-    slack_doubt: float = 1.6  # surfaces that an upload's wider tolerance costs
+    upload_doubt: float = 1.6  # surfaces that an upload's wider tolerance costs
     intact_surprise: float = 2  # surfaces that it is worth if all of a stored shape is there
     hull_margin: float = 0.05  # how far the surface may lie outside the witnesses' hull
     all_of: float = 0.9  # the share of a shape that counts as all of it
 
     # Uploads. Tuned on the alterations.
-    slack: float = 0.006  # added to the tolerance
+    upload_tolerance: float = 0.006  # added to the tolerance
     copy_share: float = 1 / 3  # of the trials, beside 1 for a piece
     upload_trials: int = 224  # for an upload, and again for its parts together
     holder_trials: int = 56  # for what lies in it, if little of it has been found

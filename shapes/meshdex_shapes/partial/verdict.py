@@ -38,11 +38,11 @@ class Verdict(NamedTuple):
 class Witness:
     """What an inner surface can tell about the outer ones that it is laid on.
 
-    `slack` is that of the query. It lets more fit by chance, so more must coincide.
+    `extra` is the query's extra tolerance. It lets more fit by chance, so more must coincide.
     """
 
-    def __init__(self, surfels: Surfels, slack: float) -> None:
-        self._surfels, self._slack = surfels, slack
+    def __init__(self, surfels: Surfels, extra: float) -> None:
+        self._surfels, self._extra = surfels, extra
         self._points, self._normals = (each[:, : TUNING.witnesses] for each in surfels.arrays[:2])
 
     def judge(
@@ -66,7 +66,7 @@ class Witness:
         kept, weights = ~face.holds, self._weights * ~face.holds[: len(self._weights)]
         ideal = self._ideal(outer, pose, tolerance) if outer else np.ones(len(kept))
         surfaces = float(weights @ covered[: len(weights)])
-        fit = float(kept @ covered / (kept @ ideal + 1e-9)) + 2 * self._slack
+        fit = float(kept @ covered / (kept @ ideal + 1e-9)) + 2 * self._extra
         if (
             fit < TUNING.least_fit
             or surfaces < TUNING.least_detail * weights @ ideal[: len(weights)]
@@ -75,7 +75,7 @@ class Witness:
         span, against = self._enclosed(outer, pose, face, tolerance) if outer else (share, 0.0)
         is_intact = kept.all() and (span >= TUNING.all_of if outer else is_real)
         doubt = TUNING.misfit_doubt * (1 - close[kept].mean() + against) ** 2 - math.log2(share)
-        doubt += TUNING.slack_doubt * bool(self._slack)
+        doubt += TUNING.upload_doubt * bool(self._extra)
         surprise = surfaces + is_real + TUNING.intact_surprise * is_intact - doubt
         found = bool(surprise >= TUNING.least_surprise)
         plain = not found and against <= TUNING.few_missed and surfaces < 2 * TUNING.least_surprise

@@ -40,7 +40,7 @@ class Objections(NamedTuple):
         return TUNING.through_cost * (self.through + self.sunk) + TUNING.unseen_cost * self.unseen
 
 
-class Fit(NamedTuple):
+class Contact(NamedTuple):
     """How a subject's probes lie on a shape in one pose.
 
     Attributes:
@@ -60,11 +60,11 @@ class Fit(NamedTuple):
 
 
 def objections(
-    scan: Scan, subject: Subject, shape: Surfels, poses: Floats, count: int, slack: float
+    scan: Scan, subject: Subject, shape: Surfels, poses: Floats, count: int, error: float
 ) -> Objections:
     """Of (k, 4, 4) poses of the subject on the shape, whose first `count` surfels are looked at."""
     placed = _into_scan(poses, subject.to_scan)
-    sides = [sight.testify(each, placed, shape.arrays, count, slack) for each in scan.images]
+    sides = [sight.testify(each, placed, shape.arrays, count, error) for each in scan.images]
     seen = sides[0] if sides else np.zeros((2, len(poses)))
     if len(sides) > 1:  # front and back could not be told apart, so the kinder one counts
         seen = np.where(sides[0][0] <= sides[1][0], *sides)
@@ -79,7 +79,7 @@ def coverage(scan: Scan, subject: Subject, covered: Floats) -> float:
     return _mean_of(covered, is_raised) * subject.share
 
 
-def doubts(scan: Scan, subject: Subject, fit: Fit, against: Objections) -> Doubts:
+def doubts(scan: Scan, subject: Subject, fit: Contact, against: Objections) -> Doubts:
     """How strong each reason is to doubt one pose. `Doubts` says what they mean."""
     cells, probed, covered = subject.cells, subject.probed, fit.covered
     shares = covered / (covered.sum() + 1e-3)

@@ -119,7 +119,9 @@ class Suspect:
         tolerance = PARTIAL.rough_tolerance * target.reach + self._noise * scale
         run = icp.Pass(PARTIAL.probes, PARTIAL.steps, tolerance, rescale)
         scores = np.log(icp.improve(poses, self._probes, target, run).closeness + 1e-9)
-        against = self._objections(poses, TUNING.rough_surfels, TUNING.rough_slack + self._noise)
+        against = self._objections(
+            poses, TUNING.rough_surfels, TUNING.rough_range_error + self._noise
+        )
         scores -= TUNING.rough_weight * against.cost
         order = (-scores).argsort()
         return poses[order], scores[order]
@@ -162,8 +164,8 @@ class Suspect:
         area_ratio = subject.surfels.area * scale_of(pose) ** 2 / self._shape.area
         real = self._nearest_real(enlargement := self._enlargement(pose))
         rescaling = 0 if is_real else math.log(enlargement / real)
-        fit = judging.Fit(covered, close, area_ratio, rescaling, real != 1, is_lenient)
-        against = self._objections(pose[None], EVEN_COUNT, TUNING.slack * tolerance)
+        fit = judging.Contact(covered, close, area_ratio, rescaling, real != 1, is_lenient)
+        against = self._objections(pose[None], EVEN_COUNT, TUNING.range_error * tolerance)
         doubts = judging.doubts(scan, subject, fit, against)
         score, coverage = judging.log_odds(doubts), judging.coverage(scan, subject, covered)
         return Sighting(pose, is_real, score, coverage, doubts.flat > TUNING.plain)
@@ -177,9 +179,9 @@ class Suspect:
         real = self._query.real_enlargements
         return float(real[np.abs(np.log(real / enlargement)).argmin()])
 
-    def _objections(self, poses: Floats, count: int, slack: float) -> judging.Objections:
+    def _objections(self, poses: Floats, count: int, error: float) -> judging.Objections:
         scan, subject = self._scan, self._subject
-        return judging.objections(scan, subject, self._shape, poses, count, slack * self._size)
+        return judging.objections(scan, subject, self._shape, poses, count, error * self._size)
 
     def _tolerance(self, pose: Floats) -> float:
         """The gap up to which a point lies on the shape, in sizes of the subject."""

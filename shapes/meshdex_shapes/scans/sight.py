@@ -22,7 +22,7 @@ from meshdex_shapes.partial.surfels import Singles, SurfelArrays
 _NOTHING = np.float32(1e18)  # the range of a pixel that has no point
 _MOST_PIXELS = 1024  # along a side
 _MARGIN = 2  # pixels
-_SIDEWAYS = 0.6  # how far an outline may be wrong, beside the slack of a range
+_SIDEWAYS = 0.6  # how far an outline may be wrong, beside the error of a range
 
 
 class RangeImage(NamedTuple):
@@ -91,14 +91,14 @@ def range_image(viewpoint: Floats, points: Floats, pitch: float) -> RangeImage:
 
 @fast_kernel
 def testify(
-    image: RangeImage, poses: Floats, surfels: SurfelArrays, count: int, slack: float
+    image: RangeImage, poses: Floats, surfels: SurfelArrays, count: int, error: float
 ) -> Floats:
     """(2, k) what the camera says of a shape in each of k poses, which take it into the scan.
 
     The camera has confirmed a surfel if it saw a surface just there, and seen through it if it saw
     one farther away. The first row is the share seen through, of those two kinds. The second is the
     share of all that are unseen, where the scan ends or has a hole. A hidden surfel is none of
-    these. The first `count` surfels are looked at, and a range may be wrong by `slack`.
+    these. The first `count` surfels are looked at, and a range may be wrong by `error`.
     """
     camera, corner, pitch, ranges, clear = image
     shares = np.zeros((2, len(poses)))
@@ -118,10 +118,10 @@ def testify(
                 unseen += facing
             elif ranges[row, place] == _NOTHING:  # cameras lose the very edge of a thing
                 continue
-            elif distance < clear[row, place] - slack:
-                aside = int(_SIDEWAYS * slack / (pitch * distance))
-                through += facing * (distance < _clear_around(clear, row, place, aside) - slack)
-            elif abs(distance - ranges[row, place]) < slack + pitch * distance:
+            elif distance < clear[row, place] - error:
+                aside = int(_SIDEWAYS * error / (pitch * distance))
+                through += facing * (distance < _clear_around(clear, row, place, aside) - error)
+            elif abs(distance - ranges[row, place]) < error + pitch * distance:
                 confirmed += facing
         shares[0, index] = through / (through + confirmed + 0.01 * total)
         shares[1, index] = unseen / total

@@ -114,8 +114,8 @@ class Tuning:
     screened_poses: int = 6  # of that vote, that go on to ICP
     noise_factor: float = 2.0  # the tolerance for each unit of noise
     tolerance: float = 0.004  # which is added to that, as no real thing is quite its model
-    slack: float = 1.5  # by how many tolerances a range may be wrong
-    rough_slack: float = 0.04  # the same as a length, for a rough guess
+    range_error: float = 1.5  # by how many tolerances a range may be wrong
+    rough_range_error: float = 0.04  # the same as a length, for a rough guess
     rough_surfels: int = 128  # on which the camera judges a rough guess
     through_cost: float = 4.0  # taken off the logarithm of a closeness, for all of a shape
     unseen_cost: float = 0.6

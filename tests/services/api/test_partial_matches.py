@@ -7,7 +7,7 @@ from meshdex_shapes.generate.solids import box, circle, extrude
 from meshdex_shapes.geometry.perturb import mirror, random_motion
 from meshdex_shapes.geometry.topology import compact, face_areas, merge_meshes
 from meshdex_shapes.kernels.vec3 import transform_points
-from meshdex_shapes.partial import FOUND, damage
+from meshdex_shapes.partial import FULL_COVERAGE, damage
 from meshdex_shapes.partial.judging import covers_as_much, explains_as_much
 from meshdex_shapes.registration.bvh_queries import distances_to_mesh
 from tests.models import generated, scaled, write_model
@@ -25,7 +25,7 @@ def test_a_piece_finds_its_whole_and_its_place(stocked):
     piece = damage.piece(whole, np.random.default_rng(0))
     first, second = stocked.search(piece, match="part", k=2)
     assert (first.id, first.size_ratio) == (shape_id, pytest.approx(1))
-    assert first.coverage >= FOUND > second.coverage
+    assert first.coverage >= FULL_COVERAGE > second.coverage
     assert covers_as_much(piece, whole, whole, np.reshape(first.transform, (4, 4)))
 
 
@@ -33,7 +33,7 @@ def test_an_array_of_points_is_a_scan_at_any_scale(stocked):
     shape_id, whole = stored(stocked, "animal")
     [hit] = stocked.search(damage.scan(whole, np.random.default_rng(1)) / 3, k=1)
     assert (hit.id, hit.size_ratio) == (shape_id, pytest.approx(3, rel=0.02))
-    assert hit.coverage >= FOUND
+    assert hit.coverage >= FULL_COVERAGE
     assert hit.found
 
 
@@ -70,7 +70,7 @@ def test_filters_apply_and_a_missing_whole_is_not_found(local):
     piece = damage.piece(whole, np.random.default_rng(4))
     hits = local.search(piece, match="part", where="shape.triangles<300", k=3)
     assert len(hits) == 3
-    assert all(local.get(hit.id).triangles < 300 and hit.coverage < FOUND for hit in hits)
+    assert all(local.get(hit.id).triangles < 300 and hit.coverage < FULL_COVERAGE for hit in hits)
     assert local.search(piece, match="part", where="shape.triangles<2") == []
 
 
@@ -83,7 +83,7 @@ def test_real_size_wins_a_tie_and_size_within_bounds_the_scale(tmp_path):
         hits = shapes.search(piece, match="part")
         assert hits[0].id == "models/real.stl"
         assert sorted(hit.size_ratio for hit in hits) == pytest.approx([0.5, 1, 3], rel=0.01)
-        near = shapes.search(piece, match="part", size_within=0.1, min_similarity=FOUND)
+        near = shapes.search(piece, match="part", size_within=0.1, min_similarity=FULL_COVERAGE)
         assert [hit.id for hit in near] == ["models/real.stl"]
         [inches] = shapes.search(scaled(piece, 1 / 25.4), match="part", k=1)
         assert (inches.id, inches.size_ratio) == ("models/real.stl", pytest.approx(25.4))
@@ -126,7 +126,7 @@ def test_compare_places_a_piece_or_a_scan_on_its_whole():
     assert covers_as_much(piece, ANIMAL.mesh, ANIMAL.mesh, np.reshape(forward.transform, (4, 4)))
     scanned = meshdex.compare(ANIMAL.mesh, damage.scan(ANIMAL.mesh, rng) / 2)
     assert scanned.scale == pytest.approx(2, rel=0.02)
-    assert scanned.second_share >= FOUND > 0.7 > scanned.first_share > 0.15
+    assert scanned.second_share >= FULL_COVERAGE > 0.7 > scanned.first_share > 0.15
 
 
 def test_compare_says_how_much_two_revisions_have_in_common(stocked):
@@ -183,7 +183,7 @@ def test_a_broken_face_does_not_count_against_the_whole(shop):
     piece = scaled(alterations.broken(random_motion(PINNED, rng), rng), 1.7)
     first, *others = shop.search(piece, match="part")
     assert (first.id, first.found) == ("pinned", True)
-    assert first.coverage < FOUND
+    assert first.coverage < FULL_COVERAGE
     assert not any(hit.found for hit in others)
 
 
@@ -194,7 +194,7 @@ def test_a_face_with_holes_is_not_found_on_a_solid_bar(shop):
     is_top = (plate.vertices[plate.faces, 2] == plate.vertices[:, 2].max()).all(axis=1)
     face = compact(plate.vertices, plate.faces[is_top], None)
     [bar] = shop.search(face, match="part", where="shape.triangles=12")
-    assert bar.coverage >= FOUND
+    assert bar.coverage >= FULL_COVERAGE
     assert (bar.found, bar.plain) == (False, False)
 
 

@@ -7,7 +7,7 @@ from meshdex_shapes.generate.solids import box, ellipsoid
 from meshdex_shapes.geometry.perturb import mirror, random_motion
 from meshdex_shapes.geometry.topology import face_areas
 from meshdex_shapes.kernels.vec3 import transform_points
-from meshdex_shapes.partial import FOUND, damage, pairs, surfels
+from meshdex_shapes.partial import FULL_COVERAGE, damage, pairs, surfels
 from meshdex_shapes.partial.clouds import cloud_surfels
 from meshdex_shapes.partial.place_on import place_on
 from meshdex_shapes.posed_mesh import PosedMesh
@@ -63,13 +63,13 @@ def test_a_piece_is_placed_where_it_lies_on_its_whole(seed, mesh):
     found = placed(piece, whole)
     points = transform_points(found.transform, damage.random_points(piece, rng, 500))
     gaps = distances_to_mesh(whole, points)
-    assert found.coverage >= FOUND
+    assert found.coverage >= FULL_COVERAGE
     assert np.quantile(gaps, 0.95) < 0.005 * np.ptp(whole.vertices, axis=0).max()
 
 
 def test_a_piece_does_not_fit_the_mirror_image_of_its_whole():
     piece = damage.piece(RING, np.random.default_rng(0), 0.6)
-    assert placed(piece, RING).coverage >= FOUND
+    assert placed(piece, RING).coverage >= FULL_COVERAGE
     assert placed(piece, mirror(RING)).coverage < 0.7
 
 

@@ -14,7 +14,7 @@ from meshdex_index.search.partial_match import PartialMethod
 from meshdex_index.values import DuplicateGroup, DuplicatesPlan, SearchOptions
 from meshdex_shapes.comparison.result import MIRRORED, RESCALED
 from meshdex_shapes.errors import NotFoundError
-from meshdex_shapes.partial import FOUND
+from meshdex_shapes.partial import FULL_COVERAGE
 from meshdex_workers import cores, sandbox
 from meshdex_workers.sandbox import placing
 from meshdex_workers.sandbox.model_inputs import StoredModel
@@ -107,5 +107,5 @@ def _contents(
     return {
         hit.id: CONTAINED
         for hit, (of_hit, of_outer) in zip(others, shares, strict=True)
-        if of_hit >= FOUND > of_outer
+        if of_hit >= FULL_COVERAGE > of_outer
     }

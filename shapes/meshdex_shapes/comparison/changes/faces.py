@@ -39,7 +39,7 @@ def _fellows(old: Revision, new: Revision, label: int) -> list[int]:
     others = new.patches[labels]
     cosines = others["axis"] @ patch["axis"]
     is_alike = (others["kind"] == patch["kind"]) & (others["is_concave"] == patch["is_concave"])
-    is_alike &= (cosines if patch["kind"] == PLANE else np.abs(cosines)) > 1 - TUNING.resolution
+    is_alike &= (cosines if patch["kind"] == PLANE else np.abs(cosines)) > TUNING.parallel
     areas = np.minimum(others["area"], patch["area"]), np.maximum(others["area"], patch["area"])
     is_alike &= areas[0] > TUNING.moved_share * areas[1]
     distances = np.linalg.norm(others["origin"] - patch["origin"], axis=1)

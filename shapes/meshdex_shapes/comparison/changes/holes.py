@@ -92,7 +92,7 @@ def _pairs(ours: _Table, theirs: _Table) -> dict[int, int]:
         fits = (
             (others["kind"] == record["kind"])
             & (others["is_shaft"] == record["is_shaft"])
-            & (np.abs(cosines) > 1 - TUNING.resolution)
+            & (np.abs(cosines) > TUNING.parallel)
             & (np.abs(middles) < (others["depth"] + record["depth"]) / 2 - tolerance)
             & (
                 (distances + growths <= 2 * tolerance)

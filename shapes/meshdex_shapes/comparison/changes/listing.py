@@ -18,6 +18,8 @@ from meshdex_shapes.comparison.tuning import TUNING
 from meshdex_shapes.geometry.topology import compact
 from meshdex_shapes.kernels.vec3 import affine, transform_points
 
+_MOST_PAIRS = 4_000_000  # of bodies, whose costs are all worked out
+
 
 def list_changes(placed: Placed) -> tuple[Change, ...]:
     """What makes the second shape of the first. They must be placed at real size."""
@@ -26,7 +28,7 @@ def list_changes(placed: Placed) -> tuple[Change, ...]:
     changed = sum(
         own.is_fault[rows].any() for own, bodies in ((old, ours), (new, theirs)) for rows in bodies
     )
-    if 1 < len(ours) * len(theirs) <= TUNING.samples**2 and changed <= TUNING.most_bodies:
+    if 1 < len(ours) * len(theirs) <= _MOST_PAIRS and changed <= TUNING.most_bodies:
         edits = list(_edits_by_body(old, new, ours, theirs)) or _edits(old, new)
     else:
         edits = _edits(old, new)

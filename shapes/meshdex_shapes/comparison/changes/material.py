@@ -17,6 +17,8 @@ from meshdex_shapes.surfaces.patches import FREE_FORM
 
 Region = tuple[Revision, Rows]
 
+_MOST_REGIONS = 2000  # each is held against every other, so more become one change
+
 
 def material_edits(old: Revision, new: Revision) -> Iterator[Edit]:
     """One edit for each cluster of the triangles that no other edit explains, the largest first."""
@@ -49,7 +51,7 @@ def extents(corners: Floats) -> tuple[float, float, float]:
 
 def _clusters(regions: Sequence[Region]) -> list[list[Region]]:
     """Joins a region with the other shape's in its place, and a letter with its neighbours."""
-    if not 0 < len(regions) <= TUNING.samples:
+    if not 0 < len(regions) <= _MOST_REGIONS:
         return [list(regions)] * bool(regions)
     corners = [own.corners(rows) for own, rows in regions]
     lows, highs = (
