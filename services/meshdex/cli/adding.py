@@ -190,7 +190,7 @@ def show_report(report: AddReport, as_json: bool, verb: str = "added") -> None:
         "failed": len(report.failed),
         "unsupported": len(report.unsupported),
         "cancelled": report.cancelled,
-        "other files skipped": report.skipped,
+        f"other {'file' if report.skipped == 1 else 'files'} skipped": report.skipped,
         f"queued as job {report.job}": report.pending,
     }
     replaced = f" ({report.replaced:,} replaced)" if report.replaced else ""
