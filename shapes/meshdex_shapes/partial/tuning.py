@@ -99,6 +99,7 @@ class Tuning:
     gap_filling: float = 2  # stored surfels catch detail as well as this many times more even ones
     least_fit: float = 0.97  # the coverage over that of a perfect match, from which a hit fits
     sure: float = 0.99  # and from which it may end a search
+    sampling_error: float = 0.35  # what an exact piece may lack, times the root of its surfels
     least_detail: float = 0.85  # the same for the simple surfaces, each of which counts alike
     least_surprise: float = 5.3  # how many of them must coincide, after the doubts are taken off
     misfit_doubt: float = 150  # surfaces that a fit would cost if it were nowhere close

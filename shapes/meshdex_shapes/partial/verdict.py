@@ -67,10 +67,10 @@ class Witness:
         ideal = self._ideal(outer, pose, tolerance) if outer else np.ones(len(kept))
         surfaces = float(weights @ covered[: len(weights)])
         fit = float(kept @ covered / (kept @ ideal + 1e-9)) + 2 * self._extra
-        if (
-            fit < TUNING.least_fit
-            or surfaces < TUNING.least_detail * weights @ ideal[: len(weights)]
-        ):
+        least_fit = TUNING.least_fit
+        if outer and not self._extra:  # an unaltered surface may miss by sampling error alone
+            least_fit = 1 - TUNING.sampling_error / math.sqrt(self._surfels_under(outer, pose))
+        if fit < least_fit or surfaces < TUNING.least_detail * weights @ ideal[: len(weights)]:
             return Verdict()
         span, against = self._enclosed(outer, pose, face, tolerance) if outer else (share, 0.0)
         is_intact = kept.all() and (span >= TUNING.all_of if outer else is_real)
@@ -87,9 +87,13 @@ class Witness:
         Stored surfels miss some fine detail. Other surfels of the inner surface show how much.
         """
         own, run = self._surfels, icp.Pass(EVEN_COUNT, 0, tolerance, False)
-        count = TUNING.gap_filling * len(outer) * own.area * scale_of(pose) ** 2 / outer.area
+        count = TUNING.gap_filling * self._surfels_under(outer, pose)
         others = own.take(np.arange(EVEN_COUNT, len(own))[: math.ceil(count)])
         return icp.improve(np.eye(4)[None], own.arrays, icp.close_target(others), run).covered[0]
+
+    def _surfels_under(self, outer: Surfels, pose: Floats) -> float:
+        """About how many of the outer surfels the inner surface covers."""
+        return len(outer) * self._surfels.area * scale_of(pose) ** 2 / outer.area
 
     def _enclosed(
         self, outer: Surfels, pose: Floats, face: Break, tolerance: float
