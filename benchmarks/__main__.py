@@ -7,7 +7,7 @@ BENCHMARKS = (
     *("quality", "ablation", "copies --rounds 2", "verdicts --seed 1", "assemblies"),
     *(
         "tolerances --seed 7",
-        "changes --seed 8",
+        "changes --seed 9",
         "revisions",
         "comparing",
         "variants",
@@ -18,9 +18,11 @@ BENCHMARKS = (
     *("kernels", "reading formats", "reading limits", "ingestion", "memory"),
     *("reading_step speed", "reading_step accuracy"),
     *("pieces accuracy", "pieces bunny", "pieces absent", "pieces growth", "pieces_cost"),
-    *("scans real", "scans boxes", "scans frames", "scans cost"),
+    *("found broken", "found regions", "found uploads", "found strangers", "found cost"),
+    *("scans real", "scans boxes", "scans frames", "scans crowd", "scans cost"),
     *("duplicates", "search", "holes", "interfaces", "uploads", "waits"),
     *("finding", "families quality", "families speed", "families crowds", "contention", "tenants"),
+    "cluster",
 )
 NAMES = list(dict.fromkeys(line.split()[0] for line in BENCHMARKS))
 

@@ -4,11 +4,13 @@ python -m benchmarks.found broken [QUERIES [SEED]]     with the whole stored, an
 python -m benchmarks.found regions [QUERIES [SEED]]    how many of a region's shapes are listed
 python -m benchmarks.found uploads [QUERIES [SEED]]    QUERIES of each alteration and of each pair
 python -m benchmarks.found strangers [QUERIES [SEED]]  uploads that are not made from what is stored
+python -m benchmarks.found cost [QUERIES [SEED]]       an upload beside Open3D's time for one pair
 """
 
 import shutil
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -168,8 +170,29 @@ def strangers(queries: int, seed: int) -> None:
     print(f"{len(false)} of {queries} are found as something of another design")
 
 
+def cost(queries: int, seed: int) -> None:
+    """Open3D is given the same upload and its source."""
+    import open3d
+
+    from benchmarks.pieces_cost import open3d_seconds
+
+    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
+    library, rows = printed(), []
+    cases = zip(cycle(RECIPES), solids(library.files, seed), strict=False)
+    with meshdex.open(library.db) as shapes:
+        for recipe, (_, whole, rng) in islice(cases, queries + 1):
+            upload = altered(whole, recipe, rng)
+            file = meshdex.ModelFile("upload.stl", stl_bytes(upload))
+            theirs, began = open3d_seconds(upload, whole), time.perf_counter()
+            shapes.search(file, match="any")
+            rows.append((theirs, time.perf_counter() - began))
+    theirs, ours = 1000 * np.array(rows[1:]).T  # the first loads the kernels and the index
+    for name, column in (("Open3D, one pair", theirs), ("An upload", ours)):
+        print(f"{name}: median {np.median(column):.0f} ms, mean {column.mean():.0f} ms")
+
+
 if __name__ == "__main__":
-    defaults = {broken: 150, regions: 30, uploads: 8, strangers: 280}
+    defaults = {broken: 150, regions: 30, uploads: 8, strangers: 280, cost: 70}
     [measure] = (each for each in defaults if each.__name__ == sys.argv[1])
     given = [*map(int, sys.argv[2:])]
     measure(*given, *(defaults[measure], SEED)[len(given) :])

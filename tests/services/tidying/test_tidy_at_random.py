@@ -182,6 +182,7 @@ def test_no_plan_however_it_was_edited_loses_anything(database, tmp_path, seed):
             shapes.tidy(meshdex.TidyPlan(steps), aside)
             assert mess.distinct_files() == distinct
             mess.check_nothing_dangles()
+        shapes.tidy(shapes.plan_tidy(shapes.duplicates()), aside)  # chance may have moved nothing
         assert shapes.undo_tidy(aside).moved
         assert state_of(tmp_path, shapes) == before
 
