@@ -121,7 +121,11 @@ def _could_coincide(ours: Floats, others: Floats, passes: NDArray[np.bool_]) -> 
         for axis in range(3):
             allowed = tolerance + sag + drift * max(ours[axis], theirs[axis])
             fits &= abs(ours[axis] - theirs[axis]) <= min(allowed, most)
-        passes[row] = fits
+        # Many sizes of a washer share their spreads, but not their area too.
+        area = max(ours[_AREA], theirs[_AREA])
+        thickness = 2 * min(ours[_VOLUME], theirs[_VOLUME]) ** 3 / area**2 + 1e-300
+        growth = tolerance / thickness + 2 * (sag / radius + drift)
+        passes[row] = fits and abs(ours[_AREA] - theirs[_AREA]) <= growth * area
 
 
 @scan_kernel
