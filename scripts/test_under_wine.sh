@@ -8,6 +8,8 @@ python=$PWD/.wine/python
 export WINEPREFIX=$PWD/.wine/prefix WINEDEBUG=-all WINEPATH="Z:$python/Library/bin"
 # Wine's own C runtime lacks functions that NumPy calls, so Microsoft's takes its place.
 export WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=;ucrtbase,vcruntime140,vcruntime140_1,msvcp140,vcomp140=n,b"
+# NumPy's AVX kernels for large matrices crash under Wine.
+export OPENBLAS_CORETYPE=Nehalem
 
 if [ ! -f "$python/python.exe" ]; then
     micromamba create -y -q -p "$python" --platform win-64 --override-channels -c conda-forge \

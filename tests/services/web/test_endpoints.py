@@ -21,6 +21,7 @@ from meshdex_shapes.geometry.writing import stl_bytes
 from meshdex_workers import cancellation
 from tests.servers import eventually
 from tests.services.web.parts import PLATE, READ_KEY, WRITE_KEY, another_page, model
+from tests.systems import not_on_windows
 
 CHAIR = "models/chair/chair-000.stl"
 READING = ("search", "compare", "draw", "find", "get", "list", "count", "sort", "about")
@@ -265,6 +266,7 @@ def test_a_taken_port_is_named(server):
         WebServer(server.engine, server.gate, "127.0.0.1", port, None)
 
 
+@not_on_windows("way to end a read that is under way")
 def test_tls_is_served_and_an_idle_client_holds_up_no_shutdown(server, http, tmp_path, caplog):
     authority = trustme.CA()
     issued = authority.issue_cert("127.0.0.1")
