@@ -172,11 +172,8 @@ def strangers(queries: int, seed: int) -> None:
 
 def cost(queries: int, seed: int) -> None:
     """Open3D is given the same upload and its source."""
-    import open3d
+    from benchmarks.pieces_cost import open3d_seconds, print_beside_open3d
 
-    from benchmarks.pieces_cost import open3d_seconds
-
-    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
     library, rows = printed(), []
     cases = zip(cycle(RECIPES), solids(library.files, seed), strict=False)
     with meshdex.open(library.db) as shapes:
@@ -186,9 +183,7 @@ def cost(queries: int, seed: int) -> None:
             theirs, began = open3d_seconds(upload, whole), time.perf_counter()
             shapes.search(file, match="any")
             rows.append((theirs, time.perf_counter() - began))
-    theirs, ours = 1000 * np.array(rows[1:]).T  # the first loads the kernels and the index
-    for name, column in (("Open3D, one pair", theirs), ("An upload", ours)):
-        print(f"{name}: median {np.median(column):.0f} ms, mean {column.mean():.0f} ms")
+    print_beside_open3d("An upload", rows)
 
 
 if __name__ == "__main__":

@@ -189,6 +189,13 @@ def other_shapes() -> Iterator[Mesh]:
             yield Mesh(mesh.vertices / np.ptp(mesh.vertices, axis=0).max(), mesh.faces)
 
 
+def fill_up(shapes: meshdex.Collection, size: int, others: Iterator[tuple[int, Mesh]]) -> None:
+    """Add the next of the numbered `others` until there are `size` shapes."""
+    while missing := min(size - len(shapes), 1000):
+        run = islice(others, missing)
+        shapes.add([meshdex.ModelFile(f"other-{n}.stl", stl_bytes(m)) for n, m in run])
+
+
 def growth(queries: int) -> None:
     library, others = princeton(), enumerate(other_shapes())
     db = DATABASES / "pieces-growth"
@@ -199,9 +206,7 @@ def growth(queries: int) -> None:
     print("| Shapes |", " | ".join(title + ", any scale" * free for title, free in cells), "|")
     with meshdex.open(db) as shapes:
         for size in (1000, 5000, 20_000):
-            while missing := min(size - len(shapes), 1000):
-                run = islice(others, missing)
-                shapes.add([meshdex.ModelFile(f"other-{n}.stl", stl_bytes(m)) for n, m in run])
+            fill_up(shapes, size, others)
             row = (first_hits(shapes, library, KINDS[t], free, queries) for t, free in cells)
             print(f"| {size:,} | {' | '.join(row)} |", flush=True)
     shutil.rmtree(db)

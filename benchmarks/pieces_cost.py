@@ -34,6 +34,8 @@ from meshdex_shapes.partial.damage import random_points
 PARTIAL = ("pairs", "surfels")
 _DESCRIBED, _RUN = 2000, 2000
 
+open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
+
 
 def open3d_seconds(query: Mesh | np.ndarray, whole: Mesh) -> float:
     """FPFH, RANSAC and ICP as in Open3D's tutorial, with voxels of 2% of the whole's diagonal."""
@@ -67,6 +69,14 @@ def open3d_seconds(query: Mesh | np.ndarray, whole: Mesh) -> float:
     return time.perf_counter() - began
 
 
+def print_beside_open3d(title: str, rows: list) -> float:
+    """Print pairs of Open3D's seconds and ours, and return the ratio of the medians."""
+    theirs, ours = 1000 * np.array(rows[1:]).T  # the first loads the kernels and the index
+    for name, column in (("Open3D, one pair", theirs), (title, ours)):
+        print(f"{name}: median {np.median(column):.0f} ms, mean {column.mean():.0f} ms")
+    return np.median(ours) / np.median(theirs)
+
+
 def enlarged(library: Library, count: int) -> Path:
     """The library's database, filled up with blends of the descriptors of generated shapes."""
 
@@ -91,7 +101,6 @@ def enlarged(library: Library, count: int) -> Path:
 
 
 def search_times(library: Library, count: int, queries: int) -> None:
-    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
     print(f"| Median (mean) ms | Open3D, one pair | {len(library.files)} shapes | {count:,} |")
     with meshdex.open(library.db) as few, meshdex.open(enlarged(library, count)) as many:
         for title in ("A third", "One depth view", "On supports that are a third of the area"):

@@ -13,7 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from itertools import batched, count, islice
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from benchmarks import pieces
 from benchmarks.datasets import dataset
 from benchmarks.depth_camera import Frame, table_frame
 from benchmarks.workspace import DATABASES, built, load, mesh_files
-from meshdex_shapes.geometry.writing import ply_bytes, stl_bytes
+from meshdex_shapes.geometry.writing import ply_bytes
 from meshdex_shapes.kernels.vec3 import Floats, transform_points
 from meshdex_shapes.mesh import Mesh
 from meshdex_shapes.readers.clouds import read_cloud
@@ -180,10 +180,8 @@ def crowd(total: int = 100) -> None:
 
     def fill(db: Path) -> None:
         shutil.copytree(library.db, db, dirs_exist_ok=True)
-        others = enumerate(islice(pieces.other_shapes(), _CROWD - len(library.files)))
         with meshdex.open(db) as shapes:
-            for run in batched(others, 1000, strict=False):
-                shapes.add([meshdex.ModelFile(f"other-{n}.stl", stl_bytes(m)) for n, m in run])
+            pieces.fill_up(shapes, _CROWD, enumerate(pieces.other_shapes()))
 
     view = pieces.KINDS["One depth view"]
     with meshdex.open(built(DATABASES / "scans-crowd", fill)) as shapes:
@@ -194,11 +192,8 @@ def crowd(total: int = 100) -> None:
 
 def cost(total: int = 40, seed: int = SEED) -> None:
     """Open3D is given the same box and the right model."""
-    import open3d
+    from benchmarks.pieces_cost import open3d_seconds, print_beside_open3d
 
-    from benchmarks.pieces_cost import open3d_seconds
-
-    open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)
     rows = []
     with stored_things() as shapes:
         for scene in islice(scenes(seed), total + 1):
@@ -210,10 +205,8 @@ def cost(total: int = 40, seed: int = SEED) -> None:
         began = time.perf_counter()
         shapes.search(scene.frame.cloud(), match="contents")
         whole_frame = time.perf_counter() - began
-    theirs, ours = 1000 * np.array(rows[1:]).T  # the first loads the kernels and the index
-    for name, column in (("Open3D, one pair", theirs), (f"A box among {_STORED:,} shapes", ours)):
-        print(f"{name}: median {np.median(column):.0f} ms, mean {column.mean():.0f} ms")
-    print(f"{np.median(ours) / np.median(theirs):.2f} times. One whole frame: {whole_frame:.1f} s")
+    ratio = print_beside_open3d(f"A box among {_STORED:,} shapes", rows)
+    print(f"{ratio:.2f} times. One whole frame: {whole_frame:.1f} s")
 
 
 if __name__ == "__main__":
