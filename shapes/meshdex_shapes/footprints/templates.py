@@ -9,9 +9,8 @@ from meshdex_shapes.footprints.sites import TOLERANCE, Indices, Sites
 from meshdex_shapes.kernels.jit import kernel, scan_kernel
 from meshdex_shapes.kernels.vec3 import Floats
 
-SPAN_TOLERANCE = (
-    2 * TOLERANCE
-)  # by which the distance of two sites may differ from that of their partners
+# By how much the distance of two sites may differ from that of their partners.
+SPAN_TOLERANCE = 2 * TOLERANCE
 BUCKETS = 1024
 SET_SIZE = 63  # the most sites of which a set fits into one integer, with a bit for each
 

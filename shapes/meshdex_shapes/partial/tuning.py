@@ -97,9 +97,9 @@ class Tuning:
     witnesses: int = 384  # surfels, in which the simple surfaces are counted
     one_surface: float = 0.03  # how far two points may be from lying on one simple surface
     gap_filling: float = 2  # stored surfels catch detail as well as this many times more even ones
+    sampling_error: float = 0.35  # what an exact piece may lack, times the root of its surfels
     least_fit: float = 0.97  # the coverage over that of a perfect match, from which a hit fits
     sure: float = 0.99  # and from which it may end a search
-    sampling_error: float = 0.35  # what an exact piece may lack, times the root of its surfels
     least_detail: float = 0.85  # the same for the simple surfaces, each of which counts alike
     least_surprise: float = 5.3  # how many of them must coincide, after the doubts are taken off
     misfit_doubt: float = 150  # surfaces that a fit would cost if it were nowhere close
